@@ -1,0 +1,117 @@
+//! Every augmentation that is linked into the program.
+//!
+//! The linker drops a crate that no source names, so a program names each one: `use lungaug_spectral as _;`.
+
+use std::sync::LazyLock;
+
+use crate::erased::Action;
+use crate::params::{Arguments, BadArgument, Param};
+use crate::{Error, Result, nearest_match};
+
+/// What a step does to a sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Changes the image alone.
+    Intensity,
+    /// Moves voxels.
+    Warp,
+    /// Combines two samples.
+    Mix,
+    /// Runs other steps.
+    Group,
+}
+
+impl Kind {
+    /// The kind in lower case.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Intensity => "intensity",
+            Self::Warp => "warp",
+            Self::Mix => "mix",
+            Self::Group => "group",
+        }
+    }
+}
+
+type Build = fn(&Arguments) -> Result<Action, BadArgument>;
+
+/// All that an augmentation declares about itself, through [`augmentation!`](crate::augmentation).
+#[derive(Debug)]
+pub struct Descriptor {
+    /// Its name in a pipeline.
+    pub name: &'static str,
+    /// What it does to a sample.
+    pub kind: Kind,
+    /// Its parameters, without the `p` that every step takes.
+    pub params: &'static [Param],
+    /// Where the method was published.
+    pub citation: Option<&'static str>,
+    /// A pipeline that shows its effect.
+    pub example: &'static str,
+    doc: &'static str,
+    pub(crate) build: Build,
+}
+
+inventory::collect!(Descriptor);
+
+impl Descriptor {
+    #[doc(hidden)]
+    pub const fn new(
+        name: &'static str,
+        kind: Kind,
+        doc: &'static str,
+        params: &'static [Param],
+        build: Build,
+    ) -> Self {
+        Self { name, kind, params, citation: None, example: name, doc, build }
+    }
+
+    /// Sets where the method was published.
+    pub const fn citation(self, citation: &'static str) -> Self {
+        Self { citation: Some(citation), ..self }
+    }
+
+    /// Sets a pipeline that shows the effect better than the defaults do.
+    pub const fn example(self, example: &'static str) -> Self {
+        Self { example, ..self }
+    }
+
+    /// The doc comment's paragraphs, each on one line. The first is the summary.
+    pub fn paragraphs(&self) -> Vec<String> {
+        self.doc.split("\n\n").map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    }
+
+    /// The parameters, with `p` last.
+    pub fn all_params(&self) -> impl Iterator<Item = &'static Param> + Clone + use<> {
+        self.params.iter().chain([&Param::PROBABILITY])
+    }
+}
+
+// The linker's order is unspecified.
+static SORTED: LazyLock<Vec<&'static Descriptor>> = LazyLock::new(|| {
+    let mut all: Vec<_> = inventory::iter::<Descriptor>.into_iter().collect();
+    all.sort_by_key(|descriptor| descriptor.name);
+    all
+});
+
+/// Every registered augmentation, by name. Fails if two share a name.
+pub fn all() -> Result<&'static [&'static Descriptor]> {
+    match SORTED.windows(2).find(|pair| pair[0].name == pair[1].name) {
+        Some(pair) => Err(Error::invalid(format!("two augmentations are named `{}`; rename one", pair[0].name))),
+        None => Ok(&SORTED),
+    }
+}
+
+/// The augmentation with this name, or an error that gives the nearest match.
+pub fn find(name: &str) -> Result<&'static Descriptor> {
+    let all = all()?;
+    all.iter().copied().find(|descriptor| descriptor.name == name).ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(|descriptor| descriptor.name).collect();
+        let remedy = match nearest_match(name, names.iter().copied()) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None if names.is_empty() => "none is linked: add a line such as `use lungaug_spectral as _;`".into(),
+            None => format!("choose from {}", names.join(", ")),
+        };
+        Error::invalid(format!("unknown augmentation `{name}`; {remedy}"))
+    })
+}

@@ -1,0 +1,202 @@
+use std::array::from_fn;
+
+use crate::warp::Border;
+use crate::{Error, Extremes, Frame, Labels, Moments, Result, Scale, Shape, Voxels};
+
+/// An image in 2D or 3D with all that travels with it through a pipeline.
+///
+/// It may borrow its arrays. A step copies only those it changes.
+///
+/// ```
+/// use lungaug_core::{Sample, Voxels};
+///
+/// let sample = Sample::new(Voxels::filled([1, 64, 64], -1000.0))?
+///     .with_labels(Voxels::filled([1, 64, 64], 0))?
+///     .with_spacing([1.0, 0.7, 0.7])?;
+/// assert_eq!(sample.scale.floor, -1000.0);
+/// # Ok::<(), lungaug_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sample<'a> {
+    pub(crate) image: Voxels<'a, f32>,
+    pub(crate) labels: Option<Labels<'a>>,
+    pub(crate) lungs: Option<Voxels<'a, u8>>,
+    pub(crate) spacing: Option<[f64; 3]>,
+    pub(crate) origin_shift: [f64; 3],
+    /// Where air and dense tissue lie among the image's values.
+    pub scale: Scale,
+    /// What warps bring in from outside the image, unless a step says otherwise. Reflection suits ROIs.
+    pub border: Border,
+    /// The label of what [`Border::Air`] brings in.
+    pub fill_label: u8,
+}
+
+impl<'a> Sample<'a> {
+    /// A sample whose scale is resolved from its own values. Fails on an empty image and on NaN or infinity.
+    pub fn new(image: impl Into<Voxels<'a, f32>>) -> Result<Self> {
+        let image = image.into();
+        let scale = Scale::resolve(image.extremes()?, None);
+        let (border, origin_shift) = (Border::Air, [0.0; 3]);
+        Ok(Self { image, labels: None, lungs: None, spacing: None, origin_shift, scale, border, fill_label: 0 })
+    }
+
+    /// Adds a label map of the image's size.
+    pub fn with_labels(mut self, labels: impl Into<Voxels<'a, u8>>) -> Result<Self> {
+        self.labels = Some(Labels::Hard(self.fitting("mask", labels.into())?));
+        Ok(self)
+    }
+
+    /// Adds a lung mask of the image's size.
+    pub fn with_lungs(mut self, lungs: impl Into<Voxels<'a, u8>>) -> Result<Self> {
+        self.lungs = Some(self.fitting("lung mask", lungs.into())?);
+        Ok(self)
+    }
+
+    /// Sets the millimetres between voxels along z, y and x. That along z is not used in 2D.
+    pub fn with_spacing(mut self, spacing: impl Into<Option<[f64; 3]>>) -> Result<Self> {
+        self.spacing = spacing.into();
+        match self.spacing {
+            Some(spacing) if !spacing.iter().all(|mm| (1e-6..=1e6).contains(mm)) => Err(Error::invalid(format!(
+                "the spacing is {spacing:?}; give a positive number of millimetres an axis"
+            ))),
+            _ => Ok(self),
+        }
+    }
+
+    fn fitting(&self, what: &'static str, mask: Voxels<'a, u8>) -> Result<Voxels<'a, u8>> {
+        let (found, expected) = (Shape(mask.shape()), Shape(self.image.shape()));
+        if found == expected { Ok(mask) } else { Err(Error::ShapeMismatch { what, found, expected }) }
+    }
+
+    /// The image.
+    pub fn image(&self) -> &Voxels<'a, f32> {
+        &self.image
+    }
+
+    /// The labels, if any.
+    pub fn labels(&self) -> Option<&Labels<'a>> {
+        self.labels.as_ref()
+    }
+
+    /// The lung mask, if any.
+    pub fn lungs(&self) -> Option<&Voxels<'a, u8>> {
+        self.lungs.as_ref()
+    }
+
+    /// The size and the spacing.
+    pub fn frame(&self) -> Frame {
+        Frame { shape: self.image.shape(), spacing: self.spacing }
+    }
+
+    /// How far crops, padding and resampling have moved the first voxel, in millimetres along z, y and x.
+    pub fn origin_shift(&self) -> [f64; 3] {
+        self.origin_shift
+    }
+
+    /// The image's mean and standard deviation, without its padding.
+    pub fn moments(&self) -> Moments {
+        Moments::of(self.image.values(), self.scale.lowest_counted())
+    }
+
+    /// Changes the image block by block: see [`Voxels::update`].
+    pub fn update_image(&mut self, change: impl FnMut(usize, &mut [f32])) {
+        self.image.update(change);
+    }
+
+    /// The image's values, to change in place.
+    pub fn image_mut(&mut self) -> &mut [f32] {
+        self.image.values_mut()
+    }
+
+    /// Replaces the image.
+    ///
+    /// # Panics
+    /// If the size differs: only a warp may change it.
+    pub fn set_image(&mut self, image: Voxels<'a, f32>) {
+        assert_eq!(image.shape(), self.image.shape(), "only a warp may change the size");
+        self.image = image;
+    }
+
+    /// Keeps `weights` of each voxel and takes the rest from `partner`. Labels become soft if any weight lies
+    /// strictly between 0 and 1. The lung mask follows the larger share.
+    ///
+    /// # Panics
+    /// If the sizes differ. A pipeline checks that before it calls a mix.
+    pub fn blend(&mut self, partner: &Sample, weights: &[f32]) {
+        assert!(self.image.shape() == partner.image.shape() && weights.len() == self.image.values().len());
+        self.image.update(|start, block| {
+            for ((own, theirs), weight) in block.iter_mut().zip(&partner.image.values()[start..]).zip(&weights[start..])
+            {
+                *own = *own * weight + theirs * (1.0 - weight);
+            }
+        });
+        let choose = |own: &mut Voxels<u8>, theirs: &Voxels<u8>| {
+            for ((own, &theirs), &weight) in own.values_mut().iter_mut().zip(theirs.values()).zip(weights) {
+                *own = if weight >= 0.5 { *own } else { theirs };
+            }
+        };
+        let is_soft = weights.iter().fold(false, |soft, &weight| soft | (weight > 0.0) & (weight < 1.0));
+        match (&mut self.labels, &partner.labels) {
+            (Some(Labels::Hard(own)), Some(Labels::Hard(theirs))) if !is_soft => choose(own, theirs),
+            (Some(own), Some(theirs)) => {
+                let mut soft = own.to_soft();
+                soft.blend(&theirs.to_soft(), weights);
+                *own = Labels::Soft(soft);
+            }
+            _ => {}
+        }
+        if let (Some(own), Some(theirs)) = (&mut self.lungs, &partner.lungs) {
+            choose(own, theirs);
+        }
+    }
+
+    /// One slice, with the scale of the whole scan. Soft labels become hard.
+    pub fn slice(&self, z: usize) -> Sample<'static> {
+        let shift = |axis| {
+            self.origin_shift[axis] + if axis == 0 { z as f64 * self.spacing.map_or(1.0, |s| s[0]) } else { 0.0 }
+        };
+        Sample {
+            image: self.image.slice(z).into_owned(),
+            labels: self.labels.as_ref().map(|labels| Labels::Hard(labels.hard().slice(z).into_owned())),
+            lungs: self.lungs.as_ref().map(|lungs| lungs.slice(z).into_owned()),
+            origin_shift: from_fn(shift),
+            ..*self
+        }
+    }
+
+    /// The same sample, borrowed.
+    pub fn borrowed(&self) -> Sample<'_> {
+        Sample {
+            image: self.image.borrowed(),
+            labels: self.labels.as_ref().map(Labels::borrowed),
+            lungs: self.lungs.as_ref().map(Voxels::borrowed),
+            ..*self
+        }
+    }
+
+    /// The same sample, with whatever it borrowed copied.
+    pub fn into_owned(self) -> Sample<'static> {
+        let Self { spacing, origin_shift, scale, border, fill_label, .. } = self;
+        let (image, labels, lungs) = self.into_parts();
+        let (image, labels, lungs) =
+            (image.into_owned(), labels.map(Labels::into_owned), lungs.map(Voxels::into_owned));
+        Sample { image, labels, lungs, spacing, origin_shift, scale, border, fill_label }
+    }
+
+    /// The image, the labels and the lung mask.
+    pub fn into_parts(self) -> (Voxels<'a, f32>, Option<Labels<'a>>, Option<Voxels<'a, u8>>) {
+        (self.image, self.labels, self.lungs)
+    }
+}
+
+impl Voxels<'_, f32> {
+    /// The least and greatest value. Fails on an empty or oversized image, and on NaN or infinity.
+    pub fn extremes(&self) -> Result<Extremes> {
+        Shape(self.shape()).checked_len()?;
+        Extremes::of(self.values()).ok_or_else(|| {
+            let mut faults = self.values().iter().enumerate().filter(|(_, value)| !value.is_finite());
+            let first = faults.next().map_or([0; 3], |(index, _)| self.position(index));
+            Error::NotFinite { count: 1 + faults.count(), first }
+        })
+    }
+}

@@ -1,0 +1,73 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Extremes;
+
+const AIR_HU: f32 = -1024.0;
+const DENSE_TISSUE_HU: f32 = 400.0;
+/// Values of unstated units that reach below this are taken as HU.
+const LOOKS_LIKE_HU: f32 = -500.0;
+
+/// The intensities that spectral noise, gamma and the fill of a warp refer to.
+///
+/// It is resolved once from the whole scan, so that a crop is treated as the scan would be, and it follows the image
+/// through windowing and normalisation.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scale {
+    /// The value of air: the minimum, but no lower than -1024.
+    pub floor: f32,
+    /// The maximum, but no higher than 400 HU, so that metal and bone do not stretch the scale.
+    pub ceiling: f32,
+    /// The values that stand for 0 HU and for 1000 HU, where the image is in HU or derives from it.
+    pub calibration: Option<[f32; 2]>,
+    /// Whether values below the floor are a scanner's padding, which enters no statistic.
+    pub padded: bool,
+}
+
+impl Scale {
+    /// The scale of a scan. Where `is_hu` is unstated, a minimum below -500 means HU.
+    pub fn resolve(extremes: Extremes, is_hu: Option<bool>) -> Self {
+        let is_hu = is_hu.unwrap_or(extremes.min < LOOKS_LIKE_HU);
+        let floor = extremes.min.max(AIR_HU);
+        let ceiling = if is_hu { extremes.max.min(DENSE_TISSUE_HU) } else { extremes.max };
+        Self {
+            floor,
+            ceiling: ceiling.max(floor),
+            calibration: is_hu.then_some([0.0, 1000.0]),
+            padded: extremes.min < floor,
+        }
+    }
+
+    /// The scale after every value was multiplied by a positive `slope` and `offset` was added. The change is one
+    /// of units, so the calibration follows it.
+    pub fn rescaled(self, slope: f32, offset: f32) -> Self {
+        let calibration = self.calibration.map(|values| values.map(|value| value * slope + offset));
+        Self { calibration, ..self.perturbed(slope, offset) }
+    }
+
+    /// Like [`rescaled`](Self::rescaled), for a change that is meant as a change of HU: the calibration stays.
+    pub fn perturbed(self, slope: f32, offset: f32) -> Self {
+        Self { floor: self.floor * slope + offset, ceiling: self.ceiling * slope + offset, ..self }
+    }
+
+    /// The scale after every value was clipped to `low..=high`.
+    pub fn clipped(self, low: f32, high: f32) -> Self {
+        let (floor, ceiling) = (self.floor.max(low).min(high), self.ceiling.max(low).min(high));
+        Self { floor, ceiling, padded: self.padded && low < floor, ..self }
+    }
+
+    /// From the floor to the ceiling.
+    pub fn span(&self) -> f32 {
+        self.ceiling - self.floor
+    }
+
+    /// The image's units in one HU, where known.
+    pub fn units_per_hu(&self) -> Option<f32> {
+        self.calibration.map(|[water, thousand]| (thousand - water) / 1000.0)
+    }
+
+    /// The lowest value that is not padding.
+    pub fn lowest_counted(&self) -> f32 {
+        // The margin absorbs the rounding of a rescaled floor.
+        if self.padded { self.floor - 1e-5 * self.span() } else { f32::NEG_INFINITY }
+    }
+}

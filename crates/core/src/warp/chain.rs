@@ -1,0 +1,104 @@
+use std::array::from_fn;
+
+use super::{Affine, Field, Mapping, Swaps};
+use crate::{Frame, Result, Sample, Shape, Voxels};
+
+/// Warps in the order they were drawn, waiting to be resampled as one.
+#[derive(Default)]
+pub(crate) struct Chain(Vec<Mapping>);
+
+impl Chain {
+    pub fn frame(&self, sample: &Sample) -> Frame {
+        self.0.last().map_or(sample.frame(), |last| last.frame)
+    }
+
+    pub fn push(&mut self, mapping: Mapping, sample: &mut Sample) -> Result<()> {
+        Shape(mapping.frame.shape).checked_len()?;
+        // Fused, a padding would show what the warps before it had cut away.
+        if mapping.pads(self.frame(sample)) {
+            self.flush(sample);
+        }
+        self.0.push(mapping);
+        Ok(())
+    }
+
+    pub fn flush(&mut self, sample: &mut Sample) {
+        let Some(fused) = self.fused() else { return };
+        let mut spacing = sample.spacing;
+        for mapping in self.0.drain(..) {
+            if let Some(spacing) = spacing.filter(|_| mapping.regrids) {
+                sample.origin_shift =
+                    from_fn(|axis| sample.origin_shift[axis] + spacing[axis] * mapping.affine.offset[axis]);
+            }
+            spacing = mapping.frame.spacing;
+        }
+        fused.resample(sample);
+    }
+
+    fn fused(&self) -> Option<Mapping> {
+        let frame = self.0.last()?.frame;
+        let affine = self.0.iter().rev().fold(Affine::IDENTITY, |later, mapping| later.then(&mapping.affine));
+        Some(Mapping {
+            field: self.fused_field(frame, &affine),
+            interpolation: self.0.iter().filter_map(|mapping| mapping.interpolation).max(),
+            border: self.0.iter().rev().find_map(|mapping| mapping.border),
+            swaps: Swaps(self.0.iter().flat_map(|mapping| mapping.swaps.0.iter().copied()).collect()),
+            lung_swaps: Swaps(self.0.iter().flat_map(|mapping| mapping.lung_swaps.0.iter().copied()).collect()),
+            antialias: self.0.iter().any(|mapping| mapping.antialias),
+            ..Mapping::new(frame, affine)
+        })
+    }
+
+    /// What the chain adds to the product of its affine parts.
+    fn fused_field(&self, frame: Frame, affine: &Affine) -> Option<Field> {
+        // Each field, with the affine map from the result to its grid and that from its vectors to the source.
+        let compose = |maps: &[Mapping]| maps.iter().rev().fold(Affine::IDENTITY, |later, map| later.then(&map.affine));
+        let placed = |(i, mapping): (usize, &Mapping)| {
+            Some((mapping.field.clone()?, compose(&self.0[i + 1..]), compose(&self.0[..i])))
+        };
+        let mut fields: Vec<_> = self.0.iter().enumerate().filter_map(placed).collect();
+        if fields.len() <= 1 && fields.iter().all(|(_, to_grid, _)| to_grid.is_diagonal()) {
+            return fields
+                .pop()
+                .map(|(field, to_grid, to_source)| field.seen_through(&to_grid).transformed(&to_source));
+        }
+
+        // A turned or nested spline is not separable. A finer spline through its values is, and is within 0.1 voxel.
+        const NODES_PER_CELL: f64 = 8.0;
+        let rate = from_fn(|axis| {
+            let rates = fields
+                .iter()
+                .flat_map(|(field, to_grid, _)| (0..3).map(move |i| field.rate[i] * to_grid.linear[i][axis]));
+            (rates.fold(0.0, |most: f64, rate| most.max(rate.abs())) * NODES_PER_CELL).min(1.0)
+        });
+        Some(Field::fit(frame.shape, rate, |point| {
+            let (exact, linear) =
+                (self.0.iter().rev().fold(point, |point, map| map.source(point)), affine.point(point));
+            from_fn(|axis| exact[axis] - linear[axis])
+        }))
+    }
+}
+
+/// What a warp may look at when it draws: the sample as the steps before leave it.
+pub struct WarpInput<'r> {
+    sample: &'r Sample<'r>,
+    pending: &'r Chain,
+}
+
+impl<'r> WarpInput<'r> {
+    pub(crate) fn new(sample: &'r Sample<'r>, pending: &'r Chain) -> Self {
+        Self { sample, pending }
+    }
+
+    /// The size and the spacing.
+    pub fn frame(&self) -> Frame {
+        self.pending.frame(self.sample)
+    }
+
+    /// The labels, if any. Earlier warps are applied to them alone, so the image is still resampled once.
+    pub fn labels(&self) -> Option<Voxels<'r, u8>> {
+        let labels = self.sample.labels()?.hard();
+        let Some(fused) = self.pending.fused() else { return Some(labels) };
+        Some(fused.labels(&labels, fused.border.unwrap_or(self.sample.border), self.sample.fill_label))
+    }
+}

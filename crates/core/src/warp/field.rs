@@ -1,0 +1,172 @@
+use std::array::from_fn;
+
+use super::Affine;
+use crate::{Error, Result};
+
+/// A smooth displacement: a cubic (Catmull-Rom) spline through a regular grid of control vectors.
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub(super) grid: [usize; 3],
+    pub(super) controls: Vec<[f32; 3]>,
+    /// Along each axis, a voxel's place on the grid is `first + rate * voxel`.
+    pub(super) first: [f64; 3],
+    pub(super) rate: [f64; 3],
+}
+
+/// The four neighbours' weights at `share` of the way from the second to the third.
+#[inline(always)]
+pub(super) fn cubic_weights<T>(share: T) -> [T; 4]
+where
+    T: Copy + std::ops::Mul<Output = T> + std::ops::Mul<f32, Output = T> + std::ops::Add<f32, Output = T>,
+{
+    [
+        ((share * -0.5 + 1.0) * share + -0.5) * share,
+        (share * 1.5 + -2.5) * share * share + 1.0,
+        ((share * -1.5 + 2.0) * share + 0.5) * share,
+        (share * 0.5 + -0.5) * share * share,
+    ]
+}
+
+impl Field {
+    /// A field whose grid spans an image of `shape` from edge to edge. `controls` are in voxels, x fastest.
+    pub fn spanning(shape: [usize; 3], grid: [usize; 3], controls: Vec<[f32; 3]>) -> Result<Self> {
+        if crate::Shape(grid).checked_len()? != controls.len() {
+            return Err(Error::invalid(format!("{} displacements do not fill a grid of {grid:?}", controls.len())));
+        }
+        let rate = from_fn(|axis| (grid[axis] - 1) as f64 / (shape[axis].max(2) - 1) as f64);
+        Ok(Self { grid, controls, first: [0.0; 3], rate })
+    }
+
+    /// Samples `displacement` at `rate` nodes a voxel, with a spare node at each end to carry the slope.
+    pub(super) fn fit(shape: [usize; 3], rate: [f64; 3], displacement: impl Fn([f64; 3]) -> [f64; 3]) -> Self {
+        let varies = |axis: usize| rate[axis] > 0.0 && shape[axis] > 1;
+        let grid =
+            from_fn(|axis| if varies(axis) { ((shape[axis] - 1) as f64 * rate[axis]).ceil() as usize + 3 } else { 1 });
+        let place =
+            |node: [usize; 3]| from_fn(|axis| if varies(axis) { (node[axis] as f64 - 1.0) / rate[axis] } else { 0.0 });
+        let controls = crate::Voxels::from_fn(grid, |node| displacement(place(node)).map(|value| value as f32));
+        Self { grid, controls: controls.into_vec(), first: [1.0; 3], rate }
+    }
+
+    /// The displacement at a point.
+    pub fn at(&self, point: [f64; 3]) -> [f64; 3] {
+        let [along_z, along_y, along_x] = from_fn(|axis| self.taps(axis, point[axis]));
+        let mut sum = [0.0f32; 3];
+        for (z, weight_z) in along_z.into_iter().filter(|tap| tap.1 != 0.0) {
+            for (y, weight_y) in along_y {
+                let row = &self.controls[(z * self.grid[1] + y) * self.grid[2]..];
+                for (x, weight_x) in along_x {
+                    sum = from_fn(|i| sum[i] + weight_z * weight_y * weight_x * row[x][i]);
+                }
+            }
+        }
+        sum.map(f64::from)
+    }
+
+    /// The nodes along `axis` that reach this coordinate, with their weights.
+    #[inline(always)]
+    pub(super) fn taps(&self, axis: usize, coordinate: f64) -> [(usize, f32); 4] {
+        let last = self.grid[axis] - 1;
+        if last == 0 {
+            return [(0, 1.0), (0, 0.0), (0, 0.0), (0, 0.0)];
+        }
+        // Two nodes past either end the spline is constant. The shift makes truncation a floor.
+        let place = (self.first[axis] + self.rate[axis] * coordinate + 2.0).clamp(0.0, last as f64 + 4.0);
+        let node = place as usize;
+        let weights = cubic_weights((place - node as f64) as f32);
+        from_fn(|i| ((node + i).saturating_sub(3).min(last), weights[i]))
+    }
+
+    /// Blends `controls`, taken as slabs along `axis`, into the slab at this coordinate.
+    #[inline(always)]
+    pub(super) fn reduce(&self, axis: usize, coordinate: f64, controls: &[[f32; 3]], slab: &mut [[f32; 3]]) {
+        let (controls, slab) = (controls.as_flattened(), slab.as_flattened_mut());
+        let [a, b, c, d] =
+            self.taps(axis, coordinate).map(|(node, weight)| (&controls[node * slab.len()..][..slab.len()], weight));
+        for (i, value) in slab.iter_mut().enumerate() {
+            *value = a.0[i] * a.1 + b.0[i] * b.1 + c.0[i] * c.1 + d.0[i] * d.1;
+        }
+    }
+
+    /// The largest factor, at most 1, by which the field can be scaled without folding the image over itself.
+    pub fn unfolded_share(&self) -> f64 {
+        // No part shrinks below this share of its volume at the points tested, which leaves room between them.
+        const LEAST_VOLUME: f32 = 0.25;
+        let slopes = self.slopes();
+        let volume =
+            |[linear, square, cube]: [f32; 3], share: f32| 1.0 + share * (linear + share * (square + share * cube));
+        // Rising from a safe share, since the determinant turns positive again when two axes both fold.
+        let steepest = slopes.iter().flatten().flatten().fold(0.0f32, |most, slope| most.max(slope.abs()));
+        let mut share = (0.1 / steepest).min(1.0);
+        let terms: Vec<_> = slopes.iter().map(determinant_terms).collect();
+        while share < 1.0 {
+            let larger = (share * 1.1).min(1.0);
+            if larger <= share
+                || terms.iter().fold(false, |folds, &terms| folds | (volume(terms, larger) < LEAST_VOLUME))
+            {
+                break;
+            }
+            share = larger;
+        }
+        share.into()
+    }
+
+    /// The Jacobian matrices of the displacement, by columns, at four points a cell along each axis.
+    fn slopes(&self) -> Vec<[[f32; 3]; 3]> {
+        const PER_CELL: usize = 4;
+        let lattice = self.grid.map(|nodes| (nodes - 1) * PER_CELL + 1);
+        let step: [f64; 3] =
+            from_fn(|axis| if lattice[axis] > 1 { 1.0 / (PER_CELL as f64 * self.rate[axis]) } else { 1.0 });
+        let mut values = self.controls.clone();
+        let mut inner = self.controls.len();
+        for axis in 0..3 {
+            let block = inner;
+            inner /= self.grid[axis];
+            let mut finer = vec![[0.0; 3]; values.len() / self.grid[axis] * lattice[axis]];
+            for (controls, finer) in values.chunks(block).zip(finer.chunks_mut(inner * lattice[axis])) {
+                for (i, slab) in finer.chunks_mut(inner).enumerate() {
+                    self.reduce(axis, i as f64 * step[axis], controls, slab);
+                }
+            }
+            values = finer;
+        }
+        let strides = [lattice[1] * lattice[2], lattice[2], 1];
+        let slopes_at = |node: [usize; 3]| {
+            let index = node[0] * strides[0] + node[1] * strides[1] + node[2];
+            from_fn(|axis| {
+                let (back, on) = (usize::from(node[axis] > 0), usize::from(node[axis] + 1 < lattice[axis]));
+                let (before, after) = (values[index - back * strides[axis]], values[index + on * strides[axis]]);
+                let per_voxel = 1.0 / ((back + on).max(1) as f32 * step[axis] as f32);
+                from_fn(|i| (after[i] - before[i]) * per_voxel)
+            })
+        };
+        crate::Voxels::from_fn(lattice, slopes_at).into_vec()
+    }
+
+    /// The field with each vector put through the linear part of `map`.
+    pub(super) fn transformed(mut self, map: &Affine) -> Self {
+        self.controls.iter_mut().for_each(|control| *control = map.vector(control.map(f64::from)).map(|v| v as f32));
+        self
+    }
+
+    /// The field as seen from a grid that the diagonal `map` leads from.
+    pub(super) fn seen_through(mut self, map: &Affine) -> Self {
+        self.first = from_fn(|axis| self.first[axis] + self.rate[axis] * map.offset[axis]);
+        self.rate = from_fn(|axis| self.rate[axis] * map.linear[axis][axis]);
+        self
+    }
+
+    pub(super) fn moves_along(&self, axis: usize) -> bool {
+        self.controls.iter().any(|control| control[axis] != 0.0)
+    }
+}
+
+/// The coefficients of s, s² and s³ in det(I + sM).
+fn determinant_terms(m: &[[f32; 3]; 3]) -> [f32; 3] {
+    let minor = |[a, b]: [usize; 2], [c, d]: [usize; 2]| m[a][c] * m[b][d] - m[a][d] * m[b][c];
+    [
+        m[0][0] + m[1][1] + m[2][2],
+        minor([0, 1], [0, 1]) + minor([0, 2], [0, 2]) + minor([1, 2], [1, 2]),
+        m[0][0] * minor([1, 2], [1, 2]) - m[0][1] * minor([1, 2], [0, 2]) + m[0][2] * minor([1, 2], [0, 1]),
+    ]
+}

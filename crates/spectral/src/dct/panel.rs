@@ -1,0 +1,88 @@
+//! Moves 32 lines of an array into the lanes of a panel of slots, and back.
+
+use lungaug_core::simd::{LANES, Simd, load_partial, splat, store_first, transpose};
+
+use super::complex::Slot;
+
+pub const LINES: usize = 2 * LANES;
+
+/// Up to [`LINES`] neighbouring lines at the start of an array.
+#[derive(Clone, Copy)]
+pub struct Lines {
+    pub count: usize,
+    /// The distance between the values of one line. Where it is 1, lines are rows and follow each other.
+    pub stride: usize,
+}
+
+impl Lines {
+    /// Puts value `i` of each line in `panel[slots[i]]`.
+    #[inline(always)]
+    pub fn gather<S: Simd>(self, simd: S, values: &[f32], slots: &[usize], panel: &mut [Slot]) {
+        if self.stride > 1 {
+            // Spare lanes take whatever follows: it is finite, and it is never written back.
+            for (i, &slot) in slots.iter().enumerate() {
+                let run = &values[i * self.stride..];
+                panel[slot][0].set(load_partial(simd, run, 0.0));
+                panel[slot][1].set(if self.count > LANES {
+                    load_partial(simd, &run[LANES..], 0.0)
+                } else {
+                    splat(simd, 0.0)
+                });
+            }
+            return;
+        }
+        for part in 0..2 {
+            let rows = self.count.saturating_sub(part * LANES);
+            for (tile, tile_slots) in slots.chunks(LANES).enumerate() {
+                let mut vectors = [splat(simd, 0.0); LANES];
+                for (row, vector) in vectors.iter_mut().enumerate() {
+                    if row < rows {
+                        *vector = load_partial(simd, &values[(part * LANES + row) * slots.len() + tile * LANES..], 0.0);
+                    }
+                }
+                let columns = transpose(vectors);
+                for (i, column) in columns.iter().enumerate() {
+                    if let Some(&slot) = tile_slots.get(i) {
+                        panel[slot][part].set(*column);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The reverse of [`gather`](Self::gather).
+    #[inline(always)]
+    pub fn scatter<S: Simd>(self, simd: S, values: &mut [f32], slots: &[usize], panel: &[Slot]) {
+        if self.stride > 1 {
+            for (i, &slot) in slots.iter().enumerate() {
+                let run = &mut values[i * self.stride..];
+                store_first(panel[slot][0].get(simd), run, self.count);
+                if self.count > LANES {
+                    store_first(panel[slot][1].get(simd), &mut run[LANES..], self.count - LANES);
+                }
+            }
+            return;
+        }
+        for part in 0..self.count.div_ceil(LANES) {
+            let rows = self.count - part * LANES;
+            for (tile, tile_slots) in slots.chunks(LANES).enumerate() {
+                let mut vectors = [splat(simd, 0.0); LANES];
+                for (i, vector) in vectors.iter_mut().enumerate() {
+                    if let Some(&slot) = tile_slots.get(i) {
+                        *vector = panel[slot][part].get(simd);
+                    }
+                }
+                let transposed = transpose(vectors);
+                for (row, vector) in transposed.iter().enumerate() {
+                    if row < rows {
+                        store_first(
+                            *vector,
+                            &mut values[(part * LANES + row) * slots.len() + tile * LANES..],
+                            tile_slots.len(),
+                        );
+                    }
+                }
+            }
+        }
+    }
+}

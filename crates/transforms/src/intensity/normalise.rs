@@ -1,0 +1,36 @@
+use lungaug_core::{Draws, Intensity, Result, Sample, augmentation};
+
+use super::linear::{UNBOUNDED, map_linearly};
+
+augmentation! {
+    /// Subtracts a mean and divides by a standard deviation.
+    ///
+    /// HU mean the same in every scan, so on CT it is usual to give the data set's figures. The scale follows the
+    /// image, and later steps still know where air is.
+    #[augmentation(name = "normalise", kind = Intensity)]
+    pub struct Normalise {
+        /// The mean to subtract. With none, the image's own, without its padding.
+        #[param(default = "none", min = -1e9, max = 1e9)]
+        mean: Option<f64>,
+        /// The standard deviation to divide by. With none, the image's own, without its padding.
+        #[param(default = "none", min = 1e-9, max = 1e9)]
+        std: Option<f64>,
+    }
+}
+
+impl Intensity for Normalise {
+    type Draw = ();
+
+    fn draw(&self, _: &Sample, _: &mut Draws) -> Result<()> {
+        Ok(())
+    }
+
+    fn apply(&self, (): &(), sample: &mut Sample) -> Result<()> {
+        let own = if self.mean.is_some() && self.std.is_some() { Default::default() } else { sample.moments() };
+        let (mean, std) = (self.mean.map_or(own.mean, |mean| mean as f32), self.std.map_or(own.std, |std| std as f32));
+        let slope = if std.is_normal() { std.recip() } else { 1.0 };
+        map_linearly(sample, slope, -mean * slope, UNBOUNDED);
+        sample.scale = sample.scale.rescaled(slope, -mean * slope);
+        Ok(())
+    }
+}
