@@ -61,6 +61,11 @@ impl Error {
     }
 }
 
+/// Whether `word` is one slip of the keyboard away from `intended`.
+pub fn is_slip(word: &str, intended: &str) -> bool {
+    strsim::damerau_levenshtein(word, intended) == 1
+}
+
 /// The candidate that `word` most likely misspells, if any is close.
 pub fn nearest_match<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

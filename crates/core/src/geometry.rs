@@ -1,5 +1,8 @@
 use std::array::from_fn;
 
+use crate::Frame;
+use crate::warp::{Affine, Mapping};
+
 /// Where a grid lies in the patient. Each part is `None` where the file does not define it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Geometry {
@@ -24,5 +27,27 @@ impl Geometry {
             from_fn(|i| origin[i] + (0..3).map(|axis| direction[axis][i] * millimetres[axis]).sum::<f64>())
         });
         Self { origin, ..self }
+    }
+
+    /// The exact maps to and from the usual order of a DICOM series: slices along z, y to the back, x to the left.
+    ///
+    /// A thick stack keeps its own slices, whichever way they were cut. Without a direction, only its axes move.
+    pub fn reorientation(&self, shape: [usize; 3]) -> [Mapping; 2] {
+        const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+        let stored = Frame { shape, spacing: self.spacing };
+        let direction = self.direction.unwrap_or([[0.0, 0.0, 1.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0]]);
+        let along = |order: &[usize; 3], axis: usize| direction[order[axis]][2 - axis];
+        let misfit = |order: &[usize; 3]| -(0..3).map(|axis| along(order, axis).abs()).sum::<f64>();
+        let allowed = ORDERS.into_iter().filter(|order| stored.is_3d() || order[0] == stored.slice_axis());
+        let order = allowed.min_by(|a, b| misfit(a).total_cmp(&misfit(b))).unwrap_or(ORDERS[0]);
+
+        let turned =
+            Frame { shape: order.map(|axis| shape[axis]), spacing: self.spacing.map(|mm| order.map(|axis| mm[axis])) };
+        let sign = |axis| if along(&order, axis) < -1e-6 { -1.0 } else { 1.0 };
+        let linear: [[f64; 3]; 3] = from_fn(|from| from_fn(|to| if order[to] == from { sign(to) } else { 0.0 }));
+        let map = |linear, to: Frame, from: Frame| {
+            Mapping::new(to, Affine { linear, offset: [0.0; 3] }.pinned(to.centre(), from.centre()))
+        };
+        [map(linear, turned, stored), map(from_fn(|i| from_fn(|j| linear[j][i])), stored, turned)]
     }
 }

@@ -25,7 +25,7 @@ mod voxels;
 pub mod warp;
 
 pub use augmentation::{Group, Intensity, Mix, Partners, Prepared, Warp};
-pub use error::{Error, Result, nearest_match};
+pub use error::{Error, Result, is_slip, nearest_match};
 pub use frame::Frame;
 pub use geometry::Geometry;
 pub use labels::{Labels, SoftLabels};

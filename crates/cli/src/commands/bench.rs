@@ -1,0 +1,42 @@
+use lungaug::models::{BenchSettings, NetworkKind, step_seconds};
+use serde_json::json;
+
+use crate::console::Console;
+use crate::options::{Machine, choice};
+
+/// Time one training step: forward, loss, backward and update
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lungaug bench --model unet --width 32 --batch 3 --size 512")]
+pub struct Bench {
+    /// The network, with its paper's depth, loss and optimiser
+    #[arg(long, default_value = "unet", value_parser = choice::<NetworkKind>())]
+    model: NetworkKind,
+    /// Its channels at full resolution
+    #[arg(long, value_name = "W", default_value_t = 32)]
+    width: usize,
+    /// The images in a step
+    #[arg(long, value_name = "B", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    batch: u16,
+    /// Their side in pixels
+    #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..))]
+    size: u16,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+impl Bench {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        let (Self { model, width, batch, size, .. }, hardware) = (&self, self.machine.open()?);
+        let settings = BenchSettings { model: *model, width: *width, batch: (*batch).into(), size: (*size).into() };
+        let seconds = step_seconds(settings, &hardware).map_err(lungaug::Error::from)?;
+        let (device, executor, threads) =
+            (hardware.device().word(), hardware.executor.word(), rayon::current_num_threads());
+        let result = json!({
+            "model": model, "width": width, "batch": batch, "size": size,
+            "device": device, "executor": executor, "threads": threads, "step_seconds": seconds,
+        });
+        console.result(&result, &[], || {
+            format!("{:.1} ms a step ({executor} executor on {device}, {threads} threads)", 1e3 * seconds)
+        })
+    }
+}

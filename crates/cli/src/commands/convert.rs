@@ -1,0 +1,31 @@
+use std::path::PathBuf;
+
+use lungaug::ConvertOptions;
+
+use crate::console::Console;
+use crate::options::Replace;
+
+/// Write an image in another format, with its values and geometry kept
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lungaug convert ct.nii.gz slice.png --slice 64 --add 1024")]
+pub struct Convert {
+    /// The image
+    input: PathBuf,
+    /// The file to write, whose ending chooses the format
+    output: PathBuf,
+    /// Keep only this slice, counted from 0
+    #[arg(long, value_name = "Z")]
+    slice: Option<usize>,
+    /// Add this to every value, as a PNG needs for negative HU
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    add: i32,
+    #[command(flatten)]
+    replace: Replace,
+}
+
+impl Convert {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        let options = ConvertOptions { slice: self.slice, add: self.add as f32 };
+        console.written(&lungaug::convert(&self.input, &self.replace.at(self.output), options)?)
+    }
+}

@@ -1,0 +1,48 @@
+use lungaug::core::registry::{self, Descriptor};
+use serde_json::{Value, json};
+
+use crate::console::Console;
+
+/// List the augmentations, or explain one
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lungaug list dwt")]
+pub struct List {
+    /// The augmentation to explain
+    name: Option<String>,
+}
+
+impl List {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        if let Some(name) = self.name {
+            let step = registry::find(&name).map_err(|error| lungaug::Error::Usage(error.to_string()))?;
+            return console.result(&as_json(step), &[], || explain(step));
+        }
+        let all = registry::all()?;
+        let line =
+            |step: &&Descriptor| format!("{:<16} {:<10} {}\n", step.name, step.kind.word(), step.paragraphs()[0]);
+        console.result(&all.iter().map(|step| as_json(step)).collect::<Value>(), &[], || all.iter().map(line).collect())
+    }
+}
+
+fn as_json(step: &Descriptor) -> Value {
+    let params = step.all_params().map(
+        |param| json!({"name": param.name, "default": param.default, "accepts": param.accepts(), "help": param.help()}),
+    );
+    json!({
+        "name": step.name,
+        "kind": step.kind.word(),
+        "help": step.paragraphs(),
+        "parameters": params.collect::<Value>(),
+        "example": step.example,
+        "citation": step.citation,
+    })
+}
+
+fn explain(step: &Descriptor) -> String {
+    let params = step.all_params().map(|param| {
+        format!("  {}={}\n      {}\n      Takes {}.\n", param.name, param.default, param.help(), param.accepts())
+    });
+    let citation = step.citation.map_or(String::new(), |citation| format!("From {citation}."));
+    let (name, kind, help) = (step.name, step.kind.word(), step.paragraphs().join("\n\n"));
+    format!("{name} ({kind})\n\n{help}\n\n{}\nExample: {}\n{citation}", params.collect::<String>(), step.example)
+}

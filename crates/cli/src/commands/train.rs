@@ -1,0 +1,88 @@
+use std::path::PathBuf;
+
+use lungaug::models::Settings;
+
+use crate::console::{Console, score};
+use crate::options::{Machine, Replace};
+
+/// Train a network on a data set, and write a run folder
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  lungaug train index.csv --max-seconds 120 -o run\n  \
+                        lungaug train index.csv --recipe kayal --disease 2 -a dct --set width=16 -o run")]
+pub struct Train {
+    /// A CSV with the columns image and label, and optionally lungs, patient and split
+    dataset: PathBuf,
+    /// The run folder to write
+    #[arg(short, long, value_name = "RUN")]
+    output: PathBuf,
+    /// auto, kayal, or a TOML file
+    #[arg(long, default_value = "auto")]
+    recipe: String,
+    /// The pipeline, instead of the recipe's
+    #[arg(short, long, value_name = "PIPELINE")]
+    augmentation: Option<String>,
+    /// Train for this many steps, which repeats to the bit
+    #[arg(long, value_name = "N", conflicts_with = "max_seconds", value_parser = clap::value_parser!(u32).range(1..))]
+    steps: Option<u32>,
+    /// Finish the whole command within this time
+    #[arg(long, value_name = "S", value_parser = positive)]
+    max_seconds: Option<f64>,
+    /// Seeds the weights, the order of the data and the augmentation [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// The labels that are disease, such as 2,3
+    #[arg(long, value_name = "LABELS")]
+    disease: Option<String>,
+    /// The labels that enter no loss and no score
+    #[arg(long, value_name = "LABELS")]
+    ignore: Option<String>,
+    /// Override any setting of the recipe, such as width=32 or names.2=infection
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    #[command(flatten)]
+    replace: Replace,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.trim().replace('-', "_"), value.into())).ok_or("write it as KEY=VALUE")
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&number| number > 0.0).ok_or("give a number above 0")
+}
+
+impl Train {
+    fn settings(&self) -> lungaug::Result<Settings> {
+        let mut settings = Settings::load(&self.recipe)?;
+        let flags = [
+            ("augmentation", self.augmentation.clone()),
+            ("steps", self.steps.map(|steps| steps.to_string())),
+            ("max_seconds", self.max_seconds.map(|seconds| seconds.to_string())),
+            ("seed", self.seed.map(|seed| seed.to_string())),
+            ("disease", self.disease.clone()),
+            ("ignore", self.ignore.clone()),
+        ];
+        let flags = flags.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)));
+        flags
+            .chain(self.set.iter().map(|(key, value)| (key.as_str(), value)))
+            .try_for_each(|(key, value)| settings.set_text(key, value))?;
+        Ok(settings)
+    }
+
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        let (settings, hardware, destination) = (self.settings()?, self.machine.open()?, self.replace.at(self.output));
+        let training =
+            lungaug::train(&self.dataset, &settings, &hardware, &destination, &|progress| console.follow(progress))?;
+        console.result(&training, &training.warnings, || {
+            let (summary, run) = (&training.summary, training.run.display());
+            let early = if summary.stopped_early { ", and stopped early" } else { "" };
+            let (step, f1) = (summary.kept.step, score(summary.kept.val_f1.map(f64::from)));
+            format!(
+                "trained {} steps in {:.1} s{early}\nwrote {run}, with the weights of step {step} (validation F1 {f1})",
+                summary.steps, training.seconds
+            )
+        })
+    }
+}

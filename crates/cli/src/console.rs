@@ -1,0 +1,124 @@
+//! Results go to stdout. Progress and warnings go to stderr.
+
+use std::io::{ErrorKind, Write};
+use std::time::Duration;
+
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use lungaug::io::Warning;
+use lungaug::models::{CurvePoint, Event, Plan};
+use lungaug::{Progress, Written};
+use serde::Serialize;
+
+/// The length of the training bar, which shows a share.
+const TICKS: f64 = 1000.0;
+const MOST_LISTED_FILES: usize = 12;
+
+pub struct Console {
+    json: bool,
+    /// Drawn only on a terminal.
+    bar: ProgressBar,
+}
+
+impl Console {
+    pub fn new(json: bool) -> Self {
+        Self { json, bar: ProgressBar::no_length().with_style(style("")) }
+    }
+
+    pub fn note(&self, line: &str) {
+        self.bar.suspend(|| drop(writeln!(std::io::stderr(), "{line}")));
+    }
+
+    pub fn follow(&self, progress: Progress) {
+        match progress {
+            Progress::Stage(name, items) => {
+                self.restart(&format!("{name} {{wide_bar}} {{pos}}/{{len}}, {{eta}} left"), items as u64)
+            }
+            Progress::Advanced => self.bar.inc(1),
+            Progress::Planned(plan, slices) => {
+                self.restart("training {wide_bar} {percent}%, {msg}", TICKS as u64);
+                self.note(&describe(plan, slices));
+            }
+            Progress::Training(Event::Step { steps, loss, done, left }) => {
+                self.bar.set_position((done * TICKS) as u64);
+                self.bar.set_message(format!(
+                    "step {steps}, loss {loss:.3}, {:#} left",
+                    HumanDuration(left.max(Duration::from_secs(1)))
+                ));
+            }
+            Progress::Training(Event::Validated(CurvePoint {
+                step, seconds, train_loss, val_loss, val_f1, ..
+            })) => {
+                let f1 = score(val_f1.map(f64::from));
+                self.note(&format!(
+                    "step {step:>6} {seconds:>6.0} s   loss {train_loss:.4}   validation loss {val_loss:.4}, F1 {f1}"
+                ));
+            }
+        }
+    }
+
+    fn restart(&self, template: &str, length: u64) {
+        self.bar.set_style(style(template));
+        self.bar.set_length(length);
+        self.bar.reset();
+    }
+
+    /// Prints the warnings, then the result as JSON or as `text`.
+    pub fn result(
+        &self,
+        result: &impl Serialize,
+        warnings: &[Warning],
+        text: impl FnOnce() -> String,
+    ) -> anyhow::Result<()> {
+        self.bar.finish_and_clear();
+        warnings.iter().for_each(|warning| self.note(&format!("warning: {}", warning.message)));
+        let output = if self.json { serde_json::to_string_pretty(result)? } else { text() };
+        match writeln!(std::io::stdout(), "{}", output.trim_end()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                anyhow::bail!("the result cannot be printed: {error}")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn written(&self, written: &Written) -> anyhow::Result<()> {
+        self.result(written, &written.warnings, || {
+            let listed = written.files.iter().take(MOST_LISTED_FILES).map(|file| format!("wrote {}\n", file.display()));
+            let more =
+                written.files.len().checked_sub(MOST_LISTED_FILES + 1).map(|more| format!("and {} more\n", more + 1));
+            listed.chain(more).chain(written.seed.map(|seed| format!("--seed {seed} repeats this"))).collect()
+        })
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the templates are valid")
+}
+
+pub fn score(value: Option<f64>) -> String {
+    value.map_or("-".into(), |value| format!("{value:.3}"))
+}
+
+fn describe(plan: &Plan, [training, validation]: [usize; 2]) -> String {
+    let (recipe, network) = (&plan.recipe, plan.network);
+    let classes: Vec<_> =
+        plan.classes.classes.iter().map(|class| format!("{} {:?}", class.name, class.members)).collect();
+    let pixel = plan.preprocessing.pixel_mm.map_or(String::new(), |mm| format!(" ({mm:.2} mm a pixel)"));
+    let pieces = if recipe.crop == 0 { "whole slices".into() } else { format!("crops of {0}x{0}", recipe.crop) };
+    [
+        format!(
+            "data          {training} training and {validation} validation slices, in {}",
+            plan.preprocessing.domain
+        ),
+        format!("classes       {}", classes.join(", ")),
+        format!("network       {} of width {} and depth {}", network.kind.word(), network.width, network.depth),
+        format!("batches       {} {pieces} at zoom {:.2}{pixel}", recipe.batch, recipe.zoom),
+        format!("augmentation  {}", recipe.augmentation),
+    ]
+    .join("\n")
+}

@@ -1,0 +1,82 @@
+//! NIfTI-1 and NIfTI-2. The two headers hold the same fields at other offsets, so one table reads both.
+
+mod header;
+mod space;
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use header::{Field, Header};
+use lungaug_core::Geometry;
+
+use crate::raw::{Raw, shape_of};
+use crate::{Element, Fault, Format, Image, Values, gzip};
+
+const TYPES: [(f64, Element); 10] = [
+    (2.0, Element::U8),
+    (4.0, Element::I16),
+    (8.0, Element::I32),
+    (16.0, Element::F32),
+    (64.0, Element::F64),
+    (256.0, Element::I8),
+    (512.0, Element::U16),
+    (768.0, Element::U32),
+    (1024.0, Element::I64),
+    (1280.0, Element::U64),
+];
+
+pub fn read(path: &Path) -> Result<Image, Fault> {
+    let is_pair = Format::split(path).is_some_and(|(_, format)| format == Format::NiftiPair);
+    let (mut source, mut most_bytes) = gzip::open(&if is_pair { sibling(path, "hdr")? } else { path.to_owned() })?;
+    let header = Header::read(&mut source)?;
+    let offset = header.get(Field::DataOffset, 0) as u64;
+    let skipped = if is_pair {
+        (source, most_bytes) = gzip::open(&sibling(path, "img")?)?;
+        offset
+    } else {
+        // Four bytes that announce extensions always follow the header, whatever the offset says.
+        offset.saturating_sub(header.bytes.len() as u64).max(4)
+    };
+
+    let rank = header.get(Field::Dimensions, 0);
+    if !(1.0..=7.0).contains(&rank) {
+        return Err(Fault::damaged(format!("its header claims {rank} dimensions")));
+    }
+    let sizes: Vec<usize> = (1..=rank as usize).map(|axis| header.get(Field::Dimensions, axis) as usize).collect();
+    let element = TYPES.iter().find(|(code, _)| *code == header.get(Field::DataType, 0));
+    let element = element.ok_or_else(|| Fault::content("its voxels are colour or complex; save real numbers"))?.1;
+    let raw = Raw { shape: shape_of(&sizes)?, element, big_endian: header.big_endian };
+    let (geometry, warnings) = space::geometry(&header)?;
+
+    io::copy(&mut source.by_ref().take(skipped), &mut io::sink())?;
+    let mut voxels = raw.read(source, most_bytes)?;
+    let (slope, intercept) = (header.get(Field::Rescale, 0), header.get(Field::Rescale, 1));
+    if slope.is_normal() && intercept.is_finite() && (slope, intercept) != (1.0, 0.0) {
+        voxels.values_mut().iter_mut().for_each(|value| *value = (f64::from(*value) * slope + intercept) as f32);
+    }
+    Ok(Image { geometry, warnings, ..Image::new(voxels, element) })
+}
+
+/// The other half of a pair, gzipped or not.
+fn sibling(path: &Path, ending: &str) -> Result<PathBuf, Fault> {
+    let stem = Format::split(path).map(|(stem, _)| stem).unwrap_or_default();
+    let names = [ending.to_owned(), format!("{ending}.gz"), ending.to_uppercase()];
+    let found = names.iter().map(|ending| path.with_file_name(format!("{stem}.{ending}"))).find(|path| path.exists());
+    found.ok_or_else(|| Fault::content(format!("{stem}.{ending} is missing; keep the .hdr and the .img together")))
+}
+
+pub fn write(mut out: impl Write, values: &Values, geometry: &Geometry, compressed: bool) -> Result<(), Fault> {
+    let [depth, height, width] = values.shape();
+    let mut header = Header::new(values.shape().iter().any(|&size| size > i16::MAX as usize));
+    header.set(Field::Dimensions, &[3, width, height, depth, 1, 1, 1, 1].map(|size| size as f64));
+    header.set(
+        Field::DataType,
+        &[TYPES.iter().find(|(_, element)| *element == values.element()).map_or(0.0, |found| found.0)],
+    );
+    header.set(Field::Bits, &[8.0 * values.element().size() as f64]);
+    header.set(Field::DataOffset, &[header.bytes.len() as f64 + 4.0]);
+    header.set(Field::Rescale, &[1.0, 0.0]);
+    space::set_geometry(&mut header, geometry);
+    let parts = [&[&header.bytes[..], &[0; 4]].concat()[..], &values.bytes(false)];
+    Ok(if compressed { gzip::write(out, &parts) } else { parts.iter().try_for_each(|part| out.write_all(part)) }?)
+}

@@ -1,0 +1,103 @@
+//! NIfTI's two ways to place a grid, both in RAS: the sform, a matrix, and the qform, a quaternion.
+
+use std::array::from_fn;
+
+use lungaug_core::Geometry;
+
+use super::header::{Field, Header};
+use crate::image::{cross, dot, geometry_from_steps};
+use crate::{Fault, Warning};
+
+const SCANNER_SPACE: f64 = 1.0;
+const MILLIMETRES: f64 = 2.0;
+
+/// The steps along x, y and z, then the origin.
+type Columns = [[f64; 3]; 4];
+
+fn swap_ras_and_lps([x, y, z]: [f64; 3]) -> [f64; 3] {
+    [-x, -y, z]
+}
+
+pub fn geometry(header: &Header) -> Result<(Geometry, Vec<Warning>), Fault> {
+    let unit_code = header.get(Field::Units, 0) as u8 & 7;
+    let unit = match unit_code {
+        1 => 1000.0,
+        3 => 0.001,
+        _ => 1.0,
+    };
+    let is_set = |index| header.get(Field::FormCodes, index) > 0.0 && !header.is_analyze();
+    let sform = is_set(1).then(|| from_fn(|column| from_fn(|row| header.get(Field::Sform, row * 4 + column))));
+    let qform = is_set(0).then(|| qform(header));
+    let Some(columns) = sform.or(qform) else {
+        // Spacings of 1 with no unit are what writers put where they know none.
+        let spacing = [3, 2, 1]
+            .map(|axis| header.get(Field::Spacing, axis).abs())
+            .map(|mm| if mm.is_normal() { mm } else { 1.0 });
+        let spacing = (spacing != [1.0; 3] || unit_code != 0).then(|| spacing.map(|mm| mm * unit));
+        let warning =
+            Warning::new("no_orientation", "the file has neither a qform nor an sform, so left and right are unknown");
+        return Ok((Geometry { spacing, ..Geometry::default() }, vec![warning]));
+    };
+
+    let [x, y, mut z, origin] = columns.map(|column| swap_ras_and_lps(column).map(|part| part * unit));
+    if z == [0.0; 3] {
+        z = cross(x, y);
+    }
+    let (geometry, shear) = geometry_from_steps([z, y, x], Some(origin))?;
+    let differs =
+        |qform: Columns| qform.as_flattened().iter().zip(columns.as_flattened()).any(|(a, b)| (a - b).abs() > 0.01);
+    let warning =
+        Warning::new("qform_sform_differ", "its qform and sform disagree; the sform is used, as nibabel does");
+    Ok((geometry, shear.into_iter().chain(qform.is_some_and(differs).then_some(warning)).collect()))
+}
+
+fn qform(header: &Header) -> Columns {
+    let [b, c, d, x, y, z] = from_fn(|index| header.get(Field::Qform, index));
+    // Single precision leaves a half turn's real part at the root of a rounding error.
+    let real_squared = 1.0 - b * b - c * c - d * d;
+    let (a, length) = if real_squared < 1e-7 { (0.0, (1.0 - real_squared).sqrt()) } else { (real_squared.sqrt(), 1.0) };
+    let axis = [b, c, d].map(|part| part / length);
+    let column = |index: usize| {
+        let spacing = Some(header.get(Field::Spacing, index + 1).abs()).filter(|mm| mm.is_normal()).unwrap_or(1.0);
+        let sign = if index == 2 && header.get(Field::Spacing, 0) < 0.0 { -1.0 } else { 1.0 };
+        let vector: [f64; 3] = from_fn(|i| if i == index { spacing * sign } else { 0.0 });
+        let (once, twice) = (cross(axis, vector), cross(axis, cross(axis, vector)));
+        from_fn(|i| vector[i] + 2.0 * (a * once[i] + twice[i]))
+    };
+    [column(0), column(1), column(2), [x, y, z]]
+}
+
+pub fn set_geometry(header: &mut Header, geometry: &Geometry) {
+    let [dz, dy, dx] = geometry.spacing.unwrap_or([1.0; 3]);
+    header.set(Field::Spacing, &[1.0, dx, dy, dz, 1.0, 1.0, 1.0, 1.0]);
+    header.set(Field::Units, &[if geometry.spacing.is_some() { MILLIMETRES } else { 0.0 }]);
+    let Some([z, y, x]) = geometry.direction.map(|direction| direction.map(swap_ras_and_lps)) else { return };
+    let origin = swap_ras_and_lps(geometry.origin.unwrap_or_default());
+    header.set(
+        Field::Sform,
+        from_fn::<_, 3, _>(|row| [x[row] * dx, y[row] * dy, z[row] * dz, origin[row]]).as_flattened(),
+    );
+
+    // A quaternion cannot hold a shear, so a sheared grid has the sform alone.
+    let handedness = dot(cross(x, y), z);
+    let is_rigid = (handedness.abs() - 1.0).abs() < 1e-6;
+    header.set(Field::FormCodes, &[if is_rigid { SCANNER_SPACE } else { 0.0 }, SCANNER_SPACE]);
+    if is_rigid {
+        header.set(Field::Spacing, &[handedness.signum()]);
+        header.set(Field::Qform, &[quaternion([x, y, z.map(|part| part * handedness.signum())]), origin].concat());
+    }
+}
+
+/// The vector part of the rotation with these columns, whose real part is not negative.
+fn quaternion([x, y, z]: [[f64; 3]; 3]) -> [f64; 3] {
+    // Row i is the quaternion times four times its part i. The longest row loses the least to rounding.
+    let rows = [
+        [1.0 + x[0] + y[1] + z[2], y[2] - z[1], z[0] - x[2], x[1] - y[0]],
+        [y[2] - z[1], 1.0 + x[0] - y[1] - z[2], x[1] + y[0], z[0] + x[2]],
+        [z[0] - x[2], x[1] + y[0], 1.0 - x[0] + y[1] - z[2], y[2] + z[1]],
+        [x[1] - y[0], z[0] + x[2], y[2] + z[1], 1.0 - x[0] - y[1] + z[2]],
+    ];
+    let best = (0..4).fold(0, |best, i| if rows[i][i] > rows[best][best] { i } else { best });
+    let scale = if rows[best][0] < 0.0 { -0.5 } else { 0.5 } / rows[best][best].sqrt();
+    from_fn(|i| rows[best][i + 1] * scale)
+}

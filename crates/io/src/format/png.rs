@@ -1,0 +1,98 @@
+use std::fs::File;
+use std::io::{BufReader, Write};
+use std::path::Path;
+
+use lungaug_core::Voxels;
+use png::{BitDepth, ColorType, Decoder, DecodingError, Encoder, EncodingError, Limits};
+
+use crate::gzip::BEST_RATIO;
+use crate::raw::{Raw, reserve};
+use crate::{Element, Fault, Image, Values};
+
+/// Reads stored values: a palette's indices and not its colours, and no gamma.
+pub fn read(path: &Path) -> Result<Image, Fault> {
+    let file = File::open(path)?;
+    let most_bytes = file.metadata()?.len().saturating_mul(BEST_RATIO);
+    let mut reader = Decoder::new_with_limits(BufReader::new(file), Limits::default()).read_info().map_err(fault)?;
+    let info = reader.info();
+    let (shape, bits, color) =
+        ([1, info.height as usize, info.width as usize], info.bit_depth as usize, info.color_type);
+    let grey_palette = info.palette.as_deref().and_then(grey_levels).filter(|_| color == ColorType::Indexed);
+    let len = reader.output_buffer_size().filter(|&len| len as u64 <= most_bytes).ok_or(Fault::Truncated)?;
+    let mut values = reserve(shape)?;
+    let mut bytes = reserve([1, 1, len])?;
+    bytes.resize(len, 0);
+    let row_len = reader.next_frame(&mut bytes).map_err(fault)?.line_size;
+
+    let raw = Raw { shape, element: if bits == 16 { Element::U16 } else { Element::U8 }, big_endian: true };
+    let mut samples = Vec::new();
+    for row in bytes.chunks(row_len) {
+        if bits < 8 {
+            let unpack = |x: usize| f32::from(row[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1 << bits) - 1));
+            values.extend((0..shape[2]).map(unpack));
+        } else if color.samples() == 1 {
+            raw.decode(row, &mut values);
+        } else {
+            samples.clear();
+            raw.decode(row, &mut samples);
+            push_grey(&samples, color.samples(), &mut values)?;
+        }
+    }
+    if let Some(levels) = grey_palette {
+        values.iter_mut().for_each(|value| *value = levels.get(*value as usize).map_or(*value, |&level| level.into()));
+    }
+    Ok(Image::new(Voxels::new(shape, values), raw.element))
+}
+
+/// A palette of many different greys is how optimisers pack a grey picture, whose indices mean nothing.
+fn grey_levels(palette: &[u8]) -> Option<Vec<u8>> {
+    const MORE_THAN_LABELS: usize = 32;
+    let levels: Vec<u8> = palette
+        .chunks_exact(3)
+        .map(|rgb| (rgb[0] == rgb[1] && rgb[1] == rgb[2]).then_some(rgb[0]))
+        .collect::<Option<_>>()?;
+    (levels.iter().collect::<std::collections::HashSet<_>>().len() > MORE_THAN_LABELS).then_some(levels)
+}
+
+/// Takes pixels of grey or RGB, with or without alpha, whose colour channels must be equal.
+pub fn push_grey(samples: &[f32], channels: usize, values: &mut Vec<f32>) -> Result<(), Fault> {
+    if channels >= 3 && samples.chunks_exact(channels).any(|pixel| pixel[0] != pixel[1] || pixel[1] != pixel[2]) {
+        return Err(Fault::content(
+            "it is a colour picture; give a grey image, or a mask with one value or palette index a pixel",
+        ));
+    }
+    values.extend(samples.iter().step_by(channels));
+    Ok(())
+}
+
+fn fault(error: DecodingError) -> Fault {
+    match error {
+        DecodingError::IoError(error) => error.into(),
+        other => Fault::damaged(other),
+    }
+}
+
+pub fn write(out: impl Write, values: &Values) -> Result<(), Fault> {
+    let [depth, height, width] = values.shape();
+    if depth > 1 {
+        return Err(Fault::content(format!(
+            "a PNG holds one slice and this image has {depth}; choose one, or write .nii.gz"
+        )));
+    }
+    let bit_depth = match values {
+        Values::U8(_) => BitDepth::Eight,
+        Values::U16(_) => BitDepth::Sixteen,
+        Values::I16(voxels) if voxels.values().iter().all(|&value| value >= 0) => BitDepth::Sixteen,
+        _ => return Err(Fault::content("a PNG holds only whole numbers from 0 to 65535; write .nii.gz or .npy")),
+    };
+    let mut encoder = Encoder::new(out, width as u32, height as u32);
+    encoder.set_color(ColorType::Grayscale);
+    encoder.set_depth(bit_depth);
+    encoder.set_compression(png::Compression::Fast);
+    let written = encoder
+        .write_header()
+        .and_then(|mut writer| writer.write_image_data(&values.bytes(true)).and_then(|()| writer.finish()));
+    written.map_err(|error| {
+        if let EncodingError::IoError(error) = error { error.into() } else { Fault::content(error.to_string()) }
+    })
+}

@@ -1,0 +1,127 @@
+use std::ops::Range;
+
+/// What batch norm adds to a variance.
+pub const NORM_EPSILON: f32 = 1e-5;
+
+/// The size of a batch of feature maps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Extent {
+    pub batch: usize,
+    pub height: usize,
+    pub width: usize,
+    pub channels: usize,
+}
+
+impl Extent {
+    /// The pixels in the whole batch.
+    pub fn pixels(&self) -> usize {
+        self.batch * self.height * self.width
+    }
+}
+
+/// One of the maps whose channels are joined into a convolution's input.
+pub struct Input<'a, M> {
+    /// The map.
+    pub map: &'a M,
+    /// Whether it has half the size, rounded up, and each pixel is to be read as 2x2.
+    pub upsampled: bool,
+}
+
+/// How a gradient enters its map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Write {
+    /// It is the first to arrive.
+    Replace,
+    /// Another reader of the same map came before.
+    Add,
+}
+
+/// The mean and the population variance of one channel.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[allow(missing_docs)]
+pub struct ChannelMoments {
+    pub mean: f32,
+    pub variance: f32,
+}
+
+/// The weights of the two terms of the loss.
+///
+/// Several outputs go through a softmax, and soft Dice is averaged over all classes. One output goes through a sigmoid
+/// and stands for the second of two classes, on which alone Dice is taken. Dice pools the batch, and adds 1 to its
+/// numerator and denominator.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Loss {
+    /// The weight of the mean cross-entropy.
+    pub cross_entropy: f32,
+    /// The weight of one minus soft Dice.
+    pub dice: f32,
+}
+
+/// The operations that a network is walked through.
+///
+/// Convolutions are 3x3 with zero padding and no bias. Weights are laid out as in PyTorch: output channel, input
+/// channel, row, column. Every output map has been given its size by [`shape`](Self::shape).
+pub trait Backend {
+    /// A batch of feature maps, or of their gradients.
+    type Map: Default;
+
+    /// Gives a map its size and keeps its memory. Its contents are unspecified.
+    fn shape(&self, map: &mut Self::Map, extent: Extent);
+
+    /// Convolves images of one channel.
+    fn stem(&mut self, images: &[f32], weights: &[f32], out: &mut Self::Map);
+
+    /// The gradient of [`stem`](Self::stem)'s weights.
+    fn stem_gradient(&mut self, images: &[f32], out_gradient: &Self::Map, weight_gradient: &mut [f32]);
+
+    /// Convolves the joined inputs.
+    fn convolve(&mut self, inputs: &[Input<Self::Map>], weights: &[f32], out: &mut Self::Map);
+
+    /// The gradient of [`convolve`](Self::convolve)'s weights.
+    fn weight_gradient(&mut self, inputs: &[Input<Self::Map>], out_gradient: &Self::Map, weight_gradient: &mut [f32]);
+
+    /// The gradient of the one input that gave these `channels`.
+    fn input_gradient(
+        &mut self,
+        out_gradient: &Self::Map,
+        weights: &[f32],
+        channels: Range<usize>,
+        upsampled: bool,
+        in_gradient: (&mut Self::Map, Write),
+    );
+
+    /// The moments of each channel of a convolution's output.
+    fn moments(&mut self, map: &Self::Map, moments: &mut [ChannelMoments]);
+
+    /// Applies batch norm and ReLU. `norm` holds a factor for each channel, then an offset for each.
+    fn activate(&mut self, map: &mut Self::Map, moments: &[ChannelMoments], norm: &[f32]);
+
+    /// Takes `gradient` back through [`activate`](Self::activate) and [`moments`](Self::moments), in place.
+    fn activation_gradient(&mut self, map: &Self::Map, gradient: &mut Self::Map, norm_gradient: &mut [f32]);
+
+    /// The maximum of each 2x2 pixels. An odd size is rounded up.
+    fn pool(&mut self, input: &Self::Map, out: &mut Self::Map);
+
+    /// The gradient of [`pool`](Self::pool)'s input. Of equal maxima, the first takes it.
+    fn pool_gradient(&mut self, input: &Self::Map, out_gradient: &Self::Map, in_gradient: (&mut Self::Map, Write));
+
+    /// A 1x1 convolution into logits, which the backend keeps. `weights` ends with a bias for each output.
+    fn head(&mut self, input: &Self::Map, weights: &[f32]);
+
+    /// The logits: for each output, every pixel of the batch.
+    fn logits(&self) -> Vec<f32>;
+
+    /// The loss of the logits, which it replaces by their gradient. `targets` holds, for each class, its share of every
+    /// pixel. A pixel with no share of any class is ignored.
+    fn loss(&mut self, loss: Loss, targets: &[f32]) -> f32;
+
+    /// Takes the gradient that [`loss`](Self::loss) left back through the head.
+    fn head_gradient(
+        &mut self,
+        input: &Self::Map,
+        weights: &[f32],
+        in_gradient: &mut Self::Map,
+        weight_gradient: &mut [f32],
+    );
+}

@@ -1,0 +1,42 @@
+//! How work is shared among threads.
+
+use std::cell::RefCell;
+
+use lungaug_core::simd::{LANES, Line};
+use rayon::prelude::*;
+
+/// The lines in one job of a pass that is bound by memory: 128 KiB.
+pub const JOB_LINES: usize = 2048;
+
+/// Runs each job with `len` zeroed lines to sum into, and adds those up in job order.
+pub fn summed<J: Send>(
+    jobs: impl IndexedParallelIterator<Item = J>,
+    len: usize,
+    work: impl Fn(J, &mut [Line]) + Sync + Send,
+) -> Vec<[f64; LANES]> {
+    let mut partial = vec![Line::default(); jobs.len() * len];
+    jobs.zip(partial.par_chunks_mut(len)).for_each(|(job, sums)| work(job, sums));
+    let mut totals = vec![[0.0; LANES]; len];
+    for sums in partial.chunks(len) {
+        for (total, sum) in totals.as_flattened_mut().iter_mut().zip(bytemuck::cast_slice::<_, f32>(sums)) {
+            *total += f64::from(*sum);
+        }
+    }
+    totals
+}
+
+/// Lends this thread's scratch memory, with unspecified contents. `work` must start no parallel job.
+pub fn with_scratch<R>(len: usize, work: impl FnOnce(&mut [Line]) -> R) -> R {
+    thread_local! {
+        static SCRATCH: RefCell<Vec<Line>> = RefCell::default();
+    }
+    SCRATCH.with_borrow_mut(|scratch| work(grown(scratch, len)))
+}
+
+/// The first `len` lines of a buffer that only ever grows.
+pub fn grown(buffer: &mut Vec<Line>, len: usize) -> &mut [Line] {
+    if buffer.len() < len {
+        buffer.resize(len, Line::default());
+    }
+    &mut buffer[..len]
+}

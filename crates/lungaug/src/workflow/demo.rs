@@ -1,0 +1,106 @@
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use lungaug_io::{DataSet, Element, Fault, Outputs, Split, Values};
+use lungaug_models::{Hardware, Predictor, Run, Settings};
+use lungaug_phantom::{Grid, LABEL_NAMES, patient};
+use lungaug_report::{Sheet, Tile};
+use serde::Serialize;
+
+use super::predict::labels_of;
+use super::preview::{TILE_SIDE, fullest_slice, tile};
+use super::{
+    AugmentOptions, Augmentation, Destination, Evaluation, Inputs, Training, augment, evaluate, preview, train,
+};
+use crate::{Listener, Progress, Result};
+
+const SPLITS: [(Split, usize); 3] = [(Split::Train, 10), (Split::Val, 2), (Split::Test, 4)];
+const SLICES: usize = 8;
+const SIDE: usize = 256;
+const PIPELINE: &str = "dwt + flip + affine + elastic";
+
+/// What the demo made. All of it rests on synthetic scans.
+#[derive(Clone, Debug, Serialize)]
+pub struct Demo {
+    /// The cohort's CSV.
+    pub dataset: PathBuf,
+    /// The training.
+    pub training: Training,
+    /// The scores on the test patients.
+    pub evaluation: Evaluation,
+    /// The pictures to look at.
+    pub pictures: Vec<PathBuf>,
+}
+
+/// Makes a phantom cohort, augments a scan, trains for `seconds`, scores, and draws pictures, all in one folder.
+pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listener: Listener) -> Result<Demo> {
+    if !destination.replace && destination.path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Fault::Exists.at(&destination.path).into());
+    }
+    let within = |name: &str| Destination { path: destination.path.join(name), ..destination.clone() };
+    let mut settings = Settings::load("auto")?;
+    settings.set("augmentation", PIPELINE)?;
+    settings.set("max_seconds", seconds)?;
+    settings.set("validations", 3)?;
+    settings.set_text("outside", "0")?;
+    settings.set_text("disease", "2,3,4,5,6")?;
+    LABEL_NAMES.iter().enumerate().try_for_each(|(label, name)| settings.set(&format!("names.{label}"), *name))?;
+    settings.draft()?;
+
+    let dataset = write_cohort(&within("cohort"), listener)?;
+    let [image, mask] = ["images", "labels"].map(|folder| dataset.with_file_name(folder).join("phantom01.nii.gz"));
+    let inputs = Inputs { image, mask: Some(mask), ..Inputs::default() };
+    let mut pictures = Vec::new();
+    for (name, pipeline) in [("spectral.png", "dwt"), ("augmented.png", PIPELINE)] {
+        let augmentation = Augmentation { pipeline: pipeline.parse()?, copies: Some(4), seed: Some(0) };
+        pictures.extend(preview(&inputs, &augmentation, None, &within(name))?.files);
+        if pipeline == PIPELINE {
+            augment(&inputs, &augmentation, &within("copies"), AugmentOptions::default(), listener)?;
+        }
+    }
+
+    let training = train(&dataset, &settings, hardware, &within("run"), listener)?;
+    let evaluation = evaluate(&training.run, &dataset, Split::Test, hardware, listener)?;
+    pictures.push(draw_predictions(&training.run, &dataset, hardware, &within("predictions.png"))?);
+    Ok(Demo { dataset, training, evaluation, pictures })
+}
+
+fn write_cohort(destination: &Destination, listener: Listener) -> Result<PathBuf> {
+    let outputs = Outputs::new(&destination.path, destination.replace, [])?;
+    let splits: Vec<Split> = SPLITS.into_iter().flat_map(|(split, count)| std::iter::repeat_n(split, count)).collect();
+    let mut index = String::from("image,label,lungs,patient,split\n");
+    listener(Progress::Stage("making phantoms", splits.len()));
+    for (number, split) in (1..).zip(splits) {
+        let (scan, name) = (patient(0, number, Grid::covering(SLICES, SIDE)), format!("phantom{number:02}"));
+        let (image, labels, lungs) =
+            (Values::lossless(&scan.image, Element::I16), Values::U8(scan.labels), Values::U8(scan.lungs));
+        for (folder, values) in [("images", image), ("labels", labels), ("lungs", lungs)] {
+            outputs.image(format!("{folder}/{name}.nii.gz"), &values, &scan.geometry)?;
+            let _ = write!(index, "{folder}/{name}.nii.gz,");
+        }
+        let _ = writeln!(index, "{name},{split}");
+        listener(Progress::Advanced);
+    }
+    let dataset = outputs.bytes("index.csv", index)?;
+    outputs.commit()?;
+    Ok(dataset)
+}
+
+fn draw_predictions(run: &Path, dataset: &Path, hardware: &Hardware, destination: &Destination) -> Result<PathBuf> {
+    let (run, data) = (Run::open(run)?, DataSet::open(dataset)?);
+    let (mut predictor, mut rows) = (Predictor::new(&run, hardware)?, vec![Vec::new(); 2]);
+    for (number, case) in (1..).zip(data.split(Split::Test)?) {
+        let mut scan = data.load(case)?;
+        scan.sample = scan.sample.slice(fullest_slice(&scan.sample));
+        let truth = tile(&scan.sample, format!("test patient {number}: labels"));
+        let labels = Some(labels_of(&mut predictor, &scan, &|_| ())?);
+        rows[1].push(Some(Tile { caption: format!("test patient {number}: prediction"), labels, ..truth.clone() }));
+        rows[0].push(Some(truth));
+    }
+    let names = run.classes.classes.iter().map(|class| (class.label, class.name.clone())).collect();
+    let sheet = Sheet { title: "Synthetic scans that the model has not seen".into(), rows, names };
+    let (outputs, name) = Outputs::file(&destination.path, destination.replace, [])?;
+    let path = outputs.bytes(name, sheet.png(TILE_SIDE))?;
+    outputs.commit()?;
+    Ok(path)
+}

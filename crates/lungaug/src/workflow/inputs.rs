@@ -1,0 +1,53 @@
+use std::path::{Path, PathBuf};
+
+use lungaug_core::{Pipeline, Sample};
+use lungaug_io::Scan;
+
+use crate::{Error, Result};
+
+/// An image to augment, with the files that go with it.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    /// The image.
+    pub image: PathBuf,
+    /// Its labels.
+    pub mask: Option<PathBuf>,
+    /// The image that a mix takes as its partner.
+    pub partner: Option<PathBuf>,
+    /// The partner's labels.
+    pub partner_mask: Option<PathBuf>,
+}
+
+impl Inputs {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        [&self.mask, &self.partner, &self.partner_mask].into_iter().flatten().chain([&self.image]).map(PathBuf::as_path)
+    }
+
+    /// The scan, and its partner if the pipeline mixes.
+    pub(super) fn read(&self, pipeline: &Pipeline) -> Result<(Scan, Option<Sample<'static>>)> {
+        let missing = match (&self.partner, &self.mask, &self.partner_mask) {
+            (None, ..) if pipeline.mixes() => Some("the pipeline mixes two images; give the second with --partner"),
+            (Some(_), ..) if !pipeline.mixes() => {
+                Some("no step uses the partner; add a mix such as perlin_mix, or drop --partner")
+            }
+            (Some(_), Some(_), None) => {
+                Some("a mix needs the labels of both images; give the partner's with --partner-mask")
+            }
+            _ => None,
+        };
+        if let Some(message) = missing {
+            return Err(Error::Usage(message.into()));
+        }
+        let mut scan = Scan::read(&self.image, self.mask.as_deref(), None)?;
+        let Some(path) = &self.partner else { return Ok((scan, None)) };
+        let partner = Scan::read(path, self.partner_mask.as_deref(), None)?;
+        scan.warnings.extend(partner.warnings);
+        Ok((scan, Some(partner.sample)))
+    }
+}
+
+/// Checks a slice number that a user gave.
+pub(super) fn checked_slice(slice: usize, depth: usize) -> Result<usize> {
+    let fault = || Error::Usage(format!("there is no slice {slice}; choose one from 0 to {}", depth - 1));
+    Some(slice).filter(|&slice| slice < depth).ok_or_else(fault)
+}

@@ -1,0 +1,66 @@
+mod augment;
+mod convert;
+mod demo;
+mod evaluate;
+mod inputs;
+mod inspect;
+mod predict;
+mod preview;
+mod train;
+
+use std::path::PathBuf;
+
+pub use augment::{AugmentOptions, Augmentation, augment};
+pub use convert::{ConvertOptions, convert};
+pub use demo::{Demo, demo};
+pub use evaluate::{ClassResult, Evaluation, evaluate};
+pub use inputs::Inputs;
+pub use inspect::{Axes, Inspection, inspect};
+use lungaug_io::Warning;
+pub use predict::predict;
+pub use preview::preview;
+use serde::Serialize;
+pub use train::{Training, train};
+
+/// Where a workflow writes.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    /// The file or folder.
+    pub path: PathBuf,
+    /// Whether files that are already there may be replaced. An input never is.
+    pub replace: bool,
+}
+
+impl<P: Into<PathBuf>> From<P> for Destination {
+    fn from(path: P) -> Self {
+        Self { path: path.into(), replace: false }
+    }
+}
+
+/// What a workflow wrote.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Written {
+    /// The files.
+    pub files: Vec<PathBuf>,
+    /// The seed that repeats them, if anything was drawn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    /// What a user should know about them.
+    pub warnings: Vec<Warning>,
+}
+
+/// The first warning of each kind, with how many more there were.
+fn condensed(warnings: Vec<Warning>) -> Vec<Warning> {
+    let mut kinds: Vec<(Warning, usize)> = Vec::new();
+    for warning in warnings {
+        match kinds.iter_mut().find(|(first, _)| first.code == warning.code) {
+            Some((_, more)) => *more += 1,
+            None => kinds.push((warning, 0)),
+        }
+    }
+    let counted = |(first, more): (Warning, usize)| match more {
+        0 => first,
+        _ => Warning::new(first.code, format!("{} (and {more} more like it)", first.message)),
+    };
+    kinds.into_iter().map(counted).collect()
+}

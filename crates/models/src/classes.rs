@@ -1,0 +1,103 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Recipe, Result, Task};
+
+/// What a label stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Not lung.
+    Outside,
+    /// Healthy lung.
+    Normal,
+    /// Diseased lung.
+    Disease,
+}
+
+/// One thing that a model tells apart.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Class {
+    /// The value that predictions have.
+    pub label: u8,
+    /// Its name.
+    pub name: String,
+    /// Its role, where the recipe states one.
+    pub role: Option<Role>,
+    /// The labels of the data that count as this class.
+    pub members: Vec<u8>,
+}
+
+/// How labels become a model's classes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Classes {
+    /// The classes, in the order of the network's outputs.
+    pub classes: Vec<Class>,
+    /// The labels that enter no loss and no score.
+    pub ignored: Vec<u8>,
+}
+
+impl Classes {
+    /// The class index of a label that is ignored or unknown.
+    pub const NONE: u8 = u8::MAX;
+
+    /// `present` are the labels of the training and validation data.
+    pub(crate) fn resolve(recipe: &Recipe, present: &[u8]) -> Result<Self> {
+        let counted: Vec<u8> = present.iter().copied().filter(|label| !recipe.ignore.contains(label)).collect();
+        if !(2..=255).contains(&counted.len()) {
+            let message = format!(
+                "the masks hold the labels {counted:?}, and training needs 2 to 255; check the masks and `ignore`"
+            );
+            return Err(Error::Data(message));
+        }
+        let (disease, rest): (Vec<u8>, Vec<u8>) = counted.iter().partition(|label| recipe.disease.contains(label));
+        let needs_both = recipe.task == Task::Binary && (disease.is_empty() || rest.is_empty());
+        if needs_both || disease.is_empty() && !recipe.disease.is_empty() {
+            let example = counted[counted.len() - 1];
+            let message = format!(
+                "the masks hold the labels {counted:?}; say which of them are disease, as in --disease {example}"
+            );
+            return Err(Error::Setting(message));
+        }
+        let role = |label: u8| match () {
+            () if recipe.disease.contains(&label) => Some(Role::Disease),
+            () if recipe.outside.contains(&label) => Some(Role::Outside),
+            () => (!recipe.disease.is_empty() && label != 0 || !recipe.outside.is_empty() && !disease.is_empty())
+                .then_some(Role::Normal),
+        };
+        let class = |members: Vec<u8>, unnamed: String| {
+            let (label, is_single) = (members[0], members.len() == 1);
+            let name = recipe.names.get(&label.to_string()).filter(|_| is_single).cloned().unwrap_or(unnamed);
+            Class {
+                label,
+                name,
+                role: role(label).filter(|_| members.iter().all(|&other| role(other) == role(label))),
+                members,
+            }
+        };
+        let classes = match recipe.task {
+            Task::Classes => counted.iter().map(|&label| class(vec![label], format!("label {label}"))).collect(),
+            Task::Binary => {
+                let unseen = recipe.disease.iter().filter(|label| !disease.contains(label));
+                vec![
+                    class(rest, "other".into()),
+                    class(disease.iter().chain(unseen).copied().collect(), "disease".into()),
+                ]
+            }
+        };
+        Ok(Self { classes, ignored: recipe.ignore.clone() })
+    }
+
+    /// For each label, the index of its class or [`NONE`](Self::NONE).
+    pub fn indices(&self) -> [u8; 256] {
+        let mut indices = [Self::NONE; 256];
+        for (index, class) in (0..Self::NONE).zip(&self.classes) {
+            class.members.iter().for_each(|&label| indices[usize::from(label)] = index);
+        }
+        indices
+    }
+
+    /// A label of no class, for pixels that warps and padding bring in.
+    pub(crate) fn unused_label(&self) -> u8 {
+        self.indices().iter().rposition(|&index| index == Self::NONE).map_or(Self::NONE, |label| label as u8)
+    }
+}

@@ -1,0 +1,39 @@
+use std::path::PathBuf;
+
+/// A result whose error is this crate's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a network cannot be trained or run. Each message gives the cause, then the remedy.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is wrong, or does not suit the data.
+    #[error("{0}")]
+    Setting(String),
+    /// The data cannot be learnt from, or does not suit the model.
+    #[error("{0}")]
+    Data(String),
+    /// A recipe or a file of a run cannot be read.
+    #[error("{}: {message}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        message: String,
+    },
+    /// The loss is no longer a number.
+    #[error("the loss became NaN at step {0}; lower `learning_rate`, or weaken the augmentation")]
+    Diverged(usize),
+    /// An augmentation failed.
+    #[error(transparent)]
+    Augmentation(#[from] lungaug_core::Error),
+    /// candle or the device failed.
+    #[error(transparent)]
+    Candle(#[from] candle_core::Error),
+}
+
+impl Error {
+    pub(crate) fn file(path: impl Into<PathBuf>, message: impl Into<String>) -> Self {
+        Self::File { path: path.into(), message: message.into() }
+    }
+}

@@ -1,0 +1,134 @@
+//! The graph in candle's own operations, for any device.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use candle_core::{D, Result, Tensor};
+use lungaug_kernels::{ChannelMoments, Extent, Loss, NORM_EPSILON};
+
+use super::{Executor, Inference};
+use crate::batch::Batch;
+use crate::network::{Graph, KERNEL, Op};
+
+pub struct Plain(pub Graph);
+
+impl Executor for Plain {
+    fn training_loss(
+        &mut self,
+        parameters: &Tensor,
+        batch: Arc<Batch>,
+        loss: Loss,
+    ) -> Result<(Tensor, Vec<ChannelMoments>)> {
+        let (logits, measured) = self.logits(parameters, None, &batch)?;
+        let [means, variances] = measured.map(|parts| Tensor::cat(&parts, 0)?.to_vec1::<f32>());
+        let moments = means?.into_iter().zip(variances?).map(|(mean, variance)| ChannelMoments { mean, variance });
+        Ok((loss_of(&logits, &batch, loss)?, moments.collect()))
+    }
+
+    fn infer(
+        &mut self,
+        parameters: &Tensor,
+        moments: &[ChannelMoments],
+        batch: &Batch,
+        loss: Option<Loss>,
+    ) -> Result<Inference> {
+        let (logits, _) = self.logits(&parameters.detach(), Some(moments), batch)?;
+        let loss = loss.map(|loss| loss_of(&logits, batch, loss)?.to_scalar()).transpose()?;
+        Ok(Inference { logits: logits.flatten_all()?.to_vec1()?, loss })
+    }
+}
+
+impl Plain {
+    /// The logits by output and pixel, and each unit's means and variances.
+    fn logits(
+        &self,
+        parameters: &Tensor,
+        fixed: Option<&[ChannelMoments]>,
+        batch: &Batch,
+    ) -> Result<(Tensor, [Vec<Tensor>; 2])> {
+        let (graph, device, extent) = (&self.0, parameters.device(), batch.extent);
+        let part = |place: &Range<usize>| parameters.narrow(0, place.start, place.len());
+        let images = Tensor::from_slice(&batch.images, (extent.batch, 1, extent.height, extent.width), device)?;
+        let (mut maps, mut measured) = (Vec::<Tensor>::new(), [Vec::new(), Vec::new()]);
+        for node in &graph.nodes {
+            let unit = match &node.op {
+                Op::Unit(unit) => unit,
+                Op::Pool(input) => {
+                    maps.push(pool(&maps[*input])?);
+                    continue;
+                }
+            };
+            let read = |&input: &usize| match graph.nodes[input].level > node.level {
+                true => upsample(&maps[input], node.extent(extent)),
+                false => Ok(maps[input].clone()),
+            };
+            let inputs = unit.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+            let joined = if inputs.is_empty() { images.clone() } else { Tensor::cat(&inputs, 1)? };
+            let filters = part(&unit.filters)?.reshape((node.channels, (), KERNEL, KERNEL))?;
+            let convolved = joined.contiguous()?.conv2d(&filters, 1, 1, 1, 1)?;
+
+            let by_channel = (1, node.channels, 1, 1);
+            let moment = |get: fn(&ChannelMoments) -> f32, of_batch: &dyn Fn() -> Result<Tensor>| match fixed {
+                Some(moments) => {
+                    Tensor::from_iter(moments[unit.moments.clone()].iter().map(get), device)?.reshape(by_channel)
+                }
+                None => of_batch(),
+            };
+            let mean = moment(|moments| moments.mean, &|| channel_mean(&convolved))?;
+            let centred = convolved.broadcast_sub(&mean)?;
+            let variance = moment(|moments| moments.variance, &|| channel_mean(&centred.sqr()?))?;
+            let norm = part(&unit.norm)?.reshape((2, node.channels, 1, 1))?;
+            let slope = (norm.narrow(0, 0, 1)? / (&variance + f64::from(NORM_EPSILON))?.sqrt()?)?;
+            maps.push(centred.broadcast_mul(&slope)?.broadcast_add(&norm.narrow(0, 1, 1)?)?.relu()?);
+            measured[0].push(mean.detach().flatten_all()?);
+            measured[1].push(variance.detach().flatten_all()?);
+        }
+
+        let biases = graph.head.end - graph.outputs;
+        let weights = part(&(graph.head.start..biases))?.reshape((graph.outputs, ()))?;
+        let features = maps[maps.len() - 1].transpose(0, 1)?.reshape((graph.features(), extent.pixels()))?;
+        Ok((weights.matmul(&features)?.broadcast_add(&part(&(biases..graph.head.end))?.unsqueeze(1)?)?, measured))
+    }
+}
+
+/// One axis at a time, which keeps each of candle's running sums short.
+fn channel_mean(map: &Tensor) -> Result<Tensor> {
+    map.mean_keepdim(3)?.mean_keepdim(2)?.mean_keepdim(0)
+}
+
+/// candle's `max_pool2d` passes back a quarter of the gradient, and its `max` passes all of it to each of equal values.
+fn pool(map: &Tensor) -> Result<Tensor> {
+    let (batch, channels, height, width) = map.dims4()?;
+    let even = map.pad_with_same(2, 0, height % 2)?.pad_with_same(3, 0, width % 2)?;
+    let (rows, columns) = (height.div_ceil(2), width.div_ceil(2));
+    let cells = even
+        .reshape((batch * channels * rows, 2, columns, 2))?
+        .transpose(1, 2)?
+        .reshape((batch, channels, rows, columns, 4))?;
+    cells.gather(&cells.argmax_keepdim(D::Minus1)?, D::Minus1)?.squeeze(D::Minus1)
+}
+
+/// candle's `upsample_nearest2d` overwrites the gradient that other readers gave.
+fn upsample(map: &Tensor, to: Extent) -> Result<Tensor> {
+    let (batch, channels, height, width) = map.dims4()?;
+    let rows = batch * channels * height;
+    let doubled = map.reshape((rows, 1, width, 1))?.broadcast_as((rows, 2, width, 2))?;
+    doubled.reshape((batch, channels, 2 * height, 2 * width))?.narrow(2, 0, to.height)?.narrow(3, 0, to.width)
+}
+
+fn loss_of(logits: &Tensor, batch: &Batch, loss: Loss) -> Result<Tensor> {
+    let outputs = logits.dim(0)?;
+    let logits = if outputs == 1 { Tensor::cat(&[&logits.zeros_like()?, logits], 0)? } else { logits.clone() };
+    let targets = Tensor::from_slice(&batch.targets, logits.shape(), logits.device())?;
+    let shifted = logits.broadcast_sub(&logits.detach().max_keepdim(0)?)?;
+    let log_probabilities = shifted.broadcast_sub(&shifted.exp()?.sum_keepdim(0)?.log()?)?;
+    let probabilities = log_probabilities.exp()?.broadcast_mul(&targets.sum_keepdim(0)?)?;
+
+    let by_class = |values: Tensor| values.reshape((outputs.max(2), (), batch.extent.width))?.sum(2)?.sum(1);
+    let sizes = by_class(targets.clone())?;
+    let entropy = (by_class((&targets * log_probabilities)?)?.sum_all()?.neg()? / sizes.sum_all()?.maximum(1.0f32)?)?;
+    let overlaps = by_class((&probabilities * &targets)?)?;
+    let dice = (overlaps.affine(2.0, 1.0)? / ((by_class(probabilities)? + sizes)? + 1.0)?)?;
+    let dice = dice.narrow(0, usize::from(outputs == 1), outputs)?.mean_all()?;
+    entropy * f64::from(loss.cross_entropy) + dice.affine(-f64::from(loss.dice), loss.dice.into())?
+}

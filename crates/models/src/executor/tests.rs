@@ -1,0 +1,177 @@
+use std::sync::Arc;
+
+use candle_core::{Device, Var};
+use lungaug_core::simd::{levels, with_level};
+use lungaug_core::{Normals, Seed};
+use lungaug_kernels::Loss;
+use rayon::prelude::*;
+
+use super::reference::{self, Reference};
+use super::{Executor, new};
+use crate::batch::{Batch, checked_extent};
+use crate::network::{Graph, Weights};
+use crate::{Architecture, ExecutorKind, NetworkKind};
+
+const LOSS: Loss = Loss { cross_entropy: 0.7, dice: 1.3 };
+
+struct Case {
+    network: Architecture,
+    graph: Graph,
+    parameters: Vec<f32>,
+    batch: Arc<Batch>,
+}
+
+impl Case {
+    /// Targets are hard, soft or ignored. Batch norm's parameters are moved off their neutral start.
+    fn new([width, depth, outputs]: [usize; 3], [images, rows, columns]: [usize; 3]) -> Self {
+        let network = Architecture { kind: NetworkKind::Unet, width, depth, outputs };
+        let (graph, extent) = (network.graph().unwrap(), checked_extent(images, rows, columns).unwrap());
+        let (mut normals, mut draws) = (Normals::new(1), Seed::new(2).draws());
+        let mut parameters = Weights::initial(&graph, Seed::new(3)).parameters;
+        graph.units().for_each(|(_, unit)| normals.add(&mut parameters[unit.norm.clone()], 0.2));
+        let (pixels, classes) = (extent.pixels(), outputs.max(2));
+        let mut batch = Batch { extent, images: vec![0.3; pixels], targets: vec![0.0; classes * pixels] };
+        normals.add(&mut batch.images, 1.0);
+        for pixel in (0..pixels).filter(|pixel| pixel % 7 != 3) {
+            [0.25, 0.75].into_iter().for_each(|share| batch.targets[draws.below(classes) * pixels + pixel] += share);
+        }
+        Self { network, graph, parameters, batch: Arc::new(batch) }
+    }
+
+    fn reference_loss(&self, nudged: usize, by: f64) -> f64 {
+        let mut parameters: Vec<f64> = self.parameters.iter().map(|&value| value.into()).collect();
+        parameters[nudged] += by;
+        reference::loss(&Reference::new(&parameters).logits(self.network, &self.batch), &self.batch.targets, LOSS)
+    }
+
+    fn gradient(&self, executor: &mut dyn Executor) -> Vec<f32> {
+        let parameters = Var::new(self.parameters.as_slice(), &Device::Cpu).unwrap();
+        let (loss, _) = executor.training_loss(&parameters, self.batch.clone(), LOSS).unwrap();
+        loss.backward().unwrap().get(&parameters).unwrap().to_vec1().unwrap()
+    }
+
+    /// The plain executor, and the tuned one at every SIMD level.
+    fn executors(&self) -> Vec<(&'static str, Box<dyn Executor>)> {
+        let tuned = levels()
+            .into_iter()
+            .map(|(name, level)| (name, with_level(level, || new(ExecutorKind::Tuned, &self.graph))));
+        tuned.chain([("plain", new(ExecutorKind::Plain, &self.graph))]).collect()
+    }
+
+    fn tensors(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.graph
+            .units()
+            .flat_map(|(_, unit)| [unit.filters.clone(), unit.norm.clone()])
+            .chain([self.graph.head.clone()])
+    }
+}
+
+fn odd_cases() -> [Case; 4] {
+    [
+        Case::new([1, 1, 1], [2, 7, 5]),
+        Case::new([3, 2, 3], [3, 13, 18]),
+        Case::new([17, 1, 1], [2, 9, 11]),
+        Case::new([35, 0, 5], [1, 3, 51]),
+    ]
+}
+
+fn assert_close(what: &str, found: impl IntoIterator<Item = f32>, expected: &[f64], tolerance: f64) {
+    let (found, scale) =
+        (found.into_iter().collect::<Vec<_>>(), expected.iter().fold(1e-6, |most: f64, value| most.max(value.abs())));
+    assert_eq!(found.len(), expected.len(), "{what}");
+    for (index, (found, expected)) in found.into_iter().zip(expected).enumerate() {
+        assert!((f64::from(found) - expected).abs() <= tolerance * scale, "{what}[{index}] is {found}, not {expected}");
+    }
+}
+
+#[test]
+fn outputs_agree_with_the_f64_reference() {
+    for case in odd_cases() {
+        let precise: Vec<f64> = case.parameters.iter().map(|&value| value.into()).collect();
+        let mut reference = Reference::new(&precise);
+        let logits = reference.logits(case.network, &case.batch);
+        let loss = reference::loss(&logits, &case.batch.targets, LOSS);
+        let parameters = Var::new(case.parameters.as_slice(), &Device::Cpu).unwrap();
+        for (name, mut executor) in case.executors() {
+            let (value, moments) = executor.training_loss(&parameters, case.batch.clone(), LOSS).unwrap();
+            assert_close(
+                &format!("{name} moments"),
+                moments.iter().flat_map(|m| [m.mean, m.variance]),
+                reference.moments.as_flattened(),
+                2e-5,
+            );
+            let inference = executor.infer(&parameters, &moments, &case.batch, Some(LOSS)).unwrap();
+            assert_close(
+                &format!("{name} loss"),
+                [value.to_scalar().unwrap(), inference.loss.unwrap()],
+                &[loss; 2],
+                1e-5,
+            );
+            assert_close(&format!("{name} logits"), inference.logits, &logits.concat(), 5e-5);
+        }
+    }
+}
+
+#[test]
+fn gradients_agree_with_differences_of_the_f64_reference() {
+    for case in odd_cases() {
+        let mut draws = Seed::new(4).draws();
+        let mut probes = |tensor: std::ops::Range<usize>| -> Vec<usize> {
+            [tensor.start, tensor.end - 1]
+                .into_iter()
+                .chain((0..14).map(|_| tensor.start + draws.below(tensor.len())))
+                .collect()
+        };
+        let probed: Vec<Vec<usize>> = case.tensors().map(&mut probes).collect();
+        let slope = |&index: &usize| (case.reference_loss(index, 1e-7) - case.reference_loss(index, -1e-7)) / 2e-7;
+        let expected: Vec<Vec<f64>> = probed.iter().map(|indices| indices.par_iter().map(slope).collect()).collect();
+        for (name, mut executor) in case.executors() {
+            let gradient = case.gradient(executor.as_mut());
+            for (tensor, (indices, expected)) in probed.iter().zip(&expected).enumerate() {
+                assert_close(
+                    &format!("{name} tensor {tensor}"),
+                    indices.iter().map(|&index| gradient[index]),
+                    expected,
+                    5e-4,
+                );
+            }
+        }
+    }
+}
+
+/// Flat air gives pooling equal values to choose from, and the size gives every pass several jobs.
+fn large_case() -> Case {
+    let mut case = Case::new([19, 2, 4], [3, 70, 91]);
+    Arc::make_mut(&mut case.batch).images[..20 * 91].fill(-1.5);
+    case
+}
+
+#[test]
+fn every_parameter_gets_the_same_gradient_from_both_executors() {
+    let case = large_case();
+    let gradients: Vec<_> =
+        case.executors().into_iter().map(|(name, mut executor)| (name, case.gradient(executor.as_mut()))).collect();
+    let plain: Vec<f64> = gradients.last().unwrap().1.iter().map(|&value| value.into()).collect();
+    for (name, gradient) in &gradients {
+        assert!(gradient.iter().all(|value| value.is_normal()), "{name} leaves a parameter without a gradient");
+        // A value within rounding of 0 can fall on either side of a ReLU, so whole tensors are compared.
+        for tensor in case.tensors() {
+            let pairs = gradient[tensor.clone()].iter().zip(&plain[tensor.clone()]);
+            let (error, size) =
+                pairs.fold((0.0, 0.0), |(error, size), (&a, b)| (error + (f64::from(a) - b).powi(2), size + b * b));
+            assert!((error / size).sqrt() < 0.02, "{name} {tensor:?}: {}", (error / size).sqrt());
+        }
+    }
+}
+
+#[test]
+fn threads_and_earlier_batches_change_no_bit() {
+    let (case, other) = (large_case(), Case::new([19, 2, 4], [2, 131, 83]));
+    let expected = case.gradient(new(ExecutorKind::Tuned, &case.graph).as_mut());
+    for threads in [1, 2, 7] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let mut executor = new(ExecutorKind::Tuned, &case.graph);
+        pool.install(|| other.gradient(executor.as_mut()));
+        assert!(pool.install(|| case.gradient(executor.as_mut())) == expected, "{threads} threads");
+    }
+}

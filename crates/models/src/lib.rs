@@ -1,0 +1,31 @@
+//! Segmentation networks on candle: recipes, training, run folders and inference.
+//!
+//! [`Survey`] each case, let [`Settings`] resolve into a [`Plan`], fill two [`SliceSet`]s and [`train`]. The [`Run`]
+//! that results is all that a [`Predictor`] needs.
+
+mod batch;
+mod bench;
+mod classes;
+mod device;
+mod error;
+mod executor;
+mod network;
+mod optimiser;
+mod predict;
+mod preprocessing;
+mod recipe;
+mod run;
+mod survey;
+mod train;
+
+pub use bench::{BenchSettings, step_seconds};
+pub use classes::{Class, Classes, Role};
+pub use device::{Device, ExecutorKind, Hardware};
+pub use error::{Error, Result};
+pub use network::{Architecture, NetworkKind};
+pub use predict::Predictor;
+pub use preprocessing::{Domain, Preprocessing};
+pub use recipe::{Keep, LossKind, OptimiserKind, Plan, Recipe, Schedule, Settings, Task};
+pub use run::{CurvePoint, Run, Summary};
+pub use survey::{Survey, fingerprint};
+pub use train::{Event, SliceSet, train};

@@ -1,0 +1,121 @@
+use std::fmt;
+
+use lungaug_core::warp::{Border, Interpolation, Mapping};
+use lungaug_core::{Extremes, Frame, Moments};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, Survey};
+
+/// What a model's input values are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Domain {
+    /// Hounsfield units.
+    Hu,
+    /// A file's own numbers, such as the grey levels of a PNG.
+    Stored {
+        /// The least in the training data.
+        min: f32,
+        /// The greatest in the training data.
+        max: f32,
+    },
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Hu => f.write_str("HU"),
+            Self::Stored { min, max } => write!(f, "stored values from {min} to {max}"),
+        }
+    }
+}
+
+impl Domain {
+    fn of(cases: &[Survey]) -> Self {
+        if cases.iter().any(|case| case.scale.calibration.is_some()) {
+            return Self::Hu;
+        }
+        // Medians, so that one image of another bit depth stands out and does not widen the range to hold itself.
+        let typical = median(cases.iter().map(|case| case.extremes.max.into())).unwrap_or(0.0) as f32;
+        let usual =
+            cases.iter().map(|case| case.extremes).filter(|extremes| extremes.max <= typical + 15.0 * typical.abs());
+        let Extremes { min, max } = usual.reduce(Extremes::union).unwrap_or(Extremes { min: 0.0, max: 0.0 });
+        Self::Stored { min, max }
+    }
+
+    /// Fails if an image's values are plainly of another kind.
+    pub fn check(self, case: &Survey) -> Result<()> {
+        let (Extremes { min, max }, is_hu) = (case.extremes, case.scale.calibration.is_some());
+        let fits = match self {
+            // Soft tissue alone does not reach the -500 that marks HU, but it has no value of 100 or more everywhere.
+            Self::Hu => is_hu || min < 0.0 || case.frame.shape.iter().all(|&size| size <= 64) && min < 100.0,
+            Self::Stored { min: low, max: high } => {
+                let span = high - low;
+                !is_hu && min >= low - span && max <= high + 2.0 * span && (max - low > span / 100.0 || max == min)
+            }
+        };
+        let remedy = "convert it to the same kind of values";
+        if fits {
+            Ok(())
+        } else {
+            Err(Error::Data(format!("its values run from {min} to {max}, but the model takes {self}; {remedy}")))
+        }
+    }
+}
+
+/// How an image becomes a network's input.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Preprocessing {
+    /// What the values must be.
+    pub domain: Domain,
+    /// What they are clipped to.
+    pub window: [f32; 2],
+    /// What is then subtracted.
+    pub mean: f32,
+    /// What they are then divided by.
+    pub std: f32,
+    /// The pixel size in millimetres that slices are resampled to, where it and theirs are known.
+    pub pixel_mm: Option<f64>,
+    /// What slices are resized by otherwise.
+    pub zoom: f64,
+}
+
+pub(crate) fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}
+
+impl Preprocessing {
+    pub(crate) fn fit(cases: &[Survey], zoom: f64, match_spacing: bool) -> Self {
+        let domain = Domain::of(cases);
+        let mut values: Vec<f32> = cases.iter().flat_map(|case| case.values.iter().copied()).collect();
+        let floor = cases.iter().map(|case| case.scale.floor).fold(f32::INFINITY, f32::min);
+        let high = match domain {
+            Domain::Hu => cases.iter().map(|case| case.scale.ceiling).fold(floor, f32::max).min(400.0),
+            Domain::Stored { max, .. } => {
+                let rank = values.len() - 1 - values.len() / 1000;
+                Some(*values.select_nth_unstable_by(rank, f32::total_cmp).1).filter(|&high| high > floor).unwrap_or(max)
+            }
+        };
+        values.iter_mut().for_each(|value| *value = value.max(floor).min(high));
+        let Moments { mean, std } = Moments::of(&values, f32::NEG_INFINITY);
+        let spacings: Option<Vec<f64>> = cases.iter().map(|case| Some(case.frame.spacing?[2])).collect();
+        let pixel_mm =
+            spacings.filter(|_| match_spacing).and_then(|spacings| median(spacings.into_iter())).map(|mm| mm / zoom);
+        Self { domain, window: [floor, high], mean, std: if std > 0.0 { std } else { 1.0 }, pixel_mm, zoom }
+    }
+
+    /// The map that brings a slice to the resolution that the network works at.
+    pub(crate) fn resize(&self, slice: Frame) -> Mapping {
+        let zoom =
+            |axis: usize| slice.spacing.zip(self.pixel_mm).map_or(self.zoom, |(spacing, pixel)| spacing[axis] / pixel);
+        let [height, width] = [1, 2].map(|axis| ((slice.shape[axis] as f64 * zoom(axis)).round() as usize).max(1));
+        Mapping::resize(slice, [1, height, width]).sampled(Interpolation::Linear, Some(Border::Edge))
+    }
+
+    #[inline]
+    pub(crate) fn normalise(&self, value: f32) -> f32 {
+        (value.max(self.window[0]).min(self.window[1]) - self.mean) * self.std.recip()
+    }
+}

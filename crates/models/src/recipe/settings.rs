@@ -1,0 +1,108 @@
+use std::path::Path;
+
+use lungaug_core::nearest_match;
+use toml::{Table, Value};
+
+use super::{FORMAT, Recipe};
+use crate::{Error, Result};
+
+const AUTO: &str = include_str!("../../recipes/auto.toml");
+const BUILT_IN: [(&str, &str); 2] = [("auto", ""), ("kayal", include_str!("../../recipes/kayal.toml"))];
+/// What is planned from the data unless it is set. These values only give each setting's type.
+const PLANNED: &str = "zoom = 1.0\ncrop = 0\ndepth = 0\nbatch = 1";
+const LIMITS: [&str; 3] = ["steps", "epochs", "max_seconds"];
+
+fn built_in(text: &str) -> Table {
+    text.parse().expect("the built-in recipes are TOML")
+}
+
+/// The settings that were chosen. What they leave open is taken from `auto`, or planned from the data.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub(super) chosen: Table,
+    /// The limits that [`set`](Self::set) has set.
+    own_limits: Vec<String>,
+}
+
+impl Settings {
+    /// A built-in recipe by its name, or else the TOML file at this path.
+    pub fn load(recipe: &str) -> Result<Self> {
+        let mut settings = Self { chosen: built_in(AUTO), own_limits: Vec::new() };
+        if let Some((_, text)) = BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(recipe)) {
+            settings.chosen.extend(built_in(text));
+            return Ok(settings);
+        }
+        let names = BUILT_IN.map(|(name, _)| name).join(", ");
+        let unreadable =
+            |error| Error::file(recipe, format!("{error}; give a recipe's TOML file in UTF-8, or one of {names}"));
+        let text = std::fs::read_to_string(Path::new(recipe)).map_err(unreadable)?;
+        let mut table: Table = text.parse().map_err(|error: toml::de::Error| Error::file(recipe, error.to_string()))?;
+        if table.get("format").and_then(Value::as_integer).is_some_and(|format| format > FORMAT.into()) {
+            return Err(Error::file(recipe, "it comes from a newer lungaug; upgrade to read it"));
+        }
+        if let Some(base) = table.remove("base") {
+            let base = BUILT_IN.iter().find(|(name, _)| base.as_str() == Some(name));
+            settings
+                .chosen
+                .extend(built_in(base.ok_or_else(|| Error::file(recipe, format!("set `base` to one of {names}")))?.1));
+        }
+        table
+            .into_iter()
+            .try_for_each(|(key, value)| settings.set(&key, value))
+            .map_err(|error| Error::file(recipe, error.to_string()))?;
+        Ok(Self { own_limits: Vec::new(), ..settings })
+    }
+
+    /// Overrides a setting with text as it is typed: `0.5`, `adamw`, `2,3`, or any TOML value.
+    pub fn set_text(&mut self, key: &str, text: &str) -> Result<()> {
+        let text = text.trim();
+        let value = match self.complete().get(key) {
+            Some(Value::Array(_)) if !text.starts_with('[') => format!("[{text}]").parse().ok(),
+            Some(Value::String(_)) if !text.starts_with(['"', '\'']) => None,
+            _ => text.parse::<Value>().ok(),
+        };
+        self.set(key, value.unwrap_or_else(|| text.into()))
+    }
+
+    /// Overrides a setting. `names.2` is the name of label 2. The limits on a run's length that are set this way
+    /// replace all of the recipe's own.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
+        let (known, mut changed) = (self.complete(), self.clone());
+        let (key, value) = match key.split_once('.') {
+            Some(("names", label)) => {
+                let mut names = known["names"].as_table().cloned().unwrap_or_default();
+                names.insert(label.into(), value.into());
+                ("names", Value::Table(names))
+            }
+            _ => (key, value.into()),
+        };
+        if !known.contains_key(key) {
+            let keys: Vec<&str> = known.keys().map(String::as_str).collect();
+            let remedy = nearest_match(key, keys.clone())
+                .map_or(format!("choose from {}", keys.join(", ")), |near| format!("did you mean `{near}`?"));
+            return Err(Error::Setting(format!("unknown setting `{key}`; {remedy}")));
+        }
+        if LIMITS.contains(&key) && value.as_integer() != Some(0) && value.as_float() != Some(0.0) {
+            changed.own_limits.push(key.into());
+            let inherited = LIMITS.into_iter().filter(|limit| !self.own_limits.iter().any(|own| own == limit));
+            changed.chosen.extend(inherited.map(|limit| (limit.to_owned(), Value::Integer(0))));
+        }
+        changed.chosen.insert(key.into(), value.clone());
+        let wrong = |error: toml::de::Error| Error::Setting(format!("`{key}` cannot be {value}: {}", error.message()));
+        changed.complete().try_into::<Recipe>().map_err(wrong)?;
+        *self = changed;
+        Ok(())
+    }
+
+    fn complete(&self) -> Table {
+        built_in(PLANNED).into_iter().chain(self.chosen.clone()).collect()
+    }
+
+    /// The recipe with stand-ins for what is planned from the data, so that it can be checked before any is read.
+    pub fn draft(&self) -> Result<Recipe> {
+        let recipe: Recipe =
+            self.complete().try_into().map_err(|error: toml::de::Error| Error::Setting(error.to_string()))?;
+        recipe.check()?;
+        Ok(recipe)
+    }
+}

@@ -1,0 +1,39 @@
+use lungaug_core::{Extremes, Frame, Sample, Scale, Seed, Voxels};
+
+const SAMPLED_VALUES: usize = 2048;
+
+/// What planning needs to know of one case, so that the case itself need not stay in memory.
+#[derive(Clone, Debug)]
+pub struct Survey {
+    pub(crate) frame: Frame,
+    pub(crate) scale: Scale,
+    pub(crate) extremes: Extremes,
+    /// The labels that it holds.
+    pub labels: Vec<u8>,
+    /// Some of its values, drawn at random.
+    pub(crate) values: Vec<f32>,
+    /// See [`fingerprint`].
+    pub fingerprint: Option<u64>,
+}
+
+impl Survey {
+    /// Surveys a case whose slices lie along z.
+    pub fn of(sample: &Sample) -> lungaug_core::Result<Self> {
+        let (image, mut draws) = (sample.image().values(), Seed::new(0).draws());
+        Ok(Self {
+            frame: sample.frame(),
+            scale: sample.scale,
+            extremes: sample.image().extremes()?,
+            labels: sample.labels().map(|labels| labels.hard().distinct()).unwrap_or_default(),
+            values: (0..SAMPLED_VALUES.min(image.len())).map(|_| image[draws.below(image.len())]).collect(),
+            fingerprint: fingerprint(sample.image()),
+        })
+    }
+}
+
+/// A hash that recognises an image under another name, and reveals nothing of it. A blank image has none.
+pub fn fingerprint(image: &Voxels<f32>) -> Option<u64> {
+    let is_blank = image.values().iter().all(|&value| value == image.values()[0]);
+    // 53 bits, which every JSON reader holds exactly.
+    (!is_blank).then(|| xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(image.values())) >> 11)
+}

@@ -1,0 +1,68 @@
+use lungaug_core::warp::Border;
+use lungaug_core::{Frame, Sample};
+
+use crate::{Classes, Domain, Plan};
+
+/// The slices of one split, at the resolution that the network works at.
+#[derive(Default)]
+pub struct SliceSet {
+    slices: Vec<Sample<'static>>,
+    /// For each class, the slices that hold it.
+    holders: Vec<Vec<usize>>,
+}
+
+impl Plan {
+    /// The slices of a case that hold any counted label, resized. The case's slices must lie along z.
+    pub fn slices(&self, case: &Sample) -> Vec<Sample<'static>> {
+        let indices = self.classes.indices();
+        let is_labelled = |slice: &Sample| {
+            let labels = slice.labels().map(|labels| labels.hard().distinct()).unwrap_or_default();
+            labels.into_iter().any(|label| indices[usize::from(label)] != Classes::NONE)
+        };
+        let resized = |mut slice: Sample<'static>| {
+            self.preprocessing.resize(slice.frame()).resample(&mut slice);
+            slice.fill_label = self.classes.unused_label();
+            // An ROI is too small to show where air lies, so it takes the scale of the data set.
+            if slice.border == Border::Reflect {
+                [slice.scale.floor, slice.scale.ceiling] = self.preprocessing.window;
+                slice.scale.calibration = (self.preprocessing.domain == Domain::Hu).then_some([0.0, 1000.0]);
+            }
+            slice
+        };
+        (0..case.frame().shape[0]).map(|z| case.slice(z)).filter(is_labelled).map(resized).collect()
+    }
+}
+
+impl SliceSet {
+    /// Adds a slice from [`Plan::slices`].
+    pub fn push(&mut self, slice: Sample<'static>, classes: &Classes) {
+        let labels = slice.labels().map(|labels| labels.hard().distinct()).unwrap_or_default();
+        self.holders.resize(classes.classes.len(), Vec::new());
+        for (holders, class) in self.holders.iter_mut().zip(&classes.classes) {
+            holders.extend(class.members.iter().any(|label| labels.contains(label)).then_some(self.slices.len()));
+        }
+        self.slices.push(slice);
+    }
+
+    /// How many slices there are.
+    pub fn len(&self) -> usize {
+        self.slices.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.slices.is_empty()
+    }
+
+    pub(super) fn get(&self, index: usize) -> lungaug_core::Result<Sample<'_>> {
+        Ok(self.slices[index].borrowed())
+    }
+
+    pub(super) fn frame(&self, index: usize) -> Frame {
+        self.slices[index].frame()
+    }
+
+    pub(super) fn holders(&self) -> &[Vec<usize>] {
+        &self.holders
+    }
+}

@@ -1,0 +1,54 @@
+use lungaug_metrics::Confusion;
+
+use super::assemble::assemble;
+use super::{Learner, SliceSet};
+use crate::batch::most_likely;
+use crate::{Plan, Result, Task};
+
+/// Past this many, evenly spaced slices stand for the rest.
+const MOST_SLICES: usize = 512;
+const MOST_BATCH_PIXELS: usize = 1 << 20;
+
+pub struct Scores {
+    pub loss: f32,
+    pub f1: Option<f32>,
+    pub collapsed_to: Option<u8>,
+}
+
+/// Runs of slices of one size, so that none is padded.
+fn batches(plan: &Plan, slices: &SliceSet) -> Vec<Vec<usize>> {
+    let chosen: Vec<usize> = (0..slices.len()).step_by(slices.len().div_ceil(MOST_SLICES)).collect();
+    let runs = chosen.chunk_by(|&a, &b| slices.frame(a).shape == slices.frame(b).shape);
+    let size = |index: usize| {
+        (MOST_BATCH_PIXELS / slices.frame(index).shape.iter().product::<usize>()).clamp(1, plan.recipe.batch)
+    };
+    runs.flat_map(|run| run.chunks(size(run[0]))).map(<[usize]>::to_vec).collect()
+}
+
+pub fn pixels(plan: &Plan, slices: &SliceSet) -> usize {
+    batches(plan, slices).into_iter().flatten().map(|index| slices.frame(index).shape.iter().product::<usize>()).sum()
+}
+
+pub fn scores(plan: &Plan, slices: &SliceSet, learner: &mut Learner) -> Result<Scores> {
+    let (classes, indices) = (&plan.classes.classes, plan.classes.indices());
+    let (mut confusion, mut loss, mut count) = (Confusion::new(classes.len()), 0.0, 0.0);
+    for members in batches(plan, slices) {
+        let members = members.into_iter().map(|index| slices.get(index)).collect::<Result<Vec<_>, _>>()?;
+        let batch = assemble(plan, &members)?;
+        let inference = learner.infer(&batch)?;
+        loss += inference.loss.unwrap_or_default() * members.len() as f32;
+        count += members.len() as f32;
+        let predicted = most_likely(&inference.logits.chunks(batch.extent.pixels()).collect::<Vec<_>>());
+        for (labels, predicted) in
+            members.iter().filter_map(|slice| slice.labels()).zip(predicted.chunks(predicted.len() / members.len()))
+        {
+            confusion.add(labels.hard().map(|label| indices[usize::from(label)]).values(), predicted);
+        }
+    }
+    let f1 = if plan.recipe.task == Task::Binary { confusion.class(1).f1 } else { confusion.mean(|scores| scores.f1) };
+    Ok(Scores {
+        loss: loss / count,
+        f1: f1.map(|f1| f1 as f32),
+        collapsed_to: confusion.collapsed_to().map(|class| classes[class].label),
+    })
+}
