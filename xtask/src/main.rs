@@ -1,1 +1,48 @@
-fn main() {}
+//! `cargo xtask`: the workspace's tests, checks, generated files and benchmarks.
+
+mod bench;
+mod checks;
+mod python;
+mod scaffold;
+
+use std::path::Path;
+
+use clap::Parser;
+use xshell::Shell;
+
+/// Tasks of the lungaug workspace
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every test: Rust, then Python on a freshly built wheel
+    Test {
+        /// Leave out the Python tests, and the packages that they install
+        #[arg(long)]
+        rust_only: bool,
+    },
+    /// Run rustfmt, clippy, ruff and mypy
+    Lint,
+    /// Rewrite the catalogue, its pictures, the Python stubs and the snapshots from the registry
+    Generate,
+    /// Add a working augmentation crate, and link it into the facade
+    NewAugmentation {
+        /// Its name in a pipeline, such as beam_hardening
+        name: String,
+    },
+    /// Time lungaug beside its peers
+    Bench(bench::Bench),
+}
+
+fn main() -> anyhow::Result<()> {
+    let (task, shell) = (Task::parse(), Shell::new()?);
+    // Read when the task runs, since a copy of the workspace may share this binary.
+    let manifest = std::env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    shell.change_dir(Path::new(&manifest).parent().unwrap_or(Path::new(".")));
+    match task {
+        Task::Test { rust_only } => checks::test(&shell, rust_only),
+        Task::Lint => checks::lint(&shell),
+        Task::Generate => checks::generate(&shell),
+        Task::NewAugmentation { name } => scaffold::new_augmentation(&shell, &name),
+        Task::Bench(bench) => bench.run(&shell),
+    }
+}

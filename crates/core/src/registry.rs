@@ -81,6 +81,27 @@ impl Descriptor {
         self.doc.split("\n\n").map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
     }
 
+    /// The name as a class would have it: `GaussianNoise`.
+    pub fn type_name(&self) -> String {
+        let capitalised = |word: &str| {
+            word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
+        };
+        self.name.split('_').map(capitalised).collect()
+    }
+
+    /// The whole explanation as plain text: what it does, its parameters, an example and its source.
+    pub fn help(&self) -> String {
+        let param = |param: &Param| {
+            format!("  {}={}\n      {}\n      Takes {}.\n", param.name, param.default, param.help(), param.accepts())
+        };
+        let (prose, params) = (
+            self.doc.lines().map(str::trim).collect::<Vec<_>>().join("\n"),
+            self.all_params().map(param).collect::<String>(),
+        );
+        let citation = self.citation.map_or(String::new(), |citation| format!("\nFrom {citation}."));
+        format!("{prose}\n\n{params}\nExample: {}{citation}", self.example)
+    }
+
     /// The parameters, with `p` last.
     pub fn all_params(&self) -> impl Iterator<Item = &'static Param> + Clone + use<> {
         self.params.iter().chain([&Param::PROBABILITY])

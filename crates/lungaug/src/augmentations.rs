@@ -2,6 +2,8 @@
 
 #[cfg(feature = "perlin")]
 use lungaug_perlin as _;
+#[cfg(feature = "protocol")]
+use lungaug_protocol as _;
 #[cfg(feature = "spectral")]
 use lungaug_spectral as _;
 #[cfg(feature = "transforms")]

@@ -15,7 +15,8 @@ impl List {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         if let Some(name) = self.name {
             let step = registry::find(&name).map_err(|error| lungaug::Error::Usage(error.to_string()))?;
-            return console.result(&as_json(step), &[], || explain(step));
+            return console
+                .result(&as_json(step), &[], || format!("{} ({})\n\n{}", step.name, step.kind.word(), step.help()));
         }
         let all = registry::all()?;
         let line =
@@ -36,13 +37,4 @@ fn as_json(step: &Descriptor) -> Value {
         "example": step.example,
         "citation": step.citation,
     })
-}
-
-fn explain(step: &Descriptor) -> String {
-    let params = step.all_params().map(|param| {
-        format!("  {}={}\n      {}\n      Takes {}.\n", param.name, param.default, param.help(), param.accepts())
-    });
-    let citation = step.citation.map_or(String::new(), |citation| format!("From {citation}."));
-    let (name, kind, help) = (step.name, step.kind.word(), step.paragraphs().join("\n\n"));
-    format!("{name} ({kind})\n\n{help}\n\n{}\nExample: {}\n{citation}", params.collect::<String>(), step.example)
 }

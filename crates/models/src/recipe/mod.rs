@@ -176,7 +176,9 @@ impl Recipe {
             "training would never end; set `steps`, `epochs` or `max_seconds`".into()
         } else if let Some(label) = roles.into_iter().flatten().find(is_shared) {
             format!("label {label} is in two of `disease`, `outside` and `ignore`; keep it in one")
-        } else if let Some(key) = self.names.keys().find(|key| !key.parse::<u8>().is_ok_and(|label| label.to_string() == **key)) {
+        } else if let Some(key) =
+            self.names.keys().find(|key| !key.parse::<u8>().is_ok_and(|label| label.to_string() == **key))
+        {
             format!("`names` has the key `{key}`; its keys are labels from 0 to 255, as in names.2=infection")
         } else if self.closing > 0 && self.task != Task::Binary {
             "`closing` fills holes in a binary prediction; set `task` to \"binary\", or `closing` to 0".into()

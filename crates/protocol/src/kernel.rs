@@ -1,0 +1,48 @@
+use lungaug_core::params::{Length, Range};
+use lungaug_core::{Draws, Intensity, Result, Sample, Voxels, augmentation, filter};
+
+use crate::field_of_view::{change_scanned, in_plane};
+
+augmentation! {
+    /// Imitates a softer or a sharper reconstruction kernel, within each slice.
+    ///
+    /// A softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one multiplies it by
+    /// 1 + (1 - G) + (1 - G)^2, which nearly undoes that Gaussian and raises fine detail and noise at most threefold.
+    /// The mean HU of a region stay as they are.
+    #[augmentation(name = "kernel", kind = Intensity, example = "kernel(sharpness=1)")]
+    pub struct Kernel {
+        /// Below 0 is softer and above 0 is sharper. Its size is the Gaussian's share of `width`.
+        #[param(default = "-1..1", min = -1.0, max = 1.0)]
+        sharpness: Range,
+        /// The Gaussian's standard deviation at a sharpness of 1 or -1.
+        #[param(default = "1", min = 0.0, max = 20.0)]
+        width: Length,
+    }
+}
+
+impl Intensity for Kernel {
+    /// The sharpness.
+    type Draw = f64;
+
+    fn draw(&self, _: &Sample, draws: &mut Draws) -> Result<f64> {
+        Ok(draws.within(self.sharpness))
+    }
+
+    fn apply(&self, &sharpness: &f64, sample: &mut Sample) -> Result<()> {
+        let sigma = in_plane(sample.frame(), self.width)?.map(|voxels| voxels * sharpness.abs());
+        change_scanned(sample, |image| if sharpness < 0.0 { filter::gaussian(image, sigma) } else { sharpened(image, sigma) });
+        Ok(())
+    }
+}
+
+/// Two of van Cittert's steps: each adds back what the blur of the estimate still lacks.
+fn sharpened(image: &Voxels<f32>, sigma: [f64; 3]) -> Voxels<'static, f32> {
+    let step = |estimate: &Voxels<f32>| {
+        let mut next = filter::gaussian(estimate, sigma);
+        for ((blurred, estimate), original) in next.values_mut().iter_mut().zip(estimate.values()).zip(image.values()) {
+            *blurred = estimate + (original - *blurred);
+        }
+        next
+    };
+    step(&step(image))
+}

@@ -1,0 +1,19 @@
+"""Fast augmentation of lung CT that is right on Hounsfield units, spacing and labels.
+
+>>> import lungaug
+>>> scan = lungaug.phantom()
+>>> sorted(lungaug.Pipeline("dwt + affine + elastic")(image=scan["image"], mask=scan["mask"]))
+['image', 'mask']
+"""
+
+from . import metrics as metrics
+from ._files import Image as Image
+from ._files import phantom as phantom
+from ._files import read as read
+from ._files import write as write
+from ._native import VERSION
+from ._pipeline import Compose as Compose
+from ._pipeline import Pipeline as Pipeline
+from .augmentations import *  # noqa: F403
+
+__version__ = VERSION

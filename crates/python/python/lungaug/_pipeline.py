@@ -1,0 +1,218 @@
+"""Pipelines of augmentations."""
+
+from __future__ import annotations
+
+import json
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _native
+from ._arrays import is_tensor, like
+from ._call import Call, Options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Partner = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+
+_IMAGE, _MASK = np.dtype(np.float32), np.dtype(np.uint8)
+_PLURALS = {"image": "images", "mask": "masks", "soft_mask": "soft_masks", "record": "records"}
+
+
+class Pipeline:
+    """Augmentations that run in order, from text such as `"dwt(eta=0.005) + flip + elastic(p=0.5)"`.
+
+    It holds no random state, so it is safe to pickle, to fork and to share between threads.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._native = _native.Pipeline(text)
+
+    def __str__(self) -> str:
+        """The text, with every parameter spelt out."""
+        return str(self._native)
+
+    def __repr__(self) -> str:
+        return f"Pipeline({str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __add__(self, other: Pipeline | str) -> Pipeline:
+        return Compose([self, other])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_native": str(self._native)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _native=_native.Pipeline(state["_native"]))
+
+    def __call__(
+        self,
+        image: Any,
+        mask: Any = None,
+        *,
+        lungs: Any = None,
+        spacing: Any = None,
+        partner: Partner = None,
+        seed: int | None = None,
+        epoch: int = 0,
+        index: int = 0,
+        **options: Unpack[Options],
+    ) -> dict[str, Any]:
+        """Augments one sample on one thread, and gives a dict of new arrays under the names they were given by.
+
+        Arrays and CPU tensors of any real dtype and stride are taken, and are never changed. The image comes back as
+        float32, and masks in their own dtype.
+
+        Args:
+            image: y, x or z, y, x, unless `axes` says otherwise.
+            mask: Its labels.
+            lungs: A second mask that moves with it.
+            spacing: Millimetres along each spatial axis, in the array's order.
+            partner: For a mix, a dict with the same keys, or a list of them to draw from.
+            seed: With `epoch` and `index`, decides every draw. With none, each call takes fresh entropy.
+            axes: The order of the axes, such as "cxyz" or "yxc". All channels get the same draws.
+            scale: The values of air and of dense tissue, for a crop that lacks them. By default the image's own.
+            border: What warps bring in from outside: "air", "reflect" or "edge".
+            fill_label: The label of that air.
+            classes: Adds "soft_mask": for each label below this, its share of every voxel.
+            record: Adds "record", which `replay` takes, and the result's "spacing" and "origin_shift" in mm.
+        """
+        seeds = None if seed is None else _seeds(seed, epoch, index)
+        # The usual call skips the conversions, which take longer than augmenting a small image.
+        if not options and lungs is None and spacing is None and _is_native(image, mask):
+            if partner is None:
+                return self._native.apply((image, mask, None, None), None, seeds, None)
+            if type(partner) is dict and len(partner) <= 2 and _is_native(partner.get("image"), partner.get("mask")):
+                partners = [(partner["image"], partner.get("mask"), None, None)]
+                return self._native.apply((image, mask, None, None), partners, seeds, None)  # type: ignore[arg-type]
+        call = _call(image, mask, lungs, spacing, partner, options)
+        return call.result(self._native.apply(call.arrays[0], call.arrays[1:], seeds, call.options))
+
+    def copies(
+        self,
+        image: Any,
+        mask: Any = None,
+        *,
+        n: int,
+        lungs: Any = None,
+        spacing: Any = None,
+        partner: Partner = None,
+        seed: int | None = None,
+        epoch: int = 0,
+        index: int = 0,
+        **options: Unpack[Options],
+    ) -> list[dict[str, Any]]:
+        """Algorithm 1 of Kayal et al.: `n` copies, with the first eta, gamma or elastic shift spread evenly over them."""
+        if n < 0:
+            raise ValueError(f"n is {n}; ask for 0 copies or more")
+        seeds = None if seed is None else _seeds(seed, epoch, index)
+        if not options and lungs is None and spacing is None and partner is None and _is_native(image, mask):
+            return self._native.copies((image, mask, None, None), None, seeds, None, n)
+        call = _call(image, mask, lungs, spacing, partner, options)
+        return [call.result(copy) for copy in self._native.copies(call.arrays[0], call.arrays[1:], seeds, call.options, n)]
+
+    def replay(
+        self,
+        drawn: Mapping[str, Any] | str,
+        image: Any,
+        mask: Any = None,
+        *,
+        lungs: Any = None,
+        spacing: Any = None,
+        partner: Partner = None,
+        **options: Unpack[Options],
+    ) -> dict[str, Any]:
+        """Repeats the draws of a record, or of its JSON, on a sample of the same size."""
+        call = _call(image, mask, lungs, spacing, partner, options)
+        text = drawn if isinstance(drawn, str) else json.dumps(drawn)
+        return call.result(self._native.replay(call.arrays[0], call.arrays[1:], text, call.options))
+
+    def batch(
+        self,
+        images: Any,
+        masks: Any = None,
+        *,
+        lungs: Any = None,
+        spacing: Any = None,
+        seed: int | None = None,
+        epoch: int = 0,
+        index: int | Iterable[int] = 0,
+        threads: int = 1,
+        **options: Unpack[Options],
+    ) -> dict[str, Any]:
+        """Augments a batch, and gives "images" and "masks": stacked if the input was, and else lists.
+
+        Item i gets what a single call with `index + i` gets, or with the i-th of a list of indices, on any number of
+        threads. Mixes take their partners from the batch. `axes` and `spacing` describe one item.
+        """
+        if threads < 1:
+            raise ValueError(f"threads is {threads}; give 1 or more")
+        given = {key: arrays for key, arrays in {"image": images, "mask": masks, "lungs": lungs}.items() if arrays is not None}
+        indices = list(index) if isinstance(index, Iterable) else list(range(index, index + len(images)))
+        if not indices or any(len(arrays) != len(indices) for arrays in given.values()):
+            raise ValueError("a batch needs at least one image, and as many masks and indices as images")
+        call = Call([{"spacing": spacing, **{key: given[key][i] for key in given}} for i in range(len(indices))], options)
+
+        is_stacked = isinstance(images, np.ndarray) or is_tensor(images)
+        fits = [is_stacked and first is not None for first in call.arrays[0][:2]]
+        room = [np.empty((len(indices), *a.shape), a.dtype) if fit else None for a, fit in zip(call.arrays[0], fits, strict=False)]  # type: ignore[union-attr]
+        seeds = [None if seed is None else _seeds(seed, epoch, number) for number in indices]
+        natives = self._native.batch(call.arrays, seeds, call.options, threads, (room[0], room[1]))
+
+        result: dict[str, Any] = {}
+        for key, filled in zip(("image", "mask"), room, strict=True):
+            if filled is not None:
+                own = [native.pop(key, None) for native in natives]
+                if any(array is not None for array in own):
+                    filled = _stack([slot if array is None else array for array, slot in zip(own, filled, strict=True)])
+                result[_PLURALS[key]] = call.restore(key, filled, stacked=True)
+        items = [call.result(native, number) for number, native in enumerate(natives)]
+        for key in items[0]:
+            values = [item[key] for item in items]
+            stacks = is_stacked and key in ("lungs", "soft_mask")
+            result[_PLURALS.get(key, key)] = like(values[0], _stack(values)) if stacks else values
+        return result
+
+
+class Compose(Pipeline):
+    """Pipelines, augmentation objects or texts, one after another. Neighbouring warps still resample once."""
+
+    def __init__(self, steps: Iterable[Pipeline | str], p: float = 1.0) -> None:
+        steps = list(steps)
+        if strangers := [step for step in steps if not isinstance(step, Pipeline | str)]:
+            raise TypeError(f"{strangers[0]!r} is not a lungaug step; call it before or after the pipeline")
+        text = " + ".join(map(str, steps)) or "identity"
+        super().__init__(text if p == 1 else f"one_of({text}, p={p})")
+
+
+def _is_native(image: Any, mask: Any) -> bool:
+    return (
+        type(image) is np.ndarray
+        and image.dtype is _IMAGE
+        and image.flags.carray
+        and (image.ndim == 2 or (image.ndim == 3 and image.shape[2] > 4))
+        and (mask is None or (type(mask) is np.ndarray and mask.dtype is _MASK and mask.flags.carray and mask.ndim == image.ndim))
+    )
+
+
+def _seeds(seed: int, epoch: int, index: int) -> tuple[int, int, int]:
+    return operator.index(seed) % 2**64, operator.index(epoch) % 2**64, operator.index(index) % 2**64
+
+
+def _call(image: Any, mask: Any, lungs: Any, spacing: Any, partner: Partner, options: Options) -> Call:
+    partners = [] if partner is None else partner if isinstance(partner, Sequence) else [partner]
+    return Call([{"image": image, "mask": mask, "lungs": lungs, "spacing": spacing}, *partners], options)
+
+
+def _stack(arrays: list[Any]) -> Any:
+    if len({tuple(array.shape) for array in arrays}) > 1:
+        raise ValueError("the results differ in size; end the pipeline with a crop or a resize, or pass lists")
+    return np.stack(arrays)
