@@ -1,1 +1,7 @@
-//! x
+//! End to end, on the real binary, with files that the tests generate.
+
+mod augment;
+mod bad_input;
+mod help;
+mod scratch;
+mod train;

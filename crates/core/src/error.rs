@@ -73,7 +73,7 @@ pub fn nearest_match<'a>(word: &str, candidates: impl IntoIterator<Item = &'a st
         let spelling = strsim::normalized_damerau_levenshtein(&word, candidate);
         let is_part =
             word.len() >= 3 && (candidate.contains(&word) || word.contains(candidate) && candidate.len() >= 3);
-        if is_part { spelling.max(0.6) } else { spelling }
+        if is_part { spelling.max(0.7) } else { spelling }
     };
     let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
     scored

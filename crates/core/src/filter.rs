@@ -45,6 +45,7 @@ fn sum_in_blocks<S: Simd, const N: usize>(simd: S, out: &mut [f32], source: &[f3
 }
 
 /// The index that `index` mirrors to in a line of `len` values, with the edge value repeated: `b a | a b c | c b`.
+#[inline]
 pub fn reflect(index: isize, len: usize) -> usize {
     if (0..len as isize).contains(&index) {
         return index as usize;
@@ -73,32 +74,41 @@ pub fn gaussian(image: &Voxels<f32>, sigma: [f64; 3]) -> Voxels<'static, f32> {
 /// Correlates the image along z, y and x with an odd number of centred weights each. Edges [reflect].
 pub fn separable(image: &Voxels<f32>, weights: [&[f32]; 3]) -> Voxels<'static, f32> {
     let [depth, height, width] = image.shape();
-    let area = height * width;
-    let mut out = Vec::with_capacity(depth * area);
-    let mut blended_plane = vec![0.0; if weights[0] == [1.0] { 0 } else { area }];
-
-    let radius = weights[2].len() / 2;
-    let margin = radius.next_multiple_of(LANES);
-    let mut lines = vec![Line::default(); 2 * (margin + width).div_ceil(LANES)];
-    let (finished, padded) = bytemuck::cast_slice_mut::<_, f32>(&mut lines).split_at_mut(width.next_multiple_of(LANES));
+    let (reach, radius) = (weights[1].len() / 2, weights[2].len() / 2);
+    let (margin, pitch) = (radius.next_multiple_of(LANES).max(LANES), width.next_multiple_of(LANES));
+    // The latest rows, filtered along z. They are aligned, and stay in the first-level cache for their several reads.
+    let ring_rows = weights[1].len().min(height).next_power_of_two();
+    let mut lines = vec![Line::default(); ((ring_rows + 2) * pitch + 2 * margin) / LANES];
+    let (ring, rest) = bytemuck::cast_slice_mut::<_, f32>(&mut lines).split_at_mut(ring_rows * pitch);
+    let (finished, padded) = rest.split_at_mut(pitch);
     let along_x: Vec<Tap> = (margin - radius..).zip(weights[2].iter().copied()).collect();
-    let mut taps = Vec::new();
+    let [mut along_z, mut along_y] =
+        [0, 1].map(|axis| weights[axis].iter().map(|&weight| (0, weight)).collect::<Vec<Tap>>());
+    let outside = (-(radius as isize)..0).chain(width as isize..(width + radius) as isize);
+    let mirrored: Vec<_> = outside.map(|x| (margin.wrapping_add_signed(x), margin + reflect(x, width))).collect();
+    let mut out = Vec::with_capacity(depth * height * width);
 
     vectorised!(simd => for z in 0..depth {
-        let mut plane = &image.values()[z * area..][..area];
-        if !blended_plane.is_empty() {
-            centred_taps(&mut taps, weights[0], z, depth, area);
-            weighted_sum(simd, &mut blended_plane, image.values(), &taps);
-            plane = &blended_plane;
-        }
+        centre_taps(&mut along_z, z, depth, |slice| slice * height * width);
+        let mut fetched = 0;
         for y in 0..height {
-            centred_taps(&mut taps, weights[1], y, height, width);
-            weighted_sum(simd, &mut padded[margin..][..width], plane, &taps);
-            for i in 0..radius {
-                padded[margin - 1 - i] = padded[margin + reflect(-1 - i as isize, width)];
-                padded[margin + width + i] = padded[margin + reflect((width + i) as isize, width)];
+            while fetched < height.min(y + reach + 1) {
+                let row = &mut ring[(fetched & (ring_rows - 1)) * pitch..][..width];
+                match weights[0] {
+                    [1.0] => row.copy_from_slice(&image.values()[(z * height + fetched) * width..][..width]),
+                    _ => weighted_sum(simd, row, &image.values()[fetched * width..], &along_z),
+                }
+                fetched += 1;
             }
-            weighted_sum(simd, &mut finished[..width], padded, &along_x);
+            centre_taps(&mut along_y, y, height, |row| (row & (ring_rows - 1)) * pitch);
+            weighted_sum(simd, &mut padded[margin..][..pitch], ring, &along_y);
+            mirrored.iter().for_each(|&(to, from)| padded[to] = padded[from]);
+            match *weights[2] {
+                [a, b, c, d, e] => sum_of_neighbours::<_, 2>(simd, finished, padded, [0.0, 0.0, a, b, c, d, e, 0.0, 0.0]),
+                [a, b, c, d, e, f, g] => sum_of_neighbours::<_, 3>(simd, finished, padded, [0.0, a, b, c, d, e, f, g, 0.0]),
+                [a, b, c, d, e, f, g, h, i] => sum_of_neighbours::<_, 4>(simd, finished, padded, [a, b, c, d, e, f, g, h, i]),
+                _ => weighted_sum(simd, finished, padded, &along_x),
+            }
             out.extend_from_slice(&finished[..width]);
         }
     });
@@ -106,8 +116,31 @@ pub fn separable(image: &Voxels<f32>, weights: [&[f32]; 3]) -> Voxels<'static, f
 }
 
 #[inline(always)]
-fn centred_taps(taps: &mut Vec<Tap>, weights: &[f32], centre: usize, len: usize, stride: usize) {
-    let first = centre as isize - (weights.len() / 2) as isize;
-    taps.clear();
-    taps.extend(weights.iter().enumerate().map(|(i, &weight)| (reflect(first + i as isize, len) * stride, weight)));
+fn centre_taps(taps: &mut [Tap], centre: usize, len: usize, start_of: impl Fn(usize) -> usize) {
+    let first = centre as isize - (taps.len() / 2) as isize;
+    if first >= 0 && first as usize + taps.len() <= len {
+        (first as usize..).zip(taps).for_each(|(index, tap)| tap.0 = start_of(index));
+    } else {
+        (first..).zip(taps).for_each(|(index, tap)| tap.0 = start_of(reflect(index, len)));
+    }
+}
+
+/// A [`weighted_sum`] along a row with a vector of padding at each end. It shifts within registers, since a load that
+/// is off by a few values straddles two cache lines.
+#[inline(always)]
+fn sum_of_neighbours<S: Simd, const RADIUS: usize>(simd: S, out: &mut [f32], padded: &[f32], weights: [f32; 9]) {
+    for (out, [before, here, after]) in
+        out.as_chunks_mut::<LANES>().0.iter_mut().zip(padded.as_chunks::<LANES>().0.array_windows())
+    {
+        let (before, here, after) = (load(simd, before), load(simd, here), load(simd, after));
+        let left =
+            [before.slide::<15>(here), before.slide::<14>(here), before.slide::<13>(here), before.slide::<12>(here)];
+        let right = [here.slide::<1>(after), here.slide::<2>(after), here.slide::<3>(after), here.slide::<4>(after)];
+        let (mut from_left, mut from_right) = (left[0] * weights[3], right[0].mul_add(weights[5], here * weights[4]));
+        for i in 1..RADIUS {
+            from_left = left[i].mul_add(weights[3 - i], from_left);
+            from_right = right[i].mul_add(weights[5 + i], from_right);
+        }
+        store(from_left + from_right, out);
+    }
 }

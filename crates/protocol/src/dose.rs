@@ -43,7 +43,8 @@ impl Intensity for Dose {
 
     fn apply(&self, exposure: &Exposure, sample: &mut Sample) -> Result<()> {
         let not_hu = || Error::invalid("its noise is in HU, and this image is not; give HU, or use gaussian_noise");
-        let std = (self.noise * (1.0 / exposure.share - 1.0).max(0.0).sqrt()) as f32 * sample.scale.units_per_hu().ok_or_else(not_hu)?;
+        let std = (self.noise * (1.0 / exposure.share - 1.0).max(0.0).sqrt()) as f32
+            * sample.scale.units_per_hu().ok_or_else(not_hu)?;
         let grain = in_plane(sample.frame(), self.grain)?;
         let [centre, surround] = [1.0, SURROUND].map(|times| grain.map(|sigma| gaussian_weights(sigma * times)));
         let power = overlap(&centre, &centre) + overlap(&surround, &surround) - 2.0 * overlap(&centre, &surround);
@@ -65,6 +66,8 @@ impl Intensity for Dose {
 
 /// The inner product of two centred separable kernels, of which the first is no wider.
 fn overlap(narrow: &[Vec<f32>; 3], wide: &[Vec<f32>; 3]) -> f32 {
-    let along = |(narrow, wide): (&Vec<f32>, &Vec<f32>)| narrow.iter().zip(&wide[(wide.len() - narrow.len()) / 2..]).map(|(a, b)| a * b).sum::<f32>();
+    let along = |(narrow, wide): (&Vec<f32>, &Vec<f32>)| {
+        narrow.iter().zip(&wide[(wide.len() - narrow.len()) / 2..]).map(|(a, b)| a * b).sum::<f32>()
+    };
     narrow.iter().zip(wide).map(along).product()
 }

@@ -30,7 +30,10 @@ impl Intensity for Kernel {
 
     fn apply(&self, &sharpness: &f64, sample: &mut Sample) -> Result<()> {
         let sigma = in_plane(sample.frame(), self.width)?.map(|voxels| voxels * sharpness.abs());
-        change_scanned(sample, |image| if sharpness < 0.0 { filter::gaussian(image, sigma) } else { sharpened(image, sigma) });
+        change_scanned(
+            sample,
+            |image| if sharpness < 0.0 { filter::gaussian(image, sigma) } else { sharpened(image, sigma) },
+        );
         Ok(())
     }
 }

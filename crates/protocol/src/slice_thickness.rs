@@ -29,12 +29,16 @@ impl Intensity for SliceThickness {
         if frame.shape[axis] == 1 {
             return Err(Error::invalid("it averages neighbouring slices, and this image has one; give a volume"));
         }
-        let slices = thickness.value / if thickness.unit == Unit::Millimetres { frame.known_spacing()? } else { frame.aspect() }[axis];
+        let slices = thickness.value
+            / if thickness.unit == Unit::Millimetres { frame.known_spacing()? } else { frame.aspect() }[axis];
         if slices > 1.0 {
             let reach = (slices / 2.0 - 0.5).ceil().min(frame.shape[axis] as f64) as i32;
-            let inside: Vec<f64> = (-reach..=reach).map(|slice| (slices / 2.0 + 0.5 - f64::from(slice.abs())).min(1.0)).collect();
+            let inside: Vec<f64> =
+                (-reach..=reach).map(|slice| (slices / 2.0 + 0.5 - f64::from(slice.abs())).min(1.0)).collect();
             let slab: Vec<f32> = inside.iter().map(|part| (part / inside.iter().sum::<f64>()) as f32).collect();
-            change_scanned(sample, |image| filter::separable(image, [0, 1, 2].map(|along| if along == axis { &slab[..] } else { &[1.0] })));
+            change_scanned(sample, |image| {
+                filter::separable(image, [0, 1, 2].map(|along| if along == axis { &slab[..] } else { &[1.0] }))
+            });
         }
         Ok(())
     }

@@ -15,7 +15,12 @@ type Array<'py> = Bound<'py, PyAny>;
 
 /// Runs `work` without the GIL, on a pool that ends with it. A forked child would find the global pool without threads.
 fn on_own_pool<R: Send>(py: Python, threads: usize, work: impl FnOnce() -> R + Send) -> PyResult<R> {
-    py.detach(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build_scoped(|thread| thread.run(), |pool| pool.install(work))).map_err(value_error)
+    py.detach(|| {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build_scoped(|thread| thread.run(), |pool| pool.install(work))
+    })
+    .map_err(value_error)
 }
 
 fn array<'py, T: numpy::Element + Copy>(py: Python<'py>, voxels: Voxels<T>) -> Array<'py> {

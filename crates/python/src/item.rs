@@ -5,7 +5,7 @@ use lungaug::core::warp::Border;
 use lungaug::core::{
     Augmented, Extremes, Labels, Partners, Pipeline, Record, Result, Sample, Scale, SoftLabels, Voxels,
 };
-use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pyo3::{FromPyObject, intern};
@@ -21,6 +21,42 @@ pub struct Arrays<'py>(
     Option<PyReadonlyArrayDyn<'py, u8>>,
     Option<[f64; 3]>,
 );
+
+impl<'py> Arrays<'py> {
+    /// The arguments of the usual call, which need no conversion: contiguous float32 and uint8 in y, x or z, y, x.
+    pub fn usual(
+        image: &Bound<'py, PyAny>,
+        mask: Option<&Bound<'py, PyAny>>,
+        spacing: Option<&Bound<'py, PyAny>>,
+    ) -> Option<Self> {
+        fn plain<'py, T: numpy::Element>(array: &Bound<'py, PyAny>) -> Option<PyReadonlyArrayDyn<'py, T>> {
+            array
+                .cast::<PyArrayDyn<T>>()
+                .ok()
+                .filter(|array| array.is_c_contiguous() && array.is_aligned())?
+                .try_readonly()
+                .ok()
+        }
+        // A short last axis may be channels, which the Python side asks about.
+        let image = plain(image).filter(|image| matches!(image.shape(), [_, _] | [_, _, 5..=usize::MAX]))?;
+        let mask = mask.map_or(Some(None), |mask| plain(mask).filter(|mask| mask.ndim() == image.ndim()).map(Some))?;
+        let spacing = match spacing {
+            Some(spacing) if image.ndim() == 2 => Some(spacing.extract().map(|[y, x]: [f64; 2]| [1.0, y, x]).ok()?),
+            other => other.map(|spacing| spacing.extract()).transpose().ok()?,
+        };
+        Some(Self(image, mask, None, spacing))
+    }
+
+    /// The same for a partner's dict, which shares the sample's spacing.
+    pub fn usual_partner(&self, partner: &Bound<'py, PyAny>) -> Option<Self> {
+        let (py, partner) = (partner.py(), partner.cast::<PyDict>().ok()?);
+        let (image, mask) =
+            (partner.get_item(intern!(py, "image")).ok()??, partner.get_item(intern!(py, "mask")).ok()?);
+        let Self(image, mask, ..) = Self::usual(&image, mask.as_ref(), None)?;
+        (partner.len() == 1 + usize::from(mask.is_some()) && image.ndim() == self.0.ndim())
+            .then(|| Self(image, mask, None, self.3))
+    }
+}
 
 /// What a call says of all its samples, and what it wants back.
 #[derive(Clone, Copy)]

@@ -60,6 +60,23 @@ impl Pipeline {
         outcome.into_dict(py, ranks)
     }
 
+    /// `apply` for arguments as the user gave them, or `None` if they need the conversions in Python. Those take longer
+    /// than augmenting a small image.
+    fn apply_usual<'py>(
+        &self,
+        image: &Bound<'py, PyAny>,
+        mask: Option<&Bound<'py, PyAny>>,
+        spacing: Option<&Bound<'py, PyAny>>,
+        partner: Option<&Bound<'py, PyAny>>,
+        seed: Option<SeedTuple>,
+    ) -> PyResult<Option<Bound<'py, PyDict>>> {
+        let usual = Arrays::usual(image, mask, spacing).and_then(|arrays| {
+            let partners = partner.map_or(Some(None), |partner| Some(Some(vec![arrays.usual_partner(partner)?])))?;
+            Some((arrays, partners))
+        });
+        usual.map(|(arrays, partners)| self.apply(image.py(), arrays, partners, seed, None)).transpose()
+    }
+
     fn replay<'py>(
         &self,
         py: Python<'py>,

@@ -12,6 +12,8 @@
 //! # Ok::<(), lungaug_core::Error>(())
 //! ```
 
+pub use lungaug_core as core;
+
 mod basis;
 mod dct;
 mod dwt;

@@ -24,26 +24,45 @@ pub(super) fn rearrange<T: Copy>(mapping: &Mapping, source: &Voxels<T>, fill: T)
     let step = linear.map(|row| row[2]);
     let values = source.values();
 
-    let mut out = Vec::with_capacity(depth * height * width);
-    vectorised!(_ => for (z, y) in (0..depth as i64).flat_map(|z| (0..height as i64).map(move |y| (z, y))) {
+    // The part of a row that lies inside the source, and the index of its first voxel there.
+    let span = |row: usize| {
+        let (z, y) = ((row / height) as i64, (row % height) as i64);
         let start: [i64; 3] = from_fn(|axis| linear[axis][0] * z + linear[axis][1] * y + offset[axis]);
-        let (mut first, mut end) = (0, width as i64);
-        for axis in 0..3 {
-            let (from, to) = steps_inside(start[axis], step[axis], sizes[axis]);
-            (first, end) = (first.max(from), end.min(to));
+        let ranges = (0..3).map(|axis| steps_inside(start[axis], step[axis], sizes[axis]));
+        let (first, end) = ranges.fold((0, width as i64), |(first, end), (from, to)| (first.max(from), end.min(to)));
+        if first < end {
+            (first as usize..end as usize, flatten(from_fn(|axis| start[axis] + first * step[axis])) as usize)
+        } else {
+            (0..0, 0)
         }
-        let (first, count) = (first.min(width as i64), (end - first).max(0) as usize);
-        out.extend(repeat_n(fill, first as usize));
-        if count > 0 {
-            let index = flatten(from_fn(|axis| start[axis] + first * step[axis])) as usize;
-            match flatten(step) {
-                1 => out.extend_from_slice(&values[index..][..count]),
-                -1 => out.extend(values[index + 1 - count..][..count].iter().rev()),
-                stride => out.extend((0..count as i64).map(|i| values[(index as i64 + i * stride) as usize])),
+    };
+
+    let (mut out, stride) = (Vec::with_capacity(depth * height * width), flatten(step) as isize);
+    if stride.abs() == 1 {
+        vectorised!(_ => for row in 0..depth * height {
+            let (inside, index) = span(row);
+            out.extend(repeat_n(fill, inside.start));
+            match stride {
+                1 => out.extend_from_slice(&values[index..][..inside.len()]),
+                _ => out.extend(values[index + 1 - inside.len()..][..inside.len()].iter().rev()),
+            }
+            out.extend(repeat_n(fill, width - inside.end));
+        });
+        return Voxels::new(mapping.frame.shape, out);
+    }
+    // A row of the result is a column of the source. Tiles use each cache line whole before it is evicted.
+    const TILE: usize = 16;
+    out.resize(depth * height * width, fill);
+    for (band, rows) in out.chunks_mut(TILE * width).enumerate() {
+        let spans: [_; TILE] = from_fn(|row| span(band * TILE + row));
+        for left in (0..width).step_by(TILE) {
+            for (row, (inside, index)) in rows.chunks_mut(width).zip(&spans) {
+                for x in left.max(inside.start)..(left + TILE).min(inside.end) {
+                    row[x] = values[index.wrapping_add_signed((x - inside.start) as isize * stride)];
+                }
             }
         }
-        out.extend(repeat_n(fill, width - first as usize - count));
-    });
+    }
     Voxels::new(mapping.frame.shape, out)
 }
 

@@ -7,10 +7,12 @@ mod affine;
 mod chain;
 mod copy;
 mod field;
-mod interpolate;
+mod gather;
 mod mapping;
+mod plane;
 mod resample;
 mod rows;
+mod shuffle;
 mod swaps;
 
 pub use affine::Affine;

@@ -1,21 +1,15 @@
-use super::interpolate::{CubicRow, LinearRow, nearest};
+use super::gather::Gather;
+use super::plane::{ImagePlane, MaskPlane, Plane};
 use super::rows::Rows;
+use super::shuffle::Shuffle;
 use super::{Affine, Border, Interpolation, Mapping, copy};
 use crate::simd::Simd;
 use crate::{Labels, Sample, SoftLabels, Voxels, filter, vectorised};
 
-/// An array to resample, with the value outside it and the result so far.
-struct Plane<'a, T> {
-    source: &'a [T],
-    fill: T,
-    out: Vec<T>,
-}
-
 /// All the arrays of one resampling, which share the work of finding each voxel's source.
 struct Planes<'a> {
-    shape: [usize; 3],
-    images: Vec<Plane<'a, f32>>,
-    masks: Vec<Plane<'a, u8>>,
+    images: Vec<ImagePlane<'a>>,
+    masks: Vec<MaskPlane<'a>>,
 }
 
 impl Mapping {
@@ -93,59 +87,55 @@ impl Mapping {
             let images = images.iter().map(|(image, fill)| copy::rearrange(self, image, *fill)).collect();
             return (images, masks.iter().map(|(mask, fill)| copy::rearrange(self, mask, *fill)).collect());
         }
-        let mut planes = Planes { shape, images: self.planes(images), masks: self.planes(masks) };
-        let interpolation = match self.interpolation.unwrap_or(Interpolation::Linear) {
-            _ if is_whole || images.is_empty() => Interpolation::Nearest,
-            chosen => chosen,
+        let mut planes = Planes {
+            images: images.iter().map(|(image, fill)| Plane::new(image, *fill, self.frame.shape)).collect(),
+            masks: masks.iter().map(|(mask, fill)| Plane::new(mask, *fill, self.frame.shape)).collect(),
         };
-        if shape[0] > 1 && !self.is_whole_along(0) {
-            vectorised!(simd => self.walk::<_, 4>(simd, &mut planes, interpolation, border));
+        let interpolation =
+            if is_whole { Interpolation::Nearest } else { self.interpolation.unwrap_or(Interpolation::Linear) };
+        let rows = Rows::new(self, shape, border);
+        if shape[0] > 1 && !(self.is_whole_along(0) && self.affine.linear[0][2].abs() < 0.5) {
+            vectorised!(simd => self.walk::<_, 4, true>(simd, rows, &mut planes, interpolation));
         } else {
-            vectorised!(simd => self.walk::<_, 2>(simd, &mut planes, interpolation, border));
+            vectorised!(simd => self.walk::<_, 2, false>(simd, rows, &mut planes, interpolation));
         }
-        (self.finished(planes.images), self.finished(planes.masks))
+        (planes.images.into_iter().map(Plane::finish).collect(), planes.masks.into_iter().map(Plane::finish).collect())
     }
 
-    fn planes<'a, T: Copy>(&self, arrays: &[(&'a Voxels<T>, T)]) -> Vec<Plane<'a, T>> {
-        let len = self.frame.shape.iter().product();
-        arrays
-            .iter()
-            .map(|(array, fill)| Plane { source: array.values(), fill: *fill, out: Vec::with_capacity(len) })
-            .collect()
-    }
-
-    fn finished<T: Copy>(&self, planes: Vec<Plane<T>>) -> Vec<Voxels<'static, T>> {
-        planes.into_iter().map(|plane| Voxels::new(self.frame.shape, plane.out)).collect()
-    }
-
-    /// `RUNS` is how many rows of the source a linear read touches: 2 within a slice, 4 across slices.
     #[inline(always)]
-    fn walk<S: Simd, const RUNS: usize>(
+    fn walk<S: Simd, const RUNS: usize, const ACROSS: bool>(
         &self,
         simd: S,
+        mut rows: Rows,
         planes: &mut Planes,
         interpolation: Interpolation,
-        border: Border,
     ) {
-        let [depth, height, width] = self.frame.shape;
-        let mut rows = Rows::new(self, planes.shape, border);
-        let mut linear = LinearRow::<RUNS>::new(planes.shape, width);
-        let mut cubic = (interpolation == Interpolation::Cubic).then(|| CubicRow::new(planes.shape, width, RUNS == 4));
+        let ([depth, height, width], Planes { images, masks }) = (self.frame.shape, planes);
+        let mut gather = Gather::<RUNS>::new(width);
+        let may_shuffle = !ACROSS && (interpolation == Interpolation::Linear || images.is_empty());
+        let mut shuffle = if may_shuffle { Shuffle::new::<S>(self, rows.source()) } else { None };
         for z in 0..depth {
             rows.enter_slice(z);
             for y in 0..height {
-                let row = rows.locate::<S, RUNS>(simd, z, y);
-                for (number, Plane { source, fill, out }) in planes.images.iter_mut().enumerate() {
-                    match &mut cubic {
-                        // Only the image: a cubic would take the shares of soft labels below zero.
-                        Some(cubic) if number == 0 => out.extend_from_slice(cubic.read(simd, row, source, *fill)),
-                        _ if interpolation == Interpolation::Nearest => nearest(row, width, source, *fill, out),
-                        _ => out.extend_from_slice(linear.read(simd, row, source, *fill)),
+                let row = rows.locate::<S, ACROSS>(simd, z, y);
+                let is_read =
+                    if let Some(shuffle) = &mut shuffle { shuffle.read(simd, row, images, masks) } else { false };
+                if !is_read {
+                    gather.aim(simd, row);
+                    for (number, image) in images.iter_mut().enumerate() {
+                        match interpolation {
+                            Interpolation::Nearest => gather.nearest(image),
+                            // Only the image: a cubic would take the shares of soft labels below zero.
+                            Interpolation::Cubic if number == 0 => gather.cubic(simd, row, image),
+                            _ => gather.linear(simd, row, image),
+                        }
+                    }
+                    for mask in masks.iter_mut() {
+                        gather.nearest(mask);
                     }
                 }
-                for Plane { source, fill, out } in &mut planes.masks {
-                    nearest(row, width, source, *fill, out);
-                }
+                images.iter_mut().for_each(Plane::keep_row);
+                masks.iter_mut().for_each(Plane::keep_row);
             }
         }
     }

@@ -7,20 +7,36 @@ use fearless_simd::{i32x16, prelude::*};
 use super::{Border, Field, Mapping};
 use crate::simd::{LANES, Line, Vector, ramp, splat};
 
-/// The sources of one row. Indices are flat, and negative where the border's fill is to be read.
+/// The sources of 16 voxels.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Places {
+    /// Their z, y and x, moved inside the source. Within a slice, z is not set.
+    pub along: [Line; 3],
+    /// A bit for each voxel that takes the border's fill.
+    pub outside: u16,
+}
+
+/// The sources of one row.
 pub(super) struct Row {
-    /// The voxel at or before the source along each axis.
-    pub corner: Vec<[i32; LANES]>,
-    pub nearest: Vec<[i32; LANES]>,
-    /// How far past the corner the source lies along z, y and x.
-    pub shares: Vec<[Line; 3]>,
-    /// The corner's coordinates.
-    pub cells: Vec<[Line; 3]>,
+    pub source: [usize; 3],
+    /// The slice that the row lies in, where the map stays within slices.
+    pub slice: usize,
+    pub places: Vec<Places>,
+}
+
+impl Row {
+    /// The voxel at or before each place along `axis`, and how far past it the place lies. The last voxel is the far end
+    /// of the cell before it, so that a corner always has a neighbour.
+    #[inline(always)]
+    pub fn cells<S: Simd>(&self, simd: S, places: &Places, axis: usize) -> (i32x16<S>, Vector<S>) {
+        let place = places.along[axis].get(simd);
+        let cell: i32x16<S> = place.min(self.source[axis].saturating_sub(2) as f32).to_int();
+        (cell, place - cell.to_float::<Vector<S>>())
+    }
 }
 
 pub(super) struct Rows<'m> {
     mapping: &'m Mapping,
-    source: [usize; 3],
     border: Border,
     spline: Option<Spline<'m>>,
     row: Row,
@@ -54,9 +70,12 @@ impl<'m> Spline<'m> {
 impl<'m> Rows<'m> {
     pub fn new(mapping: &'m Mapping, source: [usize; 3], border: Border) -> Self {
         let vectors = mapping.frame.shape[2].div_ceil(LANES);
-        let (indices, lines) = (vec![[0; LANES]; vectors], vec![[Line::default(); 3]; vectors]);
-        let row = Row { corner: indices.clone(), nearest: indices, shares: lines.clone(), cells: lines };
-        Self { mapping, source, border, spline: mapping.field.as_ref().map(|field| Spline::new(field, vectors)), row }
+        let row = Row { source, slice: 0, places: vec![Places::default(); vectors] };
+        Self { mapping, border, spline: mapping.field.as_ref().map(|field| Spline::new(field, vectors)), row }
+    }
+
+    pub fn source(&self) -> [usize; 3] {
+        self.row.source
     }
 
     #[inline(always)]
@@ -66,67 +85,53 @@ impl<'m> Rows<'m> {
         }
     }
 
+    /// `ACROSS` is whether the row may leave its slice.
     #[inline(always)]
-    pub fn locate<S: Simd, const RUNS: usize>(&mut self, simd: S, z: usize, y: usize) -> &Row {
+    pub fn locate<S: Simd, const ACROSS: bool>(&mut self, simd: S, z: usize, y: usize) -> &Row {
         let start = self.mapping.affine.point([z as f64, y as f64, 0.0]).map(|value| value as f32);
         let step = self.mapping.affine.linear.map(|row| row[2] as f32);
         if let Some(Spline { field, slice, row, .. }) = &mut self.spline {
             field.reduce(1, y as f64, slice, row);
         }
-        let sizes = self.source.map(|n| n as f32);
-        let strides = [self.source[1] * self.source[2], self.source[2], 1].map(|n| n as i32);
-        let Row { corner, nearest, shares, cells } = &mut self.row;
+        let (sizes, border) = (self.row.source.map(|n| n as f32), self.border);
+        let (slice, slice_overshoot) = confine(splat(simd, start[0]), sizes[0], border);
+        self.row.slice = (slice[0] + 0.5) as usize;
+        let margin = if border == Border::Air { 0.5001 } else { f32::INFINITY };
 
         let mut columns = ramp(simd);
-        for (vector, (((corner, nearest), shares), cells)) in
-            corner.iter_mut().zip(nearest).zip(shares).zip(cells).enumerate()
-        {
-            let mut places = [splat(simd, 0.0); 3];
-            for axis in 0..3 {
-                places[axis] = columns.mul_add(step[axis], start[axis]);
+        for (vector, places) in self.row.places.iter_mut().enumerate() {
+            let mut along = [splat(simd, 0.0); 3];
+            for axis in usize::from(!ACROSS)..3 {
+                along[axis] = columns.mul_add(step[axis], start[axis]);
             }
             columns += LANES as f32;
             if let Some(Spline { row, reach, .. }) = &self.spline {
                 let (first, weights) = &reach[vector];
                 for (weight, control) in weights.iter().zip(&row[*first..]) {
-                    for axis in usize::from(RUNS == 2)..3 {
-                        places[axis] = weight.get(simd).mul_add(control[axis], places[axis]);
+                    for axis in usize::from(!ACROSS)..3 {
+                        along[axis] = weight.get(simd).mul_add(control[axis], along[axis]);
                     }
                 }
             }
-
-            let (mut index, mut to_nearest) = (i32x16::splat(simd, 0), i32x16::splat(simd, 0));
-            let mut overshoot = splat(simd, 0.0);
-            for axis in 0..3 {
-                let place =
-                    if self.border == Border::Reflect { mirror(places[axis], sizes[axis]) } else { places[axis] };
-                let inside = place.max(0.0).min(sizes[axis] - 1.0);
-                overshoot = overshoot.max((place - inside).abs());
-                if axis == 0 && RUNS == 2 {
-                    index = (inside + 0.5).to_int::<i32x16<S>>() * strides[0];
-                    continue;
-                }
-                // The last voxel is the far end of the cell before it, so that a corner always has a neighbour.
-                let cell = inside.min((sizes[axis] - 2.0).max(0.0)).to_int::<i32x16<S>>();
-                let share = inside - cell.to_float::<Vector<S>>();
-                shares[axis].set(share);
-                cells[axis].set(cell.to_float::<Vector<S>>());
-                index += if axis == 2 { cell } else { cell * strides[axis] };
-                to_nearest = share.simd_ge(0.5).select(to_nearest + strides[axis], to_nearest);
+            let mut furthest = if ACROSS { splat(simd, 0.0) } else { slice_overshoot };
+            for axis in usize::from(!ACROSS)..3 {
+                let (inside, overshoot) = confine(along[axis], sizes[axis], border);
+                places.along[axis].set(inside);
+                furthest = furthest.max(overshoot);
             }
-            let outside = overshoot.simd_gt(if self.border == Border::Air { 0.5001 } else { f32::INFINITY });
-            let none = i32x16::splat(simd, -1);
-            outside.select(none, index).store_array(corner);
-            outside.select(none, index + to_nearest).store_array(nearest);
+            places.outside = furthest.simd_gt(margin).to_bitmask() as u16;
         }
         &self.row
     }
 }
 
-/// Folds coordinates into -0.5..size - 0.5.
+/// Moves coordinates onto an axis of `size` voxels, and gives how far each lay past its last voxel's centre.
 #[inline(always)]
-fn mirror<S: Simd>(place: Vector<S>, size: f32) -> Vector<S> {
-    let from_edge = place + 0.5;
-    let periods = (from_edge * (0.5 / size)).round_ties_even();
-    periods.mul_add(-2.0 * size, from_edge).abs() - 0.5
+fn confine<S: Simd>(mut place: Vector<S>, size: f32, border: Border) -> (Vector<S>, Vector<S>) {
+    if border == Border::Reflect {
+        let from_edge = place + 0.5;
+        place = (from_edge * (0.5 / size)).round_ties_even().mul_add(-2.0 * size, from_edge).abs() - 0.5;
+    }
+    let inside = place.max(0.0).min(size - 1.0);
+    (inside, (place - inside).abs())
 }

@@ -56,11 +56,18 @@ class Call:
             for number, (sample, image) in enumerate(zip(samples, images, strict=True))
         ]
         wants = self._classes is not None, bool(options.get("record"))
-        self.options = (options.get("scale"), options.get("border", "air"), self._codes["mask"].code(fill_label), *wants)
+        self.options = (
+            options.get("scale"),
+            options.get("border", "air"),
+            self._codes["mask"].code(fill_label),
+            *wants,
+        )
 
     def _native_mask(self, key: str, number: int) -> NDArray[np.uint8] | None:
         mask = self._masks[key][number]
-        return None if mask is None else self.layout.for_mask(mask).to_native(self._codes[key].encode(mask), np.uint8, key)
+        return (
+            None if mask is None else self.layout.for_mask(mask).to_native(self._codes[key].encode(mask), np.uint8, key)
+        )
 
     def restore(self, key: str, array: NDArray[Any], number: int = 0, stacked: bool = False) -> Any:
         """An image or a mask in the form that sample `number` gave it."""

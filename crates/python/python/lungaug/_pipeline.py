@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 Partner = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
-_IMAGE, _MASK = np.dtype(np.float32), np.dtype(np.uint8)
 _PLURALS = {"image": "images", "mask": "masks", "soft_mask": "soft_masks", "record": "records"}
 
 
@@ -86,13 +85,8 @@ class Pipeline:
             record: Adds "record", which `replay` takes, and the result's "spacing" and "origin_shift" in mm.
         """
         seeds = None if seed is None else _seeds(seed, epoch, index)
-        # The usual call skips the conversions, which take longer than augmenting a small image.
-        if not options and lungs is None and spacing is None and _is_native(image, mask):
-            if partner is None:
-                return self._native.apply((image, mask, None, None), None, seeds, None)
-            if type(partner) is dict and len(partner) <= 2 and _is_native(partner.get("image"), partner.get("mask")):
-                partners = [(partner["image"], partner.get("mask"), None, None)]
-                return self._native.apply((image, mask, None, None), partners, seeds, None)  # type: ignore[arg-type]
+        if not options and lungs is None and (result := self._native.apply_usual(image, mask, spacing, partner, seeds)):
+            return result
         call = _call(image, mask, lungs, spacing, partner, options)
         return call.result(self._native.apply(call.arrays[0], call.arrays[1:], seeds, call.options))
 
@@ -110,14 +104,14 @@ class Pipeline:
         index: int = 0,
         **options: Unpack[Options],
     ) -> list[dict[str, Any]]:
-        """Algorithm 1 of Kayal et al.: `n` copies, with the first eta, gamma or elastic shift spread evenly over them."""
+        """Algorithm 1 of Kayal et al.: `n` copies, over which the first eta, gamma or elastic shift is spread."""
         if n < 0:
             raise ValueError(f"n is {n}; ask for 0 copies or more")
         seeds = None if seed is None else _seeds(seed, epoch, index)
-        if not options and lungs is None and spacing is None and partner is None and _is_native(image, mask):
-            return self._native.copies((image, mask, None, None), None, seeds, None, n)
         call = _call(image, mask, lungs, spacing, partner, options)
-        return [call.result(copy) for copy in self._native.copies(call.arrays[0], call.arrays[1:], seeds, call.options, n)]
+        return [
+            call.result(copy) for copy in self._native.copies(call.arrays[0], call.arrays[1:], seeds, call.options, n)
+        ]
 
     def replay(
         self,
@@ -155,15 +149,23 @@ class Pipeline:
         """
         if threads < 1:
             raise ValueError(f"threads is {threads}; give 1 or more")
-        given = {key: arrays for key, arrays in {"image": images, "mask": masks, "lungs": lungs}.items() if arrays is not None}
+        given = {
+            key: arrays
+            for key, arrays in {"image": images, "mask": masks, "lungs": lungs}.items()
+            if arrays is not None
+        }
         indices = list(index) if isinstance(index, Iterable) else list(range(index, index + len(images)))
         if not indices or any(len(arrays) != len(indices) for arrays in given.values()):
             raise ValueError("a batch needs at least one image, and as many masks and indices as images")
-        call = Call([{"spacing": spacing, **{key: given[key][i] for key in given}} for i in range(len(indices))], options)
+        call = Call(
+            [{"spacing": spacing, **{key: given[key][i] for key in given}} for i in range(len(indices))], options
+        )
 
         is_stacked = isinstance(images, np.ndarray) or is_tensor(images)
-        fits = [is_stacked and first is not None for first in call.arrays[0][:2]]
-        room = [np.empty((len(indices), *a.shape), a.dtype) if fit else None for a, fit in zip(call.arrays[0], fits, strict=False)]  # type: ignore[union-attr]
+        room = [
+            np.empty((len(indices), *first.shape), first.dtype) if is_stacked and first is not None else None
+            for first in call.arrays[0][:2]
+        ]
         seeds = [None if seed is None else _seeds(seed, epoch, number) for number in indices]
         natives = self._native.batch(call.arrays, seeds, call.options, threads, (room[0], room[1]))
 
@@ -191,16 +193,6 @@ class Compose(Pipeline):
             raise TypeError(f"{strangers[0]!r} is not a lungaug step; call it before or after the pipeline")
         text = " + ".join(map(str, steps)) or "identity"
         super().__init__(text if p == 1 else f"one_of({text}, p={p})")
-
-
-def _is_native(image: Any, mask: Any) -> bool:
-    return (
-        type(image) is np.ndarray
-        and image.dtype is _IMAGE
-        and image.flags.carray
-        and (image.ndim == 2 or (image.ndim == 3 and image.shape[2] > 4))
-        and (mask is None or (type(mask) is np.ndarray and mask.dtype is _MASK and mask.flags.carray and mask.ndim == image.ndim))
-    )
 
 
 def _seeds(seed: int, epoch: int, index: int) -> tuple[int, int, int]:

@@ -27,7 +27,9 @@ def _define(name: str, class_name: str, doc: str, parameters: list[tuple[str, st
     ranges = {key for key, _, is_range, _ in parameters if is_range}
 
     def __init__(self: Pipeline, *choices: Any, **settings: Any) -> None:
-        unnamed = [str(step) for choice in choices for step in (choice if isinstance(choice, list | tuple) else [choice])]
+        unnamed = [
+            str(step) for choice in choices for step in (choice if isinstance(choice, list | tuple) else [choice])
+        ]
         named = [f"{key}={_text(value, key in ranges)}" for key, value in settings.items()]
         Pipeline.__init__(self, f"{name}({', '.join(unnamed + named)})")
 

@@ -1,6 +1,7 @@
-//! Moves 32 lines of an array into the lanes of a panel of slots, and back.
+//! Moves 32 lines of an array into the lanes of a panel of slots, and back. Whole tiles have a branch of their own,
+//! without which they would go through the stack.
 
-use lungaug_core::simd::{LANES, Simd, load_partial, splat, store_first, transpose};
+use lungaug_core::simd::{LANES, Simd, load, load_partial, splat, store, store_first, transpose};
 
 use super::complex::Slot;
 
@@ -22,6 +23,10 @@ impl Lines {
             // Spare lanes take whatever follows: it is finite, and it is never written back.
             for (i, &slot) in slots.iter().enumerate() {
                 let run = &values[i * self.stride..];
+                if let Some(run) = run.first_chunk::<LINES>().filter(|_| self.count == LINES) {
+                    panel[slot] = bytemuck::cast(*run);
+                    continue;
+                }
                 panel[slot][0].set(load_partial(simd, run, 0.0));
                 panel[slot][1].set(if self.count > LANES {
                     load_partial(simd, &run[LANES..], 0.0)
@@ -35,10 +40,19 @@ impl Lines {
             let rows = self.count.saturating_sub(part * LANES);
             for (tile, tile_slots) in slots.chunks(LANES).enumerate() {
                 let mut vectors = [splat(simd, 0.0); LANES];
-                for (row, vector) in vectors.iter_mut().enumerate() {
-                    if row < rows {
-                        *vector = load_partial(simd, &values[(part * LANES + row) * slots.len() + tile * LANES..], 0.0);
+                let start = part * LANES * slots.len() + tile * LANES;
+                if let Some(tile_slots) = tile_slots.as_array::<LANES>().filter(|_| rows >= LANES) {
+                    for (row, vector) in vectors.iter_mut().enumerate() {
+                        *vector = load(simd, &values[start + row * slots.len()..]);
                     }
+                    let columns = transpose(vectors);
+                    for i in 0..LANES {
+                        panel[tile_slots[i]][part].set(columns[i]);
+                    }
+                    continue;
+                }
+                for (row, vector) in vectors.iter_mut().enumerate().take(rows) {
+                    *vector = load_partial(simd, &values[start + row * slots.len()..], 0.0);
                 }
                 let columns = transpose(vectors);
                 for (i, column) in columns.iter().enumerate() {
@@ -56,6 +70,10 @@ impl Lines {
         if self.stride > 1 {
             for (i, &slot) in slots.iter().enumerate() {
                 let run = &mut values[i * self.stride..];
+                if let Some(run) = run.first_chunk_mut::<LINES>().filter(|_| self.count == LINES) {
+                    *run = bytemuck::cast(panel[slot]);
+                    continue;
+                }
                 store_first(panel[slot][0].get(simd), run, self.count);
                 if self.count > LANES {
                     store_first(panel[slot][1].get(simd), &mut run[LANES..], self.count - LANES);
@@ -67,6 +85,16 @@ impl Lines {
             let rows = self.count - part * LANES;
             for (tile, tile_slots) in slots.chunks(LANES).enumerate() {
                 let mut vectors = [splat(simd, 0.0); LANES];
+                let start = part * LANES * slots.len() + tile * LANES;
+                if let Some(tile_slots) = tile_slots.as_array::<LANES>().filter(|_| rows >= LANES) {
+                    for i in 0..LANES {
+                        vectors[i] = panel[tile_slots[i]][part].get(simd);
+                    }
+                    for (row, vector) in transpose(vectors).iter().enumerate() {
+                        store(*vector, &mut values[start + row * slots.len()..]);
+                    }
+                    continue;
+                }
                 for (i, vector) in vectors.iter_mut().enumerate() {
                     if let Some(&slot) = tile_slots.get(i) {
                         *vector = panel[slot][part].get(simd);
@@ -75,11 +103,7 @@ impl Lines {
                 let transposed = transpose(vectors);
                 for (row, vector) in transposed.iter().enumerate() {
                     if row < rows {
-                        store_first(
-                            *vector,
-                            &mut values[(part * LANES + row) * slots.len() + tile * LANES..],
-                            tile_slots.len(),
-                        );
+                        store_first(*vector, &mut values[start + row * slots.len()..], tile_slots.len());
                     }
                 }
             }

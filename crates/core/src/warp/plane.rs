@@ -1,0 +1,38 @@
+use crate::Voxels;
+use crate::simd::{LANES, Line, Simd, SimdFloat, Vector};
+
+/// An array that is being resampled, row by row.
+pub(super) struct Plane<'a, T, Lanes> {
+    pub source: &'a [T],
+    /// The value outside the source.
+    pub fill: T,
+    /// The row that is being made, in whole vectors.
+    pub row: Vec<Lanes>,
+    shape: [usize; 3],
+    out: Vec<T>,
+}
+
+pub(super) type ImagePlane<'a> = Plane<'a, f32, Line>;
+pub(super) type MaskPlane<'a> = Plane<'a, u8, [u8; LANES]>;
+
+impl<'a, T: bytemuck::Pod, Lanes: bytemuck::Pod> Plane<'a, T, Lanes> {
+    pub fn new(source: &'a Voxels<T>, fill: T, shape: [usize; 3]) -> Self {
+        let (row, out) = (bytemuck::zeroed_vec(shape[2].div_ceil(LANES)), Vec::with_capacity(shape.iter().product()));
+        Self { source: source.values(), fill, row, shape, out }
+    }
+
+    #[inline(always)]
+    pub fn keep_row(&mut self) {
+        self.out.extend_from_slice(&bytemuck::cast_slice(&self.row)[..self.shape[2]]);
+    }
+
+    pub fn finish(self) -> Voxels<'static, T> {
+        Voxels::new(self.shape, self.out)
+    }
+}
+
+/// This form keeps a constant exactly.
+#[inline(always)]
+pub(super) fn between<S: Simd>(from: Vector<S>, to: Vector<S>, share: Vector<S>) -> Vector<S> {
+    (to - from).mul_add(share, from)
+}

@@ -1,0 +1,784 @@
+# Written by `cargo xtask generate` from each augmentation's declaration.
+# fmt: off
+from collections.abc import Sequence
+from typing import Literal
+
+from ._pipeline import Pipeline
+
+class Affine(Pipeline):
+    r"""Turns, scales and shifts the image about its centre, true to the spacing.
+
+    A volume turns about all three axes, each by its own angle. A slice or a thick stack turns in-plane, where a
+    positive angle is counter-clockwise as the image is shown.
+
+      degrees=-10..10
+          The angle.
+          Takes a number or a range, from -360 to 360 degrees.
+      scale=0.9..1.1
+          The magnification, the same along every axis.
+          Takes a number or a range, from 0.01 to 100.
+      shift=0
+          The shift, drawn for each axis.
+          Takes a length or a range in pixels or mm, from -10000 to 10000.
+      interpolation=linear
+          How the image is read between voxels. Labels take the nearest.
+          Takes one of nearest, linear, cubic.
+      border=none
+          What comes in from outside. With none, the sample decides: air for a scan, reflection for an ROI.
+          Takes none or one of air, reflect, edge.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: affine(degrees=-30..30, scale=0.7..1.3)
+    """
+    def __init__(
+        self,
+        *,
+        degrees: float | tuple[float, float] = ...,
+        scale: float | tuple[float, float] = ...,
+        shift: float | tuple[float, float] | str = ...,
+        interpolation: Literal["nearest", "linear", "cubic"] = ...,
+        border: Literal["air", "reflect", "edge"] | None = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Blur(Pipeline):
+    r"""Blurs with a Gaussian.
+
+    The kernel is cut at four standard deviations and edges are mirrored, as in SciPy's `gaussian_filter`.
+
+      sigma=0.5..1
+          The standard deviation.
+          Takes a length or a range in pixels or mm, from 0 to 100.
+      per_axis=false
+          Whether each axis draws its own.
+          Takes true or false.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: blur(sigma=2)
+    """
+    def __init__(
+        self,
+        *,
+        sigma: float | tuple[float, float] | str = ...,
+        per_axis: bool = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Brightness(Pipeline):
+    r"""Shifts and multiplies all intensities: `image * factor + shift`. Nothing is clipped.
+
+      shift=-0.05..0.05
+          What is added, as a share of the scale from floor to ceiling. On HU, 0.05 is about 70.
+          Takes a number or a range, from -10 to 10.
+      factor=1
+          What the values are multiplied by. On HU, water stays where it is.
+          Takes a number or a range, from 0.01 to 100.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: brightness(shift=0.15)
+    """
+    def __init__(
+        self,
+        *,
+        shift: float | tuple[float, float] = ...,
+        factor: float | tuple[float, float] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Contrast(Pipeline):
+    r"""Stretches intensities about their mean: `mean + factor * (image - mean)`.
+
+      factor=0.75..1.25
+          Above 1 raises the contrast, and below 1 lowers it.
+          Takes a number or a range, from 0.01 to 100.
+      keep_range=false
+          Whether to clip the result to the image's former minimum and maximum, as nnU-Net does.
+          Takes true or false.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: contrast(factor=0.6)
+    """
+    def __init__(
+        self,
+        *,
+        factor: float | tuple[float, float] = ...,
+        keep_range: bool = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Crop(Pipeline):
+    r"""Cuts out a block: anywhere, in the centre, or around a voxel of a class.
+
+    An image that is smaller than the block is padded. A warp right after the crop fills its corners from the
+    anatomy around the block, not with air.
+
+      size=128
+          One size for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
+          Takes a list, each item a length in pixels or mm, from 0.01 to 100000.
+      at=random
+          Where the block lies.
+          Takes one of random, centre.
+      on=[]
+          Labels to centre on. One of those present is drawn evenly, then one of its voxels. If none is, `at` decides.
+          Takes a list, each item a whole number, from 0 to 255.
+      border=none
+          What pads a small image. With none, the sample decides: air for a scan, reflection for an ROI.
+          Takes none or one of air, reflect, edge.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: crop(size=96, on=[2, 3, 4, 5, 6])
+    """
+    def __init__(
+        self,
+        *,
+        size: float | str | Sequence[float | str] = ...,
+        at: Literal["random", "centre"] = ...,
+        on: int | Sequence[int] = ...,
+        border: Literal["air", "reflect", "edge"] | None = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Cutmix(Pipeline):
+    r"""Replaces a random box of the image and its labels by the partner's.
+
+      alpha=1
+          The box's share of the image is drawn from Beta(alpha, alpha). 1 makes it uniform.
+          Takes a number, from 0.01 to 100.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: cutmix
+    From Yun et al. (2019), CutMix: regularization strategy to train strong classifiers with localizable features.
+    """
+    def __init__(
+        self,
+        *,
+        alpha: float = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Cutout(Pipeline):
+    r"""Hides random boxes of the image. The labels stay, so the network learns to use context.
+
+      share=0.1..0.3
+          A box's side, as a share of the image's.
+          Takes a number or a range, from 0 to 1.
+      count=1
+          How many boxes.
+          Takes a whole number, from 1 to 1000.
+      fill=mean
+          What fills them. In a lung, air looks like a cyst.
+          Takes one of mean, air.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: cutout(count=4)
+    From DeVries and Taylor (2017), Improved regularization of convolutional neural networks with Cutout.
+    """
+    def __init__(
+        self,
+        *,
+        share: float | tuple[float, float] = ...,
+        count: int = ...,
+        fill: Literal["mean", "air"] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Dct(Pipeline):
+    r"""Adds noise to each DCT coefficient, in proportion to its size.
+
+    Each coefficient F of the orthonormal DCT-II of `image - floor` becomes F + N(0, rho |F|). rho is uniform in
+    (0, eta], and for copy k of R it is eta k / R. The noise spreads over the whole image, air included.
+
+      eta=0.01
+          The largest rho.
+          Takes a number, from 0 to 10.
+      frequencies=0..1
+          The radial frequencies to corrupt: 0 is the mean, and 1 the highest that the grid holds.
+          Takes a number or a range, from 0 to 1.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: dct(eta=0.1)
+    From Kayal, Dubost, Tiddens and de Bruijne (2020), Spectral data augmentation techniques to quantify lung pathology from CT-images.
+    """
+    def __init__(
+        self,
+        *,
+        eta: float = ...,
+        frequencies: float | tuple[float, float] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Dose(Pipeline):
+    r"""Adds the noise of a lower dose, in HU and with CT's texture.
+
+    Quantum noise falls with the root of the dose, so the added standard deviation is `noise * sqrt(1 / share - 1)`.
+    Filtered back-projection leaves noise with no power at frequency zero and little at the highest, so white noise
+    is passed through a difference of Gaussians within each slice. The image must be in HU, or derive from HU.
+
+      share=0.25..1
+          The share of the scan's own dose to imitate.
+          Takes a number or a range, from 0.001 to 1.
+      noise=15
+          The standard deviation of the scan's own noise.
+          Takes a number, from 0 to 1000 HU.
+      grain=0.6
+          The standard deviation of the narrower Gaussian. A soft kernel has a coarser grain.
+          Takes a length in pixels or mm, from 0.2 to 20.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: dose(share=0.05)
+    """
+    def __init__(
+        self,
+        *,
+        share: float | tuple[float, float] = ...,
+        noise: float = ...,
+        grain: float | str = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Dwt(Pipeline):
+    r"""Adds noise to each wavelet coefficient, in proportion to its size.
+
+    Each coefficient F of the wavelet transform of `image - floor` becomes F + N(0, rho |F|). rho is uniform in
+    (0, eta], and for copy k of R it is eta k / R. The noise stays where the tissue is, and air stays quiet.
+    Edges and alignment are those of PyWavelets' `periodization` mode.
+
+      eta=0.005
+          The largest rho.
+          Takes a number, from 0 to 10.
+      wavelet=haar
+          The wavelet.
+          Takes one of haar, db2, db3, db4, db5, db6, db7, db8, db9, db10, sym4, sym5, sym6, sym7, sym8, coif1, coif2, coif3, bior2.2, bior4.4.
+      levels=2
+          How many times the approximation is split.
+          Takes a whole number, from 1 to 16.
+      bands=all
+          The bands to corrupt.
+          Takes one of all, approximation, details.
+      skip=0
+          How many of the finest levels of detail to leave alone.
+          Takes a whole number, from 0 to 16.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: dwt(eta=0.1)
+    From Kayal, Dubost, Tiddens and de Bruijne (2020), Spectral data augmentation techniques to quantify lung pathology from CT-images.
+    """
+    def __init__(
+        self,
+        *,
+        eta: float = ...,
+        wavelet: Literal["haar", "db2", "db3", "db4", "db5", "db6", "db7", "db8", "db9", "db10", "sym4", "sym5", "sym6", "sym7", "sym8", "coif1", "coif2", "coif3", "bior2.2", "bior4.4"] = ...,
+        levels: int = ...,
+        bands: Literal["all", "approximation", "details"] = ...,
+        skip: int = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Elastic(Pipeline):
+    r"""Bends the image smoothly, by a cubic spline through a grid of random displacements.
+
+    Each displacement is uniform between minus and plus the shift along each axis. Where that would fold the image
+    over itself, as it nearly always would on an ROI, all of them are scaled down. Over several copies, the shift
+    is spread evenly.
+
+      grid=4
+          Control points along each axis, from edge to edge.
+          Takes a whole number, from 2 to 32.
+      shift=1..20
+          The largest displacement along an axis.
+          Takes a length or a range in pixels or mm, from 0 to 10000.
+      interpolation=linear
+          How the image is read between voxels. Labels take the nearest.
+          Takes one of nearest, linear, cubic.
+      border=none
+          What comes in from outside. With none, the sample decides: air for a scan, reflection for an ROI.
+          Takes none or one of air, reflect, edge.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: elastic(grid=6, shift=15)
+    """
+    def __init__(
+        self,
+        *,
+        grid: int = ...,
+        shift: float | tuple[float, float] | str = ...,
+        interpolation: Literal["nearest", "linear", "cubic"] = ...,
+        border: Literal["air", "reflect", "edge"] | None = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Flip(Pipeline):
+    r"""Mirrors the image along each of some axes, at random.
+
+    Mirroring left to right turns the left lung into a right one: `flip(swap=[1, 2])` exchanges their labels with it.
+
+      axes=plane
+          The axes. `plane` is both axes within a slice.
+          Takes a list, each item one of z, y, x, plane.
+      chance=0.5
+          The probability for each axis.
+          Takes a number, from 0 to 1.
+      swap=[]
+          Pairs of labels that are exchanged when x is mirrored.
+          Takes a list, each item [a, b], each a whole number, from 0 to 255.
+      swap_lungs=[]
+          The same for the lung mask.
+          Takes a list, each item [a, b], each a whole number, from 0 to 255.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: flip(chance=1)
+    """
+    def __init__(
+        self,
+        *,
+        axes: Literal["z", "y", "x", "plane"] | Sequence[Literal["z", "y", "x", "plane"]] = ...,
+        chance: float = ...,
+        swap: Sequence[int] | Sequence[Sequence[int]] = ...,
+        swap_lungs: Sequence[int] | Sequence[Sequence[int]] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Gamma(Pipeline):
+    r"""Bends intensities along a power curve.
+
+    With t running from 0 at the scale's floor to 1 at its ceiling, t becomes t to the power gamma. Values outside
+    the scale, such as metal and padding, pass through. Over several copies, gamma is spread evenly.
+
+      gamma=0.8..1.2
+          Below 1 brightens, and above 1 darkens.
+          Takes a number or a range, from 0.01 to 100.
+      invert=false
+          Whether t runs from the ceiling down instead.
+          Takes true or false.
+      keep_moments=false
+          Whether to restore the image's mean and standard deviation afterwards.
+          Takes true or false.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: gamma(gamma=0.6)
+    """
+    def __init__(
+        self,
+        *,
+        gamma: float | tuple[float, float] = ...,
+        invert: bool = ...,
+        keep_moments: bool = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class GaussianNoise(Pipeline):
+    r"""Adds white Gaussian noise. Nothing is clipped.
+
+      std=0.1
+          The noise's standard deviation, as a share of the image's.
+          Takes a number or a range, from 0 to 100.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: gaussian_noise
+    """
+    def __init__(
+        self,
+        *,
+        std: float | tuple[float, float] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Identity(Pipeline):
+    r"""Changes nothing: plain replication, the baseline of a comparison.
+
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: identity
+    """
+    def __init__(
+        self,
+        *,
+        p: float = ...,
+    ) -> None: ...
+
+class Kernel(Pipeline):
+    r"""Imitates a softer or a sharper reconstruction kernel, within each slice.
+
+    A softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one multiplies it by
+    1 + (1 - G) + (1 - G)^2, which nearly undoes that Gaussian and raises fine detail and noise at most threefold.
+    The mean HU of a region stay as they are.
+
+      sharpness=-1..1
+          Below 0 is softer and above 0 is sharper. Its size is the Gaussian's share of `width`.
+          Takes a number or a range, from -1 to 1.
+      width=1
+          The Gaussian's standard deviation at a sharpness of 1 or -1.
+          Takes a length in pixels or mm, from 0 to 20.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: kernel(sharpness=1)
+    """
+    def __init__(
+        self,
+        *,
+        sharpness: float | tuple[float, float] = ...,
+        width: float | str = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class LowResolution(Pipeline):
+    r"""Shrinks the image by picking voxels and enlarges it again linearly, as a coarser scan would look.
+
+      scale=0.5..1
+          The share of the resolution that is left.
+          Takes a number or a range, from 0.01 to 1.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: low_resolution(scale=0.25)
+    """
+    def __init__(
+        self,
+        *,
+        scale: float | tuple[float, float] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Mixup(Pipeline):
+    r"""Averages two images with a random weight, and their labels into soft labels.
+
+    The weight is drawn from Beta(alpha, alpha). The balanced form (Galdran et al. 2021) picks a class evenly and
+    then a partner that holds it, so that rare classes appear often, and draws that partner's weight from
+    Beta(alpha, 1).
+
+      alpha=0.2
+          Small values keep the weight near 0 or 1.
+          Takes a number, from 0.01 to 100.
+      balanced=false
+          Whether partners are drawn evenly over the classes.
+          Takes true or false.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: mixup(alpha=8)
+    From Zhang et al. (2018), mixup: beyond empirical risk minimization.
+    """
+    def __init__(
+        self,
+        *,
+        alpha: float = ...,
+        balanced: bool = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Nnunet(Pipeline):
+    r"""nnU-Net's default augmentation, with the probabilities and ranges of its 3D configuration.
+
+    Mirroring along every axis; rotation by up to 30 degrees (p=0.2); scaling by 0.7 to 1.4 (0.2); noise of up to
+    0.1 standard deviations (0.1); blur of 0.5 to 1 pixel (0.1); brightness and contrast by 0.75 to 1.25 (0.15
+    each); low resolution down to one half (0.125); and gamma of 0.7 to 1.5, inverted (0.1) and plain (0.3).
+
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: nnunet
+    From Isensee et al. (2021), nnU-Net: a self-configuring method for deep learning-based biomedical image segmentation.
+    """
+    def __init__(
+        self,
+        *,
+        p: float = ...,
+    ) -> None: ...
+
+class Normalise(Pipeline):
+    r"""Subtracts a mean and divides by a standard deviation.
+
+    HU mean the same in every scan, so on CT it is usual to give the data set's figures. The scale follows the
+    image, and later steps still know where air is.
+
+      mean=none
+          The mean to subtract. With none, the image's own, without its padding.
+          Takes none or a number, from -1000000000 to 1000000000.
+      std=none
+          The standard deviation to divide by. With none, the image's own, without its padding.
+          Takes none or a number, from 0.000000001 to 1000000000.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: normalise
+    """
+    def __init__(
+        self,
+        *,
+        mean: float | None = ...,
+        std: float | None = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class OneOf(Pipeline):
+    r"""Runs one of several pipelines, chosen at random.
+
+    Write them first, without names: `one_of(blur, sharpen + gamma, weights=[2, 1])`.
+
+      choices=identity
+          The pipelines.
+          Takes pipelines, separated by commas.
+      weights=[]
+          How likely each is, in any unit. An empty list makes them equally likely.
+          Takes a list, each item a number, from 0 to 1000000000.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: one_of(blur(sigma=3), affine(degrees=30))
+    """
+    def __init__(
+        self,
+        *choices: Pipeline | str | Sequence[Pipeline | str],
+        weights: float | Sequence[float] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Pad(Pipeline):
+    r"""Pads the image evenly on both sides, up to a size or a multiple. It never crops.
+
+      size=1
+          The least size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
+          Takes a list, each item a length in pixels or mm, from 0.01 to 100000.
+      multiple=1
+          What each size is then rounded up to a multiple of, as a network with poolings needs.
+          Takes a whole number, from 1 to 4096.
+      border=none
+          What is added. With none, the sample decides: air for a scan, reflection for an ROI.
+          Takes none or one of air, reflect, edge.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: pad(size=384)
+    """
+    def __init__(
+        self,
+        *,
+        size: float | str | Sequence[float | str] = ...,
+        multiple: int = ...,
+        border: Literal["air", "reflect", "edge"] | None = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class PerlinMix(Pipeline):
+    r"""Mixes two images and their labels through a mask of simplex noise.
+
+    Where the noise is positive a voxel is the sample's, and elsewhere the partner's. Two ROIs of one class each
+    so give an image with a label for every pixel. The paper flips both first: `flip + perlin_mix`. The noise is
+    3D in a volume, and the same on every slice of a thick stack.
+
+      size=20
+          The size of the mask's features: the length of one unit of noise.
+          Takes a length in pixels or mm, from 0.1 to 10000.
+      class_sizes=[]
+          Pairs of a label and its own size. The largest size among the labels of both images is used.
+          Takes a list, each item [a, b], each a length in pixels or mm, from 0 to 10000.
+      octaves=1
+          Layers of noise. Each has half the size of the one before.
+          Takes a whole number, from 1 to 8.
+      persistence=0.5
+          The strength of each layer, as a share of the one before.
+          Takes a number, from 0 to 1.
+      edge=0
+          The width over which one image fades into the other, from 10% to 90%. Above 0 the labels become soft.
+          Takes a length in pixels or mm, from 0 to 200.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: perlin_mix(size=60)
+    From Bae et al. (2018), A Perlin noise-based augmentation strategy for deep learning with small data samples of HRCT images.
+    """
+    def __init__(
+        self,
+        *,
+        size: float | str = ...,
+        class_sizes: Sequence[float | str] | Sequence[Sequence[float | str]] = ...,
+        octaves: int = ...,
+        persistence: float = ...,
+        edge: float | str = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class QuarterTurn(Pipeline):
+    r"""Turns each slice counter-clockwise by a multiple of 90 degrees, exactly, as NumPy's `rot90` does.
+
+    An odd number of turns exchanges the height and the width, and their spacings.
+
+      turns=[0, 1, 2, 3]
+          The numbers of turns to choose from.
+          Takes a list, each item a whole number, from 0 to 3.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: quarter_turn(turns=[1, 2, 3])
+    """
+    def __init__(
+        self,
+        *,
+        turns: int | Sequence[int] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Resample(Pipeline):
+    r"""Resamples the image to a given spacing, exactly, about its centre.
+
+    An image that shrinks by more than half is smoothed first.
+
+      spacing=1mm
+          Always in mm: one spacing for every axis, thick or not, or `[y, x]`, or `[z, y, x]`.
+          Takes a list, each item a length in pixels or mm, from 0.001 to 1000.
+      interpolation=linear
+          How the image is read between voxels. Labels take the nearest.
+          Takes one of nearest, linear, cubic.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: resample(spacing=4mm)
+    """
+    def __init__(
+        self,
+        *,
+        spacing: float | str | Sequence[float | str] = ...,
+        interpolation: Literal["nearest", "linear", "cubic"] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Resize(Pipeline):
+    r"""Resamples the whole image onto a given number of voxels.
+
+    The outer edges stay where they are, and the spacing follows. An image that shrinks by more than half is
+    smoothed first.
+
+      size=128
+          One size for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
+          Takes a list, each item a length in pixels or mm, from 1 to 100000.
+      interpolation=linear
+          How the image is read between voxels. Labels take the nearest.
+          Takes one of nearest, linear, cubic.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: resize(size=[64, 96])
+    """
+    def __init__(
+        self,
+        *,
+        size: float | str | Sequence[float | str] = ...,
+        interpolation: Literal["nearest", "linear", "cubic"] = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Sharpen(Pipeline):
+    r"""Sharpens with an unsharp mask: `image + amount * (image - blurred)`.
+
+      amount=0.2..1
+          How much of the fine detail is added again.
+          Takes a number or a range, from 0 to 20.
+      sigma=1
+          The standard deviation of the blur.
+          Takes a length or a range in pixels or mm, from 0 to 100.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: sharpen(amount=2)
+    """
+    def __init__(
+        self,
+        *,
+        amount: float | tuple[float, float] = ...,
+        sigma: float | tuple[float, float] | str = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class SliceThickness(Pipeline):
+    r"""Imitates thicker slices: each becomes the mean of a slab around it.
+
+    The grid and the labels stay. Slices are taken to touch, so a stack whose spacing is already the thickness or
+    more does not change. It needs a volume.
+
+      thickness=2..5mm
+          The slab's thickness.
+          Takes a length or a range in pixels or mm, from 0 to 100.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: slice_thickness(thickness=12mm)
+    """
+    def __init__(
+        self,
+        *,
+        thickness: float | tuple[float, float] | str = ...,
+        p: float = ...,
+    ) -> None: ...
+
+class Window(Pipeline):
+    r"""Clips to a window and maps it onto a range. The default is a lung window.
+
+    Level and width are in HU, also after `normalise`. On an image that is not in HU they are in its own units.
+
+      level=-600
+          The window's centre.
+          Takes a number or a range, from -1000000 to 1000000 HU.
+      width=1500
+          The window's width.
+          Takes a number or a range, from 0.001 to 1000000 HU.
+      to=0..1
+          What the window's ends become. With none, the values are clipped and keep their units.
+          Takes none or a number or a range, from -1000000 to 1000000.
+      p=1
+          The probability that the step runs.
+          Takes a number, from 0 to 1.
+
+    Example: window(level=40, width=400)
+    """
+    def __init__(
+        self,
+        *,
+        level: float | tuple[float, float] = ...,
+        width: float | tuple[float, float] = ...,
+        to: float | tuple[float, float] | None = ...,
+        p: float = ...,
+    ) -> None: ...

@@ -1,0 +1,111 @@
+use lungaug::core::Geometry;
+use lungaug::core::warp::Border;
+
+use crate::scratch::{Scratch, warning_codes};
+
+#[test]
+fn a_run_learns_scores_and_predicts_on_the_input_s_grid() {
+    let scratch = Scratch::with_cohort();
+    scratch.json("train index.csv -a dwt+flip+affine+elastic --steps 150 --set batch=4 --set names.2=lesion -o run");
+    assert_eq!(scratch.listing("run"), ["curve.csv", "recipe.toml", "run.json", "weights.safetensors"]);
+    let scores = scratch.json("evaluate run index.csv --split test");
+    assert!(
+        scores["classes"][1]["f1"].as_f64().unwrap() > 0.7
+            && scores["accuracy"].as_f64() > scores["majority_accuracy"].as_f64(),
+        "{scores}"
+    );
+    assert_eq!(scores["classes"][2]["name"], "lesion");
+
+    scratch.json("predict run images/4.nii.gz -o found.nii.gz");
+    let (image, truth, found) =
+        (scratch.read("images/4.nii.gz"), scratch.read("labels/4.nii.gz"), scratch.read("found.nii.gz"));
+    let right = truth.voxels.values().iter().zip(found.voxels.values()).filter(|(a, b)| a == b).count();
+    assert_eq!(
+        (right as f64 / truth.voxels.values().len() as f64, found.geometry),
+        (scores["accuracy"].as_f64().unwrap(), image.geometry)
+    );
+
+    // The same scan stored coronally, from the front, gets the same labels.
+    let ([z, y, x], [dz, dy, dx]) = (image.geometry.direction.unwrap(), image.geometry.spacing.unwrap());
+    let turned =
+        Geometry { direction: Some([y.map(|part| -part), z, x]), spacing: Some([dy, dz, dx]), ..image.geometry };
+    let [_, to_stored] = turned.reorientation([57, 3, 57]);
+    scratch.write("turned.nii.gz", &to_stored.image(&image.voxels, 0.0), &turned);
+    scratch.json("predict run turned.nii.gz -o out");
+    assert_eq!(
+        scratch.read("out/turned_labels.nii.gz").labels().unwrap(),
+        to_stored.labels(&found.labels().unwrap(), Border::Air, 0)
+    );
+}
+
+#[test]
+fn steps_repeat_to_the_bit_on_any_threads_and_from_the_saved_recipe() {
+    let scratch = Scratch::with_cohort();
+    scratch.json("train index.csv -a flip+perlin_mix(edge=3)+dct --steps 6 --seed 5 --threads 1 -o a");
+    scratch.json("train index.csv --recipe a/recipe.toml --threads 2 -o b");
+    scratch.json("train index.csv --recipe a/recipe.toml --seed 6 -o c");
+    let [a, b, c] = ["a", "b", "c"].map(|run| scratch.bytes(&format!("{run}/weights.safetensors")));
+    assert!(a == b && a != c);
+}
+
+#[test]
+fn kayal_replicates_diseased_slices_and_stops_early() {
+    let scratch = Scratch::with_cohort();
+    let has_disease =
+        |number: usize, z| scratch.read(&format!("labels/{number}.nii.gz")).voxels.slice(z).values().contains(&2.0);
+    let diseased = (0..9).filter(|slice| has_disease(slice / 3, slice % 3)).count();
+    let run = scratch.json(
+        "train index.csv --recipe kayal --disease 2 --set width=4 --set patience=2 --set min_improvement=5 -o run",
+    );
+    assert_eq!((&run["steps"], &run["stopped_early"]), (&(9 + 5 * diseased).into(), &true.into()));
+    let scores = scratch.json("evaluate run index.csv");
+    assert_eq!([&scores["classes"][0]["label"], &scores["classes"][1]["label"]], [0, 2]);
+}
+
+#[test]
+fn the_plain_executor_follows_the_tuned_one() {
+    let scratch = Scratch::with_cohort();
+    let loss = |executor: &str| {
+        let run = scratch.json(&format!(
+            "train index.csv --steps 4 --set batch=2 --set width=4 --executor {executor} -o {executor}"
+        ));
+        run["kept"]["val_loss"].as_f64().unwrap()
+    };
+    assert!((loss("plain") - loss("tuned")).abs() < 5e-3);
+}
+
+#[test]
+fn a_collapse_is_reported() {
+    let scratch = Scratch::with_cohort();
+    let line = "train index.csv --set task=binary --disease 2 --set loss=cross_entropy --set balance=0 --set width=1 --set depth=0 \
+                --set learning_rate=0.1 --steps 60 -o run";
+    assert_eq!(warning_codes(&scratch.json(line)), ["collapsed"]);
+    assert_eq!(warning_codes(&scratch.json("evaluate run index.csv")), ["collapsed"]);
+}
+
+#[test]
+fn ignored_labels_enter_no_score() {
+    let scratch = Scratch::with_cohort();
+    scratch.json("train index.csv --ignore 0 --steps 2 -o run");
+    let scores = scratch.json("evaluate run index.csv");
+    let counted: u64 =
+        scores["classes"].as_array().unwrap().iter().map(|class| class["pixels"].as_u64().unwrap()).sum();
+    assert_eq!(
+        counted as usize,
+        scratch.read("labels/4.nii.gz").voxels.values().iter().filter(|&&label| label > 0.0).count()
+    );
+}
+
+#[test]
+fn the_demo_leaves_a_run_and_pictures_and_bench_times_a_step() {
+    let scratch = Scratch::new();
+    assert_eq!(scratch.json("demo --seconds 1")["evaluation"]["classes"].as_array().unwrap().len(), 7);
+    assert_eq!(
+        scratch.listing("demo"),
+        ["augmented.png", "cohort", "copies", "predictions.png", "run", "spectral.png"]
+    );
+    assert!(
+        scratch.json("bench --model=unet --width=3 --batch=2 --size=17 --device=cpu")["step_seconds"].as_f64().unwrap()
+            > 0.0
+    );
+}

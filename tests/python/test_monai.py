@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+import torch
+from monai.data import MetaTensor
+from monai.transforms import Compose, Orientationd
+
+import lungaug
+from lungaug.monai import Augmentd
+
+
+@pytest.fixture
+def item(volume):
+    affine = torch.diag(torch.tensor([0.7, 0.7, 5, 1.0], dtype=torch.float64))
+    return {
+        key: MetaTensor(array.T[None].astype("f4"), affine=affine)
+        for key, array in zip(["image", "label"], volume, strict=True)
+    }
+
+
+@pytest.mark.parametrize("orientation", ["RAS", "SAR", "ASR"])
+def test_in_plane_steps_act_in_the_axial_plane(item, volume, orientation):
+    there, back = (Orientationd(["image", "label"], code, labels=None) for code in (orientation, "RAS"))
+    result = Compose([there, Augmentd("affine(degrees=30, scale=1)"), back])(item)
+    expected = lungaug.Affine(degrees=30, scale=1)(*volume, spacing=(5, 0.7, 0.7))
+    np.testing.assert_allclose(result["image"][0].numpy().T, expected["image"], atol=0.1)
+    np.testing.assert_array_equal(result["label"][0].numpy().T, expected["mask"])
+
+
+def test_a_crop_moves_the_affine(item):
+    result = Augmentd("crop(size=[4, 10, 20], at=centre)")(item)
+    assert result["image"].shape == (1, 20, 10, 4)
+    np.testing.assert_allclose(result["label"].affine[:3, 3], [7, 10.5, 50])
+    np.testing.assert_allclose(item["label"].affine[:3, 3], 0)
+
+
+def test_seeding_repeats_and_plain_workers_still_differ(item):
+    first, second = (Compose([Augmentd("gaussian_noise")]).set_random_state(1) for _ in range(2))
+    assert torch.equal(first(item)["image"], second(item)["image"])
+    loader = torch.utils.data.DataLoader(
+        [item] * 4, num_workers=2, collate_fn=lambda items: first(items[0])["image"].sum().item()
+    )
+    assert len({total for _ in range(2) for total in loader}) == 8
