@@ -15,7 +15,7 @@ fn copies_keep_the_geometry_sort_in_order_and_do_not_depend_on_threads() {
     assert!(names.iter().all(|name| scratch.bytes(&format!("1/{name}")) == scratch.bytes(&format!("2/{name}"))));
     let (image, mask) = (scratch.read("1/ct_10.nii.gz"), scratch.read("1/ct_10_mask.nii.gz"));
     assert_eq!(
-        (image.geometry, image.element, mask.geometry, mask.element),
+        (image.space.geometry, image.element, mask.space.geometry, mask.element),
         (scan.geometry, Element::F32, scan.geometry, Element::U8)
     );
 }
@@ -34,7 +34,7 @@ fn the_printed_seed_repeats_an_unseeded_run() {
 fn a_crop_stays_where_it_was_in_the_patient() {
     let (scratch, scan) = Scratch::with_scan(4);
     scratch.json("augment ct.nii.gz -a crop(size=[2,20,40],at=centre) -o out");
-    assert_eq!(scratch.read("out/ct_1.nii.gz").geometry.origin, scan.geometry.point([1.0, 22.0, 12.0]));
+    assert_eq!(scratch.read("out/ct_1.nii.gz").space.geometry.origin, scan.geometry.point([1.0, 22.0, 12.0]));
 }
 
 #[test]

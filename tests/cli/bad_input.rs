@@ -36,9 +36,9 @@ fn bad_images_and_arguments() {
 fn bad_data_sets_recipes_and_runs() {
     let scratch = Scratch::with_cohort();
     let (index, image) = (scratch.text("index.csv"), scratch.read("images/1.nii.gz"));
-    scratch.write("nan.nii.gz", &image.voxels.map(|hu| if hu > 50.0 { f32::NAN } else { hu }), &image.geometry);
-    scratch.write("grey.nii.gz", &image.voxels.map(|hu| ((hu + 1024.0) / 8.0).round()), &image.geometry);
-    scratch.write("twin.nii.gz", &image.voxels, &image.geometry);
+    scratch.write("nan.nii.gz", &image.voxels.map(|hu| if hu > 50.0 { f32::NAN } else { hu }), &image.space.geometry);
+    scratch.write("grey.nii.gz", &image.voxels.map(|hu| ((hu + 1024.0) / 8.0).round()), &image.space.geometry);
+    scratch.write("twin.nii.gz", &image.voxels, &image.space.geometry);
     scratch.write("small.npy", &Voxels::filled([3, 40, 40], 1.0), &Geometry::default());
     for (name, from, to) in [
         ("missing", "images/1", "images/9"),

@@ -53,7 +53,7 @@ impl Scratch {
     }
 
     pub fn read(&self, name: &str) -> Image {
-        lungaug::io::read(&self.path(name)).unwrap()
+        lungaug::io::read(&self.path(name), &Default::default()).unwrap()
     }
 
     pub fn bytes(&self, name: &str) -> Vec<u8> {

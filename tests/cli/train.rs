@@ -6,7 +6,7 @@ use crate::scratch::{Scratch, warning_codes};
 #[test]
 fn a_run_learns_scores_and_predicts_on_the_input_s_grid() {
     let scratch = Scratch::with_cohort();
-    scratch.json("train index.csv -a dwt+flip+affine+elastic --steps 150 --set batch=4 --set names.2=lesion -o run");
+    scratch.json("train index.csv -a dwt+flip+affine+elastic --steps 150 --set batch=4 --names 2=lesion -o run");
     assert_eq!(scratch.listing("run"), ["curve.csv", "recipe.toml", "run.json", "weights.safetensors"]);
     let scores = scratch.json("evaluate run index.csv --split test");
     assert!(
@@ -21,20 +21,20 @@ fn a_run_learns_scores_and_predicts_on_the_input_s_grid() {
         (scratch.read("images/4.nii.gz"), scratch.read("labels/4.nii.gz"), scratch.read("found.nii.gz"));
     let right = truth.voxels.values().iter().zip(found.voxels.values()).filter(|(a, b)| a == b).count();
     assert_eq!(
-        (right as f64 / truth.voxels.values().len() as f64, found.geometry),
-        (scores["accuracy"].as_f64().unwrap(), image.geometry)
+        (right as f64 / truth.voxels.values().len() as f64, found.space.geometry),
+        (scores["accuracy"].as_f64().unwrap(), image.space.geometry)
     );
 
     // The same scan stored coronally, from the front, gets the same labels.
-    let ([z, y, x], [dz, dy, dx]) = (image.geometry.direction.unwrap(), image.geometry.spacing.unwrap());
+    let ([z, y, x], [dz, dy, dx]) = (image.space.geometry.direction.unwrap(), image.space.geometry.spacing.unwrap());
     let turned =
-        Geometry { direction: Some([y.map(|part| -part), z, x]), spacing: Some([dy, dz, dx]), ..image.geometry };
+        Geometry { direction: Some([y.map(|part| -part), z, x]), spacing: Some([dy, dz, dx]), ..image.space.geometry };
     let [_, to_stored] = turned.reorientation([57, 3, 57]);
     scratch.write("turned.nii.gz", &to_stored.image(&image.voxels, 0.0), &turned);
     scratch.json("predict run turned.nii.gz -o out");
     assert_eq!(
-        scratch.read("out/turned_labels.nii.gz").labels().unwrap(),
-        to_stored.labels(&found.labels().unwrap(), Border::Air, 0)
+        scratch.read("out/turned_labels.nii.gz").labels(&Default::default()).unwrap(),
+        to_stored.labels(&found.labels(&Default::default()).unwrap(), Border::Air, 0)
     );
 }
 

@@ -10,6 +10,8 @@ enum Suite {
     Augment,
     /// A batch on two threads against one, and the peak memory of a large volume
     Scaling,
+    /// Reading and writing against SimpleITK, nibabel and pydicom
+    Files,
     /// A training step against PyTorch
     Step,
     /// Our DCT and simplex noise against the crates that they stand beside
@@ -31,7 +33,7 @@ impl Bench {
         if is_chosen(Suite::Paths) {
             cmd!(shell, "cargo test {RUST_PACKAGES...} --lib speed_of -- --ignored --nocapture --quiet").run()?;
         }
-        let scripts = [(Suite::Augment, "augment"), (Suite::Scaling, "scaling"), (Suite::Step, "step")];
+        let scripts = [(Suite::Augment, "augment"), (Suite::Scaling, "scaling"), (Suite::Files, "files"), (Suite::Step, "step")];
         let scripts: Vec<_> = scripts.into_iter().filter(|(suite, _)| is_chosen(*suite)).collect();
         if scripts.is_empty() {
             return Ok(());
@@ -47,7 +49,7 @@ impl Bench {
                 .env_remove("OPENBLAS_L2_SIZE");
             // Freed memory stays in the process. Without this, page faults cost PyTorch 40% of a large step.
             let kept_memory = [("MALLOC_MMAP_MAX_", "0"), ("MALLOC_TRIM_THRESHOLD_", "40000000000")];
-            if suite == Suite::Scaling { script } else { script.envs(kept_memory) }.run()
+            if matches!(suite, Suite::Scaling | Suite::Files) { script } else { script.envs(kept_memory) }.run()
         };
         Ok(scripts.into_iter().map(run).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?)
     }

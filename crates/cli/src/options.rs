@@ -1,10 +1,12 @@
 //! Options that several commands share.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lungaug::core::params::{ParamType, Parameter, Value};
+use lungaug::io::{Reading, ToHu, Unlabelled};
 use lungaug::models::{Device, ExecutorKind, Hardware};
 use lungaug::{Augmentation, Destination, Inputs};
 
@@ -43,14 +45,99 @@ impl Machine {
     }
 }
 
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&number: &f64| number > 0.0 && number.is_finite()).ok_or("give a number above 0")
+}
+
+/// Parses `KEY=VALUE`.
+pub fn pair<K: FromStr, V: FromStr>(text: &str) -> Result<(K, V), &'static str> {
+    let parsed = text.split_once('=').and_then(|(key, value)| key.trim().parse().ok().zip(value.trim().parse().ok()));
+    parsed.ok_or("write it as the help shows, with `=` between its two parts")
+}
+
+fn window(text: &str) -> Result<[f32; 2], &'static str> {
+    let parsed = text
+        .split_once(',')
+        .and_then(|(level, width)| level.trim().parse::<f32>().ok().zip(positive(width.trim()).ok()));
+    parsed
+        .filter(|(level, _)| level.is_finite())
+        .map(|(level, width)| [level, width as f32])
+        .ok_or("give a level and a width, such as -600,1500")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading images")]
+pub struct ImageFlags {
+    /// The DICOM series to read, where a folder holds several: its number, UID or description
+    #[arg(long, value_name = "N")]
+    series: Option<String>,
+    /// Stored values are HU plus this, such as 1024
+    #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "hu_window")]
+    hu_offset: Option<i32>,
+    /// Stored values are this window of HU, such as -600,1500
+    #[arg(long, value_name = "LEVEL,WIDTH", allow_hyphen_values = true, value_parser = window)]
+    hu_window: Option<[f32; 2]>,
+    /// Write unevenly spaced slices as if each had the mean gap
+    #[arg(long)]
+    assume_even: bool,
+}
+
+impl ImageFlags {
+    pub fn adjust(&self, reading: &mut Reading) {
+        reading.series = self.series.clone();
+        reading.to_hu = self
+            .hu_offset
+            .map(|offset| ToHu::Offset(offset as f32))
+            .or(self.hu_window.map(ToHu::Window))
+            .or(reading.to_hu);
+        reading.assume_even |= self.assume_even;
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading masks")]
+pub struct ReadingFlags {
+    /// Give mask values other labels, such as 255=1,3=2
+    #[arg(long, value_name = "VALUE=LABEL", value_delimiter = ',', allow_hyphen_values = true, value_parser = pair::<i32, u8>)]
+    map: Vec<(i32, u8)>,
+    /// Name labels, and so give named segments theirs, such as 1=normal,2=fibrosis
+    #[arg(long, value_name = "LABEL=NAME", value_delimiter = ',', value_parser = pair::<u8, String>)]
+    names: Vec<(u8, String)>,
+    /// Which segments win where they overlap, the strongest first
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    priority: Vec<String>,
+    /// What the empty slices of a data set's masks mean
+    #[arg(long, value_parser = choice::<Unlabelled>())]
+    unlabelled: Option<Unlabelled>,
+    /// Turn a data set's masks into the cell labels of Kayal et al., whose side is 20
+    #[arg(long, value_name = "SIDE")]
+    cells: Option<u16>,
+    #[command(flatten)]
+    images: ImageFlags,
+}
+
+impl ReadingFlags {
+    pub fn adjust(&self, reading: &mut Reading) {
+        self.images.adjust(reading);
+        reading.map.splice(..0, self.map.iter().copied());
+        reading.names.extend(self.names.iter().cloned());
+        reading.priority.splice(..0, self.priority.iter().cloned());
+        reading.unlabelled = self.unlabelled.or(reading.unlabelled);
+        reading.cells = self.cells.map_or(reading.cells, usize::from);
+    }
+
+    pub fn reading(&self) -> Reading {
+        let mut reading = Reading::default();
+        self.adjust(&mut reading);
+        reading
+    }
+}
+
 #[derive(Args)]
 pub struct Copies {
-    /// The image
-    input: PathBuf,
-    /// The pipeline, such as "dwt + flip + affine(degrees=-15..15)"; `lungaug list` shows the steps
-    #[arg(short, long, value_name = "PIPELINE")]
-    augmentation: String,
-    /// Its label map, which moves with it
+    /// An image, a folder of DICOM files, or a data set
+    pub input: PathBuf,
+    /// The image's label map, which moves with it
     #[arg(long, value_name = "FILE")]
     mask: Option<PathBuf>,
     /// The second image of a mix
@@ -68,11 +155,21 @@ pub struct Copies {
 }
 
 impl Copies {
-    pub fn resolve(self) -> lungaug::Result<(Inputs, Augmentation)> {
-        let Self { input, augmentation, mask, partner, partner_mask, copies, seed } = self;
+    pub fn is_dataset(&self) -> lungaug::Result<bool> {
+        let is_dataset = lungaug::io::DataSet::is_one(&self.input);
+        if is_dataset && (self.mask.is_some() || self.partner.is_some()) {
+            return Err(lungaug::Error::Usage(
+                "a data set brings its own masks and partners; drop --mask and --partner".into(),
+            ));
+        }
+        Ok(is_dataset)
+    }
+
+    pub fn resolve(self, pipeline: &str, reading: Reading) -> lungaug::Result<(Inputs, Augmentation)> {
+        let Self { input, mask, partner, partner_mask, copies, seed } = self;
         Ok((
-            Inputs { image: input, mask, partner, partner_mask },
-            Augmentation { pipeline: augmentation.parse()?, copies, seed },
+            Inputs { image: input, mask, partner, partner_mask, reading },
+            Augmentation { pipeline: pipeline.parse()?, copies, seed },
         ))
     }
 }

@@ -1,20 +1,23 @@
-use lungaug_core::{Geometry, Voxels};
+use lungaug_core::{Extremes, Scale, Voxels};
 use serde::Serialize;
 
-use crate::{Element, Fault};
+use crate::{Element, Fault, Segment, Space, ToHu};
 
-/// Labels that were saved as scaled floats come back this far from a whole number at most.
-const LABEL_TOLERANCE: f32 = 0.05;
-
-/// What one file holds.
+/// What one file or one DICOM series holds.
 #[derive(Clone, Debug)]
 pub struct Image {
-    /// The values, after any slope and intercept that the file states.
+    /// The values, after any slope and intercept that the file states. Of a segmentation, its first layer.
     pub voxels: Voxels<'static, f32>,
-    /// Where the grid lies.
-    pub geometry: Geometry,
-    /// The type that the values were stored in.
+    /// Where they lie.
+    pub space: Space,
+    /// The type that they were stored in.
     pub element: Element,
+    /// Whether they are HU, where the file or the user says.
+    pub is_hu: Option<bool>,
+    /// The named parts of a segmentation.
+    pub segments: Vec<Segment>,
+    /// The further layers of a segmentation whose segments may overlap.
+    pub(crate) layers: Vec<Voxels<'static, u8>>,
     /// What a user should know before trusting the image.
     pub warnings: Vec<Warning>,
 }
@@ -37,57 +40,50 @@ impl Warning {
 
 impl Image {
     pub(crate) fn new(voxels: Voxels<'static, f32>, element: Element) -> Self {
-        Self { voxels, geometry: Geometry::default(), element, warnings: Vec::new() }
-    }
-
-    /// The values as labels. They are rounded, and must lie near whole numbers from 0 to 255.
-    pub fn labels(&self) -> Result<Voxels<'static, u8>, Fault> {
-        let nearest = |value: f32| (value + 0.5) as u8;
-        let is_label = |value: f32| (value - f32::from(nearest(value))).abs() <= LABEL_TOLERANCE;
-        let mut labels = Vec::with_capacity(self.voxels.values().len());
-        for block in self.voxels.values().chunks(4096) {
-            if !block.iter().fold(true, |all, &value| all & is_label(value)) {
-                let value = block.iter().copied().find(|&value| !is_label(value)).unwrap_or(f32::NAN);
-                return Err(Fault::content(format!(
-                    "it holds the value {value}, and labels are whole numbers from 0 to 255; check that it is the mask and \
-                     not the image, and that it was resampled by nearest neighbour"
-                )));
-            }
-            labels.extend(block.iter().map(|&value| nearest(value)));
+        Self {
+            voxels,
+            space: Space::default(),
+            element,
+            is_hu: None,
+            segments: Vec::new(),
+            layers: Vec::new(),
+            warnings: Vec::new(),
         }
-        Ok(Voxels::new(self.voxels.shape(), labels))
     }
-}
 
-/// The geometry of a grid from the LPS steps of its z, y and x axes, with a warning if they are not at right angles.
-pub(crate) fn geometry_from_steps(
-    steps: [[f64; 3]; 3],
-    origin: Option<[f64; 3]>,
-) -> Result<(Geometry, Option<Warning>), Fault> {
-    let spacing = steps.map(|step| dot(step, step).sqrt());
-    let direction: [[f64; 3]; 3] = std::array::from_fn(|axis| steps[axis].map(|part| part / spacing[axis] + 0.0));
-    let volume = dot(direction[0], cross(direction[1], direction[2])).abs();
-    if !(volume > 1e-3
-        && spacing.iter().all(|mm| (1e-6..=1e6).contains(mm))
-        && origin.iter().flatten().all(|mm| mm.is_finite()))
-    {
-        return Err(Fault::damaged("its axes do not span a volume"));
+    pub(crate) fn placed(mut self, space: Space) -> Self {
+        self.warnings.extend(space.warnings());
+        Self { space, ..self }
     }
-    let is_sheared = [[0, 1], [0, 2], [1, 2]].into_iter().any(|[a, b]| dot(direction[a], direction[b]).abs() > 1e-3);
-    let warning =
-        Warning::new("non_orthogonal", "the axes are not at right angles, as after a gantry tilt; the shear is kept");
-    let geometry = Geometry {
-        spacing: Some(spacing),
-        origin: origin.map(|origin| origin.map(|mm| mm + 0.0)),
-        direction: Some(direction),
-    };
-    Ok((geometry, is_sheared.then_some(warning)))
-}
 
-pub(crate) fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-}
+    /// Whether the values are HU: as stated, or else by whether they reach below -500.
+    pub fn seems_hu(&self) -> bool {
+        let by_values = |extremes| Scale::resolve(extremes, None).calibration.is_some();
+        self.is_hu.unwrap_or_else(|| Extremes::of(self.voxels.values()).is_some_and(by_values))
+    }
 
-pub(crate) fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
-    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    pub(crate) fn convert_to_hu(&mut self, rule: ToHu) -> Result<(), Fault> {
+        if self.seems_hu() {
+            return Ok(());
+        }
+        let (slope, intercept) = match rule {
+            ToHu::Offset(offset) => (1.0, -offset),
+            ToHu::Window([level, width]) => {
+                let white = match self.element {
+                    Element::U8 => 255.0,
+                    Element::U16 => 65535.0,
+                    _ => 1.0,
+                };
+                if self.voxels.values().iter().any(|value| !(-1e-3..=white + 1e-3).contains(value)) {
+                    return Err(Fault::content(format!(
+                        "its values leave 0 to {white}, so they are not a window; check --hu-window"
+                    )));
+                }
+                (width / white, level - width / 2.0)
+            }
+        };
+        self.voxels.values_mut().iter_mut().for_each(|value| *value = *value * slope + intercept);
+        self.is_hu = Some(true);
+        Ok(())
+    }
 }

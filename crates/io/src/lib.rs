@@ -1,7 +1,21 @@
 //! CT images, masks and data sets on disk.
 //!
 //! Arrays are z, y, x as the file stores them, and positions are LPS millimetres. What a file cannot say for certain
-//! is an error or a [`Warning`], never a guess.
+//! is an error or a [`Warning`], never a guess. Each format is a cargo feature.
+
+// Each format uses its own part of the shared helpers.
+#![cfg_attr(
+    not(all(
+        feature = "dicom",
+        feature = "metaimage",
+        feature = "nifti",
+        feature = "npy",
+        feature = "nrrd",
+        feature = "png",
+        feature = "tiff"
+    )),
+    allow(unused)
+)]
 
 mod dataset;
 mod element;
@@ -9,15 +23,23 @@ mod error;
 mod format;
 mod gzip;
 mod image;
+mod labels;
 mod outputs;
 mod placement;
 mod raw;
+mod reading;
 mod scan;
+mod space;
+mod text;
 
-pub use dataset::{Case, DataSet, Split, Target};
+pub use dataset::{Case, DataSet, Layout, Roi, Split, Target, draft};
 pub use element::{Element, Values};
 pub use error::{Error, Fault, Result};
 pub use format::{Format, read, write};
 pub use image::{Image, Warning};
+pub use labels::{Segment, UNLABELLED};
 pub use outputs::Outputs;
-pub use scan::Scan;
+pub use reading::{Reading, ToHu, Unlabelled};
+pub use scan::{Scan, read_resolved};
+pub use space::Space;
+pub use text::csv_text;

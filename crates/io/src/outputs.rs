@@ -70,6 +70,11 @@ impl Outputs {
         self.stage(name.as_ref(), |path| fs::write(path, contents).at(path))
     }
 
+    /// A folder for temporary files, on the disk that the outputs go to. It is removed with the outputs' staging.
+    pub fn scratch(&self) -> &Path {
+        self.staging.path()
+    }
+
     fn staged(&self) -> PathBuf {
         self.staging.path().join("files")
     }

@@ -6,7 +6,7 @@ use lungaug_core::{Shape, Voxels};
 
 use crate::{Element, Fault};
 
-const BLOCK_BYTES: usize = 1 << 17;
+const BLOCK_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Raw {
@@ -21,18 +21,22 @@ impl Raw {
     }
 
     /// `most_bytes` is the most that the source could hold, so that a false header costs no memory.
-    pub fn read(&self, mut source: impl Read, most_bytes: u64) -> Result<Voxels<'static, f32>, Fault> {
+    pub fn read(&self, mut source: impl Read + Send, most_bytes: u64) -> Result<Voxels<'static, f32>, Fault> {
         let mut left = self.byte_len()?;
         if left > most_bytes {
             return Err(Fault::Truncated);
         }
-        let mut values = reserve(self.shape)?;
-        let mut block = vec![0; BLOCK_BYTES.min(left as usize)];
-        while left > 0 {
-            let block = &mut block[..BLOCK_BYTES.min(left as usize)];
-            source.read_exact(block)?;
-            self.decode(block, &mut values);
+        let (mut values, mut read_block) = (reserve(self.shape)?, |block: &mut Vec<u8>| {
+            block.resize(BLOCK_BYTES.min(left as usize), 0);
             left -= block.len() as u64;
+            source.read_exact(block)
+        });
+        // One thread unpacks the next block while another converts the last and waits for fresh pages.
+        let (mut block, mut next) = (Vec::new(), Vec::new());
+        read_block(&mut block)?;
+        while !block.is_empty() {
+            rayon::join(|| read_block(&mut next), || self.decode(&block, &mut values)).0?;
+            std::mem::swap(&mut block, &mut next);
         }
         // A gzip stream's checksum is tested only when a read reaches its end.
         std::io::copy(&mut source.take(BLOCK_BYTES as u64), &mut std::io::sink())?;
@@ -66,13 +70,41 @@ impl Raw {
     }
 }
 
+fn too_large(shape: [usize; 3]) -> Fault {
+    Fault::content(format!("an image of {} does not fit in memory; check the header, or crop the scan", Shape(shape)))
+}
+
 /// Room for an image of `shape`, or an error where it is over the limit or memory is short.
 pub fn reserve<T>(shape: [usize; 3]) -> Result<Vec<T>, Fault> {
     let mut values = Vec::new();
-    let too_large =
-        || format!("an image of {} does not fit in memory; check the header, or crop the scan", Shape(shape));
-    values.try_reserve_exact(Shape(shape).checked_len()?).map_err(|_| Fault::Content(too_large()))?;
+    values.try_reserve_exact(Shape(shape).checked_len()?).map_err(|_| too_large(shape))?;
     Ok(values)
+}
+
+/// Like [`reserve`], filled with zeros. Pages that are never written cost nothing.
+pub fn zeroed<T: bytemuck::Zeroable>(shape: [usize; 3]) -> Result<Vec<T>, Fault> {
+    bytemuck::allocation::try_zeroed_vec(Shape(shape).checked_len()?).map_err(|()| too_large(shape))
+}
+
+/// Adds one row of a picture: packed bits, or grey or RGB with or without alpha. Its colour channels must be equal.
+pub fn push_pixels(raw: Raw, bits: usize, channels: usize, row: &[u8], values: &mut Vec<f32>) -> Result<(), Fault> {
+    let mut samples = Vec::new();
+    let target = if channels == 1 { &mut *values } else { &mut samples };
+    if bits < 8 {
+        target.extend(
+            (0..raw.shape[2] * channels)
+                .map(|x| f32::from(row[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1 << bits) - 1))),
+        );
+    } else {
+        raw.decode(row, target);
+    }
+    if channels >= 3 && samples.chunks_exact(channels).any(|pixel| pixel[0] != pixel[1] || pixel[1] != pixel[2]) {
+        return Err(Fault::content(
+            "it is a colour picture; give a grey image, or a mask with one value or palette index a pixel",
+        ));
+    }
+    values.extend(samples.iter().step_by(channels));
+    Ok(())
 }
 
 /// The z, y, x of sizes listed fastest first. Any further size must be 1.

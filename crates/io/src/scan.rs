@@ -1,10 +1,9 @@
 use std::path::Path;
 
-use lungaug_core::{Geometry, Sample, Voxels};
+use lungaug_core::{Geometry, Sample, Scale, Voxels};
 
 use crate::error::At;
-use crate::placement::place;
-use crate::{Element, Image, Result, Warning, read};
+use crate::{Element, Fault, Format, Image, Reading, Result, Space, Warning, read};
 
 /// An image and its masks on one grid, checked and ready for a pipeline.
 #[derive(Clone, Debug)]
@@ -12,35 +11,71 @@ pub struct Scan {
     /// The arrays.
     pub sample: Sample<'static>,
     /// Where the image lies.
-    pub geometry: Geometry,
+    pub space: Space,
     /// The type that the image was stored in.
     pub element: Element,
+    /// The names of the mask's labels, where it has any.
+    pub names: Vec<(u8, String)>,
     /// What a user should know about the files, each message led by its path.
     pub warnings: Vec<Warning>,
 }
 
+/// Reads a file, with one value a voxel: a segmentation's segments are merged, and the values that `reading` maps are
+/// mapped. With `like`, it is a mask that is placed on that image's grid. Also gives the names of its labels.
+pub fn read_resolved(path: &Path, like: Option<&Path>, reading: &Reading) -> Result<(Image, Vec<(u8, String)>)> {
+    let mut image = read(path, &if like.is_some() { Reading::default() } else { reading.clone() })?;
+    if like.is_none() && image.segments.is_empty() && reading.map.is_empty() {
+        return Ok((image, Vec::new()));
+    }
+    let labels = match like.map(|like| read(like, reading)).transpose()? {
+        Some(like) => {
+            let labels = image.labels_on(like.voxels.shape(), &like.space, reading);
+            (image.space, image.warnings) = (like.space, like.warnings);
+            labels
+        }
+        None => image.labels(reading),
+    };
+    let names = reading.naming(&image.segments).at(path)?.names.into_iter().collect();
+    Ok((
+        Image {
+            space: image.space,
+            warnings: image.warnings,
+            ..Image::new(labels.at(path)?.map(f32::from), Element::U8)
+        },
+        names,
+    ))
+}
+
 impl Scan {
     /// Reads an image, and places on it the masks that are given.
-    pub fn read(path: &Path, mask: Option<&Path>, lungs: Option<&Path>) -> Result<Self> {
-        let read_mask = |path: Option<&Path>| path.map(read).transpose();
-        let (image, (mask_file, lungs_file)) = rayon::join(|| read(path), || (read_mask(mask), read_mask(lungs)));
-        let Image { voxels, geometry, element, warnings } = image?;
-        let sample = Sample::new(voxels).and_then(|sample| sample.with_spacing(geometry.spacing)).at(path)?;
-        let mut scan = Self { sample, geometry, element, warnings: Vec::new() };
+    pub fn read(path: &Path, mask: Option<&Path>, lungs: Option<&Path>, reading: &Reading) -> Result<Self> {
+        let plain = Reading::default();
+        let read_mask = |path: Option<&Path>| path.map(|path| read(path, &plain)).transpose();
+        let (image, mask_file) = rayon::join(|| read(path, reading), || read_mask(mask));
+        let Image { voxels, space, element, is_hu, warnings, .. } = image?;
+        let scale = Scale::resolve(voxels.extremes().at(path)?, is_hu);
+        let mut sample = Sample::new(voxels).and_then(|sample| sample.with_spacing(space.geometry.spacing)).at(path)?;
+        sample.scale = scale;
+        let mut scan = Self { sample, space, element, names: Vec::new(), warnings: Vec::new() };
         scan.note(path, warnings);
         if let Some((path, file)) = mask.zip(mask_file?) {
-            let labels = scan.place(path, file)?;
+            scan.names = reading.naming(&file.segments).at(path)?.names.into_iter().collect();
+            let labels = scan.place(path, file, reading)?;
             scan.sample = scan.sample.with_labels(labels).at(path)?;
         }
-        if let Some((path, file)) = lungs.zip(lungs_file?) {
-            let lungs = scan.place(path, file)?;
+        if let Some((path, file)) = lungs.zip(read_mask(lungs)?) {
+            let any_order =
+                Reading { priority: file.segments.iter().map(|segment| segment.name.clone()).collect(), ..plain };
+            let lungs = scan.place(path, file, &any_order)?;
             scan.sample = scan.sample.with_lungs(lungs).at(path)?;
         }
         Ok(scan)
     }
 
-    fn place(&mut self, path: &Path, mask: Image) -> Result<Voxels<'static, u8>> {
-        let labels = place(&mask, self.sample.frame().shape, &self.geometry).at(path)?;
+    fn place(&mut self, path: &Path, mut mask: Image, reading: &Reading) -> Result<Voxels<'static, u8>> {
+        let labels = mask.labels_on(self.sample.frame().shape, &self.space, reading).at(path)?;
+        // Once it is placed, a mask has its image's grid, whose faults have been reported.
+        mask.warnings.retain(|warning| !["uneven_spacing", "gantry_tilt", "non_orthogonal"].contains(&warning.code));
         self.note(path, mask.warnings);
         Ok(labels)
     }
@@ -50,8 +85,15 @@ impl Scan {
         self.warnings.extend(warnings.into_iter().map(located));
     }
 
-    /// Where a sample lies that a pipeline made from this scan.
-    pub fn geometry_of(&self, sample: &Sample) -> Geometry {
-        Geometry { spacing: sample.frame().spacing, ..self.geometry.shifted(sample.origin_shift()) }
+    /// The geometry to write, in `format`, with a sample that a pipeline made from this scan.
+    pub fn geometry_of(&self, sample: &Sample, format: Format, reading: &Reading) -> Result<Geometry, Fault> {
+        let grid = self.space.to_write(reading.assume_even || !format.holds_geometry())?;
+        // The sample measures z along the slices' normal, and a tilted grid along its own, longer step.
+        let stretch = grid.spacing.zip(self.space.geometry.spacing).map_or(1.0, |(grid, normal)| grid[0] / normal[0]);
+        let stretched = |[z, y, x]: [f64; 3]| [z * stretch, y, x];
+        Ok(Geometry {
+            spacing: sample.frame().spacing.map(stretched),
+            ..grid.shifted(stretched(sample.origin_shift()))
+        })
     }
 }

@@ -23,7 +23,7 @@ impl<'r> Predictor<'r> {
 
     /// The labels of an image whose slices lie along z, on its own grid. `progress` hears of each finished slice.
     pub fn labels(&mut self, sample: &Sample, progress: impl Fn()) -> Result<Voxels<'static, u8>> {
-        self.run.preprocessing.domain.check(&Survey::of(sample)?)?;
+        self.run.preprocessing.domain.check(&Survey::of(sample, 1)?)?;
         let [depth, height, width] = sample.frame().shape;
         let mut labels = Vec::with_capacity(depth * height * width);
         for z in 0..depth {

@@ -47,14 +47,17 @@ impl Domain {
     pub fn check(self, case: &Survey) -> Result<()> {
         let (Extremes { min, max }, is_hu) = (case.extremes, case.scale.calibration.is_some());
         let fits = match self {
-            // Soft tissue alone does not reach the -500 that marks HU, but it has no value of 100 or more everywhere.
-            Self::Hu => is_hu || min < 0.0 || case.frame.shape.iter().all(|&size| size <= 64) && min < 100.0,
+            // An ROI of soft tissue alone does not reach the -500 that marks HU.
+            Self::Hu => is_hu || min < 0.0 || max < 150.0 && max > 1.0,
             Self::Stored { min: low, max: high } => {
                 let span = high - low;
                 !is_hu && min >= low - span && max <= high + 2.0 * span && (max - low > span / 100.0 || max == min)
             }
         };
-        let remedy = "convert it to the same kind of values";
+        let remedy = match self {
+            Self::Hu => "say how they become HU, with --hu-offset or --hu-window",
+            Self::Stored { .. } => "convert it as the training images were",
+        };
         if fits {
             Ok(())
         } else {

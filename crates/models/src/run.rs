@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use lungaug_io::Reading;
 use serde::{Deserialize, Serialize};
 
 use crate::network::Weights;
@@ -26,6 +28,10 @@ pub struct Run {
     pub classes: Classes,
     /// The side of the square that fills holes in its prediction, or 0.
     pub closing: usize,
+    /// How the training masks were read.
+    reading: Reading,
+    names: BTreeMap<u8, String>,
+    disease: Vec<u8>,
     /// How training went.
     pub summary: Summary,
     /// The [fingerprints](crate::fingerprint) of the training images, in ascending order.
@@ -70,7 +76,7 @@ impl Run {
 
     pub(crate) fn new(plan: &Plan, summary: Summary, weights: Weights) -> Self {
         let Plan { recipe, classes, preprocessing, network, trained_on } = plan.clone();
-        let version = env!("CARGO_PKG_VERSION").into();
+        let (version, Reading { names, disease, .. }) = (env!("CARGO_PKG_VERSION").into(), recipe.full_reading());
         Self {
             format: FORMAT,
             version,
@@ -78,10 +84,18 @@ impl Run {
             preprocessing,
             classes,
             closing: recipe.closing,
+            reading: recipe.reading,
+            names,
+            disease,
             summary,
             trained_on,
             weights: Some(weights),
         }
+    }
+
+    /// How masks are read to be scored against this model. How images become HU is left out: other files may differ.
+    pub fn mask_reading(&self) -> Reading {
+        Reading { to_hu: None, names: self.names.clone(), disease: self.disease.clone(), ..self.reading.clone() }
     }
 
     pub(crate) fn weights(&self) -> &Weights {

@@ -1,6 +1,8 @@
 use lungaug_core::{Extremes, Frame, Sample, Scale, Seed, Voxels};
 
-const SAMPLED_VALUES: usize = 2048;
+/// The values that are sampled from all cases together, and the most and the least from one.
+const SAMPLED_VALUES: usize = 1 << 22;
+const PER_CASE: [usize; 2] = [2048, 8];
 
 /// What planning needs to know of one case, so that the case itself need not stay in memory.
 #[derive(Clone, Debug)]
@@ -17,15 +19,17 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Surveys a case whose slices lie along z.
-    pub fn of(sample: &Sample) -> lungaug_core::Result<Self> {
+    /// Surveys one of `cases` cases, whose slices lie along z.
+    pub fn of(sample: &Sample, cases: usize) -> lungaug_core::Result<Self> {
         let (image, mut draws) = (sample.image().values(), Seed::new(0).draws());
         Ok(Self {
             frame: sample.frame(),
             scale: sample.scale,
             extremes: sample.image().extremes()?,
             labels: sample.labels().map(|labels| labels.hard().distinct()).unwrap_or_default(),
-            values: (0..SAMPLED_VALUES.min(image.len())).map(|_| image[draws.below(image.len())]).collect(),
+            values: (0..(SAMPLED_VALUES / cases.max(1)).clamp(PER_CASE[1], PER_CASE[0]).min(image.len()))
+                .map(|_| image[draws.below(image.len())])
+                .collect(),
             fingerprint: fingerprint(sample.image()),
         })
     }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use lungaug::core::{Geometry, Voxels};
-use lungaug::io::{Element, Outputs, Values};
+use lungaug::io::{Element, Outputs, Reading, ToHu, Values};
 use lungaug::phantom::Grid;
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
@@ -27,16 +27,31 @@ fn array<'py, T: numpy::Element + Copy>(py: Python<'py>, voxels: Voxels<T>) -> A
     Joined::from(voxels).into_array(py, 3)
 }
 
+/// The array, its geometry, each slice's position, the names of its labels, and warnings by code.
+type Contents<'py> = (Array<'py>, GeometryTuple, Vec<[f64; 3]>, Vec<(u8, String)>, Vec<(&'static str, String)>);
+
+/// `to_hu` is an offset and a window. With `like`, the file is a mask to be placed on that image.
 #[pyfunction]
 pub fn read(
     py: Python<'_>,
     path: PathBuf,
+    like: Option<PathBuf>,
+    series: Option<String>,
+    to_hu: (Option<f32>, Option<[f32; 2]>),
+    priority: Vec<String>,
     threads: usize,
-) -> PyResult<(Array<'_>, GeometryTuple, Vec<(&'static str, String)>)> {
-    let image = on_own_pool(py, threads, || lungaug::io::read(&path))?.map_err(file_error)?;
-    let Geometry { spacing, origin, direction } = image.geometry;
+) -> PyResult<Contents<'_>> {
+    let reading = Reading {
+        series,
+        to_hu: to_hu.0.map(ToHu::Offset).or(to_hu.1.map(ToHu::Window)),
+        priority,
+        ..Reading::default()
+    };
+    let (image, names) = on_own_pool(py, threads, || lungaug::io::read_resolved(&path, like.as_deref(), &reading))?
+        .map_err(file_error)?;
+    let Geometry { spacing, origin, direction } = image.space.fitted();
     let warnings = image.warnings.into_iter().map(|warning| (warning.code, warning.message)).collect();
-    Ok((array(py, image.voxels), (spacing, origin, direction), warnings))
+    Ok((array(py, image.voxels), (spacing, origin, direction), image.space.slice_positions, names, warnings))
 }
 
 #[pyfunction]

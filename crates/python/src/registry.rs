@@ -7,9 +7,11 @@ use crate::errors::value_error;
 /// A parameter's name, its default as text, whether a tuple is a range to it, and whether it takes the unnamed arguments.
 type Parameter = (&'static str, &'static str, bool, bool);
 
-/// Each augmentation's name, class name, docstring and parameters.
+/// An augmentation's name, class name, docstring and parameters.
+type Description = (&'static str, String, String, Vec<Parameter>);
+
 #[pyfunction]
-pub fn augmentations() -> PyResult<Vec<(&'static str, String, String, Vec<Parameter>)>> {
+pub fn augmentations() -> PyResult<Vec<Description>> {
     let describe = |step: &&Descriptor| {
         let takes_range =
             |kind| matches!(kind, ParamType::Range | ParamType::LengthRange | ParamType::Optional(ParamType::Range));

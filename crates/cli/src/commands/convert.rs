@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use lungaug::ConvertOptions;
 
 use crate::console::Console;
-use crate::options::Replace;
+use crate::options::{ReadingFlags, Replace};
 
 /// Write an image in another format, with its values and geometry kept
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug convert ct.nii.gz slice.png --slice 64 --add 1024")]
 pub struct Convert {
-    /// The image
+    /// An image, a mask, or a folder of DICOM files
     input: PathBuf,
     /// The file to write, whose ending chooses the format
     output: PathBuf,
@@ -19,13 +19,23 @@ pub struct Convert {
     /// Add this to every value, as a PNG needs for negative HU
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     add: i32,
+    /// Place this mask on the grid of that image
+    #[arg(long, value_name = "IMAGE")]
+    like: Option<PathBuf>,
     #[command(flatten)]
     replace: Replace,
+    #[command(flatten)]
+    reading: ReadingFlags,
 }
 
 impl Convert {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let options = ConvertOptions { slice: self.slice, add: self.add as f32 };
-        console.written(&lungaug::convert(&self.input, &self.replace.at(self.output), options)?)
+        let options = ConvertOptions {
+            slice: self.slice,
+            add: self.add as f32,
+            like: self.like,
+            reading: self.reading.reading(),
+        };
+        console.written(&lungaug::convert(&self.input, &self.replace.at(self.output), &options)?)
     }
 }

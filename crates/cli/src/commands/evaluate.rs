@@ -4,7 +4,7 @@ use lungaug::io::Split;
 use lungaug::{ClassResult, Evaluation};
 
 use crate::console::{Console, score};
-use crate::options::Machine;
+use crate::options::{Machine, ReadingFlags};
 
 /// Score a run on one split of a data set
 #[derive(clap::Args)]
@@ -19,13 +19,20 @@ pub struct Evaluate {
     split: Split,
     #[command(flatten)]
     machine: Machine,
+    #[command(flatten)]
+    reading: ReadingFlags,
 }
 
 impl Evaluate {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let evaluation = lungaug::evaluate(&self.run, &self.dataset, self.split, &self.machine.open()?, &|progress| {
-            console.follow(progress)
-        })?;
+        let evaluation = lungaug::evaluate(
+            &self.run,
+            &self.dataset,
+            self.split,
+            |reading| self.reading.adjust(reading),
+            &self.machine.open()?,
+            &|progress| console.follow(progress),
+        )?;
         console.result(&evaluation, &evaluation.warnings, || table(&evaluation) + &confusion(&evaluation))
     }
 }

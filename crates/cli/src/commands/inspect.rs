@@ -1,23 +1,92 @@
 use std::path::PathBuf;
 
-use lungaug::Inspection;
 use lungaug::core::Shape;
+use lungaug::io::DataSet;
+use lungaug::{DataSetInspection, Inspection};
 
 use crate::console::Console;
+use crate::options::{ReadingFlags, Replace};
 
-/// Show an image's size, geometry and values
+const MOST_LISTED_SIZES: usize = 4;
+
+/// Show an image's size, geometry and values, or a data set's contents and all its problems
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  lungaug inspect ct.nii.gz")]
+#[command(after_help = "Examples:\n  lungaug inspect ct.nii.gz\n  lungaug inspect scans --draft index.csv")]
 pub struct Inspect {
-    /// The image
+    /// An image, a folder of DICOM files, or a data set
     path: PathBuf,
+    /// Write a CSV of the scans under the folder, to complete by hand
+    #[arg(long, value_name = "CSV")]
+    draft: Option<PathBuf>,
+    #[command(flatten)]
+    replace: Replace,
+    #[command(flatten)]
+    reading: ReadingFlags,
 }
 
 impl Inspect {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let image = lungaug::inspect(&self.path)?;
-        console.result(&image, &image.warnings, || describe(&image))
+        if let Some(csv) = self.draft {
+            return console.written(&lungaug::draft(&self.path, &self.replace.at(csv))?);
+        }
+        if !DataSet::is_one(&self.path) {
+            let image = lungaug::inspect(&self.path, &self.reading.reading())?;
+            return console.result(&image, &image.warnings, || describe(&image));
+        }
+        let data = lungaug::inspect_dataset(&self.path, &self.reading.reading(), &|progress| console.follow(progress))?;
+        console.result(&data, &data.warnings, || describe_dataset(&data))?;
+        anyhow::ensure!(
+            data.problems.is_empty(),
+            "{}: it has {} problems; mend them before training",
+            self.path.display(),
+            data.problems.len()
+        );
+        Ok(())
     }
+}
+
+fn describe_dataset(data: &DataSetInspection) -> String {
+    let drawn = if data.drawn_split { ", split by a seeded draw" } else { "" };
+    let mut lines = vec![format!("{} images of {} patients{drawn}", data.cases, data.patients)];
+    lines.extend(
+        data.splits
+            .iter()
+            .map(|part| format!("  {:<6} {} images of {} patients", part.split.to_string(), part.cases, part.patients)),
+    );
+    let sizes: Vec<_> = data
+        .sizes
+        .iter()
+        .take(MOST_LISTED_SIZES)
+        .map(|(shape, count)| format!("{} ({count})", Shape(*shape)))
+        .collect();
+    let others = data
+        .sizes
+        .len()
+        .checked_sub(MOST_LISTED_SIZES + 1)
+        .map_or(String::new(), |more| format!(" and {} more", more + 1));
+    lines.push(format!("sizes    {}{others}", sizes.join(", ")));
+    let spacing = data
+        .spacing_range_zyx_mm
+        .map(|[least, most]| format!("from {} to {} mm (z, y, x)", numbers(least), numbers(most)));
+    lines.push(format!("spacing  {}", spacing.unwrap_or("unknown".into())));
+    lines.push(format!("values   {} in HU, {} stored", data.in_hu, data.in_stored_values));
+    lines.push(format!("\nlabel  images  share of:{:>6}{:>8}{:>8}{:>8}", "all", "train", "val", "test"));
+    for label in &data.labels {
+        let shares: String = [label.share]
+            .into_iter()
+            .chain(label.share_by_split)
+            .map(|share| format!("{:>7.2}%", 100.0 * share))
+            .collect();
+        lines.push(format!(
+            "{:>5}  {:>6}{:>9}{shares}  {}",
+            label.label,
+            label.cases,
+            "",
+            label.name.as_deref().unwrap_or_default()
+        ));
+    }
+    lines.extend(data.problems.iter().map(|problem| format!("\nproblem: {problem}")));
+    lines.join("\n")
 }
 
 fn numbers(values: [impl Into<Option<f64>>; 3]) -> String {
@@ -51,6 +120,10 @@ fn describe(image: &Inspection) -> String {
         ),
         ("values", range),
         ("labels", labels.map(|labels| labels.join(", "))),
+        (
+            "segments",
+            image.segments.iter().map(|segment| format!("{:?}", segment.name)).reduce(|all, next| all + ", " + &next),
+        ),
     ];
     rows.into_iter().filter_map(|(name, value)| Some(format!("{name:<10} {}\n", value?))).collect()
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::console::Console;
-use crate::options::{Machine, Replace};
+use crate::options::{ImageFlags, Machine, Replace};
 
 /// Label an image with a run
 #[derive(clap::Args)]
@@ -9,7 +9,7 @@ use crate::options::{Machine, Replace};
 pub struct Predict {
     /// The run folder
     run: PathBuf,
-    /// The image
+    /// An image, or a folder of DICOM files
     input: PathBuf,
     /// The label map to write, or a folder for it
     #[arg(short, long, value_name = "OUT")]
@@ -18,12 +18,16 @@ pub struct Predict {
     replace: Replace,
     #[command(flatten)]
     machine: Machine,
+    #[command(flatten)]
+    images: ImageFlags,
 }
 
 impl Predict {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let (destination, hardware) = (self.replace.at(self.output), self.machine.open()?);
-        console.written(&lungaug::predict(&self.run, &self.input, &destination, &hardware, &|progress| {
+        let mut reading = Default::default();
+        self.images.adjust(&mut reading);
+        console.written(&lungaug::predict(&self.run, &self.input, &reading, &destination, &hardware, &|progress| {
             console.follow(progress)
         })?)
     }

@@ -3,14 +3,14 @@ use std::path::PathBuf;
 use lungaug::models::Settings;
 
 use crate::console::{Console, score};
-use crate::options::{Machine, Replace};
+use crate::options::{Machine, ReadingFlags, Replace, pair, positive};
 
 /// Train a network on a data set, and write a run folder
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lungaug train index.csv --max-seconds 120 -o run\n  \
                         lungaug train index.csv --recipe kayal --disease 2 -a dct --set width=16 -o run")]
 pub struct Train {
-    /// A CSV with the columns image and label, and optionally lungs, patient and split
+    /// A CSV of images and labels, or a folder: images/ beside labels/, one for each class, nnU-Net's or the Decathlon's
     dataset: PathBuf,
     /// The run folder to write
     #[arg(short, long, value_name = "RUN")]
@@ -33,24 +33,24 @@ pub struct Train {
     /// The labels that are disease, such as 2,3
     #[arg(long, value_name = "LABELS")]
     disease: Option<String>,
+    /// The labels that lie outside the lung
+    #[arg(long, value_name = "LABELS")]
+    outside: Option<String>,
     /// The labels that enter no loss and no score
     #[arg(long, value_name = "LABELS")]
     ignore: Option<String>,
-    /// Override any setting of the recipe, such as width=32 or names.2=infection
-    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    /// The gigabytes that the data may take; the rest waits on disk [default: 4]
+    #[arg(long, value_name = "GB", value_parser = positive)]
+    memory: Option<f64>,
+    /// Override any setting of the recipe, such as width=32
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair::<String, String>)]
     set: Vec<(String, String)>,
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
     machine: Machine,
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.trim().replace('-', "_"), value.into())).ok_or("write it as KEY=VALUE")
-}
-
-fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&number| number > 0.0).ok_or("give a number above 0")
+    #[command(flatten)]
+    reading: ReadingFlags,
 }
 
 impl Train {
@@ -62,12 +62,15 @@ impl Train {
             ("max_seconds", self.max_seconds.map(|seconds| seconds.to_string())),
             ("seed", self.seed.map(|seed| seed.to_string())),
             ("disease", self.disease.clone()),
+            ("outside", self.outside.clone()),
             ("ignore", self.ignore.clone()),
+            ("memory_gb", self.memory.map(|gigabytes| gigabytes.to_string())),
         ];
         let flags = flags.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)));
         flags
             .chain(self.set.iter().map(|(key, value)| (key.as_str(), value)))
             .try_for_each(|(key, value)| settings.set_text(key, value))?;
+        settings.edit_reading(|reading| self.reading.adjust(reading))?;
         Ok(settings)
     }
 

@@ -1,41 +1,74 @@
+mod challenge;
+mod drafting;
+mod folders;
+mod load;
+mod roi;
 mod split;
 mod table;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use lungaug_core::Voxels;
-use lungaug_core::warp::Border;
+pub use drafting::draft;
+pub(crate) use folders::is_hidden;
+use rayon::prelude::*;
+pub use roi::Roi;
 pub use split::Split;
 
 use crate::error::At;
-use crate::{Error, Fault, Result, Scan};
+use crate::{Error, Fault, Reading, Result, Segment};
 
 /// A list of labelled images.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct DataSet {
-    /// The file that lists them.
+    /// The file or folder that lists them.
     pub path: PathBuf,
-    /// The images, in the file's order.
+    /// How it does so.
+    pub layout: Layout,
+    /// The images, in the order they are listed.
     pub cases: Vec<Case>,
-    /// The names that the data set gives its labels.
-    pub names: Vec<(u8, String)>,
+    /// How its files are read, with the names that it gives its labels.
+    pub reading: Reading,
+    ignored: Vec<u8>,
     /// Whether the split was drawn here, since the data set has none.
     pub drawn_split: bool,
+    /// What is wrong with the list. [`open`](Self::open) leaves none.
+    pub problems: Vec<Error>,
+}
+
+/// The ways to lay out a data set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    /// A CSV.
+    Table,
+    /// `images/` beside `labels/`.
+    Paired,
+    /// A folder of ROIs for each class.
+    Classes,
+    /// nnU-Net v2's.
+    Nnunet,
+    /// The Medical Segmentation Decathlon's.
+    Decathlon,
 }
 
 /// One image of a data set.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
-    /// Where it is listed, from 1.
-    pub line: u64,
-    /// The image.
+    /// Its line in a CSV, from 1.
+    pub line: Option<u64>,
+    /// The image: a file, or a folder of DICOM files.
     pub image: PathBuf,
+    /// Which series of that folder.
+    pub series: Option<String>,
+    /// The part of the image that is the case, if not all of it.
+    pub roi: Option<Roi>,
     /// What it is labelled with.
     pub target: Target,
     /// Its lung mask.
     pub lungs: Option<PathBuf>,
-    /// Whose it is. A case without one is a patient of its own.
-    pub patient: Option<String>,
+    /// Whose it is: as listed, or else from its file's name.
+    pub patient: String,
     /// Its split.
     pub split: Split,
 }
@@ -50,19 +83,60 @@ pub enum Target {
 }
 
 impl DataSet {
-    /// Reads a CSV, and checks that its files exist and that no patient or image is in two splits.
-    pub fn open(path: &Path) -> Result<Self> {
-        let mut data = table::read(path).at(path)?;
-        for case in &data.cases {
-            if let Some(missing) = case.files().find(|file| !file.exists()) {
-                return Err(data.blame(case, Fault::Missing.at(missing)));
+    /// Whether `path` is laid out as a data set, and not as one image or series.
+    pub fn is_one(path: &Path) -> bool {
+        folders::is_table(path) || folders::recognise(path).is_some()
+    }
+
+    /// Reads the list, and checks that its files exist and that no patient or image is in two splits.
+    pub fn open(path: &Path, reading: &Reading) -> Result<Self> {
+        let mut data = Self::list(path, reading)?;
+        if data.problems.is_empty() { Ok(data) } else { Err(data.problems.swap_remove(0)) }
+    }
+
+    /// Like [`open`](Self::open), but it goes on past faulty entries and keeps them as [`problems`](Self::problems).
+    pub fn list(path: &Path, reading: &Reading) -> Result<Self> {
+        let (reading, (cases, ignored, problems)) = (reading.clone(), Default::default());
+        let mut data =
+            Self { path: path.to_owned(), layout: Layout::Table, cases, reading, ignored, drawn_split: true, problems };
+        if path.metadata().at(path)?.is_dir() { folders::read(&mut data) } else { table::read(&mut data).at(path) }?;
+
+        if data.layout == Layout::Table {
+            let description = data.path.with_file_name("dataset.json");
+            challenge::read_names(&mut data, &description).at(&description)?;
+        }
+
+        let (cases, mut absent) = (std::mem::take(&mut data.cases), BTreeSet::new());
+        for case in cases {
+            let missing = case.files().find(|file| !file.exists()).map(Path::to_owned);
+            match missing {
+                Some(file) if absent.insert(file.clone()) => {
+                    data.problems.push(data.blame(&case, Fault::Missing.at(file)))
+                }
+                Some(_) => {}
+                None => data.cases.push(case),
             }
         }
-        if data.drawn_split {
-            split::draw(&mut data.cases);
+        if data.cases.is_empty() && data.problems.is_empty() {
+            return Err(Fault::content("it lists no images; add some").at(path));
         }
-        split::check(&data.cases).at(path)?;
+        data.name_segments().at(path)?;
+        if data.drawn_split {
+            split::draw(&mut data);
+        }
+        let leaks = split::leaks(&data.cases);
+        data.problems.extend(leaks.into_iter().map(|fault| fault.at(&data.path)));
         Ok(data)
+    }
+
+    /// Gives each name of a segment one label in all masks: its own if they agree on it, and else by the alphabet.
+    fn name_segments(&mut self) -> Result<(), Fault> {
+        let masks: BTreeSet<&Path> = self.cases.iter().filter_map(Case::mask).collect();
+        let mut segments: Vec<Segment> = masks.par_iter().flat_map_iter(|mask| crate::format::segments(mask)).collect();
+        segments.sort_by_cached_key(|segment| segment.name.to_lowercase());
+        let own = Reading::default().naming(&segments)?;
+        let agree = segments.iter().all(|segment| own.label_of(&segment.name) == Some(segment.label));
+        self.reading.adopt(segments.iter().map(|segment| (agree.then_some(segment.label), segment.name.as_str())))
     }
 
     /// The cases of one split, or an error if it has none.
@@ -70,7 +144,7 @@ impl DataSet {
         let cases: Vec<_> = self.cases.iter().filter(|case| case.split == split).collect();
         let remedy = match self.drawn_split {
             true => "there are too few patients to draw one: add more".to_owned(),
-            false => format!("put `{split}` in the split column of some patients' rows"),
+            false => format!("put some patients in `{split}`"),
         };
         if cases.is_empty() {
             Err(Fault::content(format!("the {split} split is empty; {remedy}")).at(&self.path))
@@ -79,14 +153,18 @@ impl DataSet {
         }
     }
 
-    /// Reads a case with its labels.
-    pub fn load(&self, case: &Case) -> Result<Scan> {
-        case.load().map_err(|error| self.blame(case, error))
+    /// An error of one of a case's files, with the line that lists it if there is one.
+    pub fn blame(&self, case: &Case, error: Error) -> Error {
+        match case.line {
+            Some(line) => Fault::Listed { line, error: Box::new(error) }.at(&self.path),
+            None => error,
+        }
     }
 
-    /// An error of one of a case's files, with where the case is listed.
-    pub fn blame(&self, case: &Case, error: Error) -> Error {
-        Fault::Listed { line: case.line, error: Box::new(error) }.at(&self.path)
+    /// The labels that mean "not labelled": those that the data set names so, and the one that reading gives.
+    pub fn never_counted(&self) -> Vec<u8> {
+        let marks_unlabelled = self.reading.cells > 0 || self.reading.unlabelled == Some(crate::Unlabelled::Ignore);
+        self.ignored.iter().copied().chain(marks_unlabelled.then_some(crate::UNLABELLED)).collect()
     }
 
     /// The list and every file in it.
@@ -96,7 +174,21 @@ impl DataSet {
 }
 
 impl Case {
-    fn mask(&self) -> Option<&Path> {
+    fn new(image: PathBuf, target: Target) -> Self {
+        Self {
+            line: None,
+            patient: String::new(),
+            image,
+            series: None,
+            roi: None,
+            target,
+            lungs: None,
+            split: Split::Train,
+        }
+    }
+
+    /// Its label map, if it has one.
+    pub fn mask(&self) -> Option<&Path> {
         if let Target::Mask(path) = &self.target { Some(path) } else { None }
     }
 
@@ -104,13 +196,8 @@ impl Case {
         [Some(self.image.as_path()), self.mask(), self.lungs.as_deref()].into_iter().flatten()
     }
 
-    fn load(&self) -> Result<Scan> {
-        let mut scan = Scan::read(&self.image, self.mask(), self.lungs.as_deref())?;
-        if let Target::Class(label) = self.target {
-            let labels = Voxels::filled(scan.sample.frame().shape, label);
-            scan.sample = scan.sample.with_labels(labels).at(&self.image)?;
-            scan.sample.border = Border::Reflect;
-        }
-        Ok(scan)
+    /// Where it is listed, in words.
+    pub fn place(&self) -> String {
+        self.line.map_or_else(|| self.image.display().to_string(), |line| format!("line {line}"))
     }
 }

@@ -1,17 +1,16 @@
 //! The CSV that lists a data set, as people and spreadsheets save it.
 
-use std::collections::BTreeSet;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use csv::{ReaderBuilder, StringRecord, Trim};
+use lungaug_core::params::{Length, Unit};
 
-use super::{Case, DataSet, Split, Target};
-use crate::Fault;
+use super::{Case, DataSet, Roi, Split, Target, split};
+use crate::{Fault, Reading, text};
 
-const MOST_BYTES: u64 = 256 << 20;
 /// How many rows of titles and notes may stand above the header.
 const MOST_TITLE_ROWS: usize = 50;
+const USUAL_ROI: Length = Length { value: 20.0, unit: Unit::Pixels };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Column {
@@ -21,15 +20,31 @@ enum Column {
     Lungs,
     Patient,
     Split,
+    Series,
+    Size,
+    X,
+    Y,
+    Z,
+    Xmm,
+    Ymm,
+    Zmm,
 }
 
-const HEADINGS: [(Column, &[&str]); 6] = [
-    (Column::Image, &["image", "images"]),
-    (Column::Label, &["label", "labels", "mask", "masks"]),
+const HEADINGS: [(Column, &[&str]); 14] = [
+    (Column::Image, &["image", "images", "imagepath"]),
+    (Column::Label, &["label", "labels", "mask", "masks", "labelpath", "maskpath"]),
     (Column::Class, &["class"]),
     (Column::Lungs, &["lungs", "lung", "lungmask"]),
     (Column::Patient, &["patient", "patients", "patientid", "subject", "subjectid"]),
     (Column::Split, &["split", "splits"]),
+    (Column::Series, &["series"]),
+    (Column::Size, &["size"]),
+    (Column::X, &["x"]),
+    (Column::Y, &["y"]),
+    (Column::Z, &["z"]),
+    (Column::Xmm, &["xmm"]),
+    (Column::Ymm, &["ymm"]),
+    (Column::Zmm, &["zmm"]),
 ];
 
 fn plain(heading: &str) -> String {
@@ -49,52 +64,106 @@ struct Row<'a> {
 
 impl Row<'_> {
     /// The cell, or `None` if the table has no such column. A cell that is empty is an error.
-    fn required(&self, column: Column) -> Result<Option<&str>, Fault> {
+    fn required(&self, column: Column) -> Result<Option<&str>, String> {
         match self.optional(column) {
             None if self.columns.contains(&Some(column)) => {
-                Err(self
-                    .fault(format!("its `{}` is empty; fill it in, or remove the row", HEADINGS[column as usize].1[0])))
+                Err(format!("its `{}` is empty; fill it in, or remove the row", HEADINGS[column as usize].1[0]))
             }
             cell => Ok(cell),
         }
     }
 
     fn optional(&self, column: Column) -> Option<&str> {
-        self.cells.get(self.columns.iter().position(|found| *found == Some(column))?).filter(|cell| !cell.is_empty())
+        self.cells
+            .get(self.columns.iter().position(|found| *found == Some(column))?)
+            .filter(|cell| !cell.is_empty())
+            .map(text::unquoted)
     }
 
-    fn fault(&self, message: String) -> Fault {
-        Fault::content(format!("line {}: {message}", self.line))
+    fn number(&self, column: Column) -> Result<Option<f64>, String> {
+        let parse = |cell| number(cell).ok_or_else(|| format!("`{cell}` is not a number; write it as 12 or -3.5"));
+        self.optional(column).map(parse).transpose()
+    }
+
+    fn roi(&self) -> Result<Option<Roi>, String> {
+        let centre = |[x, y, z]: [Column; 3]| match (self.number(x)?, self.number(y)?) {
+            (Some(x), Some(y)) => Ok(Some(([x, y], self.number(z)?))),
+            (None, None) => Ok(None),
+            _ => Err("its ROI has only one of x and y; give both".to_owned()),
+        };
+        let (centre, in_millimetres) =
+            match (centre([Column::X, Column::Y, Column::Z])?, centre([Column::Xmm, Column::Ymm, Column::Zmm])?) {
+                (None, None) => return Ok(None),
+                (Some(_), Some(_)) => {
+                    return Err("its ROI has a centre in voxels and one in millimetres; keep one".into());
+                }
+                (Some(centre), None) => (centre, false),
+                (None, Some(centre)) => (centre, true),
+            };
+        let size = self.optional(Column::Size).map_or(Ok(USUAL_ROI), |cell| {
+            let lower = cell.to_lowercase();
+            let (digits, unit) = lower
+                .strip_suffix("mm")
+                .map_or((lower.trim_end_matches("px"), Unit::Pixels), |digits| (digits, Unit::Millimetres));
+            let value = number(digits.trim()).filter(|&value| value > 0.0);
+            value
+                .map(|value| Length { value, unit })
+                .ok_or_else(|| format!("`{cell}` is not a size; write it as 20 or 15mm"))
+        })?;
+        Ok(Some(Roi { centre, in_millimetres, size }))
+    }
+
+    fn case(&self, folder: &Path, class: Option<u8>) -> Result<Case, String> {
+        if self.cells.iter().skip(self.columns.len()).any(|cell| !cell.is_empty()) {
+            return Err("it has more cells than the header; put quotes around a cell that holds the separator".into());
+        }
+        let file = |cell: &str| -> PathBuf { folder.join(cell.replace('\\', "/")) };
+        let image = self.required(Column::Image)?.map(file).unwrap_or_default();
+        self.required(Column::Class)?;
+        let target = self
+            .required(Column::Label)?
+            .map_or(Target::Class(class.unwrap_or_default()), |mask| Target::Mask(file(mask)));
+        Ok(Case {
+            line: Some(self.line),
+            series: self
+                .optional(Column::Series)
+                .map(|cell| label_number(cell).map_or(cell.to_owned(), |number| number.to_string())),
+            roi: self.roi()?,
+            lungs: self.optional(Column::Lungs).map(file),
+            patient: self.required(Column::Patient)?.unwrap_or_default().to_owned(),
+            split: self.required(Column::Split)?.map_or(Ok(Split::Train), str::parse)?,
+            ..Case::new(image, target)
+        })
     }
 }
 
-pub fn read(path: &Path) -> Result<DataSet, Fault> {
-    let mut bytes = Vec::new();
-    if std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
-        return Err(Fault::content(format!("it is over {} MB; give the CSV that lists the images", MOST_BYTES >> 20)));
-    }
-    let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
-    if is_garbled {
-        return Err(Fault::content("it is not UTF-8 text; save the list of images as \"CSV UTF-8\""));
-    }
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+pub fn read(data: &mut DataSet) -> Result<(), Fault> {
+    let text = text::read(&data.path)?.replace("\r\n", "\n").replace('\r', "\n");
     let (header, records) = find_header(&text)?;
     let columns = columns(&header)?;
     let is_entry = |cells: &StringRecord| {
-        cells.iter().any(|cell| !cell.is_empty()) && *cells != header && !cells[0].starts_with('#')
+        cells.iter().any(|cell| !cell.is_empty()) && *cells != header && !cells[0].starts_with("# ")
     };
     let rows: Vec<Row> = records
         .filter(|(_, cells)| is_entry(cells))
         .map(|(line, cells)| Row { line, cells, columns: &columns })
         .collect();
-    if rows.is_empty() {
-        return Err(Fault::content("it lists no images; add a row for each"));
-    }
 
-    let names = class_names(&rows)?;
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let cases = rows.iter().map(|row| case(row, folder, &names)).collect::<Result<_, _>>()?;
-    Ok(DataSet { path: path.to_owned(), cases, names, drawn_split: !columns.contains(&Some(Column::Split)) })
+    let mut classes =
+        class_labels(&mut data.reading, rows.iter().filter_map(|row| row.optional(Column::Class)))?.into_iter();
+    for row in &rows {
+        match row
+            .case(data.path.parent().unwrap_or(Path::new("")), row.optional(Column::Class).and_then(|_| classes.next()))
+        {
+            Ok(case) => data.cases.push(case),
+            Err(message) => data.problems.push(Fault::content(format!("line {}: {message}", row.line)).at(&data.path)),
+        }
+    }
+    data.drawn_split = !columns.contains(&Some(Column::Split));
+    if data.drawn_split && !columns.contains(&Some(Column::Patient)) {
+        split::name_patients(&mut data.cases);
+    }
+    Ok(())
 }
 
 /// The first row that names an `image` column under any usual separator, and the rows after it with their lines.
@@ -124,7 +193,9 @@ fn columns(header: &StringRecord) -> Result<Vec<Option<Column>>, Fault> {
     for (column, names) in HEADINGS {
         let count = columns.iter().filter(|found| **found == Some(column)).count();
         // Passing over a misspelt `patient` or `split` would mix the splits in silence.
-        let is_slip = |heading: &&str| column_of(heading).is_none() && lungaug_core::is_slip(&plain(heading), names[0]);
+        let is_slip = |heading: &&str| {
+            names[0].len() > 4 && column_of(heading).is_none() && lungaug_core::is_slip(&plain(heading), names[0])
+        };
         if count > 1 {
             return Err(Fault::content(format!("two columns both stand for `{}`; rename or remove one", names[0])));
         } else if let Some(heading) = header.iter().find(is_slip).filter(|_| count == 0) {
@@ -142,53 +213,30 @@ fn columns(header: &StringRecord) -> Result<Vec<Option<Column>>, Fault> {
     Ok(columns)
 }
 
-/// A label as a spreadsheet may write it, such as `2` or `2.0`.
+/// A number as a spreadsheet may write it. A comma is a decimal mark, since no number here reaches thousands.
+fn number(text: &str) -> Option<f64> {
+    text.replace(',', ".").replace('\u{2212}', "-").parse::<f64>().ok().filter(|number| number.is_finite())
+}
+
 fn label_number(text: &str) -> Option<u8> {
-    text.replace(',', ".")
-        .parse::<f64>()
-        .ok()
-        .filter(|number| f64::from(*number as u8) == *number)
-        .map(|number| number as u8)
+    number(text).filter(|number| f64::from(*number as u8) == *number).map(|number| number as u8)
 }
 
-/// Classes that are words get the labels from 1, in alphabetical order.
-fn class_names(rows: &[Row]) -> Result<Vec<(u8, String)>, Fault> {
-    let classes = || rows.iter().filter_map(|row| row.optional(Column::Class));
-    if classes().all(|class| label_number(class).is_some()) {
-        return Ok(Vec::new());
+/// The label of each class. Numbers stand for themselves. Words that have no label yet get one from 1, by the alphabet.
+pub fn class_labels<'a>(
+    reading: &mut Reading,
+    classes: impl Iterator<Item = &'a str> + Clone,
+) -> Result<Vec<u8>, Fault> {
+    let mut words: Vec<String> =
+        classes.clone().filter(|class| label_number(class).is_none()).map(str::to_lowercase).collect();
+    let has_numbers = words.len() < classes.clone().count();
+    words.sort();
+    words.dedup();
+    if let Some(word) = words.iter().find(|word| has_numbers && reading.label_of(word).is_none()) {
+        return Err(Fault::content(format!(
+            "its classes are numbers from 0 to 255, but one is `{word}`; use numbers or names throughout"
+        )));
     }
-    let names: BTreeSet<String> = classes().map(str::to_lowercase).collect();
-    if names.len() > 254 || classes().any(|class| label_number(class).is_some()) {
-        return Err(Fault::content(
-            "its `class` column must hold either numbers from 0 to 255 or up to 254 names, not a mixture",
-        ));
-    }
-    Ok((1..=u8::MAX).zip(names).collect())
-}
-
-fn case(row: &Row, folder: &Path, names: &[(u8, String)]) -> Result<Case, Fault> {
-    if row.cells.iter().skip(row.columns.len()).any(|cell| !cell.is_empty()) {
-        return Err(
-            row.fault("it has more cells than the header; put quotes around a cell that holds the separator".into())
-        );
-    }
-    let file = |cell: &str| -> PathBuf { folder.join(cell.replace('\\', "/")) };
-    let label = |class: &str| {
-        names.iter().find(|(_, name)| *name == class.to_lowercase()).map(|found| found.0).or(label_number(class))
-    };
-    let target = match row.required(Column::Label)? {
-        Some(mask) => Target::Mask(file(mask)),
-        None => Target::Class(row.required(Column::Class)?.and_then(label).unwrap_or_default()),
-    };
-    Ok(Case {
-        line: row.line,
-        image: row.required(Column::Image)?.map(file).unwrap_or_default(),
-        target,
-        lungs: row.optional(Column::Lungs).map(file),
-        patient: row.required(Column::Patient)?.map(str::to_owned),
-        split: row
-            .required(Column::Split)?
-            .map_or(Ok(Split::Train), str::parse)
-            .map_err(|message| row.fault(message))?,
-    })
+    reading.adopt(words.iter().map(|word| (None, word.as_str())))?;
+    Ok(classes.map(|class| label_number(class).or_else(|| reading.label_of(class)).unwrap_or_default()).collect())
 }

@@ -1,6 +1,19 @@
+#[cfg(feature = "dicom")]
+pub(crate) mod dicom;
+#[cfg(any(feature = "metaimage", feature = "nrrd"))]
+mod fields;
+#[cfg(feature = "metaimage")]
+mod metaimage;
+#[cfg(feature = "nifti")]
 mod nifti;
+#[cfg(feature = "npy")]
 mod npy;
+#[cfg(feature = "nrrd")]
+mod nrrd;
+#[cfg(feature = "png")]
 mod png;
+#[cfg(feature = "tiff")]
+mod tiff;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -9,18 +22,27 @@ use std::path::Path;
 use lungaug_core::Geometry;
 
 use crate::error::At;
-use crate::{Fault, Image, Result, Values};
+use crate::{Fault, Image, Reading, Result, Segment, Values};
 
 /// A kind of image file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Format {
+    /// Read only. A file with an unknown ending, and a folder, are taken for it too.
+    Dicom,
+    MetaImage,
+    /// A header beside a .raw file.
+    MetaImagePair,
     Nifti,
     NiftiGz,
-    /// A NIfTI header beside its data, which is read but not written.
+    /// A header beside its data. Read only.
     NiftiPair,
     Npy,
+    Nrrd,
+    /// A header beside its data. Read only.
+    NrrdPair,
     Png,
+    Tiff,
 }
 
 /// The first of each format is the one that is written.
@@ -31,8 +53,15 @@ const ENDINGS: &[(&str, Format)] = &[
     ("img", Format::NiftiPair),
     ("hdr.gz", Format::NiftiPair),
     ("img.gz", Format::NiftiPair),
-    ("npy", Format::Npy),
+    ("nrrd", Format::Nrrd),
+    ("nhdr", Format::NrrdPair),
+    ("mha", Format::MetaImage),
+    ("mhd", Format::MetaImagePair),
     ("png", Format::Png),
+    ("tif", Format::Tiff),
+    ("tiff", Format::Tiff),
+    ("npy", Format::Npy),
+    ("dcm", Format::Dicom),
 ];
 
 impl Format {
@@ -43,6 +72,10 @@ impl Format {
             let (stem, found) = name.split_at_checked(name.len().checked_sub(ending.len() + 1)?)?;
             found.strip_prefix('.')?.eq_ignore_ascii_case(ending).then(|| (stem.to_owned(), format))
         })
+    }
+
+    pub(crate) fn of(path: &Path) -> Self {
+        Self::split(path).filter(|_| !path.is_dir()).map_or(Self::Dicom, |(_, format)| format)
     }
 
     /// The format to write `path` in.
@@ -56,24 +89,27 @@ impl Format {
     /// The stem and the format for files that are made from `input`: its own, or .nii.gz if that is not written.
     pub fn for_result_of(input: &Path) -> (String, Self) {
         let unknown =
-            || (input.file_stem().map_or("image".into(), |stem| stem.to_string_lossy().into_owned()), Self::NiftiGz);
+            || (input.file_name().map_or("image".into(), |name| name.to_string_lossy().into_owned()), Self::Dicom);
         let (stem, format) = Self::split(input).unwrap_or_else(unknown);
         (stem, if format.is_writable() { format } else { Self::NiftiGz })
     }
 
     /// Whether it stores a spacing and a position.
     pub fn holds_geometry(self) -> bool {
-        !matches!(self, Self::Npy | Self::Png)
+        !matches!(self, Self::Npy | Self::Png | Self::Tiff)
     }
 
-    /// Whether [`write()`] takes it.
-    pub fn is_writable(self) -> bool {
-        self != Self::NiftiPair
+    fn is_writable(self) -> bool {
+        !matches!(self, Self::Dicom | Self::NiftiPair | Self::NrrdPair)
     }
 
     /// Its usual ending, without the dot.
     pub fn ending(self) -> &'static str {
         ENDINGS.iter().find(|(_, format)| *format == self).map_or("", |found| found.0)
+    }
+
+    fn not_built(self) -> Fault {
+        Fault::content(format!("this build lacks .{} files; build it with that format's cargo feature", self.ending()))
     }
 }
 
@@ -86,30 +122,71 @@ fn endings(keep: fn(Format) -> bool) -> String {
         .join(", ")
 }
 
-/// Reads an image or a mask.
-pub fn read(path: &Path) -> Result<Image> {
-    path.metadata().at(path)?;
-    match Format::split(path).map(|(_, format)| format) {
-        Some(Format::Nifti | Format::NiftiGz | Format::NiftiPair) => nifti::read(path),
-        Some(Format::Npy) => npy::read(path),
-        Some(Format::Png) => png::read(path),
-        None => Err(Fault::content(format!("not an image in a known format; give one of {}", endings(|_| true)))),
+/// Reads an image or a mask. A folder is searched for a DICOM series.
+#[allow(unreachable_patterns, reason = "a build may lack formats")]
+pub fn read(path: &Path, reading: &Reading) -> Result<Image> {
+    let kind = path.metadata().at(path)?.file_type();
+    let mut image = match Format::of(path) {
+        _ if !kind.is_file() && !kind.is_dir() => {
+            Err(Fault::content("it is not a regular file; save the image to one"))
+        }
+        #[cfg(feature = "dicom")]
+        Format::Dicom => Ok(dicom::read(path, reading.series.as_deref())?),
+        #[cfg(feature = "metaimage")]
+        Format::MetaImage | Format::MetaImagePair => metaimage::read(path),
+        #[cfg(feature = "nifti")]
+        Format::Nifti | Format::NiftiGz | Format::NiftiPair => nifti::read(path),
+        #[cfg(feature = "npy")]
+        Format::Npy => npy::read(path),
+        #[cfg(feature = "nrrd")]
+        Format::Nrrd | Format::NrrdPair => nrrd::read(path),
+        #[cfg(feature = "png")]
+        Format::Png => png::read(path),
+        #[cfg(feature = "tiff")]
+        Format::Tiff => tiff::read(path),
+        other => Err::<Image, _>(other.not_built()),
     }
-    .at(path)
+    .at(path)?;
+    reading.to_hu.map_or(Ok(()), |rule| image.convert_to_hu(rule)).at(path)?;
+    Ok(image)
+}
+
+/// The named segments of a mask, from its header alone. A file that cannot be read has none.
+pub(crate) fn segments(path: &Path) -> Vec<Segment> {
+    match Format::of(path) {
+        #[cfg(feature = "dicom")]
+        Format::Dicom => dicom::segments(path).unwrap_or_default(),
+        #[cfg(feature = "nrrd")]
+        Format::Nrrd | Format::NrrdPair => nrrd::segments(path).unwrap_or_default(),
+        _ => Vec::new(),
+    }
 }
 
 /// Writes the format that `path` ends in, and replaces any file there. [`Outputs`](crate::Outputs) makes that safe.
 ///
-/// Values that the format cannot hold are refused. PNG and .npy hold no geometry.
+/// Values that the format cannot hold are refused. PNG, TIFF and .npy hold no geometry.
 pub fn write(path: &Path, values: &Values, geometry: &Geometry) -> Result<()> {
     let format = Format::for_output(path)?;
     let mut out = BufWriter::new(File::create(path).at(path)?);
     match format {
-        Format::Nifti | Format::NiftiGz | Format::NiftiPair => {
-            nifti::write(&mut out, values, geometry, format == Format::NiftiGz)
-        }
+        #[cfg(feature = "metaimage")]
+        Format::MetaImage | Format::MetaImagePair => metaimage::write(
+            &mut out,
+            values,
+            geometry,
+            (format == Format::MetaImagePair).then(|| path.with_extension("raw")),
+        ),
+        #[cfg(feature = "nifti")]
+        Format::Nifti | Format::NiftiGz => nifti::write(&mut out, values, geometry, format == Format::NiftiGz),
+        #[cfg(feature = "npy")]
         Format::Npy => npy::write(&mut out, values),
+        #[cfg(feature = "nrrd")]
+        Format::Nrrd => nrrd::write(&mut out, values, geometry),
+        #[cfg(feature = "png")]
         Format::Png => png::write(&mut out, values),
+        #[cfg(feature = "tiff")]
+        Format::Tiff => tiff::write(&mut out, values),
+        other => Err::<(), _>(other.not_built()),
     }
     .at(path)?;
     out.flush().at(path)

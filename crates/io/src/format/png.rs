@@ -6,7 +6,7 @@ use lungaug_core::Voxels;
 use png::{BitDepth, ColorType, Decoder, DecodingError, Encoder, EncodingError, Limits};
 
 use crate::gzip::BEST_RATIO;
-use crate::raw::{Raw, reserve};
+use crate::raw::{Raw, push_pixels, reserve, zeroed};
 use crate::{Element, Fault, Image, Values};
 
 /// Reads stored values: a palette's indices and not its colours, and no gamma.
@@ -20,24 +20,11 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
     let grey_palette = info.palette.as_deref().and_then(grey_levels).filter(|_| color == ColorType::Indexed);
     let len = reader.output_buffer_size().filter(|&len| len as u64 <= most_bytes).ok_or(Fault::Truncated)?;
     let mut values = reserve(shape)?;
-    let mut bytes = reserve([1, 1, len])?;
-    bytes.resize(len, 0);
+    let mut bytes = zeroed([1, 1, len])?;
     let row_len = reader.next_frame(&mut bytes).map_err(fault)?.line_size;
 
     let raw = Raw { shape, element: if bits == 16 { Element::U16 } else { Element::U8 }, big_endian: true };
-    let mut samples = Vec::new();
-    for row in bytes.chunks(row_len) {
-        if bits < 8 {
-            let unpack = |x: usize| f32::from(row[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1 << bits) - 1));
-            values.extend((0..shape[2]).map(unpack));
-        } else if color.samples() == 1 {
-            raw.decode(row, &mut values);
-        } else {
-            samples.clear();
-            raw.decode(row, &mut samples);
-            push_grey(&samples, color.samples(), &mut values)?;
-        }
-    }
+    bytes.chunks(row_len).try_for_each(|row| push_pixels(raw, bits, color.samples(), row, &mut values))?;
     if let Some(levels) = grey_palette {
         values.iter_mut().for_each(|value| *value = levels.get(*value as usize).map_or(*value, |&level| level.into()));
     }
@@ -52,17 +39,6 @@ fn grey_levels(palette: &[u8]) -> Option<Vec<u8>> {
         .map(|rgb| (rgb[0] == rgb[1] && rgb[1] == rgb[2]).then_some(rgb[0]))
         .collect::<Option<_>>()?;
     (levels.iter().collect::<std::collections::HashSet<_>>().len() > MORE_THAN_LABELS).then_some(levels)
-}
-
-/// Takes pixels of grey or RGB, with or without alpha, whose colour channels must be equal.
-pub fn push_grey(samples: &[f32], channels: usize, values: &mut Vec<f32>) -> Result<(), Fault> {
-    if channels >= 3 && samples.chunks_exact(channels).any(|pixel| pixel[0] != pixel[1] || pixel[1] != pixel[2]) {
-        return Err(Fault::content(
-            "it is a colour picture; give a grey image, or a mask with one value or palette index a pixel",
-        ));
-    }
-    values.extend(samples.iter().step_by(channels));
-    Ok(())
 }
 
 fn fault(error: DecodingError) -> Fault {

@@ -67,6 +67,7 @@ fn output_blocks<S: Simd, const N: usize, const ROWS: usize, const BLOCKS: usize
         let mut sums = [[splat(simd, 0.0); BLOCKS]; ROWS];
         for (block, input) in inputs.iter().enumerate() {
             let input = &input[first..][..ROWS];
+            #[expect(clippy::needless_range_loop, reason = "the lane indexes every tile and every filter")]
             for lane in 0..LANES {
                 add_outer(
                     &mut sums,

@@ -19,6 +19,7 @@ pub fn both_axes<S: Simd, const FROM: usize, const TO: usize>(
     mut write: impl FnMut(usize, [Vector<S>; TO]),
 ) {
     let mut rows = [[splat(simd, 0.0); FROM]; TO];
+    #[expect(clippy::needless_range_loop, reason = "it walks columns")]
     for x in 0..FROM {
         let mut column = [splat(simd, 0.0); FROM];
         for (y, value) in column.iter_mut().enumerate() {

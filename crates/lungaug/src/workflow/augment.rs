@@ -1,19 +1,16 @@
-use std::path::PathBuf;
-
-use lungaug_core::{Augmented, Labels, Partners, Pipeline, Record, Sample, Seed, Voxels};
-use lungaug_io::{Element, Format, Outputs, Scan, Values, Warning};
+use lungaug_core::{Augmented, Partners, Pipeline, Record, Sample, Seed};
+use lungaug_io::{Format, Outputs};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Destination, Inputs, Written, condensed};
+use super::copy_writer::CopyWriter;
+use super::{Destination, Inputs, USUAL_MEMORY, Written, condensed};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
-const MOST_COPIES: usize = 100_000;
-/// Copies are made side by side only while they hold this many voxels in all.
-const VOXELS_AT_ONCE: usize = 1 << 27;
-/// Rounding is reported when it leaves this share of the changed pixels as they were.
-const ERASED_SHARE: f64 = 0.25;
+pub(super) const MOST_COPIES: usize = 100_000;
+/// Making a copy takes up to this many bytes for each voxel.
+const BYTES_A_VOXEL: usize = 16;
 
 /// What to do to an image.
 #[derive(Clone, Debug)]
@@ -27,10 +24,18 @@ pub struct Augmentation {
 }
 
 /// How [`augment`] writes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct AugmentOptions {
     /// With none, the input's format.
     pub format: Option<Format>,
+    /// The bytes that scans and copies may take when they are worked on side by side. One at a time is always allowed.
+    pub memory: usize,
+}
+
+impl Default for AugmentOptions {
+    fn default() -> Self {
+        Self { format: None, memory: USUAL_MEMORY }
+    }
 }
 
 /// The file that says how the copies were made.
@@ -56,7 +61,7 @@ impl Augmentation {
         &self,
         sample: &Sample,
         partners: Option<&dyn Partners>,
-        seed: Seed,
+        (seed, memory): (Seed, usize),
         finish: impl Fn(usize, lungaug_core::Result<Augmented>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let Some(count) = self.copies else {
@@ -64,7 +69,7 @@ impl Augmentation {
         };
         let (copies, at_once) = (
             self.pipeline.copies(sample, partners, count, seed),
-            (VOXELS_AT_ONCE / sample.image().values().len()).max(1),
+            (memory / BYTES_A_VOXEL / sample.image().values().len()).max(1),
         );
         let mut results = Vec::with_capacity(count);
         for first in (0..count).step_by(at_once) {
@@ -96,14 +101,15 @@ pub fn augment(
     let record_name = format!("{stem}_record.json");
     outputs.claim(&record_name)?;
 
+    let writer = CopyWriter::new(&outputs, &scan, format, &inputs.reading).map_err(|fault| fault.at(&inputs.image))?;
     listener(Progress::Stage("augmenting", count));
     let copies = augmentation.for_each_copy(
         &scan.sample,
         partner.as_ref().map(|partner| partner as _),
-        Seed::new(seed),
+        (Seed::new(seed), options.memory),
         |number, copy| {
             let Augmented { sample, record } = copy.map_err(|error| in_file(&inputs.image, error))?;
-            let written = write_copy(&outputs, &scan, &sample, &copy_stem(number), format)?;
+            let written = writer.write(&sample, [copy_stem(number), copy_stem(number) + "_mask", String::new()])?;
             listener(Progress::Advanced);
             Ok((written, record))
         },
@@ -117,65 +123,4 @@ pub fn augment(
     outputs.commit()?;
     let warnings = scan.warnings.iter().cloned().chain(copies.into_iter().flat_map(|copy| copy.warnings)).collect();
     Ok(Written { files, seed: Some(seed), warnings: condensed(warnings) })
-}
-
-fn write_copy(outputs: &Outputs, source: &Scan, copy: &Sample, stem: &str, format: Format) -> Result<Written> {
-    let (geometry, mut written) = (source.geometry_of(copy), Written::default());
-    let write = |suffix: &str, values: &Values, format: Format| -> Result<PathBuf> {
-        Ok(outputs.image(format!("{stem}{suffix}.{}", format.ending()), values, &geometry)?)
-    };
-    let image = if format == Format::Png {
-        rounded(source, copy, &mut written.warnings)?
-    } else {
-        Values::F32(copy.image().borrowed())
-    };
-    written.files.push(write("", &image, format)?);
-    if let Some(labels) = copy.labels() {
-        written.files.push(write("_mask", &Values::U8(labels.hard()), format)?);
-    }
-    if let Some(Labels::Soft(soft)) = copy.labels() {
-        for (label, shares) in soft.iter() {
-            let format = if format == Format::Png { Format::Npy } else { format };
-            written.files.push(write(&format!("_share{label}"), &Values::F32(shares.borrowed()), format)?);
-        }
-    }
-    Ok(written)
-}
-
-/// The copy in its source's bit depth, saturated at the ends as the source is.
-fn rounded(source: &Scan, copy: &Sample, warnings: &mut Vec<Warning>) -> Result<Values<'static>> {
-    const REMEDY: &str = "--format npy keeps every value";
-    let most = if source.element == Element::U8 { 255.0 } else { 65535.0 };
-    let (scale, own) = (copy.scale, source.sample.scale);
-    let is_rescaled = scale.span() < own.span() / 20.0 || scale.floor < -scale.span() / 4.0;
-    if is_rescaled || own.floor < 0.0 || !matches!(source.element, Element::U8 | Element::U16 | Element::I16) {
-        return Err(Error::Usage(format!(
-            "a PNG cannot hold values from {} to {}; {REMEDY}",
-            scale.floor, scale.ceiling
-        )));
-    }
-    let (before, after) = (source.sample.image(), copy.image());
-    let whole: Voxels<f32> = after.map(|value| value.round().clamp(0.0, most));
-    let clipped = after.values().iter().filter(|value| !(-0.5..most + 0.5).contains(*value)).count();
-    if clipped > 0 {
-        warnings.push(Warning::new(
-            "clipped",
-            format!("{clipped} pixels left the PNG's range of 0 to {most} and were clipped; {REMEDY}"),
-        ));
-    }
-    let changed =
-        |image: &Voxels<f32>| image.values().iter().zip(before.values()).filter(|(new, old)| new != old).count() as f64;
-    let erased = if after.shape() == before.shape() { 1.0 - changed(&whole) / changed(after) } else { 0.0 };
-    if erased > ERASED_SHARE {
-        let message = format!(
-            "rounding to whole numbers erased the change in {:.0}% of the changed pixels; {REMEDY}",
-            100.0 * erased
-        );
-        warnings.push(Warning::new("change_erased", message));
-    }
-    Ok(if source.element == Element::U8 {
-        Values::U8(whole.map(|value| value as u8))
-    } else {
-        Values::U16(whole.map(|value| value as u16))
-    })
 }

@@ -1,7 +1,7 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lungaug_core::Geometry;
-use lungaug_io::{Element, Format, Outputs, Values, Warning};
+use lungaug_io::{Element, Format, Outputs, Reading, Values, Warning, read_resolved};
 
 use super::inputs::checked_slice;
 use super::{Destination, Written};
@@ -9,35 +9,38 @@ use crate::Result;
 use crate::error::in_file;
 
 /// What [`convert`] changes on the way.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ConvertOptions {
     /// The one slice to keep.
     pub slice: Option<usize>,
     /// A number to add to every value, such as 1024 to fit HU into a PNG.
     pub add: f32,
+    /// An image, on whose grid the input is to be placed as a mask.
+    pub like: Option<PathBuf>,
+    /// How the input is read.
+    pub reading: Reading,
 }
 
 /// Writes an image in the format that the destination's name ends in, with every value and the geometry kept.
-pub fn convert(input: &Path, destination: &Destination, options: ConvertOptions) -> Result<Written> {
+pub fn convert(input: &Path, destination: &Destination, options: &ConvertOptions) -> Result<Written> {
     let format = Format::for_output(&destination.path)?;
-    let (outputs, name) = Outputs::file(&destination.path, destination.replace, [input])?;
-    let mut image = lungaug_io::read(input)?;
+    let (outputs, name) =
+        Outputs::file(&destination.path, destination.replace, [input].into_iter().chain(options.like.as_deref()))?;
+    let (mut image, names) = read_resolved(input, options.like.as_deref(), &options.reading)?;
     if let Some(slice) = options.slice {
         let slice = checked_slice(slice, image.voxels.shape()[0])?;
-        image.voxels = image.voxels.slice(slice).into_owned();
-        image.geometry.origin = image.geometry.point([slice as f64, 0.0, 0.0]);
+        (image.voxels, image.space) = (image.voxels.slice(slice).into_owned(), image.space.slice(slice));
     }
     if options.add != 0.0 {
         image.voxels.values_mut().iter_mut().for_each(|value| *value += options.add);
     }
+    let geometry = image
+        .space
+        .to_write(options.reading.assume_even || !format.holds_geometry())
+        .map_err(|fault| fault.at(input))?;
 
-    let values = Values::lossless(
-        &image.voxels,
-        if format == Format::Png && image.element != Element::U16 { Element::U8 } else { image.element },
-    );
-    if let Some(min) =
-        image.voxels.extremes().ok().map(|extremes| extremes.min).filter(|&min| format == Format::Png && min < 0.0)
-    {
+    let lowest = (format == Format::Png).then(|| image.voxels.extremes().ok()).flatten().map(|extremes| extremes.min);
+    if let Some(min) = lowest.filter(|&min| min < 0.0) {
         let add = (options.add - min).ceil().max(1024.0);
         return Err(in_file(
             &destination.path,
@@ -45,12 +48,20 @@ pub fn convert(input: &Path, destination: &Destination, options: ConvertOptions)
         )
         .into());
     }
-    let files = vec![outputs.image(name, &values, &image.geometry)?];
+    // Whole numbers are written as integers, so that a mask that was saved as floats becomes one of labels.
+    let values =
+        Values::lossless(&image.voxels, if image.element == Element::F32 { Element::U8 } else { image.element });
+    let files = vec![outputs.image(name, &values, &geometry)?];
     outputs.commit()?;
-    if !format.holds_geometry() && image.geometry != Geometry::default() {
-        image
-            .warnings
+
+    let mut warnings = std::mem::take(&mut image.warnings);
+    if !format.holds_geometry() && geometry != Geometry::default() {
+        warnings
             .push(Warning::new("geometry_lost", format!("a .{} file holds no spacing or position", format.ending())));
     }
-    Ok(Written { files, seed: None, warnings: image.warnings })
+    let names = names.iter().map(|(label, name)| format!("{label}={name}")).reduce(|all, next| all + "," + &next);
+    warnings.extend(
+        names.map(|names| Warning::new("names_lost", format!("the output holds no names; its labels are {names}"))),
+    );
+    Ok(Written { files, seed: None, warnings })
 }

@@ -60,7 +60,7 @@ pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listen
     }
 
     let training = train(&dataset, &settings, hardware, &within("run"), listener)?;
-    let evaluation = evaluate(&training.run, &dataset, Split::Test, hardware, listener)?;
+    let evaluation = evaluate(&training.run, &dataset, Split::Test, |_| (), hardware, listener)?;
     pictures.push(draw_predictions(&training.run, &dataset, hardware, &within("predictions.png"))?);
     Ok(Demo { dataset, training, evaluation, pictures })
 }
@@ -87,7 +87,7 @@ fn write_cohort(destination: &Destination, listener: Listener) -> Result<PathBuf
 }
 
 fn draw_predictions(run: &Path, dataset: &Path, hardware: &Hardware, destination: &Destination) -> Result<PathBuf> {
-    let (run, data) = (Run::open(run)?, DataSet::open(dataset)?);
+    let (run, data) = (Run::open(run)?, DataSet::open(dataset, &Default::default())?);
     let (mut predictor, mut rows) = (Predictor::new(&run, hardware)?, vec![Vec::new(); 2]);
     for (number, case) in (1..).zip(data.split(Split::Test)?) {
         let mut scan = data.load(case)?;

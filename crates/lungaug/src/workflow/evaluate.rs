@@ -1,12 +1,12 @@
 use std::path::Path;
 
-use lungaug_io::{DataSet, Split, Warning};
+use lungaug_io::{DataSet, Reading, Split, Warning};
 use lungaug_metrics::{ClassScores, Confusion};
 use lungaug_models::{Class, Classes, Hardware, Predictor, Run, fingerprint};
 use serde::Serialize;
 
 use super::condensed;
-use super::train::{collapse_warning, load_oriented};
+use super::train::{collapse_warning, oriented};
 use crate::error::in_file;
 use crate::{Listener, Progress, Result};
 
@@ -44,19 +44,26 @@ pub struct ClassResult {
 }
 
 /// Scores a run on one split of a data set. Outside the training split, an image that it was trained on is an error.
+///
+/// Masks are read as the training masks were, unless `adjust` changes that.
 pub fn evaluate(
     run: &Path,
     dataset: &Path,
     split: Split,
+    adjust: impl FnOnce(&mut Reading),
     hardware: &Hardware,
     listener: Listener,
 ) -> Result<Evaluation> {
-    let (run, data) = (Run::open(run)?, DataSet::open(dataset)?);
+    let mut run = Run::open(run)?;
+    let mut reading = run.mask_reading();
+    adjust(&mut reading);
+    let data = DataSet::open(dataset, &reading)?;
+    run.classes.ignored.extend(data.never_counted());
     let (cases, mut predictor) = (data.split(split)?, Predictor::new(&run, hardware)?);
     let (mut by_label, mut warnings) = (Confusion::new(256), Vec::new());
     listener(Progress::Stage("scoring", cases.len()));
-    for case in &cases {
-        let (sample, found) = load_oriented(&data, case)?;
+    for (number, loaded) in data.load_each(&cases, super::USUAL_MEMORY / 4, |_, scan| oriented(scan)) {
+        let (case, (sample, found)) = (cases[number], loaded?);
         let blame = |cause: String| data.blame(case, in_file(&case.image, cause));
         if split != Split::Train
             && fingerprint(sample.image()).is_some_and(|print| run.trained_on.binary_search(&print).is_ok())

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{Pipeline, Sample};
-use lungaug_io::Scan;
+use lungaug_io::{Reading, Scan};
 
 use crate::{Error, Result};
 
@@ -16,6 +16,8 @@ pub struct Inputs {
     pub partner: Option<PathBuf>,
     /// The partner's labels.
     pub partner_mask: Option<PathBuf>,
+    /// How they are read.
+    pub reading: Reading,
 }
 
 impl Inputs {
@@ -38,9 +40,10 @@ impl Inputs {
         if let Some(message) = missing {
             return Err(Error::Usage(message.into()));
         }
-        let mut scan = Scan::read(&self.image, self.mask.as_deref(), None)?;
+        let mut scan = Scan::read(&self.image, self.mask.as_deref(), None, &self.reading)?;
         let Some(path) = &self.partner else { return Ok((scan, None)) };
-        let partner = Scan::read(path, self.partner_mask.as_deref(), None)?;
+        let reading = Reading { series: None, names: scan.names.iter().cloned().collect(), ..self.reading.clone() };
+        let partner = Scan::read(path, self.partner_mask.as_deref(), None, &reading)?;
         scan.warnings.extend(partner.warnings);
         Ok((scan, Some(partner.sample)))
     }

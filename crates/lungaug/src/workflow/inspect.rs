@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{Extremes, Moments, Scale};
-use lungaug_io::{Element, Warning};
+use lungaug_io::{Element, Reading, Segment, Warning};
 use serde::Serialize;
 
 use crate::Result;
@@ -34,6 +34,10 @@ pub struct Inspection {
     pub mean: Option<f32>,
     /// Each label with its voxels, if the file looks like a mask.
     pub labels: Option<Vec<(u8, usize)>>,
+    /// The named parts of a segmentation.
+    pub segments: Vec<Segment>,
+    /// The first pixel of each slice, where the file gives each its own position.
+    pub slice_positions_lps_mm: Vec<[f64; 3]>,
     /// What a user should know before trusting it.
     pub warnings: Vec<Warning>,
 }
@@ -47,9 +51,11 @@ pub struct Axes {
     pub z: [f64; 3],
 }
 
-/// Describes an image file.
-pub fn inspect(path: &Path) -> Result<Inspection> {
-    let image = lungaug_io::read(path)?;
+/// Describes an image file or a DICOM series.
+pub fn inspect(path: &Path, reading: &Reading) -> Result<Inspection> {
+    let image = lungaug_io::read(path, reading)?;
+    let geometry = image.space.geometry;
+    let has_gap = image.space.is_even() && image.space.slice_positions.len() != 1;
     let (mut warnings, mut values) = (image.warnings.clone(), image.voxels.values());
     let finite: Vec<f32>;
     if let Err(error) = image.voxels.extremes() {
@@ -58,23 +64,25 @@ pub fn inspect(path: &Path) -> Result<Inspection> {
         values = &finite;
     }
     let extremes = Extremes::of(values);
-    let scale = extremes.map(|extremes| Scale::resolve(extremes, None));
+    let scale = extremes.map(|extremes| Scale::resolve(extremes, image.is_hu));
     let counts = image
-        .labels()
+        .labels(reading)
         .ok()
         .map(|labels| (0..=u8::MAX).zip(labels.histogram()).filter(|(_, count)| *count > 0).collect::<Vec<_>>());
     Ok(Inspection {
         path: path.to_owned(),
         shape_zyx: image.voxels.shape(),
-        spacing_zyx_mm: image.geometry.spacing.map(|spacing| spacing.map(Some)),
-        origin_lps_mm: image.geometry.origin,
-        direction_lps: image.geometry.direction.map(|[z, y, x]| Axes { x, y, z }),
+        spacing_zyx_mm: geometry.spacing.map(|[z, y, x]| [has_gap.then_some(z), Some(y), Some(x)]),
+        origin_lps_mm: geometry.origin,
+        direction_lps: geometry.direction.map(|[z, y, x]| Axes { x, y, z }),
         dtype: image.element,
         units: if scale.is_some_and(|scale| scale.calibration.is_some()) { "HU" } else { "stored" },
         min: extremes.map(|extremes| extremes.min),
         max: extremes.map(|extremes| extremes.max),
         mean: scale.map(|scale| Moments::of(values, scale.lowest_counted()).mean),
         labels: counts.filter(|counts| counts.len() <= MOST_LISTED_LABELS),
+        segments: image.segments.clone(),
+        slice_positions_lps_mm: image.space.slice_positions.clone(),
         warnings,
     })
 }

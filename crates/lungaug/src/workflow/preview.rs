@@ -3,7 +3,7 @@ use lungaug_io::{Format, Outputs};
 use lungaug_report::{Sheet, Tile, View};
 
 use super::inputs::checked_slice;
-use super::{Augmentation, Destination, Inputs, Written};
+use super::{Augmentation, Destination, Inputs, USUAL_MEMORY, Written};
 use crate::error::in_file;
 use crate::{Error, Result};
 
@@ -20,9 +20,7 @@ pub fn preview(
     slice: Option<usize>,
     destination: &Destination,
 ) -> Result<Written> {
-    if Format::split(&destination.path).is_none_or(|(_, format)| format != Format::Png) {
-        return Err(Error::Usage(format!("{}: a preview is a PNG; end its name in .png", destination.path.display())));
-    }
+    check_is_png(destination)?;
     let (count, seed) = (augmentation.count(MOST_COPIES)?, augmentation.seed.unwrap_or_else(Seed::entropy));
     let (scan, partner) = inputs.read(&augmentation.pipeline)?;
     let (outputs, name) = Outputs::file(&destination.path, destination.replace, inputs.paths())?;
@@ -33,7 +31,7 @@ pub fn preview(
     let copies = augmentation.for_each_copy(
         &scan.sample,
         partner.as_ref().map(|partner| partner as _),
-        Seed::new(seed),
+        (Seed::new(seed), USUAL_MEMORY),
         |_, copy| {
             let copy = copy.map_err(|error| in_file(&inputs.image, error))?.sample;
             Ok(copy.slice(z * copy.frame().shape[0] / depth))
@@ -63,10 +61,15 @@ pub fn preview(
         .flat_map(|columns| [0, 1].map(|row| columns.iter().map(|column| column[row].clone()).collect::<Vec<_>>()));
     let rows = rows.filter(|row| row.iter().any(Option::is_some)).collect();
     let place = if depth > 1 { format!(", slice {z}") } else { String::new() };
-    let sheet = Sheet { title: format!("{} (seed {seed}{place})", augmentation.pipeline), rows, names: Vec::new() };
+    let sheet = Sheet { title: format!("{} (seed {seed}{place})", augmentation.pipeline), rows, names: scan.names };
     let files = vec![outputs.bytes(name, sheet.png(TILE_SIDE))?];
     outputs.commit()?;
     Ok(Written { files, seed: Some(seed), warnings: scan.warnings })
+}
+
+pub(super) fn check_is_png(destination: &Destination) -> Result<()> {
+    let fault = || Error::Usage(format!("{}: a preview is a PNG; end its name in .png", destination.path.display()));
+    Format::split(&destination.path).filter(|(_, format)| *format == Format::Png).map(drop).ok_or_else(fault)
 }
 
 /// The slice with the most pixels above label 1, or failing that above 0, or else the middle one.
@@ -75,7 +78,7 @@ pub(super) fn fullest_slice(sample: &Sample) -> usize {
     let Some(labels) = sample.labels().map(|labels| labels.hard()) else { return depth / 2 };
     let fullness = |&z: &usize| {
         let counts = labels.slice(z).histogram();
-        (counts[2..].iter().sum::<usize>(), counts[1], usize::MAX - z.abs_diff(depth / 2))
+        (counts[2..255].iter().sum::<usize>(), counts[1], usize::MAX - z.abs_diff(depth / 2))
     };
     (0..depth).max_by_key(fullness).unwrap_or(0)
 }

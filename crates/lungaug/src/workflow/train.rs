@@ -1,19 +1,16 @@
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use lungaug_core::Sample;
-use lungaug_io::{Case, DataSet, Outputs, Split, Warning};
+use lungaug_io::{Case, DataSet, Outputs, Scan, Split, Warning};
 use lungaug_models::{Class, Hardware, Plan, Run, Settings, SliceSet, Summary, Survey};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::inspect_dataset::Twins;
 use super::{Destination, condensed};
 use crate::error::in_file;
 use crate::{Listener, Progress, Result};
-
-/// Cases stay in memory from their survey to their slicing while they hold this many voxels in all.
-const KEPT_VOXELS: usize = 1 << 27;
 
 /// A finished training.
 #[derive(Clone, Debug, Serialize)]
@@ -40,17 +37,33 @@ pub fn train(
     listener: Listener,
 ) -> Result<Training> {
     let began = Instant::now();
-    settings.draft()?;
-    let data = DataSet::open(dataset)?;
-    let cases = [data.split(Split::Train)?, data.split(Split::Val)?];
-    let (training_count, cases) = (cases[0].len(), cases.concat());
+    let (mut settings, draft) = (settings.clone(), settings.draft()?);
+    let mut data = DataSet::open(dataset, &draft.full_reading())?;
+    let training_count = data.split(Split::Train)?.len();
+    data.split(Split::Val)?;
     let outputs = Outputs::new(&destination.path, destination.replace, data.files())?;
     Run::FILES.into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
+    let mut ignored = [draft.ignore, data.never_counted()].concat();
+    ignored.sort();
+    ignored.dedup();
 
-    let Surveyed { surveys, kept, mut warnings } = survey(&data, &cases, listener)?;
-    let plan = settings.plan(&surveys[..training_count], &surveys[training_count..], &data.names)?;
-    check_cases(&data, &cases, &surveys, &plan)?;
-    let sets = slice(&data, &cases, kept, &plan, listener)?;
+    // A quarter of the memory is for scans being read, a quarter for those kept until they are sliced, and half for slices.
+    let quarter = (draft.memory_gb * 1e9 / 4.0) as usize;
+    let mut surveyed = survey(&data, quarter, listener)?;
+    let is_spoken_for =
+        ignored.contains(&WHITE) || draft.disease.contains(&WHITE) || data.reading.names.contains_key(&WHITE);
+    if !is_spoken_for && is_black_and_white(&surveyed.surveys) {
+        data.reading.map.push((WHITE.into(), 1));
+        drop(surveyed);
+        surveyed = survey(&data, quarter, listener)?;
+    }
+    let Surveyed { surveys, kept, mut warnings } = surveyed;
+    settings.edit_reading(|reading| *reading = data.reading.clone())?;
+    settings.set("ignore", ignored)?;
+    let plan = settings.plan(&surveys[..training_count], &surveys[training_count..])?;
+    check_cases(&data, &surveys, &plan)?;
+    let sets = [SliceSet::new(quarter / 2 * 3, outputs.scratch())?, SliceSet::new(quarter / 2, outputs.scratch())?];
+    let sets = slice(&data, kept, &plan, sets, quarter, listener)?;
 
     listener(Progress::Planned(&plan, sets.each_ref().map(SliceSet::len)));
     let (run, curve) =
@@ -79,75 +92,92 @@ pub(super) fn collapse_warning(label: u8) -> Warning {
     )
 }
 
-/// Reads a case and turns it so that its slices lie along z, as the networks expect.
-pub(super) fn load_oriented(data: &DataSet, case: &Case) -> Result<(Sample<'static>, Vec<Warning>)> {
-    let mut scan = data.load(case)?;
-    scan.geometry.reorientation(scan.sample.frame().shape)[0].resample(&mut scan.sample);
-    Ok((scan.sample, scan.warnings))
+/// Turns a scan so that its slices lie along z, as the networks expect.
+pub(super) fn oriented(mut scan: Scan) -> (Sample<'static>, Vec<Warning>) {
+    scan.space.geometry.reorientation(scan.sample.frame().shape)[0].resample(&mut scan.sample);
+    (scan.sample, scan.warnings)
 }
 
-#[derive(Default)]
+/// The training cases, then the validation cases.
+fn used_cases(data: &DataSet) -> Vec<&Case> {
+    [Split::Train, Split::Val]
+        .into_iter()
+        .flat_map(|split| data.cases.iter().filter(move |case| case.split == split))
+        .collect()
+}
+
+const WHITE: u8 = 255;
+
+/// Whether 255 is how some masks spell 1: it occurs, and never beside another label.
+fn is_black_and_white(surveys: &[Survey]) -> bool {
+    surveys.iter().any(|case| case.labels.contains(&WHITE))
+        && surveys.iter().all(|case| matches!(case.labels[..], [0] | [1 | WHITE] | [0, 1 | WHITE]))
+}
+
 struct Surveyed {
     surveys: Vec<Survey>,
     kept: Vec<Option<Sample<'static>>>,
     warnings: Vec<Warning>,
 }
 
-fn survey(data: &DataSet, cases: &[&Case], listener: Listener) -> Result<Surveyed> {
+fn survey(data: &DataSet, memory: usize, listener: Listener) -> Result<Surveyed> {
+    let cases = used_cases(data);
     listener(Progress::Stage("reading", cases.len()));
-    let (mut found, mut voxels) = (Surveyed::default(), 0);
-    for cases in cases.chunks(rayon::current_num_threads()) {
-        let read = |case: &&Case| {
-            load_oriented(data, case).and_then(|(sample, warnings)| Ok((Survey::of(&sample)?, sample, warnings)))
-        };
-        for result in cases.par_iter().map(read).collect::<Vec<_>>() {
-            let (survey, sample, warnings) = result?;
-            voxels += sample.image().values().len();
-            found.surveys.push(survey);
-            found.kept.push((voxels <= KEPT_VOXELS).then_some(sample));
-            found.warnings.extend(warnings);
-            listener(Progress::Advanced);
-        }
+    let (mut surveys, mut kept, mut warnings, mut bytes) =
+        (vec![None; cases.len()], vec![None; cases.len()], Vec::new(), 0);
+    let look = |_, scan| {
+        let (sample, warnings) = oriented(scan);
+        Survey::of(&sample, cases.len()).map(|survey| (survey, sample, warnings))
+    };
+    for (number, result) in data.load_each(&cases, memory, look) {
+        let (survey, sample, found) = result??;
+        bytes += sample.image().values().len() * (size_of::<f32>() + 2);
+        (surveys[number], kept[number]) = (Some(survey), (bytes <= memory).then_some(sample));
+        warnings.extend(found);
+        listener(Progress::Advanced);
     }
-    Ok(found)
+    if bytes > memory {
+        kept.fill(None);
+    }
+    Ok(Surveyed { surveys: surveys.into_iter().flatten().collect(), kept, warnings })
 }
 
-fn check_cases(data: &DataSet, cases: &[&Case], surveys: &[Survey], plan: &Plan) -> Result<()> {
-    let mut seen = HashMap::new();
-    for (case, survey) in cases.iter().zip(surveys) {
-        let blame = |cause: String| data.blame(case, in_file(&case.image, cause));
-        plan.preprocessing.domain.check(survey).map_err(|error| blame(error.to_string()))?;
-        let first = survey.fingerprint.map(|fingerprint| *seen.entry(fingerprint).or_insert(case));
-        if let Some(first) = first.filter(|first| first.split != case.split) {
-            return Err(blame(format!(
-                "the {} image on line {} has the same pixels; remove one of the two",
-                first.split, first.line
-            ))
-            .into());
-        }
+fn check_cases(data: &DataSet, surveys: &[Survey], plan: &Plan) -> Result<()> {
+    let mut twins = Twins::default();
+    for (case, survey) in used_cases(data).into_iter().zip(surveys) {
+        plan.preprocessing.domain.check(survey).map_err(|error| data.blame(case, in_file(&case.image, error)))?;
+        twins.check(data, case, survey.fingerprint)?;
     }
     Ok(())
 }
 
-/// The training and the validation slices.
+/// Fills the training and the validation set, from the kept scans or else by reading all again.
 fn slice(
     data: &DataSet,
-    cases: &[&Case],
-    mut kept: Vec<Option<Sample<'static>>>,
+    kept: Vec<Option<Sample<'static>>>,
     plan: &Plan,
+    mut sets: [SliceSet; 2],
+    memory: usize,
     listener: Listener,
 ) -> Result<[SliceSet; 2]> {
+    let cases = used_cases(data);
     listener(Progress::Stage("preparing", cases.len()));
-    let (mut sets, at_once) = (<[SliceSet; 2]>::default(), rayon::current_num_threads());
-    for (cases, kept) in cases.chunks(at_once).zip(kept.chunks_mut(at_once)) {
-        let slices = |(case, kept): (&&Case, &mut Option<Sample<'static>>)| -> Result<_> {
-            Ok(plan.slices(&kept.take().map_or_else(|| load_oriented(data, case).map(|loaded| loaded.0), Ok)?))
-        };
-        for (case, slices) in cases.iter().zip(cases.par_iter().zip(kept).map(slices).collect::<Result<Vec<_>>>()?) {
-            slices
-                .into_iter()
-                .for_each(|slice| sets[usize::from(case.split != Split::Train)].push(slice, &plan.classes));
-            listener(Progress::Advanced);
+    let mut add = |number: usize, slices: Vec<Sample<'static>>| {
+        listener(Progress::Advanced);
+        slices
+            .into_iter()
+            .try_for_each(|slice| sets[usize::from(cases[number].split != Split::Train)].push(slice, &plan.classes))
+    };
+    if let Some(samples) = kept.into_iter().collect::<Option<Vec<_>>>() {
+        let mut sliced: Vec<_> = samples.into_par_iter().map(|sample| plan.slices(&sample)).collect();
+        // In the order of reading, so that the memory budget changes no result.
+        DataSet::reading_order(&cases)
+            .into_iter()
+            .flatten()
+            .try_for_each(|number| add(number, std::mem::take(&mut sliced[number])))?;
+    } else {
+        for (number, slices) in data.load_each(&cases, memory, |_, scan| plan.slices(&oriented(scan).0)) {
+            add(number, slices?)?;
         }
     }
     Ok(sets)

@@ -4,6 +4,7 @@ mod settings;
 use std::collections::BTreeMap;
 
 use lungaug_core::Pipeline;
+use lungaug_io::Reading;
 use lungaug_kernels::Loss;
 pub use plan::Plan;
 use serde::{Deserialize, Serialize};
@@ -75,8 +76,12 @@ pub struct Recipe {
     pub keep: Keep,
     /// The side of the square that fills holes in a binary prediction.
     pub closing: usize,
+    /// The gigabytes that the data may take. Slices past it wait on disk. The network's own memory comes on top.
+    pub memory_gb: f64,
     /// The names of labels, by their numbers.
     pub names: BTreeMap<String, String>,
+    /// How the data set's files are read.
+    pub reading: Reading,
 }
 
 /// What a model's classes are.
@@ -149,6 +154,12 @@ pub enum Keep {
 }
 
 impl Recipe {
+    /// How the data set's files are read, with the names and the disease labels.
+    pub fn full_reading(&self) -> Reading {
+        let names = self.names.iter().filter_map(|(label, name)| Some((label.parse().ok()?, name.clone()))).collect();
+        Reading { names, disease: self.disease.clone(), ..self.reading.clone() }
+    }
+
     pub(crate) fn pipeline(&self) -> Result<Pipeline> {
         Ok(self.augmentation.parse()?)
     }
@@ -165,6 +176,7 @@ impl Recipe {
             ("max_seconds", self.max_seconds, 0.0, 1e8),
             ("min_improvement", self.min_improvement, 0.0, 100.0),
             ("closing", self.closing as f64, 0.0, 99.0),
+            ("memory_gb", self.memory_gb, 0.0001, 1e6),
         ];
         let roles = [&self.disease[..], &self.outside, &self.ignore];
         let is_shared = |label: &&u8| roles.iter().filter(|labels| labels.contains(label)).count() > 1;

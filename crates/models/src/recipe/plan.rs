@@ -29,8 +29,8 @@ pub struct Plan {
 }
 
 impl Settings {
-    /// Fills in what is left open. Validation cases give only their labels. `names` are the data set's own.
-    pub fn plan(&self, training: &[Survey], validation: &[Survey], names: &[(u8, String)]) -> Result<Plan> {
+    /// Fills in what is left open. Validation cases give only their labels.
+    pub fn plan(&self, training: &[Survey], validation: &[Survey]) -> Result<Plan> {
         let mut recipe = self.draft()?;
         let side = |pick: fn(usize, usize) -> usize| {
             median(training.iter().map(|case| pick(case.frame.shape[1], case.frame.shape[2]) as f64))
@@ -63,9 +63,6 @@ impl Settings {
             return Err(Error::Setting(
                 "`copies` replicates the slices with disease; say which labels are, with --disease".into(),
             ));
-        }
-        for (label, name) in names {
-            recipe.names.entry(label.to_string()).or_insert_with(|| name.clone());
         }
         recipe.augmentation = recipe.pipeline()?.to_string();
 

@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use lungaug_core::nearest_match;
+use lungaug_io::Reading;
 use toml::{Table, Value};
 
 use super::{FORMAT, Recipe};
@@ -94,14 +95,28 @@ impl Settings {
         Ok(())
     }
 
+    /// Changes how files are read. Names that `change` adds become the recipe's.
+    pub fn edit_reading(&mut self, change: impl FnOnce(&mut Reading)) -> Result<()> {
+        let mut reading = self.unchecked()?.full_reading();
+        change(&mut reading);
+        self.set(
+            "names",
+            reading.names.iter().map(|(label, name)| (label.to_string(), name.as_str().into())).collect::<Table>(),
+        )?;
+        self.set("reading", Value::try_from(reading).map_err(|error| Error::Setting(error.to_string()))?)
+    }
+
+    fn unchecked(&self) -> Result<Recipe> {
+        self.complete().try_into().map_err(|error: toml::de::Error| Error::Setting(error.to_string()))
+    }
+
     fn complete(&self) -> Table {
         built_in(PLANNED).into_iter().chain(self.chosen.clone()).collect()
     }
 
     /// The recipe with stand-ins for what is planned from the data, so that it can be checked before any is read.
     pub fn draft(&self) -> Result<Recipe> {
-        let recipe: Recipe =
-            self.complete().try_into().map_err(|error: toml::de::Error| Error::Setting(error.to_string()))?;
+        let recipe = self.unchecked()?;
         recipe.check()?;
         Ok(recipe)
     }

@@ -3,6 +3,7 @@ mod budget;
 mod learner;
 mod sampler;
 mod slices;
+mod spill;
 mod validate;
 
 use std::sync::Arc;

@@ -1,12 +1,22 @@
+use std::path::Path;
+
 use lungaug_core::warp::Border;
 use lungaug_core::{Frame, Sample};
 
-use crate::{Classes, Domain, Plan};
+use super::spill::{Spill, Spilled};
+use crate::{Classes, Domain, Plan, Result};
+
+enum Slice {
+    InMemory(Sample<'static>),
+    OnDisk(Spilled),
+}
 
 /// The slices of one split, at the resolution that the network works at.
-#[derive(Default)]
 pub struct SliceSet {
-    slices: Vec<Sample<'static>>,
+    slices: Vec<Slice>,
+    /// The bytes that slices may still take in memory.
+    room: usize,
+    spill: Spill,
     /// For each class, the slices that hold it.
     holders: Vec<Vec<usize>>,
 }
@@ -34,14 +44,26 @@ impl Plan {
 }
 
 impl SliceSet {
+    /// An empty set. Slices past `memory` bytes go to a temporary file in `folder`.
+    pub fn new(memory: usize, folder: &Path) -> Result<Self> {
+        Ok(Self { slices: Vec::new(), room: memory, spill: Spill::new(folder)?, holders: Vec::new() })
+    }
+
     /// Adds a slice from [`Plan::slices`].
-    pub fn push(&mut self, slice: Sample<'static>, classes: &Classes) {
+    pub fn push(&mut self, slice: Sample<'static>, classes: &Classes) -> Result<()> {
         let labels = slice.labels().map(|labels| labels.hard().distinct()).unwrap_or_default();
         self.holders.resize(classes.classes.len(), Vec::new());
         for (holders, class) in self.holders.iter_mut().zip(&classes.classes) {
             holders.extend(class.members.iter().any(|label| labels.contains(label)).then_some(self.slices.len()));
         }
-        self.slices.push(slice);
+        let room = self.room.checked_sub(Spill::bytes_of(&slice));
+        self.room = room.unwrap_or(self.room);
+        self.slices.push(if room.is_some() {
+            Slice::InMemory(slice)
+        } else {
+            Slice::OnDisk(self.spill.write(&slice)?)
+        });
+        Ok(())
     }
 
     /// How many slices there are.
@@ -55,11 +77,17 @@ impl SliceSet {
     }
 
     pub(super) fn get(&self, index: usize) -> lungaug_core::Result<Sample<'_>> {
-        Ok(self.slices[index].borrowed())
+        match &self.slices[index] {
+            Slice::InMemory(slice) => Ok(slice.borrowed()),
+            Slice::OnDisk(spilled) => self.spill.read(spilled),
+        }
     }
 
     pub(super) fn frame(&self, index: usize) -> Frame {
-        self.slices[index].frame()
+        match &self.slices[index] {
+            Slice::InMemory(slice) => slice.frame(),
+            Slice::OnDisk(spilled) => spilled.frame,
+        }
     }
 
     pub(super) fn holders(&self) -> &[Vec<usize>] {

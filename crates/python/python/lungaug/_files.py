@@ -22,6 +22,8 @@ class Image:
         spacing: Millimetres along each axis of the array.
         origin: The centre of the first voxel, in LPS millimetres.
         direction: The LPS unit vectors of z, y and x, as rows.
+        slice_positions: Each slice's first pixel, where the file gives each its own. Uneven gaps show here.
+        names: The names of a segmentation's labels.
         warnings: What is doubtful about the file, by code.
     """
 
@@ -29,12 +31,33 @@ class Image:
     spacing: tuple[float, ...] | None
     origin: tuple[float, ...] | None
     direction: NDArray[np.float64] | None
+    slice_positions: NDArray[np.float64] | None
+    names: dict[int, str]
     warnings: dict[str, str]
 
 
-def read(path: str | PathLike[str], *, threads: int | None = None) -> Image:
-    """Reads an image or a mask, on all cores unless told otherwise."""
-    array, (spacing, origin, direction), doubts = _native.read(path, threads or 0)
+def read(
+    path: str | PathLike[str],
+    *,
+    series: int | str | None = None,
+    hu_offset: float | None = None,
+    hu_window: tuple[float, float] | None = None,
+    like: str | PathLike[str] | None = None,
+    priority: Sequence[str] = (),
+    threads: int | None = None,
+) -> Image:
+    """Reads an image, a mask or a folder of DICOM files, on all cores unless told otherwise.
+
+    Args:
+        series: Which series of a folder: its number in the error that lists them, its UID or its description.
+        hu_offset: What was added to HU to store them.
+        hu_window: The level and the width that were spread over the stored range.
+        like: An image, on whose grid this mask is to be placed.
+        priority: Names of segments, of which the earlier wins where two overlap.
+    """
+    choice = None if series is None else str(series)
+    contents = _native.read(path, like, choice, (hu_offset, hu_window), list(priority), threads or 0)
+    array, (spacing, origin, direction), positions, names, doubts = contents
     for _, message in doubts:
         warnings.warn(f"{path}: {message}", stacklevel=2)
     array = array[0] if len(array) == 1 else array
@@ -43,6 +66,8 @@ def read(path: str | PathLike[str], *, threads: int | None = None) -> Image:
         None if spacing is None else tuple(spacing[-array.ndim :]),
         None if origin is None else tuple(origin),
         None if direction is None else np.array(direction),
+        np.array(positions) if positions else None,
+        dict(names),
         dict(doubts),
     )
 

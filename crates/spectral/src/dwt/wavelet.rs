@@ -43,7 +43,6 @@ impl Wavelet {
 
     /// The low-pass filter of the analysis.
     #[rustfmt::skip]
-    #[expect(clippy::approx_constant, reason = "a table reads best in one notation")]
     fn low_pass(self) -> &'static [f32] {
         match self {
             Self::Haar => &[0.70710677, 0.70710677],
@@ -119,7 +118,6 @@ impl Wavelet {
 
     /// The low-pass filter of the synthesis, where it is not the mirror of the analysis.
     #[rustfmt::skip]
-    #[expect(clippy::approx_constant, reason = "a table reads best in one notation")]
     fn dual_low_pass(self) -> Option<&'static [f32]> {
         match self {
             Self::Bior22 => Some(&[0.0, 0.35355338, 0.70710677, 0.35355338, 0.0, 0.0]),

@@ -46,7 +46,7 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
     let element = TYPES.iter().find(|(code, _)| *code == header.get(Field::DataType, 0));
     let element = element.ok_or_else(|| Fault::content("its voxels are colour or complex; save real numbers"))?.1;
     let raw = Raw { shape: shape_of(&sizes)?, element, big_endian: header.big_endian };
-    let (geometry, warnings) = space::geometry(&header)?;
+    let (space, warning) = space::read(&header)?;
 
     io::copy(&mut source.by_ref().take(skipped), &mut io::sink())?;
     let mut voxels = raw.read(source, most_bytes)?;
@@ -54,7 +54,7 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
     if slope.is_normal() && intercept.is_finite() && (slope, intercept) != (1.0, 0.0) {
         voxels.values_mut().iter_mut().for_each(|value| *value = (f64::from(*value) * slope + intercept) as f32);
     }
-    Ok(Image { geometry, warnings, ..Image::new(voxels, element) })
+    Ok(Image { warnings: warning.into_iter().collect(), ..Image::new(voxels, element) }.placed(space))
 }
 
 /// The other half of a pair, gzipped or not.

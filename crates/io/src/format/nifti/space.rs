@@ -5,8 +5,8 @@ use std::array::from_fn;
 use lungaug_core::Geometry;
 
 use super::header::{Field, Header};
-use crate::image::{cross, dot, geometry_from_steps};
-use crate::{Fault, Warning};
+use crate::space::{cross, dot, is_sheared, no_orientation, normal};
+use crate::{Fault, Space, Warning};
 
 const SCANNER_SPACE: f64 = 1.0;
 const MILLIMETRES: f64 = 2.0;
@@ -18,7 +18,7 @@ fn swap_ras_and_lps([x, y, z]: [f64; 3]) -> [f64; 3] {
     [-x, -y, z]
 }
 
-pub fn geometry(header: &Header) -> Result<(Geometry, Vec<Warning>), Fault> {
+pub fn read(header: &Header) -> Result<(Space, Option<Warning>), Fault> {
     let unit_code = header.get(Field::Units, 0) as u8 & 7;
     let unit = match unit_code {
         1 => 1000.0,
@@ -34,21 +34,20 @@ pub fn geometry(header: &Header) -> Result<(Geometry, Vec<Warning>), Fault> {
             .map(|axis| header.get(Field::Spacing, axis).abs())
             .map(|mm| if mm.is_normal() { mm } else { 1.0 });
         let spacing = (spacing != [1.0; 3] || unit_code != 0).then(|| spacing.map(|mm| mm * unit));
-        let warning =
-            Warning::new("no_orientation", "the file has neither a qform nor an sform, so left and right are unknown");
-        return Ok((Geometry { spacing, ..Geometry::default() }, vec![warning]));
+        return Ok((Geometry { spacing, ..Geometry::default() }.into(), Some(no_orientation())));
     };
 
     let [x, y, mut z, origin] = columns.map(|column| swap_ras_and_lps(column).map(|part| part * unit));
     if z == [0.0; 3] {
-        z = cross(x, y);
+        z = normal(x, y);
     }
-    let (geometry, shear) = geometry_from_steps([z, y, x], Some(origin))?;
+    let space = Space::from_steps([z, y, x], Some(origin))?;
     let differs =
         |qform: Columns| qform.as_flattened().iter().zip(columns.as_flattened()).any(|(a, b)| (a - b).abs() > 0.01);
     let warning =
         Warning::new("qform_sform_differ", "its qform and sform disagree; the sform is used, as nibabel does");
-    Ok((geometry, shear.into_iter().chain(qform.is_some_and(differs).then_some(warning)).collect()))
+    let is_doubtful = qform.is_some_and(differs) && !is_sheared(&space.geometry);
+    Ok((space, is_doubtful.then_some(warning)))
 }
 
 fn qform(header: &Header) -> Columns {
@@ -78,14 +77,12 @@ pub fn set_geometry(header: &mut Header, geometry: &Geometry) {
         from_fn::<_, 3, _>(|row| [x[row] * dx, y[row] * dy, z[row] * dz, origin[row]]).as_flattened(),
     );
 
-    // A quaternion cannot hold a shear, so a sheared grid has the sform alone.
-    let handedness = dot(cross(x, y), z);
-    let is_rigid = (handedness.abs() - 1.0).abs() < 1e-6;
-    header.set(Field::FormCodes, &[if is_rigid { SCANNER_SPACE } else { 0.0 }, SCANNER_SPACE]);
-    if is_rigid {
-        header.set(Field::Spacing, &[handedness.signum()]);
-        header.set(Field::Qform, &[quaternion([x, y, z.map(|part| part * handedness.signum())]), origin].concat());
-    }
+    // A quaternion cannot hold a shear. ITK refuses a sheared sform alone, so the qform has the slices stacked upright.
+    let upright = normal(x, y);
+    let rise = dot(upright, z);
+    header.set(Field::FormCodes, &[SCANNER_SPACE; 2]);
+    header.set(Field::Spacing, &[rise.signum(), dx, dy, dz * rise.abs()]);
+    header.set(Field::Qform, &[quaternion([x, cross(upright, x), upright]), origin].concat());
 }
 
 /// The vector part of the rotation with these columns, whose real part is not negative.

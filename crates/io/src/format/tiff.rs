@@ -1,0 +1,137 @@
+//! A page of a TIFF is a slice.
+
+use std::io::{Cursor, Seek, Write};
+use std::path::Path;
+
+use lungaug_core::{Shape, Voxels};
+use tiff::decoder::{Decoder, DecodingResult};
+use tiff::encoder::{TiffEncoder, colortype};
+use tiff::tags::Tag;
+use tiff::{ColorType, TiffError};
+
+use crate::raw::{Raw, push_pixels};
+use crate::{Element, Fault, Image, Values};
+
+const MOST_PAGES: usize = 100_000;
+/// LZW packs best, and no better than this.
+const BEST_RATIO: usize = 4096;
+
+impl From<TiffError> for Fault {
+    fn from(error: TiffError) -> Self {
+        match error {
+            TiffError::IoError(error) => error.into(),
+            TiffError::UnsupportedError(cause) => {
+                Self::content(format!("{cause}; save it as grey, and plain or with LZW or deflate"))
+            }
+            TiffError::LimitsExceeded => {
+                Self::content("a page is over the limit of 256 MB; check the header, or crop it")
+            }
+            other => Self::damaged(other),
+        }
+    }
+}
+
+pub fn read(path: &Path) -> Result<Image, Fault> {
+    let mut bytes = std::fs::read(path)?;
+    let (pages, shape) = pages(&bytes)?;
+    if Shape(shape).checked_len()? / 8 > bytes.len().saturating_mul(BEST_RATIO) {
+        return Err(Fault::Truncated);
+    }
+    pages.iter().for_each(|&(_, directory)| mark_as_grey(&mut bytes, directory));
+    let (mut decoder, mut values, mut element) = (Decoder::new(Cursor::new(&bytes))?, Vec::new(), Element::U8);
+    for (index, _) in pages {
+        decoder.seek_to_image(index)?;
+        let (bits, channels) = match decoder.colortype()? {
+            ColorType::Gray(bits) => (bits, 1),
+            ColorType::GrayA(bits) => (bits, 2),
+            ColorType::RGB(bits) => (bits, 3),
+            ColorType::RGBA(bits) => (bits, 4),
+            _ => return Err(Fault::content("it is a colour picture, or has several channels; give a grey image")),
+        };
+        let mut page = decoder.read_image()?;
+        element = element_of(&page);
+        let (raw, page) = (Raw { shape, element, big_endian: cfg!(target_endian = "big") }, page.as_buffer(0));
+        let row_len = (shape[2] * channels * usize::from(bits)).div_ceil(8);
+        if page.byte_len() != row_len * shape[1]
+            || usize::from(bits) != 8 * element.size() && ![1, 2, 4].contains(&bits)
+        {
+            return Err(Fault::content(
+                "its channels are stored apart, or its depth is unusual; save it as 8-bit, 16-bit or float grey",
+            ));
+        }
+        page.as_bytes()
+            .chunks(row_len)
+            .try_for_each(|row| push_pixels(raw, bits.into(), channels, row, &mut values))?;
+    }
+    Ok(Image::new(Voxels::new(shape, values), element))
+}
+
+/// The number and the place of each page that is not a thumbnail, and the size of their stack.
+fn pages(bytes: &[u8]) -> Result<(Vec<(usize, usize)>, [usize; 3]), Fault> {
+    let mut decoder = Decoder::new(Cursor::new(bytes))?;
+    let (size, description) =
+        (decoder.dimensions()?, decoder.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default());
+    let count =
+        |key: &str| description.lines().find_map(|line| line.strip_prefix(key)?.parse::<usize>().ok()).unwrap_or(1);
+    let mut pages = Vec::new();
+    for index in 0..MOST_PAGES {
+        let is_thumbnail =
+            index > 0 && decoder.find_tag_unsigned::<u32>(Tag::NewSubfileType)?.is_some_and(|kind| kind & 1 == 1);
+        if !is_thumbnail && decoder.dimensions()? != size {
+            return Err(Fault::content("its pages differ in size; save one stack a file"));
+        }
+        pages.extend(decoder.ifd_pointer().filter(|_| !is_thumbnail).map(|pointer| (index, pointer.0 as usize)));
+        if !decoder.more_images() {
+            // ImageJ describes how its pages are to be taken.
+            if count("channels=") > 1 || count("frames=").min(count("slices=")) > 1 || count("images=") > pages.len() {
+                return Err(Fault::content(
+                    "it is an ImageJ hyperstack of several channels or volumes; save one volume a file",
+                ));
+            }
+            let shape = [pages.len(), size.1 as usize, size.0 as usize];
+            return Ok((pages, shape));
+        }
+        decoder.next_image()?;
+    }
+    Err(Fault::content(format!("it has over {MOST_PAGES} pages; split it")))
+}
+
+/// The stored values are wanted, but the `tiff` crate refuses a palette and inverts "white is zero".
+fn mark_as_grey(bytes: &mut [u8], directory: usize) {
+    let word = if bytes.starts_with(b"MM") { u16::to_be_bytes } else { u16::to_le_bytes };
+    let (count_len, entry_len, value_at) = if bytes[2..4] == word(43) { (8, 20, 12) } else { (2, 12, 8) };
+    let mut entries = bytes.get_mut(directory + count_len..).unwrap_or_default().chunks_exact_mut(entry_len).take(64);
+    if let Some(entry) = entries.find(|entry| entry[..2] == word(Tag::PhotometricInterpretation.to_u16()))
+        && [word(0), word(3)].iter().any(|kind| entry[value_at..].starts_with(kind))
+        && entry[2..4] == word(3)
+    {
+        entry[value_at..][..2].copy_from_slice(&word(1));
+    }
+}
+
+fn element_of(page: &DecodingResult) -> Element {
+    match page {
+        DecodingResult::U8(_) => Element::U8,
+        DecodingResult::I8(_) => Element::I8,
+        DecodingResult::U16(_) => Element::U16,
+        DecodingResult::I16(_) => Element::I16,
+        DecodingResult::U32(_) => Element::U32,
+        DecodingResult::I32(_) => Element::I32,
+        DecodingResult::U64(_) => Element::U64,
+        DecodingResult::I64(_) => Element::I64,
+        DecodingResult::F16(_) => Element::F16,
+        DecodingResult::F32(_) => Element::F32,
+        DecodingResult::F64(_) => Element::F64,
+    }
+}
+
+pub fn write(out: impl Write + Seek, values: &Values) -> Result<(), Fault> {
+    let ([depth, height, width], mut encoder) = (values.shape(), TiffEncoder::new(out)?);
+    let (columns, rows) = (width as u32, height as u32);
+    Ok((0..depth).try_for_each(|z| match values {
+        Values::U8(voxels) => encoder.write_image::<colortype::Gray8>(columns, rows, voxels.slice(z).values()),
+        Values::I16(voxels) => encoder.write_image::<colortype::GrayI16>(columns, rows, voxels.slice(z).values()),
+        Values::U16(voxels) => encoder.write_image::<colortype::Gray16>(columns, rows, voxels.slice(z).values()),
+        Values::F32(voxels) => encoder.write_image::<colortype::Gray32Float>(columns, rows, voxels.slice(z).values()),
+    })?)
+}

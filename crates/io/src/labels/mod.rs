@@ -1,0 +1,59 @@
+//! From the values of a mask to labels.
+
+mod cells;
+mod segments;
+mod sparse;
+
+pub(crate) use cells::cells;
+use lungaug_core::Voxels;
+pub use segments::Segment;
+pub(crate) use sparse::settle_empty_slices;
+
+use crate::{Fault, Image, Reading};
+
+/// The label of what nobody labelled: slices that were not drawn, and cells that are not lung.
+pub const UNLABELLED: u8 = 255;
+/// Labels that were saved as scaled floats come back this far from a whole number at most.
+const TOLERANCE: f32 = 0.05;
+
+impl Image {
+    /// The values as labels from 0 to 255: rounded and mapped, or given by the names of the segments.
+    pub fn labels(&self, reading: &Reading) -> Result<Voxels<'static, u8>, Fault> {
+        if self.segments.is_empty() {
+            return to_labels(&self.voxels, &reading.map);
+        }
+        let layers: Vec<_> =
+            [to_labels(&self.voxels, &[])?].into_iter().chain(self.layers.iter().map(Voxels::borrowed)).collect();
+        let merged = segments::merge(&layers, &self.segments, reading)?;
+        if reading.map.is_empty() { Ok(merged) } else { to_labels(&merged.map(f32::from), &reading.map) }
+    }
+}
+
+pub(crate) fn to_labels(voxels: &Voxels<f32>, map: &[(i32, u8)]) -> Result<Voxels<'static, u8>, Fault> {
+    // Adding 2^23 leaves the nearest whole number in the lowest bits, and unlike a cast it vectorises.
+    let nearest = |value: f32| (value + 8_388_608.0 + 256.0).to_bits() as u8;
+    let is_label = |value: f32| (value - f32::from(nearest(value))).abs() <= TOLERANCE;
+    let mapped = |value: f32| {
+        map.iter().find(|(from, _)| (value - *from as f32).abs() <= TOLERANCE).map_or(value, |(_, to)| f32::from(*to))
+    };
+    let (mut labels, mut scratch) = (Vec::with_capacity(voxels.values().len()), Vec::new());
+    for mut block in voxels.values().chunks(4096) {
+        if !map.is_empty() {
+            scratch.clear();
+            scratch.extend(block.iter().copied().map(mapped));
+            block = &scratch;
+        }
+        if !block.iter().fold(true, |all, &value| all & is_label(value)) {
+            let value = block.iter().copied().find(|&value| !is_label(value)).unwrap_or(f32::NAN);
+            let remedy = if value.fract() == 0.0 {
+                format!("give it a label with --map {value}=1")
+            } else {
+                "resample masks by nearest neighbour".into()
+            };
+            let cause = format!("it holds the value {value}, and labels are whole numbers from 0 to 255");
+            return Err(Fault::content(format!("{cause}; check that it is the mask and not the image, or {remedy}")));
+        }
+        labels.extend(block.iter().map(|&value| nearest(value)));
+    }
+    Ok(Voxels::new(voxels.shape(), labels))
+}

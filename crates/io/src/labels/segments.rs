@@ -1,0 +1,64 @@
+use lungaug_core::Voxels;
+use serde::Serialize;
+
+use crate::reading::same_name;
+use crate::{Fault, Reading};
+
+/// A named part of a segmentation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Segment {
+    /// Its name.
+    pub name: String,
+    /// Its value in its layer.
+    pub label: u8,
+    /// Its layer, from 0. Segments of different layers may overlap.
+    pub layer: usize,
+}
+
+impl Reading {
+    /// This reading with a label for each of `segments`. A segment keeps its own value where that is free.
+    pub fn naming(&self, segments: &[Segment]) -> Result<Self, Fault> {
+        let mut reading = self.clone();
+        let mut ordered: Vec<_> = segments.iter().collect();
+        ordered.sort_by_key(|segment| segment.layer);
+        reading.adopt(ordered.into_iter().map(|segment| (Some(segment.label), segment.name.as_str())))?;
+        Ok(reading)
+    }
+}
+
+pub fn merge(layers: &[Voxels<u8>], segments: &[Segment], reading: &Reading) -> Result<Voxels<'static, u8>, Fault> {
+    let reading = reading.naming(segments)?;
+    let mut ranks = [usize::MAX; 256];
+    for (rank, name) in reading.priority.iter().enumerate().rev() {
+        reading.label_of(name).into_iter().for_each(|label| ranks[usize::from(label)] = rank);
+    }
+    // For each layer and value, its label. A value that no segment names is not part of the segmentation.
+    let mut tables = vec![[0; 256]; layers.len()];
+    for segment in segments.iter().filter(|segment| segment.layer < layers.len()) {
+        tables[segment.layer][usize::from(segment.label)] = reading.label_of(&segment.name).unwrap_or(0);
+    }
+
+    let mut merged = layers[0].map(|value| tables[0][usize::from(value)]);
+    // Ties are settled last, since a third segment may win over both.
+    let mut ties = Vec::new();
+    for (layer, table) in layers.iter().zip(&tables).skip(1) {
+        for (index, (held, &value)) in merged.values_mut().iter_mut().zip(layer.values()).enumerate() {
+            let label = table[usize::from(value)];
+            let (held_rank, rank) = (ranks[usize::from(*held)], ranks[usize::from(label)]);
+            if label != 0 && (*held == 0 || rank < held_rank) {
+                *held = label;
+            } else if label != 0 && label != *held && rank == held_rank {
+                ties.push((index as u32, [*held, label]));
+            }
+        }
+    }
+    let Some((_, pair)) = ties.into_iter().find(|&(index, [held, _])| merged.values()[index as usize] == held) else {
+        return Ok(merged);
+    };
+    let [first, second] = pair.map(|label| &reading.names[&label]);
+    let unknown = reading.priority.iter().find(|name| !segments.iter().any(|segment| same_name(&segment.name, name)));
+    let hint = unknown.map_or(String::new(), |name| format!(" (it has no segment `{name}`)"));
+    Err(Fault::content(format!(
+        "the segments `{first}` and `{second}` overlap; say which wins, as in --priority \"{second},{first}\"{hint}"
+    )))
+}

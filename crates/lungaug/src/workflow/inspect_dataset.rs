@@ -1,0 +1,204 @@
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use lungaug_core::Frame;
+use lungaug_io::{Case, DataSet, Layout, Outputs, Reading, Scan, Split, Warning};
+use lungaug_models::fingerprint;
+use serde::Serialize;
+
+use super::{Destination, USUAL_MEMORY, Written, condensed};
+use crate::error::in_file;
+use crate::{Listener, Progress, Result};
+
+const SPLITS: [Split; 3] = [Split::Train, Split::Val, Split::Test];
+
+/// What a data set holds, and all that is wrong with it. Cases with a problem enter only the counts of cases.
+#[derive(Clone, Debug, Serialize)]
+pub struct DataSetInspection {
+    /// How it is laid out.
+    pub layout: Layout,
+    /// How many images it lists.
+    pub cases: usize,
+    /// How many patients they belong to.
+    pub patients: usize,
+    /// Whether the split was drawn, since the data set has none.
+    pub drawn_split: bool,
+    /// The size of each split.
+    pub splits: Vec<SplitSize>,
+    /// Each size with how many images have it, the commonest first.
+    pub sizes: Vec<([usize; 3], usize)>,
+    /// The least and the greatest spacing along each axis, among the images that state one.
+    pub spacing_range_zyx_mm: Option<[[f64; 3]; 2]>,
+    /// How many images are in HU.
+    pub in_hu: usize,
+    /// How many are not.
+    pub in_stored_values: usize,
+    /// The labels that occur.
+    pub labels: Vec<LabelShare>,
+    /// What would stop training or scoring.
+    pub problems: Vec<String>,
+    /// What is doubtful.
+    pub warnings: Vec<Warning>,
+}
+
+/// The size of one split.
+#[derive(Clone, Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct SplitSize {
+    pub split: Split,
+    pub cases: usize,
+    pub patients: usize,
+}
+
+/// How much of a data set has one label.
+#[derive(Clone, Debug, Serialize)]
+pub struct LabelShare {
+    /// The label.
+    pub label: u8,
+    /// Its name, where it has one.
+    pub name: Option<String>,
+    /// How many images hold it.
+    pub cases: usize,
+    /// Its share of all voxels.
+    pub share: f64,
+    /// Its share in the training, validation and test splits.
+    pub share_by_split: [f64; 3],
+}
+
+struct Facts {
+    frame: Frame,
+    is_hu: bool,
+    counts: Vec<(u8, usize)>,
+    fingerprint: Option<u64>,
+    warnings: Vec<Warning>,
+}
+
+fn facts(Scan { sample, warnings, .. }: Scan) -> Facts {
+    let counts = (0..=u8::MAX)
+        .zip(sample.labels().map_or([0; 256], |labels| labels.hard().histogram()))
+        .filter(|(_, count)| *count > 0)
+        .collect();
+    Facts {
+        frame: sample.frame(),
+        is_hu: sample.scale.calibration.is_some(),
+        counts,
+        fingerprint: fingerprint(sample.image()),
+        warnings,
+    }
+}
+
+/// Reads every case of a data set, and goes on past those that cannot be read.
+pub fn inspect_dataset(path: &Path, reading: &Reading, listener: Listener) -> Result<DataSetInspection> {
+    let data = DataSet::list(path, reading)?;
+    let cases: Vec<&Case> = data.cases.iter().collect();
+    let mut problems: Vec<String> = data.problems.iter().map(ToString::to_string).collect();
+    problems
+        .extend([Split::Train, Split::Val].into_iter().filter_map(|split| Some(data.split(split).err()?.to_string())));
+
+    listener(Progress::Stage("reading", cases.len()));
+    let (mut read, mut twins) = (Vec::new(), Twins::default());
+    for (number, result) in data.load_each(&cases, USUAL_MEMORY, |_, scan| facts(scan)) {
+        match result.and_then(|facts| twins.check(&data, cases[number], facts.fingerprint).map(|()| facts)) {
+            Ok(facts) => read.push((cases[number], facts)),
+            Err(error) => problems.push(error.to_string()),
+        }
+        listener(Progress::Advanced);
+    }
+    let in_hu = read.iter().filter(|(_, facts)| facts.is_hu).count();
+    let mut warnings: Vec<_> = read.iter().flat_map(|(_, facts)| facts.warnings.clone()).collect();
+    if let Some((case, _)) = read.iter().find(|(case, facts)| in_hu > 0 && !facts.is_hu && case.mask().is_some()) {
+        let message = format!(
+            "{}: it does not seem to be in HU, as others are; see --hu-offset and --hu-window",
+            case.image.display()
+        );
+        warnings.push(Warning::new("mixed_units", message));
+    }
+
+    let mut sizes = BTreeMap::<_, usize>::new();
+    read.iter().for_each(|(_, facts)| *sizes.entry(facts.frame.shape).or_default() += 1);
+    let mut sizes: Vec<_> = sizes.into_iter().collect();
+    sizes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let spacings = read.iter().filter_map(|(_, facts)| facts.frame.spacing).map(|spacing| [spacing; 2]);
+    let widen = |[least, most]: [[f64; 3]; 2], [next, _]: [[f64; 3]; 2]| {
+        [[0, 1, 2].map(|i| least[i].min(next[i])), [0, 1, 2].map(|i| most[i].max(next[i]))]
+    };
+    let size = |split| {
+        let members: Vec<&Case> = cases.iter().copied().filter(|case| case.split == split).collect();
+        SplitSize { split, cases: members.len(), patients: patients(&members) }
+    };
+    Ok(DataSetInspection {
+        layout: data.layout,
+        cases: cases.len(),
+        patients: patients(&cases),
+        drawn_split: data.drawn_split,
+        splits: SPLITS.map(size).to_vec(),
+        sizes,
+        spacing_range_zyx_mm: spacings.reduce(widen),
+        in_hu,
+        in_stored_values: read.len() - in_hu,
+        labels: label_shares(&read, &data.reading),
+        problems,
+        warnings: condensed(warnings),
+    })
+}
+
+fn patients(cases: &[&Case]) -> usize {
+    cases
+        .iter()
+        .map(|case| if case.patient.is_empty() { Err(&case.image) } else { Ok(case.patient.to_lowercase()) })
+        .collect::<BTreeSet<_>>()
+        .len()
+}
+
+fn label_shares(read: &[(&Case, Facts)], reading: &Reading) -> Vec<LabelShare> {
+    let (mut by_label, mut totals) = (BTreeMap::<u8, (usize, [usize; 3])>::new(), [0; 3]);
+    for (case, &(label, count)) in
+        read.iter().flat_map(|(case, facts)| facts.counts.iter().map(move |count| (case, count)))
+    {
+        let (cases, voxels) = by_label.entry(label).or_default();
+        *cases += 1;
+        voxels[case.split as usize] += count;
+        totals[case.split as usize] += count;
+    }
+    let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
+    let describe = |(label, (cases, voxels)): (u8, (usize, [usize; 3]))| LabelShare {
+        label,
+        name: reading.names.get(&label).cloned(),
+        cases,
+        share: share(voxels.iter().sum(), totals.iter().sum()),
+        share_by_split: [0, 1, 2].map(|split| share(voxels[split], totals[split])),
+    };
+    by_label.into_iter().map(describe).collect()
+}
+
+/// Finds one image under two names in two splits.
+#[derive(Default)]
+pub(super) struct Twins<'a>(HashMap<u64, &'a Case>);
+
+impl<'a> Twins<'a> {
+    pub fn check(&mut self, data: &DataSet, case: &'a Case, fingerprint: Option<u64>) -> lungaug_io::Result<()> {
+        let Some(first) =
+            fingerprint.map(|print| *self.0.entry(print).or_insert(case)).filter(|first| first.split != case.split)
+        else {
+            return Ok(());
+        };
+        Err(data.blame(
+            case,
+            in_file(
+                &case.image,
+                format!("a {} image ({}) has the same pixels; remove one of the two", first.split, first.place()),
+            ),
+        ))
+    }
+}
+
+/// Writes a CSV of the scans under a folder, with the masks that can be matched to them by name.
+pub fn draft(folder: &Path, destination: &Destination) -> Result<Written> {
+    let (outputs, name) = Outputs::file(&destination.path, destination.replace, [])?;
+    let base = Path::new(".").join(destination.path.parent().unwrap_or(Path::new("")));
+    let (csv, rows) = lungaug_io::draft(folder, &base)?;
+    let files = vec![outputs.bytes(name, csv)?];
+    outputs.commit()?;
+    let advice = format!("the draft lists {rows} scans; check its `patient` column, and fill in any empty `label`");
+    Ok(Written { files, seed: None, warnings: vec![Warning::new("draft", advice)] })
+}

@@ -1,0 +1,75 @@
+//! Slices that do not fit in memory, in a temporary file that has no name and so never outlives the process.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use lungaug_core::warp::Border;
+use lungaug_core::{Frame, Sample, Scale, Voxels};
+
+use crate::{Error, Result};
+
+pub struct Spill {
+    folder: PathBuf,
+    file: Mutex<File>,
+}
+
+/// Where a slice's arrays lie in the file, and all the rest of it.
+pub struct Spilled {
+    offset: u64,
+    pub frame: Frame,
+    masks: usize,
+    scale: Scale,
+    border: Border,
+    fill_label: u8,
+}
+
+fn no_room(folder: &Path, error: std::io::Error) -> Error {
+    Error::file(folder, format!("slices cannot be kept on disk ({error}); free some space, or raise --memory"))
+}
+
+impl Spill {
+    pub fn new(folder: &Path) -> Result<Self> {
+        Ok(Self {
+            folder: folder.to_owned(),
+            file: tempfile::tempfile_in(folder).map_err(|error| no_room(folder, error))?.into(),
+        })
+    }
+
+    pub fn bytes_of(slice: &Sample) -> usize {
+        slice.image().values().len() * (size_of::<f32>() + 1 + usize::from(slice.lungs().is_some()))
+    }
+
+    /// The slice must have labels.
+    pub fn write(&mut self, slice: &Sample) -> Result<Spilled> {
+        let file = self.file.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let masks: Vec<_> =
+            slice.labels().map(|labels| labels.hard()).into_iter().chain(slice.lungs().map(Voxels::borrowed)).collect();
+        let mut parts =
+            [bytemuck::cast_slice(slice.image().values())].into_iter().chain(masks.iter().map(Voxels::values));
+        let offset = file
+            .seek(SeekFrom::End(0))
+            .and_then(|offset| parts.try_for_each(|part| file.write_all(part)).map(|()| offset));
+        let (offset, &Sample { scale, border, fill_label, .. }) =
+            (offset.map_err(|error| no_room(&self.folder, error))?, slice);
+        Ok(Spilled { offset, frame: slice.frame(), masks: masks.len(), scale, border, fill_label })
+    }
+
+    pub fn read(&self, spilled: &Spilled) -> lungaug_core::Result<Sample<'static>> {
+        let (mut image, mut masks) =
+            (Voxels::filled(spilled.frame.shape, 0.0), vec![Voxels::filled(spilled.frame.shape, 0); spilled.masks]);
+        let parts =
+            [bytemuck::cast_slice_mut(image.values_mut())].into_iter().chain(masks.iter_mut().map(Voxels::values_mut));
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = file
+            .seek(SeekFrom::Start(spilled.offset))
+            .and_then(|_| { parts }.try_for_each(|part| file.read_exact(part)));
+        drop(file);
+        read.map_err(|error| lungaug_core::Error::invalid(no_room(&self.folder, error).to_string()))?;
+
+        let mut slice = Sample::new(image)?.with_spacing(spilled.frame.spacing)?.with_labels(masks.remove(0))?;
+        (slice.scale, slice.border, slice.fill_label) = (spilled.scale, spilled.border, spilled.fill_label);
+        if let Some(lungs) = masks.pop() { slice.with_lungs(lungs) } else { Ok(slice) }
+    }
+}
