@@ -2,6 +2,7 @@
 
 mod augment;
 mod bad_input;
+mod datasets;
 mod help;
 mod scratch;
 mod train;

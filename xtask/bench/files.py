@@ -33,12 +33,17 @@ def report(job: str, calls: dict[str, Callable]) -> None:
             continue
         times[name] = statistics.median(runs)
     best = min(seconds for name, seconds in times.items() if name != "lungaug")
-    print(f"{job}: " + ", ".join(f"{name} {1e3 * s:.0f} ms" for name, s in times.items()), f"| {best / times['lungaug']:.2f}x")
+    print(
+        f"{job}: " + ", ".join(f"{name} {1e3 * s:.0f} ms" for name, s in times.items()),
+        f"| {best / times['lungaug']:.2f}x",
+    )
 
 
 def with_pydicom(folder: Path) -> np.ndarray:
     files = sorted(map(pydicom.dcmread, folder.iterdir()), key=lambda file: file.ImagePositionPatient[2])
-    return np.stack([file.pixel_array * np.int16(file.RescaleSlope) + np.int16(file.RescaleIntercept) for file in files])
+    return np.stack(
+        [file.pixel_array * np.int16(file.RescaleSlope) + np.int16(file.RescaleIntercept) for file in files]
+    )
 
 
 def time_nifti(path: Path, scratch: Path) -> None:

@@ -33,7 +33,8 @@ impl Bench {
         if is_chosen(Suite::Paths) {
             cmd!(shell, "cargo test {RUST_PACKAGES...} --lib speed_of -- --ignored --nocapture --quiet").run()?;
         }
-        let scripts = [(Suite::Augment, "augment"), (Suite::Scaling, "scaling"), (Suite::Files, "files"), (Suite::Step, "step")];
+        let scripts =
+            [(Suite::Augment, "augment"), (Suite::Scaling, "scaling"), (Suite::Files, "files"), (Suite::Step, "step")];
         let scripts: Vec<_> = scripts.into_iter().filter(|(suite, _)| is_chosen(*suite)).collect();
         if scripts.is_empty() {
             return Ok(());

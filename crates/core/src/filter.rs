@@ -86,7 +86,7 @@ pub fn separable(image: &Voxels<f32>, weights: [&[f32]; 3]) -> Voxels<'static, f
         [0, 1].map(|axis| weights[axis].iter().map(|&weight| (0, weight)).collect::<Vec<Tap>>());
     let outside = (-(radius as isize)..0).chain(width as isize..(width + radius) as isize);
     let mirrored: Vec<_> = outside.map(|x| (margin.wrapping_add_signed(x), margin + reflect(x, width))).collect();
-    let mut out = Vec::with_capacity(depth * height * width);
+    let mut out = crate::memory::with_capacity(depth * height * width);
 
     vectorised!(simd => for z in 0..depth {
         centre_taps(&mut along_z, z, depth, |slice| slice * height * width);

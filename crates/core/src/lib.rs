@@ -11,6 +11,7 @@ pub mod filter;
 mod frame;
 mod geometry;
 mod labels;
+pub mod memory;
 pub mod morphology;
 mod normal;
 pub mod params;

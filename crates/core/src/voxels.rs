@@ -54,7 +54,7 @@ impl<'a, T: Copy> Voxels<'a, T> {
 
     /// An array that holds one value throughout.
     pub fn filled(shape: [usize; 3], value: T) -> Self {
-        Self::new(shape, vec![value; shape.iter().product()])
+        Self::new(shape, crate::memory::prefer_huge_pages(vec![value; shape.iter().product()]))
     }
 
     /// An array computed from each voxel's position.
@@ -111,12 +111,21 @@ impl<'a, T: Copy> Voxels<'a, T> {
 
     /// The values, copied if they were borrowed.
     pub fn into_vec(self) -> Vec<T> {
-        self.values.into_owned()
+        match self.values {
+            Cow::Owned(values) => values,
+            Cow::Borrowed(source) => {
+                let mut values = crate::memory::with_capacity(source.len());
+                values.extend_from_slice(source);
+                values
+            }
+        }
     }
 
     /// A new array of `change` applied to each value.
     pub fn map<U: Copy>(&self, change: impl FnMut(T) -> U) -> Voxels<'static, U> {
-        Voxels::new(self.shape, self.values.iter().copied().map(change).collect::<Vec<_>>())
+        let mut values = crate::memory::with_capacity(self.values.len());
+        values.extend(self.values.iter().copied().map(change));
+        Voxels::new(self.shape, values)
     }
 
     /// Hands the values to `change` in order, in blocks with their offsets. A borrowed array is copied block by
@@ -126,7 +135,7 @@ impl<'a, T: Copy> Voxels<'a, T> {
         match &mut self.values {
             Cow::Owned(values) => values.chunks_mut(BLOCK).enumerate().for_each(|(i, block)| change(i * BLOCK, block)),
             Cow::Borrowed(source) => {
-                let mut values = Vec::with_capacity(source.len());
+                let mut values = crate::memory::with_capacity(source.len());
                 for block in source.chunks(BLOCK) {
                     let start = values.len();
                     values.extend_from_slice(block);

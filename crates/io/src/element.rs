@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
-use lungaug_core::{Extremes, Voxels};
+use lungaug_core::{Voxels, vectorised};
+use rayon::prelude::*;
 use serde::Serialize;
 
 /// The number type of a file's voxels.
@@ -55,26 +56,41 @@ pub enum Values<'a> {
     F32(Voxels<'a, f32>),
 }
 
+/// The image in a type of whole numbers, if that changes no value. `narrow` keeps the lowest bits.
+fn exactly<T>(image: &Voxels<f32>, narrow: impl Fn(u32) -> T + Sync) -> Option<Voxels<'static, T>>
+where
+    T: Copy + Default + Send + Into<f32>,
+{
+    const BLOCK: usize = 1 << 16;
+    // Adding this leaves the nearest whole number in the lowest bits, and unlike a cast it vectorises.
+    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+    let mut whole = Voxels::filled(image.shape(), T::default());
+    let is_exact =
+        whole.values_mut().par_chunks_mut(BLOCK).zip(image.values().par_chunks(BLOCK)).all(|(whole, values)| {
+            let mut is_exact = true;
+            vectorised!(_ => for (whole, &value) in whole.iter_mut().zip(values) {
+                *whole = narrow((value + ROUNDER).to_bits());
+                is_exact &= (*whole).into() == value;
+            });
+            is_exact
+        });
+    is_exact.then_some(whole)
+}
+
 impl<'a> Values<'a> {
     /// The image in `preferred` if that holds every value exactly, or else in the smallest type that does.
     pub fn lossless(image: &'a Voxels<f32>, preferred: Element) -> Self {
-        let is_whole = |block: &[f32]| lungaug_core::vectorised!(_ => block.iter().fold(true, |whole, value| whole & (value.trunc() == *value)));
-        let extremes = Extremes::of(image.values()).filter(|_| image.values().chunks(4096).all(is_whole));
-        let holds = |element: &Element| {
-            let (low, high) = match element {
-                Element::U8 => (0.0, 255.0),
-                Element::I16 => (-32768.0, 32767.0),
-                Element::U16 => (0.0, 65535.0),
-                other => return *other == Element::F32,
-            };
-            extremes.is_some_and(|extremes| extremes.min >= low && extremes.max <= high)
+        let converted = |element| match element {
+            Element::U8 => exactly(image, |bits| bits as u8).map(Self::U8),
+            Element::I16 => exactly(image, |bits| bits as i16).map(Self::I16),
+            Element::U16 => exactly(image, |bits| bits as u16).map(Self::U16),
+            Element::F32 => Some(Self::F32(image.borrowed())),
+            _ => None,
         };
-        match [preferred, Element::U8, Element::I16, Element::U16].into_iter().find(holds) {
-            Some(Element::U8) => Self::U8(image.map(|value| value as u8)),
-            Some(Element::I16) => Self::I16(image.map(|value| value as i16)),
-            Some(Element::U16) => Self::U16(image.map(|value| value as u16)),
-            _ => Self::F32(image.borrowed()),
-        }
+        [preferred, Element::U8, Element::I16, Element::U16]
+            .into_iter()
+            .find_map(converted)
+            .unwrap_or(Self::F32(image.borrowed()))
     }
 
     pub(crate) fn shape(&self) -> [usize; 3] {

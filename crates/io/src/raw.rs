@@ -2,7 +2,10 @@
 
 use std::io::Read;
 
+use lungaug_core::memory::prefer_huge_pages;
 use lungaug_core::{Shape, Voxels};
+
+use rayon::prelude::*;
 
 use crate::{Element, Fault};
 
@@ -43,6 +46,22 @@ impl Raw {
         Ok(Voxels::new(self.shape, values))
     }
 
+    /// Like [`read`](Self::read), for bytes that are all in memory.
+    pub fn convert(&self, bytes: &[u8]) -> Result<Voxels<'static, f32>, Fault> {
+        let mut values = zeroed(self.shape)?;
+        values.par_chunks_mut(BLOCK_BYTES / self.element.size()).zip(bytes.par_chunks(BLOCK_BYTES)).for_each(
+            |(values, bytes)| {
+                let mut piece = Vec::new();
+                for (values, bytes) in values.chunks_mut(4096).zip(bytes.chunks(4096 * self.element.size())) {
+                    piece.clear();
+                    self.decode(bytes, &mut piece);
+                    values.copy_from_slice(&piece);
+                }
+            },
+        );
+        Ok(Voxels::new(self.shape, values))
+    }
+
     pub fn decode(&self, bytes: &[u8], values: &mut Vec<f32>) {
         macro_rules! decode {
             ($type:ty, $to_f32:expr) => {{
@@ -78,12 +97,14 @@ fn too_large(shape: [usize; 3]) -> Fault {
 pub fn reserve<T>(shape: [usize; 3]) -> Result<Vec<T>, Fault> {
     let mut values = Vec::new();
     values.try_reserve_exact(Shape(shape).checked_len()?).map_err(|_| too_large(shape))?;
-    Ok(values)
+    Ok(prefer_huge_pages(values))
 }
 
 /// Like [`reserve`], filled with zeros. Pages that are never written cost nothing.
 pub fn zeroed<T: bytemuck::Zeroable>(shape: [usize; 3]) -> Result<Vec<T>, Fault> {
-    bytemuck::allocation::try_zeroed_vec(Shape(shape).checked_len()?).map_err(|()| too_large(shape))
+    bytemuck::allocation::try_zeroed_vec(Shape(shape).checked_len()?)
+        .map(prefer_huge_pages)
+        .map_err(|()| too_large(shape))
 }
 
 /// Adds one row of a picture: packed bits, or grey or RGB with or without alpha. Its colour channels must be equal.

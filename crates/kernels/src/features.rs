@@ -34,7 +34,8 @@ impl Features {
         self.extent = extent;
         let len = extent.pixels() * self.blocks();
         if self.storage.len() < len {
-            self.storage = bytemuck::zeroed_vec(len);
+            self.storage = lungaug_core::memory::with_capacity(len);
+            self.storage.resize(len, Line::default());
         }
         self.activation.clear();
         self.activation.resize(self.blocks(), Activation::NONE);

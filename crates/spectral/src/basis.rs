@@ -76,7 +76,7 @@ pub trait Basis: Sync {
     ) {
         let (block, image) = (Block::of(sample.frame()), sample.image().values());
         let mut normals = Normals::new(corruption.noise);
-        let mut out = Vec::with_capacity(image.len());
+        let mut out = lungaug_core::memory::with_capacity(image.len());
         for (index, values) in image.chunks(block.len()).enumerate() {
             self.noise(block, spectrum(index, values), corruption.rho as f32, &mut normals, &mut |noise| {
                 let start = out.len();

@@ -37,7 +37,7 @@ pub(super) fn rearrange<T: Copy>(mapping: &Mapping, source: &Voxels<T>, fill: T)
         }
     };
 
-    let (mut out, stride) = (Vec::with_capacity(depth * height * width), flatten(step) as isize);
+    let (mut out, stride) = (crate::memory::with_capacity(depth * height * width), flatten(step) as isize);
     if stride.abs() == 1 {
         vectorised!(_ => for row in 0..depth * height {
             let (inside, index) = span(row);

@@ -17,7 +17,8 @@ pub(super) type MaskPlane<'a> = Plane<'a, u8, [u8; LANES]>;
 
 impl<'a, T: bytemuck::Pod, Lanes: bytemuck::Pod> Plane<'a, T, Lanes> {
     pub fn new(source: &'a Voxels<T>, fill: T, shape: [usize; 3]) -> Self {
-        let (row, out) = (bytemuck::zeroed_vec(shape[2].div_ceil(LANES)), Vec::with_capacity(shape.iter().product()));
+        let (row, out) =
+            (bytemuck::zeroed_vec(shape[2].div_ceil(LANES)), crate::memory::with_capacity(shape.iter().product()));
         Self { source: source.values(), fill, row, shape, out }
     }
 

@@ -150,5 +150,6 @@ pub fn write(mut out: impl Write, values: &Values, geometry: &Geometry) -> Resul
         writeln!(out, "spacings: {x} {y} {z}")?;
     }
     writeln!(out, "endian: little\nencoding: gzip\n")?;
-    Ok(gzip::write(out, &[&values.bytes(false)])?)
+    // One member, since pynrrd stops after the first.
+    Ok(gzip::write(out, &[], &values.bytes(false), usize::MAX)?)
 }

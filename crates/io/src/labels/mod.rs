@@ -36,7 +36,7 @@ pub(crate) fn to_labels(voxels: &Voxels<f32>, map: &[(i32, u8)]) -> Result<Voxel
     let mapped = |value: f32| {
         map.iter().find(|(from, _)| (value - *from as f32).abs() <= TOLERANCE).map_or(value, |(_, to)| f32::from(*to))
     };
-    let (mut labels, mut scratch) = (Vec::with_capacity(voxels.values().len()), Vec::new());
+    let (mut labels, mut scratch) = (lungaug_core::memory::with_capacity(voxels.values().len()), Vec::new());
     for mut block in voxels.values().chunks(4096) {
         if !map.is_empty() {
             scratch.clear();

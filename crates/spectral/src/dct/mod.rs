@@ -46,7 +46,8 @@ impl Basis for Dct {
     type Spectrum = Vec<f32>;
 
     fn forward(&self, block: Block, values: &[f32], floor: f32) -> Vec<f32> {
-        let mut spectrum: Vec<f32> = lungaug_core::vectorised!(_ => values.iter().map(|value| value - floor).collect());
+        let mut spectrum = lungaug_core::memory::with_capacity(values.len());
+        lungaug_core::vectorised!(_ => spectrum.extend(values.iter().map(|value| value - floor)));
         transform(block, &mut spectrum, Direction::Forward);
         spectrum
     }

@@ -36,7 +36,7 @@ impl Level {
     pub fn analyse(values: &[f32], source: [usize; 3], active: [bool; 3], filters: &Filters) -> Self {
         let mut level = Self { source, active, coefficients: Vec::new() };
         let ([depth, height, width], area) = (level.shape(), source[1] * source[2]);
-        let mut coefficients = Vec::with_capacity(depth * height * width);
+        let mut coefficients = lungaug_core::memory::with_capacity(depth * height * width);
         let (mut slice, mut taps) = (vec![0.0; if active[0] { area } else { 0 }], Vec::new());
         let mut rows = RowAnalysis::new(source[2], filters);
         vectorised!(simd => for z in 0..depth {
@@ -130,7 +130,7 @@ impl Level {
 
     pub fn approximation(&self) -> Vec<f32> {
         let [depth, height, width] = self.band_shape();
-        let mut values = Vec::with_capacity(depth * height * width);
+        let mut values = lungaug_core::memory::with_capacity(depth * height * width);
         self.approximation_rows().for_each(|start| values.extend_from_slice(&self.coefficients[start..][..width]));
         values
     }

@@ -94,7 +94,7 @@ impl Basis for Dwt {
             if depth == 0 {
                 level.synthesise(&filters, emit);
             } else {
-                approximation.reserve_exact(level.source_len());
+                approximation = lungaug_core::memory::with_capacity(level.source_len());
                 level.synthesise(&filters, &mut |row| approximation.extend_from_slice(row));
             }
         }

@@ -12,6 +12,9 @@ use lungaug_core::Geometry;
 use crate::raw::{Raw, shape_of};
 use crate::{Element, Fault, Format, Image, Values, gzip};
 
+/// A file of several gzip members is packed in parallel. zlib reads it as one, and so do ITK and nibabel.
+const MEMBER_BYTES: usize = 1 << 20;
+
 const TYPES: [(f64, Element); 10] = [
     (2.0, Element::U8),
     (4.0, Element::I16),
@@ -48,8 +51,14 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
     let raw = Raw { shape: shape_of(&sizes)?, element, big_endian: header.big_endian };
     let (space, warning) = space::read(&header)?;
 
-    io::copy(&mut source.by_ref().take(skipped), &mut io::sink())?;
-    let mut voxels = raw.read(source, most_bytes)?;
+    let start = skipped.saturating_add(header.bytes.len() as u64);
+    let whole = if is_pair { None } else { gzip::unpack_whole(path, start.saturating_add(raw.byte_len()?)) };
+    let mut voxels = match whole {
+        Some(bytes) => raw.convert(&bytes[start as usize..])?,
+        None => {
+            io::copy(&mut source.by_ref().take(skipped), &mut io::sink()).map(|_| raw.read(source, most_bytes))??
+        }
+    };
     let (slope, intercept) = (header.get(Field::Rescale, 0), header.get(Field::Rescale, 1));
     if slope.is_normal() && intercept.is_finite() && (slope, intercept) != (1.0, 0.0) {
         voxels.values_mut().iter_mut().for_each(|value| *value = (f64::from(*value) * slope + intercept) as f32);
@@ -77,6 +86,10 @@ pub fn write(mut out: impl Write, values: &Values, geometry: &Geometry, compress
     header.set(Field::DataOffset, &[header.bytes.len() as f64 + 4.0]);
     header.set(Field::Rescale, &[1.0, 0.0]);
     space::set_geometry(&mut header, geometry);
-    let parts = [&[&header.bytes[..], &[0; 4]].concat()[..], &values.bytes(false)];
-    Ok(if compressed { gzip::write(out, &parts) } else { parts.iter().try_for_each(|part| out.write_all(part)) }?)
+    let (header, data) = ([&header.bytes[..], &[0; 4]].concat(), values.bytes(false));
+    Ok(if compressed {
+        gzip::write(out, &header, &data, MEMBER_BYTES)
+    } else {
+        out.write_all(&header).and_then(|()| out.write_all(&data))
+    }?)
 }
