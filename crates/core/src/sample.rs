@@ -93,11 +93,6 @@ impl<'a> Sample<'a> {
         self.origin_shift
     }
 
-    /// The sample as a scan of its own, whose first voxel has not moved.
-    pub fn at_origin(self) -> Self {
-        Self { origin_shift: [0.0; 3], ..self }
-    }
-
     /// The image's mean and standard deviation, without its padding.
     pub fn moments(&self) -> Moments {
         Moments::of(self.image.values(), self.scale.lowest_counted())

@@ -52,9 +52,9 @@ impl Roi {
         }
         let mut sample: Sample = scan.sample.borrowed();
         Mapping::block(frame, start.map(|voxel| voxel as isize), shape).resample(&mut sample);
-        let [_, y, x] = sample.origin_shift();
+        let [_, y, x] = [0, 1, 2].map(|axis| start[axis] * frame.spacing.map_or(0.0, |spacing| spacing[axis]));
         let space = scan.space.slice(start[0] as usize).geometry.shifted([0.0, y, x]).into();
-        let mut sample = sample.into_owned().at_origin();
+        let mut sample = sample.into_owned();
         sample.border = Border::Reflect;
         Ok(Scan { sample, space, element: scan.element, names: scan.names.clone(), warnings: Vec::new() })
     }
