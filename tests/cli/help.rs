@@ -5,7 +5,13 @@ fn help_is_as_reviewed() {
     let scratch = Scratch::new();
     let page = |line: &str| format!("$ lungaug {line}\n{}", String::from_utf8(scratch.run(line).stdout).unwrap());
     let overview = page("--help");
-    let commands = overview.split("Commands:\n").nth(1).unwrap().lines().filter(|line| !line.starts_with("   ")).take_while(|line| !line.starts_with("  help"));
+    let commands = overview
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .filter(|line| !line.starts_with("   "))
+        .take_while(|line| !line.starts_with("  help"));
     let pages: Vec<_> =
         commands.map(|line| page(&format!("{} --help", line.split_whitespace().next().unwrap()))).collect();
     assert!(pages.iter().all(|page| page.contains("Example")));

@@ -14,7 +14,9 @@ pub fn cells(
     reading: &Reading,
 ) -> Result<(), Fault> {
     if lungs.is_none() && reading.disease.is_empty() {
-        return Err(Fault::content("cells need to know lung from disease; add a `lungs` column, or give --disease"));
+        return Err(Fault::content(
+            "cells need to know lung from disease; add a `lungs` column, or give `train` --disease",
+        ));
     }
     let is_disease = |label: u8| if reading.disease.is_empty() { label != 0 } else { reading.disease.contains(&label) };
     let (source, side) = (labels.clone().into_owned(), reading.cells);
