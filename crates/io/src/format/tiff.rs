@@ -66,8 +66,11 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
     Ok(Image::new(Voxels::new(shape, values), element))
 }
 
-/// The number and the place of each page that is not a thumbnail, and the size of their stack.
-fn pages(bytes: &[u8]) -> Result<(Vec<(usize, usize)>, [usize; 3]), Fault> {
+/// A page's number and its place.
+type Page = (usize, usize);
+
+/// Each page that is not a thumbnail, and the size of their stack.
+fn pages(bytes: &[u8]) -> Result<(Vec<Page>, [usize; 3]), Fault> {
     let mut decoder = Decoder::new(Cursor::new(bytes))?;
     let (size, description) =
         (decoder.dimensions()?, decoder.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default());
