@@ -55,6 +55,7 @@ fn bad_data_sets_recipes_and_runs() {
         scratch.write_text(&format!("{name}.csv"), &index.replace(from, to));
     }
     scratch.write_text("recipe.toml", "base = \"kayal\"\nlearning_rat = 0.1\n");
+    scratch.write_text("empty.toml", "");
     for run in ["run", "cut", "newer"] {
         scratch.json(&format!("train index.csv --steps 1 -o {run}"));
     }
@@ -64,6 +65,7 @@ fn bad_data_sets_recipes_and_runs() {
     let others = [
         "train index.csv --recipe kayal -o out",
         "train index.csv --recipe recipe.toml -o out",
+        "train index.csv --recipe empty.toml -o out",
         "train index.csv --set optimiser=sgd -o out",
         "train index.csv --set batch=0 -o out",
         "train index.csv -a flipp -o out",

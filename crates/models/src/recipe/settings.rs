@@ -38,6 +38,9 @@ impl Settings {
             |error| Error::file(recipe, format!("{error}; give a recipe's TOML file in UTF-8, or one of {names}"));
         let text = std::fs::read_to_string(Path::new(recipe)).map_err(unreadable)?;
         let mut table: Table = text.parse().map_err(|error: toml::de::Error| Error::file(recipe, error.to_string()))?;
+        if table.is_empty() {
+            return Err(Error::file(recipe, format!("it holds no setting; add some, or give one of {names}")));
+        }
         if table.get("format").and_then(Value::as_integer).is_some_and(|format| format > FORMAT.into()) {
             return Err(Error::file(recipe, "it comes from a newer lungaug; upgrade to read it"));
         }
