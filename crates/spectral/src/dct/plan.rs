@@ -14,7 +14,7 @@ use super::fft::{Fft, radices};
 use super::panel::{LINES, Lines};
 
 /// The lanes' cost grows with a length's largest prime factor. Past this one, `rustdct` is faster.
-const LARGEST_RADIX: usize = 1500;
+const LARGEST_RADIX: usize = 800;
 const CACHED_PLANS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
