@@ -39,11 +39,14 @@ impl Default for AugmentOptions {
 }
 
 /// The file that says how the copies were made.
-#[derive(Serialize)]
-struct Records {
-    format: u32,
-    seed: u64,
-    copies: Vec<Record>,
+pub(super) fn record_file<T: Serialize>(seed: u64, copies: Vec<T>) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Records<T> {
+        format: u32,
+        seed: u64,
+        copies: Vec<T>,
+    }
+    serde_json::to_vec_pretty(&Records { format: 1, seed, copies }).expect("records are plain data")
 }
 
 impl Augmentation {
@@ -115,9 +118,8 @@ pub fn augment(
         },
     )?;
 
-    let (copies, records): (Vec<Written>, _) = copies.into_iter().unzip();
-    let records =
-        serde_json::to_vec_pretty(&Records { format: 1, seed, copies: records }).expect("records are plain data");
+    let (copies, records): (Vec<Written>, Vec<Record>) = copies.into_iter().unzip();
+    let records = record_file(seed, records);
     let files =
         copies.iter().flat_map(|copy| copy.files.clone()).chain([outputs.bytes(record_name, records)?]).collect();
     outputs.commit()?;

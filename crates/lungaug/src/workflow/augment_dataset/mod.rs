@@ -9,20 +9,13 @@ use lungaug_io::{Case, DataSet, Outputs, Reading, Split};
 pub(super) use partners::CasePartners;
 use serde::Serialize;
 
-use super::augment::MOST_COPIES;
+use super::augment::{MOST_COPIES, record_file};
 use super::copy_writer::CopyWriter;
 use super::{AugmentOptions, Augmentation, Destination, Written, condensed};
 use crate::error::in_file;
 use crate::{Listener, Progress, Result};
 
 const RECORD: &str = "record.json";
-
-#[derive(Serialize)]
-struct Records {
-    format: u32,
-    seed: u64,
-    copies: Vec<Drawn>,
-}
 
 #[derive(Serialize)]
 struct Drawn {
@@ -87,7 +80,7 @@ pub fn augment_dataset(
             entries.push(entry);
         }
     }
-    let record = serde_json::to_vec_pretty(&Records { format: 1, seed, copies }).expect("records are plain data");
+    let record = record_file(seed, copies);
     let lists = listing
         .files(&entries)
         .into_iter()
