@@ -101,24 +101,11 @@ pub fn add_filter_gradients<S: Simd, const N: usize>(
         gradient_blocks::<S, N, 8, 2>(simd, inputs, &gradients[block..], tiles, &mut totals[block * pitch..], pitch);
     }
     for block in paired..gradients.len() {
+        let (gradients, totals) = (&gradients[block..], &mut totals[block * pitch..]);
         if is_wide::<S>() {
-            gradient_blocks::<S, N, 16, 1>(
-                simd,
-                inputs,
-                &gradients[block..],
-                tiles,
-                &mut totals[block * pitch..],
-                pitch,
-            );
+            gradient_blocks::<S, N, 16, 1>(simd, inputs, gradients, tiles, totals, pitch);
         } else {
-            gradient_blocks::<S, N, 4, 1>(
-                simd,
-                inputs,
-                &gradients[block..],
-                tiles,
-                &mut totals[block * pitch..],
-                pitch,
-            );
+            gradient_blocks::<S, N, 4, 1>(simd, inputs, gradients, tiles, totals, pitch);
         }
     }
 }
