@@ -28,6 +28,9 @@ pub struct Run {
     pub classes: Classes,
     /// The side of the square that fills holes in its prediction, or 0.
     pub closing: usize,
+    /// Whether it has seen nothing but lung, so that what it says of anything else means nothing.
+    #[serde(default)]
+    pub lung_only: bool,
     /// How the training masks were read.
     reading: Reading,
     names: BTreeMap<u8, String>,
@@ -75,7 +78,7 @@ impl Run {
     pub const FILES: [&str; 4] = [DESCRIPTION, WEIGHTS, RECIPE, CURVE];
 
     pub(crate) fn new(plan: &Plan, summary: Summary, weights: Weights) -> Self {
-        let Plan { recipe, classes, preprocessing, network, trained_on } = plan.clone();
+        let Plan { recipe, classes, preprocessing, network, lung_only, trained_on } = plan.clone();
         let (version, Reading { names, disease, .. }) = (env!("CARGO_PKG_VERSION").into(), recipe.full_reading());
         Self {
             format: FORMAT,
@@ -84,6 +87,7 @@ impl Run {
             preprocessing,
             classes,
             closing: recipe.closing,
+            lung_only,
             reading: recipe.reading,
             names,
             disease,

@@ -1,3 +1,4 @@
+use lungaug_core::warp::Border;
 use lungaug_core::{Extremes, Frame, Sample, Scale, Seed, Voxels};
 
 /// The values that are sampled from all cases together, and the most and the least from one.
@@ -10,6 +11,7 @@ pub struct Survey {
     pub(crate) frame: Frame,
     pub(crate) scale: Scale,
     pub(crate) extremes: Extremes,
+    pub(crate) is_roi: bool,
     /// The labels that it holds.
     pub labels: Vec<u8>,
     /// Some of its values, drawn at random.
@@ -26,6 +28,7 @@ impl Survey {
             frame: sample.frame(),
             scale: sample.scale,
             extremes: sample.image().extremes()?,
+            is_roi: sample.border == Border::Reflect,
             labels: sample.labels().map(|labels| labels.hard().distinct()).unwrap_or_default(),
             values: (0..(SAMPLED_VALUES / cases.max(1)).clamp(PER_CASE[1], PER_CASE[0]).min(image.len()))
                 .map(|_| image[draws.below(image.len())])

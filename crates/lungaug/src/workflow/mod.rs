@@ -18,16 +18,16 @@ pub use augment::{AugmentOptions, Augmentation, augment};
 pub use augment_dataset::augment_dataset;
 pub use convert::{ConvertOptions, convert};
 pub use demo::{Demo, demo};
-pub use evaluate::{ClassResult, Evaluation, evaluate};
+pub use evaluate::*;
 pub use inputs::Inputs;
 pub use inspect::{Axes, Inspection, inspect};
 pub use inspect_dataset::{DataSetInspection, LabelShare, SplitSize, draft, inspect_dataset};
 use lungaug_io::Warning;
-pub use predict::predict;
+pub use predict::*;
 pub use preview::preview;
 pub use preview_dataset::preview_dataset;
 use serde::Serialize;
-pub use train::{Training, train};
+pub use train::*;
 
 /// The bytes that a workflow over a data set gives to the scans that it works on side by side, unless told otherwise.
 pub const USUAL_MEMORY: usize = 4 << 30;

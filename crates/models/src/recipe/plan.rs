@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use super::{Recipe, Settings, Task};
 use crate::preprocessing::median;
-use crate::{Architecture, Classes, Error, Preprocessing, Result, Survey};
+use crate::{Architecture, Classes, Error, Preprocessing, Result, Role, Survey};
 
 /// Slices are shrunk until their longer side is at most this.
 const LONGEST_SIDE: f64 = 256.0;
@@ -24,6 +24,8 @@ pub struct Plan {
     pub preprocessing: Preprocessing,
     /// The network.
     pub network: Architecture,
+    /// Whether it learns from nothing but lung.
+    pub lung_only: bool,
     /// The [fingerprints](crate::fingerprint) of the training images, in ascending order.
     pub trained_on: Vec<u64>,
 }
@@ -73,6 +75,9 @@ impl Settings {
         let preprocessing = Preprocessing::fit(training, recipe.zoom, recipe.match_spacing);
         let trained_on =
             training.iter().filter_map(|case| case.fingerprint).collect::<BTreeSet<_>>().into_iter().collect();
-        Ok(Plan { recipe, classes, preprocessing, network, trained_on })
+        let sees_lung_alone =
+            training.iter().all(|case| case.is_roi) || recipe.reading.cells > 0 || recipe.ignore.contains(&0);
+        let lung_only = sees_lung_alone && classes.classes.iter().all(|class| class.role != Some(Role::Outside));
+        Ok(Plan { recipe, classes, preprocessing, network, lung_only, trained_on })
     }
 }

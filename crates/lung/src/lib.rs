@@ -1,0 +1,1 @@
+//! Lung fields and quantification, from images and label maps.
