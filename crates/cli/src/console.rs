@@ -104,20 +104,47 @@ pub fn score(value: Option<f64>) -> String {
     value.map_or("-".into(), |value| format!("{value:.3}"))
 }
 
+/// A choice as recipes spell it.
+fn word(choice: impl Serialize) -> String {
+    serde_json::to_value(choice).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+}
+
 fn describe(plan: &Plan, [training, validation]: [usize; 2]) -> String {
     let (recipe, network) = (&plan.recipe, plan.network);
     let classes: Vec<_> =
         plan.classes.classes.iter().map(|class| format!("{} {:?}", class.name, class.members)).collect();
     let pixel = plan.preprocessing.pixel_mm.map_or(String::new(), |mm| format!(" ({mm:.2} mm a pixel)"));
-    let pieces = if recipe.crop == 0 { "whole slices".into() } else { format!("crops of {0}x{0}", recipe.crop) };
+    let pieces = match (plan.tile, recipe.crop) {
+        (Some(side), _) => format!("ROIs of {side}x{side}"),
+        (None, 0) => "whole slices".into(),
+        (None, side) => format!("crops of {side}x{side}"),
+    };
+    let kind = if plan.tile.is_some() { "ROIs" } else { "slices" };
+    let averaged = if recipe.average > 0.0 {
+        format!(", the last {:.0}% averaged", 100.0 * recipe.average)
+    } else {
+        String::new()
+    };
     [
         format!(
-            "data          {training} training and {validation} validation slices, in {}",
+            "data          {training} training and {validation} validation {kind}, in {}",
             plan.preprocessing.domain
         ),
         format!("classes       {}", classes.join(", ")),
         format!("network       {} of width {} and depth {}", network.kind.word(), network.width, network.depth),
-        format!("batches       {} {pieces} at zoom {:.2}{pixel}", recipe.batch, recipe.zoom),
+        format!(
+            "batches       {} {pieces} at zoom {:.2}{pixel}, {:.0}% drawn evenly by class",
+            recipe.batch,
+            recipe.zoom,
+            100.0 * recipe.balance
+        ),
+        format!(
+            "optimiser     {} on {}, {} rate of {}{averaged}",
+            word(recipe.optimiser),
+            word(recipe.loss),
+            word(recipe.schedule),
+            recipe.learning_rate
+        ),
         format!("augmentation  {}", recipe.augmentation),
     ]
     .join("\n")

@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lungaug::core::params::{ParamType, Parameter, Value};
 use lungaug::io::{Reading, ToHu, Unlabelled};
-use lungaug::models::{Device, ExecutorKind, Hardware};
+use lungaug::models::{Device, ExecutorKind, Hardware, PredictOptions};
 use lungaug::{Augmentation, Destination, Inputs};
 
 /// Parses an enum that `choice!` declared.
@@ -43,6 +43,37 @@ impl Machine {
     pub fn open(&self) -> lungaug::Result<Hardware> {
         Ok(Hardware::open(self.device, self.executor)?)
     }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running the model")]
+pub struct PredictFlags {
+    /// The side of a tile [default: that of the model's ROIs, or else whole slices]
+    #[arg(long, value_name = "SIDE")]
+    tile: Option<usize>,
+    /// The share of a tile that the next one overlaps, from 0 to 0.9 [default: 0.5]
+    #[arg(long, value_name = "SHARE")]
+    overlap: Option<f64>,
+    /// Average over the four mirror images, which takes four times as long
+    #[arg(long)]
+    flips: bool,
+    /// Give HU to a model that was trained on pictures of this window, such as -600,1500
+    #[arg(long, value_name = "LEVEL,WIDTH", allow_hyphen_values = true, value_parser = window)]
+    trained_window: Option<[f32; 2]>,
+    /// Give HU to a model that was trained on HU plus this, such as 1024
+    #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "trained_window")]
+    trained_offset: Option<i32>,
+}
+
+impl PredictFlags {
+    pub fn options(&self) -> PredictOptions {
+        let trained_as = to_hu(self.trained_offset, self.trained_window);
+        PredictOptions { tile: self.tile, overlap: self.overlap, flips: self.flips, trained_as }
+    }
+}
+
+fn to_hu(offset: Option<i32>, window: Option<[f32; 2]>) -> Option<ToHu> {
+    offset.map(|offset| ToHu::Offset(offset as f32)).or(window.map(ToHu::Window))
 }
 
 pub fn positive(text: &str) -> Result<f64, &'static str> {
@@ -85,11 +116,7 @@ pub struct ImageFlags {
 impl ImageFlags {
     pub fn adjust(&self, reading: &mut Reading) {
         reading.series = self.series.clone();
-        reading.to_hu = self
-            .hu_offset
-            .map(|offset| ToHu::Offset(offset as f32))
-            .or(self.hu_window.map(ToHu::Window))
-            .or(reading.to_hu);
+        reading.to_hu = to_hu(self.hu_offset, self.hu_window).or(reading.to_hu);
         reading.assume_even |= self.assume_even;
     }
 }

@@ -7,6 +7,9 @@ use tempfile::TempDir;
 use crate::error::At;
 use crate::{Error, Fault, Result, Values};
 
+/// What the name of a staging folder starts with.
+pub const STAGING: &str = ".lungaug-partial-";
+
 /// Files that appear in a folder together once all are written, or not at all.
 ///
 /// They are written in a hidden folder on the same file system, which is removed if the work fails. Nothing is replaced
@@ -25,7 +28,7 @@ impl Outputs {
         if !existing.is_dir() {
             return Err(Fault::content("it is a file, and a folder is needed; choose another output").at(existing));
         }
-        let staging = tempfile::Builder::new().prefix(".lungaug-partial-").tempdir_in(existing).at(folder)?;
+        let staging = tempfile::Builder::new().prefix(STAGING).tempdir_in(existing).at(folder)?;
         fs::create_dir(staging.path().join("files")).at(folder)?;
         let mut inputs: Vec<_> = inputs.into_iter().filter_map(|input| input.canonicalize().ok()).collect();
         inputs.sort();

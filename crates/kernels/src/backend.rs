@@ -20,11 +20,41 @@ impl Extent {
     }
 }
 
+/// The side of a convolution's filters. The zero padding is 1 above and to the left, and the rest below and to the right.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Kernel {
+    #[default]
+    Three = 3,
+    Four = 4,
+}
+
+impl Kernel {
+    /// The side in pixels.
+    pub fn side(self) -> usize {
+        self as usize
+    }
+
+    /// The weights in one filter.
+    pub fn taps(self) -> usize {
+        self.side().pow(2)
+    }
+}
+
+/// A convolution's filters.
+#[derive(Clone, Copy)]
+pub struct Filters<'a> {
+    /// Their side.
+    pub kernel: Kernel,
+    /// Laid out as in PyTorch: output channel, input channel, row, column.
+    pub weights: &'a [f32],
+}
+
 /// One of the maps whose channels are joined into a convolution's input.
 pub struct Input<'a, M> {
     /// The map.
     pub map: &'a M,
-    /// Whether it has half the size, rounded up, and each pixel is to be read as 2x2.
+    /// Whether it has half the size, rounded up, and each pixel is to be read as 2x2. Only for 3x3 filters.
     pub upsampled: bool,
 }
 
@@ -35,6 +65,18 @@ pub enum Write {
     Replace,
     /// Another reader of the same map came before.
     Add,
+}
+
+/// Where the gradient of an operation's input goes.
+pub struct Sink<'a, M> {
+    /// The input, as the forward pass left it.
+    pub map: &'a M,
+    /// Its gradient.
+    pub gradient: &'a mut M,
+    /// How to enter it.
+    pub write: Write,
+    /// Whether [`Backend::activation_gradient`] is the next to touch it, so that a backend may begin on that.
+    pub completes_activation: bool,
 }
 
 /// The mean and the population variance of one channel.
@@ -60,8 +102,7 @@ pub struct Loss {
 
 /// The operations that a network is walked through.
 ///
-/// Convolutions are 3x3 with zero padding and no bias. Weights are laid out as in PyTorch: output channel, input
-/// channel, row, column. Every output map has been given its size by [`shape`](Self::shape).
+/// Convolutions have no bias. Every output map has been given its size by [`shape`](Self::shape).
 pub trait Backend {
     /// A batch of feature maps, or of their gradients.
     type Map: Default;
@@ -70,25 +111,31 @@ pub trait Backend {
     fn shape(&self, map: &mut Self::Map, extent: Extent);
 
     /// Convolves images of one channel.
-    fn stem(&mut self, images: &[f32], weights: &[f32], out: &mut Self::Map);
+    fn stem(&mut self, images: &[f32], filters: Filters, out: &mut Self::Map);
 
     /// The gradient of [`stem`](Self::stem)'s weights.
-    fn stem_gradient(&mut self, images: &[f32], out_gradient: &Self::Map, weight_gradient: &mut [f32]);
+    fn stem_gradient(&mut self, images: &[f32], out_gradient: &Self::Map, kernel: Kernel, gradient: &mut [f32]);
 
     /// Convolves the joined inputs.
-    fn convolve(&mut self, inputs: &[Input<Self::Map>], weights: &[f32], out: &mut Self::Map);
+    fn convolve(&mut self, inputs: &[Input<Self::Map>], filters: Filters, out: &mut Self::Map);
 
     /// The gradient of [`convolve`](Self::convolve)'s weights.
-    fn weight_gradient(&mut self, inputs: &[Input<Self::Map>], out_gradient: &Self::Map, weight_gradient: &mut [f32]);
+    fn weight_gradient(
+        &mut self,
+        inputs: &[Input<Self::Map>],
+        out_gradient: &Self::Map,
+        kernel: Kernel,
+        gradient: &mut [f32],
+    );
 
     /// The gradient of the one input that gave these `channels`.
     fn input_gradient(
         &mut self,
         out_gradient: &Self::Map,
-        weights: &[f32],
+        filters: Filters,
         channels: Range<usize>,
         upsampled: bool,
-        in_gradient: (&mut Self::Map, Write),
+        sink: Sink<Self::Map>,
     );
 
     /// The moments of each channel of a convolution's output.
@@ -104,7 +151,26 @@ pub trait Backend {
     fn pool(&mut self, input: &Self::Map, out: &mut Self::Map);
 
     /// The gradient of [`pool`](Self::pool)'s input. Of equal maxima, the first takes it.
-    fn pool_gradient(&mut self, input: &Self::Map, out_gradient: &Self::Map, in_gradient: (&mut Self::Map, Write));
+    fn pool_gradient(&mut self, out_gradient: &Self::Map, sink: Sink<Self::Map>);
+
+    /// Adds two maps of one size.
+    fn sum(&mut self, terms: [&Self::Map; 2], out: &mut Self::Map);
+
+    /// The gradient of one term of [`sum`](Self::sum).
+    fn sum_gradient(&mut self, out_gradient: &Self::Map, sink: Sink<Self::Map>);
+
+    /// A 2x2 transposed convolution of stride 2, cropped to the size of `out`. `weights` are laid out as in PyTorch
+    /// (input channel, output channel, row, column), and end with a bias for each output.
+    fn deconvolve(&mut self, input: &Self::Map, weights: &[f32], out: &mut Self::Map);
+
+    /// The gradients of [`deconvolve`](Self::deconvolve)'s input and weights.
+    fn deconvolution_gradient(
+        &mut self,
+        out_gradient: &Self::Map,
+        weights: &[f32],
+        sink: Sink<Self::Map>,
+        gradient: &mut [f32],
+    );
 
     /// A 1x1 convolution into logits, which the backend keeps. `weights` ends with a bias for each output.
     fn head(&mut self, input: &Self::Map, weights: &[f32]);
@@ -117,11 +183,5 @@ pub trait Backend {
     fn loss(&mut self, loss: Loss, targets: &[f32]) -> f32;
 
     /// Takes the gradient that [`loss`](Self::loss) left back through the head.
-    fn head_gradient(
-        &mut self,
-        input: &Self::Map,
-        weights: &[f32],
-        in_gradient: &mut Self::Map,
-        weight_gradient: &mut [f32],
-    );
+    fn head_gradient(&mut self, weights: &[f32], sink: Sink<Self::Map>, gradient: &mut [f32]);
 }

@@ -1,5 +1,6 @@
 use lungaug_core::simd::{LANES, Line, Simd, SimdBase, SimdFloat, Vector};
 
+use crate::jobs::grown;
 use crate::{ChannelMoments, Extent, Write};
 
 /// Feature maps with channels last, in blocks of 16. The lanes past the last channel hold zeros.
@@ -10,18 +11,27 @@ pub struct Features {
     /// Batch norm and ReLU for each block. Readers apply them as they load, so no activated map is ever stored.
     pub(crate) activation: Vec<Activation>,
     pub(crate) moments: Vec<ChannelMoments>,
+    /// Batch norm's two sums for each band and block, if the convolution that wrote the map has taken them.
+    pub(crate) band_sums: Vec<[Line; 2]>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Activation {
     pub slope: Line,
     pub offset: Line,
+    /// The mean of the batch.
+    pub mean: Line,
     /// 0 for a ReLU.
     pub lowest: f32,
 }
 
 impl Activation {
-    const NONE: Self = Self { slope: Line([1.0; LANES]), offset: Line([0.0; LANES]), lowest: f32::NEG_INFINITY };
+    const NONE: Self = Self {
+        slope: Line([1.0; LANES]),
+        offset: Line([0.0; LANES]),
+        mean: Line([0.0; LANES]),
+        lowest: f32::NEG_INFINITY,
+    };
 
     #[inline(always)]
     pub fn apply<S: Simd>(&self, simd: S, line: &Line) -> Vector<S> {
@@ -32,18 +42,15 @@ impl Activation {
 impl Features {
     pub(crate) fn reshape(&mut self, extent: Extent) {
         self.extent = extent;
-        let len = extent.pixels() * self.blocks();
-        if self.storage.len() < len {
-            self.storage = lungaug_core::memory::with_capacity(len);
-            self.storage.resize(len, Line::default());
-        }
+        grown(&mut self.storage, extent.pixels() * extent.blocks());
+        self.band_sums.clear();
         self.activation.clear();
         self.activation.resize(self.blocks(), Activation::NONE);
     }
 
     #[inline(always)]
     pub(crate) fn blocks(&self) -> usize {
-        self.extent.channels.div_ceil(LANES)
+        self.extent.blocks()
     }
 
     /// The lines in one row of pixels.
@@ -61,12 +68,28 @@ impl Features {
         let len = self.lines().len();
         &mut self.storage[..len]
     }
+
+    pub(crate) fn lines_and_sums(&mut self, bands: usize) -> (&mut [Line], &mut [[Line; 2]]) {
+        let len = self.lines().len();
+        self.band_sums.resize(bands * self.blocks(), Default::default());
+        (&mut self.storage[..len], &mut self.band_sums)
+    }
+}
+
+impl Extent {
+    #[inline(always)]
+    pub(crate) fn blocks(&self) -> usize {
+        self.channels.div_ceil(LANES)
+    }
 }
 
 impl Write {
+    /// Gives what the line then holds.
     #[inline(always)]
-    pub(crate) fn store<S: Simd>(self, value: Vector<S>, line: &mut Line) {
-        line.set(if self == Self::Add { value + line.get(value.simd) } else { value });
+    pub(crate) fn store<S: Simd>(self, value: Vector<S>, line: &mut Line) -> Vector<S> {
+        let value = if self == Self::Add { value + line.get(value.simd) } else { value };
+        line.set(value);
+        value
     }
 }
 

@@ -1,6 +1,6 @@
 //! How work is shared among threads.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use lungaug_core::simd::{LANES, Line};
 use rayon::prelude::*;
@@ -14,10 +14,25 @@ pub fn summed<J: Send>(
     len: usize,
     work: impl Fn(J, &mut [Line]) + Sync + Send,
 ) -> Vec<[f64; LANES]> {
-    let mut partial = vec![Line::default(); jobs.len() * len];
-    jobs.zip(partial.par_chunks_mut(len)).for_each(|(job, sums)| work(job, sums));
+    thread_local! {
+        // Taken and not borrowed: while this thread waits, it may pick up another network's job.
+        static PARTS: Cell<Vec<Line>> = Cell::default();
+    }
+    let mut buffer = PARTS.take();
+    let parts = grown(&mut buffer, jobs.len() * len);
+    jobs.zip(parts.par_chunks_mut(len)).for_each(|(job, sums)| {
+        sums.fill(Line::default());
+        work(job, sums);
+    });
+    let totals = totals(parts, len);
+    PARTS.set(buffer);
+    totals
+}
+
+/// Adds up parts of `len` lines each, in order.
+pub fn totals(parts: &[Line], len: usize) -> Vec<[f64; LANES]> {
     let mut totals = vec![[0.0; LANES]; len];
-    for sums in partial.chunks(len) {
+    for sums in parts.chunks(len) {
         for (total, sum) in totals.as_flattened_mut().iter_mut().zip(bytemuck::cast_slice::<_, f32>(sums)) {
             *total += f64::from(*sum);
         }
@@ -33,10 +48,17 @@ pub fn with_scratch<R>(len: usize, work: impl FnOnce(&mut [Line]) -> R) -> R {
     SCRATCH.with_borrow_mut(|scratch| work(grown(scratch, len)))
 }
 
-/// The first `len` lines of a buffer that only ever grows.
+/// The first `len` lines of a buffer that only ever grows, and whose contents last until it does.
 pub fn grown(buffer: &mut Vec<Line>, len: usize) -> &mut [Line] {
     if buffer.len() < len {
+        *buffer = lungaug_core::memory::with_capacity(len);
         buffer.resize(len, Line::default());
     }
     &mut buffer[..len]
+}
+
+pub fn knob(name: &str, default: usize) -> usize {
+    static K: std::sync::LazyLock<std::collections::HashMap<String, usize>> =
+        std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect());
+    K.get(name).copied().unwrap_or(default)
 }

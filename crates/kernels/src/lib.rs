@@ -1,17 +1,24 @@
 //! The layers of a segmentation network, forward and back, on SIMD and threads. It knows nothing of candle or CT.
 //!
-//! Work is cut into jobs by shape alone and sums are joined in job order, so the number of threads changes no bit.
+//! The order of every sum follows from shapes alone, so the number of threads changes no bit.
 
 mod backend;
 mod cpu;
+mod deconvolve;
 mod features;
 mod head;
 mod jobs;
 mod loss;
 mod norm;
 mod pool;
+mod prefetch;
+mod product;
 mod stem;
+mod sum;
+mod update;
 mod winograd;
 
-pub use backend::{Backend, ChannelMoments, Extent, Input, Loss, NORM_EPSILON, Write};
+pub use backend::{Backend, ChannelMoments, Extent, Filters, Input, Kernel, Loss, NORM_EPSILON, Sink, Write};
 pub use cpu::Cpu;
+pub use jobs::knob;
+pub use update::Update;

@@ -4,7 +4,7 @@ use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{Level, Select, Simd, SimdBase, Vector, splat};
 use rayon::prelude::*;
 
-use crate::Write;
+use crate::Sink;
 use crate::features::Features;
 
 /// The activated values of the cell at `y` and `x` of the pooled map, in reading order. Past an odd edge they repeat.
@@ -32,7 +32,8 @@ pub fn forward(level: Level, input: &Features, out: &mut Features) {
     });
 }
 
-pub fn backward(level: Level, input: &Features, out_gradient: &Features, (in_gradient, write): (&mut Features, Write)) {
+pub fn backward(level: Level, out_gradient: &Features, sink: Sink<Features>) {
+    let Sink { map: input, gradient: in_gradient, write, .. } = sink;
     let (extent, blocks, row_len) = (input.extent, input.blocks(), input.row_len());
     in_gradient.lines_mut().par_chunks_mut(extent.height * row_len).enumerate().for_each(|(image, lines)| {
         lines.par_chunks_mut(2 * row_len).enumerate().for_each(|(y, rows)| {

@@ -40,9 +40,13 @@ impl Classes {
     /// The class index of a label that is ignored or unknown.
     pub const NONE: u8 = u8::MAX;
 
-    /// `present` are the labels of the training and validation data.
+    /// `present` are the labels of the training and validation data that are not ignored.
     pub(crate) fn resolve(recipe: &Recipe, present: &[u8]) -> Result<Self> {
-        let counted: Vec<u8> = present.iter().copied().filter(|label| !recipe.ignore.contains(label)).collect();
+        if let Some(label) = recipe.classes.iter().find(|label| !present.contains(label)) {
+            return Err(Error::Setting(format!("the data has the labels {present:?} and no {label}; check --classes")));
+        }
+        let is_chosen = |label: &u8| recipe.classes.is_empty() || recipe.classes.contains(label);
+        let (counted, left_out): (Vec<u8>, Vec<u8>) = present.iter().copied().partition(is_chosen);
         if !(2..=255).contains(&counted.len()) {
             let message = format!(
                 "the masks hold the labels {counted:?}, and training needs 2 to 255; check the masks and `ignore`"
@@ -84,7 +88,7 @@ impl Classes {
                 ]
             }
         };
-        Ok(Self { classes, ignored: recipe.ignore.clone() })
+        Ok(Self { classes, ignored: [&recipe.ignore[..], &left_out].concat() })
     }
 
     /// For each label, the index of its class or [`NONE`](Self::NONE).
@@ -94,6 +98,11 @@ impl Classes {
             class.members.iter().for_each(|&label| indices[usize::from(label)] = index);
         }
         indices
+    }
+
+    /// The label of what lies outside the lung, for a model that has no class for it: 0 unless a class has that.
+    pub fn outside_label(&self) -> u8 {
+        if self.indices()[0] == Self::NONE { 0 } else { self.unused_label() }
     }
 
     /// A label of no class, for pixels that warps and padding bring in.

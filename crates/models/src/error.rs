@@ -22,7 +22,10 @@ pub enum Error {
         message: String,
     },
     /// The loss is no longer a number.
-    #[error("the loss became NaN at step {0}; lower `learning_rate`, or weaken the augmentation")]
+    #[error(
+        "the loss became NaN at step {0}; lower `learning_rate` or weaken the augmentation, and start again, or from the \
+         last good checkpoint with --init"
+    )]
     Diverged(usize),
     /// An augmentation failed.
     #[error(transparent)]

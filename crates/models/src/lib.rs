@@ -1,6 +1,6 @@
 //! Segmentation networks on candle: recipes, training, run folders and inference.
 //!
-//! [`Survey`] each case, let [`Settings`] resolve into a [`Plan`], fill two [`SliceSet`]s and [`train`]. The [`Run`]
+//! [`Survey`] each case, let [`Settings`] resolve into a [`Plan`], fill two [`SliceSet`]s and finish a [`Trainer`]. The [`Run`]
 //! that results is all that a [`Predictor`] needs.
 
 mod batch;
@@ -9,6 +9,7 @@ mod classes;
 mod device;
 mod error;
 mod executor;
+mod in_place;
 mod network;
 mod optimiser;
 mod predict;
@@ -23,9 +24,9 @@ pub use classes::{Class, Classes, Role};
 pub use device::{Device, ExecutorKind, Hardware};
 pub use error::{Error, Result};
 pub use network::{Architecture, NetworkKind};
-pub use predict::Predictor;
+pub use predict::{PredictOptions, Predicted, Predictor};
 pub use preprocessing::{Domain, Preprocessing};
 pub use recipe::{Keep, LossKind, OptimiserKind, Plan, Recipe, Schedule, Settings, Task};
 pub use run::{CurvePoint, Run, Summary};
 pub use survey::{Survey, fingerprint};
-pub use train::{Event, SliceSet, train};
+pub use train::{Checkpoint, Event, SliceSet, Trainer};

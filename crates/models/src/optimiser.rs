@@ -1,46 +1,82 @@
-use candle_core::{Result, Tensor, Var};
+use candle_core::{Device, Result, Tensor};
+use lungaug_kernels::Update;
 
-use crate::OptimiserKind;
+use crate::{OptimiserKind, in_place};
 
 const ADAGRAD_EPSILON: f64 = 1e-7;
 const ADAM_EPSILON: f64 = 1e-8;
 const ADAM_DECAYS: [f64; 2] = [0.9, 0.999];
 
-/// Updates the flat parameters as PyTorch's optimisers of the same names do.
+/// Holds the flat parameters, and updates them as PyTorch's optimisers of the same names do.
 pub struct Optimiser {
     kind: OptimiserKind,
     weight_decay: f64,
-    steps: i32,
-    /// Adam's running mean of gradients.
-    mean: Tensor,
-    /// Adam's running mean of squared gradients, or Adagrad's sum of them.
-    squares: Tensor,
+    /// Three rows: the parameters, the running mean of gradients, and the running mean or the sum of their squares.
+    state: Tensor,
 }
 
 impl Optimiser {
-    pub fn new(kind: OptimiserKind, weight_decay: f64, parameters: &Tensor) -> Result<Self> {
-        Ok(Self { kind, weight_decay, steps: 0, mean: parameters.zeros_like()?, squares: parameters.zeros_like()? })
+    /// `memory` is what [`memory`](Self::memory) gave, or nothing.
+    pub fn new(
+        kind: OptimiserKind,
+        weight_decay: f64,
+        parameters: Vec<f32>,
+        memory: &[f32],
+        device: &Device,
+    ) -> Result<Self> {
+        let (len, mut state) = (parameters.len(), parameters);
+        state.extend(memory);
+        state.resize(3 * len, 0.0);
+        Ok(Self { kind, weight_decay, state: Tensor::from_vec(state, (3, len), device)? })
     }
 
-    pub fn step(&mut self, parameters: &Var, gradient: &Tensor, rate: f64) -> Result<()> {
-        // A gradient holds on to its graph, and so would everything computed from it.
-        let gradient = gradient.detach();
-        self.steps = self.steps.saturating_add(1);
-        let change = match self.kind {
-            OptimiserKind::Adagrad => {
-                self.squares = (&self.squares + gradient.sqr()?)?;
-                (gradient / self.squares.sqrt()?.affine(1.0 / rate, ADAGRAD_EPSILON / rate)?)?
-            }
+    pub fn memory(&self) -> Result<Vec<f32>> {
+        self.state.narrow(0, 1, 2)?.flatten_all()?.to_vec1()
+    }
+
+    pub fn set_parameters(&mut self, parameters: &[f32]) -> Result<()> {
+        self.state.slice_set(&Tensor::from_slice(parameters, (1, parameters.len()), self.state.device())?, 0, 0)
+    }
+
+    pub fn parameters(&self) -> Result<Tensor> {
+        self.state.get(0)
+    }
+
+    /// Takes the step with this `number`, from 1.
+    pub fn step(&mut self, number: usize, gradient: &Tensor, rate: f64) -> Result<()> {
+        let update = self.update(number, rate);
+        if self.state.device().is_cpu() { self.fused(update, gradient) } else { self.plain(update, gradient) }
+    }
+
+    fn update(&self, number: usize, rate: f64) -> Update {
+        let [mean, squares, divisor] = match self.kind {
+            OptimiserKind::Adagrad => [[0.0, 1.0], [1.0, 1.0], [1.0 / rate, ADAGRAD_EPSILON / rate]],
             OptimiserKind::AdamW => {
-                let [first, second] = ADAM_DECAYS;
-                self.mean = ((&self.mean * first)? + (&gradient * (1.0 - first))?)?;
-                self.squares = ((&self.squares * second)? + (gradient.sqr()? * (1.0 - second))?)?;
-                let per_rate = (1.0 - first.powi(self.steps)) / rate;
-                let scale = per_rate / (1.0 - second.powi(self.steps)).sqrt();
-                (&self.mean / self.squares.sqrt()?.affine(scale, ADAM_EPSILON * per_rate)?)?
+                let [mean, squares] = ADAM_DECAYS.map(|decay| [decay, 1.0 - decay]);
+                let [mean_bias, squares_bias] = ADAM_DECAYS.map(|decay| 1.0 - decay.powf(number as f64));
+                [mean, squares, [1.0 / squares_bias.sqrt(), ADAM_EPSILON].map(|term| term * mean_bias / rate)]
             }
+        }
+        .map(|pair| pair.map(|value| value as f32));
+        Update { mean, squares, divisor, kept: (1.0 - rate * self.weight_decay) as f32 }
+    }
+
+    fn fused(&mut self, update: Update, gradient: &Tensor) -> Result<()> {
+        in_place::change(&self.state, gradient, |state, gradient| {
+            let (parameters, rest) = state.split_at_mut(gradient.len());
+            let (means, squares) = rest.split_at_mut(gradient.len());
+            update.apply([parameters, means, squares], gradient);
+        })
+    }
+
+    fn plain(&mut self, update: Update, gradient: &Tensor) -> Result<()> {
+        let blend = |row: usize, [old, new]: [f32; 2], term: &Tensor| {
+            self.state.get(row)? * f64::from(old) + (term * f64::from(new))?
         };
-        parameters.set(&((parameters.as_detached_tensor() * (1.0 - rate * self.weight_decay))? - change)?)
+        let (mean, squares) = (blend(1, update.mean, gradient)?, blend(2, update.squares, &gradient.sqr()?)?);
+        let change = (&mean / squares.sqrt()?.affine(update.divisor[0].into(), update.divisor[1].into())?)?;
+        self.state = Tensor::stack(&[blend(0, [update.kept, -1.0], &change)?, mean, squares], 0)?;
+        Ok(())
     }
 }
 
@@ -49,25 +85,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_follow_their_formulas() {
+    fn both_follow_their_formulas_fused_and_plain() {
         for (kind, decay) in [(OptimiserKind::Adagrad, 0.0), (OptimiserKind::AdamW, 0.1)] {
-            let parameters = Var::new(&[1.0f32], &candle_core::Device::Cpu).unwrap();
-            let mut optimiser = Optimiser::new(kind, decay, &parameters).unwrap();
-            let (mut expected, mut mean, mut squares) = (1.0f64, 0.0, 0.0);
-            for (step, gradient) in (1..).zip([0.5f64, -2.0, 0.01, 0.0, 3.0]) {
-                optimiser
-                    .step(&parameters, &Tensor::new(&[gradient as f32], parameters.device()).unwrap(), 0.01)
-                    .unwrap();
-                if kind == OptimiserKind::Adagrad {
-                    squares += gradient * gradient;
-                    expected -= 0.01 * gradient / (f64::sqrt(squares) + 1e-7);
-                } else {
-                    (mean, squares) = (0.9 * mean + 0.1 * gradient, 0.999 * squares + 0.001 * gradient * gradient);
-                    let direction =
-                        mean / (1.0 - 0.9f64.powi(step)) / ((squares / (1.0 - 0.999f64.powi(step))).sqrt() + 1e-8);
-                    expected -= 0.01 * (decay * expected + direction);
+            for apply in [Optimiser::fused, Optimiser::plain] {
+                let mut optimiser = Optimiser::new(kind, decay, vec![1.0; 19], &[], &Device::Cpu).unwrap();
+                let (mut expected, mut mean, mut squares) = (1.0f64, 0.0, 0.0);
+                for (step, gradient) in (1..).zip([0.5f64, -2.0, 0.01, 0.0, 3.0]) {
+                    let update = optimiser.update(step as usize, 0.01);
+                    apply(&mut optimiser, update, &Tensor::new(&[gradient as f32; 19], &Device::Cpu).unwrap()).unwrap();
+                    if kind == OptimiserKind::Adagrad {
+                        squares += gradient * gradient;
+                        expected -= 0.01 * gradient / (f64::sqrt(squares) + 1e-7);
+                    } else {
+                        (mean, squares) = (0.9 * mean + 0.1 * gradient, 0.999 * squares + 0.001 * gradient * gradient);
+                        let direction =
+                            mean / (1.0 - 0.9f64.powi(step)) / ((squares / (1.0 - 0.999f64.powi(step))).sqrt() + 1e-8);
+                        expected -= 0.01 * (decay * expected + direction);
+                    }
+                    let found: Vec<f32> = optimiser.parameters().unwrap().to_vec1().unwrap();
+                    assert!(found.iter().all(|&value| (f64::from(value) - expected).abs() < 1e-6), "{kind:?}");
                 }
-                assert!((f64::from(parameters.to_vec1::<f32>().unwrap()[0]) - expected).abs() < 1e-6, "{kind:?}");
             }
         }
     }

@@ -1,7 +1,8 @@
 use std::fmt;
 
 use lungaug_core::warp::{Border, Interpolation, Mapping};
-use lungaug_core::{Extremes, Frame, Moments};
+use lungaug_core::{Extremes, Frame, Moments, Sample};
+use lungaug_io::ToHu;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Survey};
@@ -43,9 +44,33 @@ impl Domain {
         Self::Stored { min, max }
     }
 
+    /// What brings an image's HU to the stored values of a model that was `trained_as` says, if that is needed. Fails if
+    /// its values are plainly of another kind.
+    pub(crate) fn conversion(self, sample: &Sample, trained_as: Option<ToHu>) -> Result<Option<Conversion>> {
+        let (Self::Stored { max, .. }, Some(_)) = (self, sample.scale.calibration) else {
+            return self.admits(sample.image().extremes()?, sample.scale.calibration.is_some()).map(|()| None);
+        };
+        Ok(Some(match trained_as {
+            Some(ToHu::Offset(offset)) => Conversion { slope: 1.0, offset, white: f32::INFINITY },
+            Some(ToHu::Window([level, width])) => {
+                let white = [1.0, 255.0].into_iter().find(|&white| max <= white).unwrap_or(65535.0);
+                Conversion { slope: white / width, offset: white * (0.5 - level / width), white }
+            }
+            None => {
+                return Err(Error::Data(format!(
+                    "it is in HU, but the model takes {self}; say how the training images were made from HU, with \
+                     --trained-window LEVEL,WIDTH or --trained-offset N"
+                )));
+            }
+        }))
+    }
+
     /// Fails if an image's values are plainly of another kind.
     pub fn check(self, case: &Survey) -> Result<()> {
-        let (Extremes { min, max }, is_hu) = (case.extremes, case.scale.calibration.is_some());
+        self.admits(case.extremes, case.scale.calibration.is_some())
+    }
+
+    fn admits(self, Extremes { min, max }: Extremes, is_hu: bool) -> Result<()> {
         let fits = match self {
             // An ROI of soft tissue alone does not reach the -500 that marks HU.
             Self::Hu => is_hu || min < 0.0 || max < 150.0 && max > 1.0,
@@ -63,6 +88,21 @@ impl Domain {
         } else {
             Err(Error::Data(format!("its values run from {min} to {max}, but the model takes {self}; {remedy}")))
         }
+    }
+}
+
+/// From HU to a model's stored values.
+#[derive(Clone, Copy)]
+pub(crate) struct Conversion {
+    slope: f32,
+    offset: f32,
+    white: f32,
+}
+
+impl Conversion {
+    #[inline]
+    pub fn of(self, hu: f32) -> f32 {
+        (hu * self.slope + self.offset).max(0.0).min(self.white)
     }
 }
 

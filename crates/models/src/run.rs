@@ -2,10 +2,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use lungaug_io::Reading;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::network::Weights;
-use crate::{Architecture, Classes, Error, Plan, Preprocessing, Recipe, Result};
+use crate::{Architecture, Checkpoint, Classes, Error, Plan, Preprocessing, Recipe, Result};
 
 const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "run.json";
@@ -29,8 +30,9 @@ pub struct Run {
     /// The side of the square that fills holes in its prediction, or 0.
     pub closing: usize,
     /// Whether it has seen nothing but lung, so that what it says of anything else means nothing.
-    #[serde(default)]
     pub lung_only: bool,
+    /// The side of the ROIs that it was trained on. It is shown tiles of that size.
+    pub tile: Option<usize>,
     /// How the training masks were read.
     reading: Reading,
     names: BTreeMap<u8, String>,
@@ -44,7 +46,7 @@ pub struct Run {
 }
 
 /// How training went.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// The steps that were taken.
     pub steps: usize,
@@ -57,7 +59,7 @@ pub struct Summary {
 }
 
 /// One validation, at the network's resolution.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CurvePoint {
     /// The steps before it.
     pub step: usize,
@@ -78,7 +80,7 @@ impl Run {
     pub const FILES: [&str; 4] = [DESCRIPTION, WEIGHTS, RECIPE, CURVE];
 
     pub(crate) fn new(plan: &Plan, summary: Summary, weights: Weights) -> Self {
-        let Plan { recipe, classes, preprocessing, network, lung_only, trained_on } = plan.clone();
+        let Plan { recipe, classes, preprocessing, network, lung_only, tile, trained_on, .. } = plan.clone();
         let (version, Reading { names, disease, .. }) = (env!("CARGO_PKG_VERSION").into(), recipe.full_reading());
         Self {
             format: FORMAT,
@@ -88,6 +90,7 @@ impl Run {
             classes,
             closing: recipe.closing,
             lung_only,
+            tile,
             reading: recipe.reading,
             names,
             disease,
@@ -120,30 +123,44 @@ impl Run {
 
     /// Opens a run folder.
     pub fn open(folder: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        let read = |name: &str| {
-            let unreadable =
-                |error| Error::file(folder.join(name), format!("{error}; give a folder that `lungaug train` wrote"));
-            std::fs::read(folder.join(name)).map_err(unreadable)
+        let [description, weights] = [DESCRIPTION, WEIGHTS].map(|name| folder.join(name));
+        let remedy = match folder.join(Checkpoint::FILE).exists() {
+            true => "its training has not finished: go on with `lungaug train --resume`",
+            false => "give a folder that `lungaug train` wrote",
         };
-        let damaged = |name: &str, cause: String| {
-            Error::file(folder.join(name), format!("it is damaged ({cause}); copy the run again"))
-        };
-        let description = read(DESCRIPTION)?;
-        if serde_json::from_slice(&description).is_ok_and(|Versioned { format }| format > FORMAT) {
-            return Err(Error::file(folder, "the run comes from a newer lungaug; upgrade to open it"));
-        }
-        let mut run: Self =
-            serde_json::from_slice(&description).map_err(|error| damaged(DESCRIPTION, error.to_string()))?;
-        let graph = run.network.graph().map_err(|error| damaged(DESCRIPTION, error.to_string()))?;
-        if run.classes.classes.len() != graph.outputs.max(2) {
-            return Err(damaged(DESCRIPTION, "its classes do not match its network".into()));
+        let read = |path: &Path| std::fs::read(path).map_err(|error| Error::file(path, format!("{error}; {remedy}")));
+        let mut run: Self = versioned(&description, &read(&description)?, FORMAT)?;
+        let graph = run.network.graph().map_err(|error| damaged(&description, error))?;
+        if run.classes.classes.len() != graph.outputs.max(2) || run.tile == Some(0) {
+            return Err(damaged(&description, "its classes or tiles do not match its network"));
         }
         run.weights =
-            Some(Weights::from_safetensors(&graph, &read(WEIGHTS)?).map_err(|cause| damaged(WEIGHTS, cause))?);
+            Some(Weights::from_safetensors(&graph, &read(&weights)?).map_err(|cause| damaged(&weights, cause))?);
         Ok(run)
     }
+
+    /// A finished run, or else the checkpoint of an unfinished one.
+    pub(crate) fn open_latest(folder: &Path) -> Result<Self> {
+        let checkpoint = folder.join(Checkpoint::FILE);
+        if checkpoint.exists() && !folder.join(DESCRIPTION).exists() {
+            return Checkpoint::open(&checkpoint).map(Checkpoint::into_run);
+        }
+        Self::open(folder)
+    }
+}
+
+pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::file(path, format!("it is damaged ({cause}); copy the run again"))
+}
+
+/// Reads JSON whose `format` is no newer than `newest`.
+pub(crate) fn versioned<T: DeserializeOwned>(path: &Path, json: &[u8], newest: u32) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    if serde_json::from_slice(json).is_ok_and(|Versioned { format }| format > newest) {
+        return Err(Error::file(path, "it comes from a newer lungaug; upgrade to open it"));
+    }
+    serde_json::from_slice(json).map_err(|error| damaged(path, error))
 }

@@ -1,5 +1,6 @@
 use lungaug_core::warp::Border;
 use lungaug_core::{Extremes, Frame, Sample, Scale, Seed, Voxels};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 /// The values that are sampled from all cases together, and the most and the least from one.
 const SAMPLED_VALUES: usize = 1 << 22;
@@ -18,6 +19,8 @@ pub struct Survey {
     pub(crate) values: Vec<f32>,
     /// See [`fingerprint`].
     pub fingerprint: Option<u64>,
+    /// A hash of its masks and its grid.
+    markings: u64,
 }
 
 impl Survey {
@@ -34,13 +37,28 @@ impl Survey {
                 .map(|_| image[draws.below(image.len())])
                 .collect(),
             fingerprint: fingerprint(sample.image()),
+            markings: markings(sample),
         })
     }
+
+    /// A hash of all that training reads from these cases, in this order.
+    pub fn digest<'a>(cases: impl IntoIterator<Item = &'a Self>) -> u64 {
+        let hashes: Vec<_> = cases.into_iter().map(|case| [case.fingerprint.unwrap_or(0), case.markings]).collect();
+        xxh3_64(bytemuck::cast_slice(&hashes)) >> 11
+    }
+}
+
+fn markings(sample: &Sample) -> u64 {
+    let mut hasher = Xxh3::new();
+    sample.labels().iter().for_each(|labels| hasher.update(labels.hard().values()));
+    sample.lungs().iter().for_each(|lungs| hasher.update(lungs.values()));
+    hasher.update(bytemuck::cast_slice(&sample.frame().spacing.unwrap_or_default()));
+    hasher.digest()
 }
 
 /// A hash that recognises an image under another name, and reveals nothing of it. A blank image has none.
 pub fn fingerprint(image: &Voxels<f32>) -> Option<u64> {
     let is_blank = image.values().iter().all(|&value| value == image.values()[0]);
     // 53 bits, which every JSON reader holds exactly.
-    (!is_blank).then(|| xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(image.values())) >> 11)
+    (!is_blank).then(|| xxh3_64(bytemuck::cast_slice(image.values())) >> 11)
 }

@@ -8,14 +8,15 @@ use crate::options::{Machine, ReadingFlags, Replace, pair, positive};
 /// Train a network on a data set, and write a run folder
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lungaug train index.csv --max-seconds 120 -o run\n  \
-                        lungaug train index.csv --recipe kayal --disease 2 -a dct --set width=16 -o run")]
+                        lungaug train index.csv --recipe kayal --disease 2 -a dct --set width=16 -o run\n  \
+                        lungaug train index.csv --recipe bae --classes 1,2,3 --rois-per-class 80 -o run")]
 pub struct Train {
     /// A CSV of images and labels, or a folder: images/ beside labels/, one for each class, nnU-Net's or the Decathlon's
     dataset: PathBuf,
     /// The run folder to write
     #[arg(short, long, value_name = "RUN")]
     output: PathBuf,
-    /// auto, kayal, or a TOML file
+    /// auto, kayal, bae, or a TOML file
     #[arg(long, default_value = "auto")]
     recipe: String,
     /// The pipeline, instead of the recipe's
@@ -39,6 +40,18 @@ pub struct Train {
     /// The labels that enter no loss and no score
     #[arg(long, value_name = "LABELS")]
     ignore: Option<String>,
+    /// The labels to learn, such as 1,2,3 [default: all]
+    #[arg(long, value_name = "LABELS")]
+    classes: Option<String>,
+    /// Draw this many pure ROIs of each class from the labelled slices, and train on those
+    #[arg(long, value_name = "N")]
+    rois_per_class: Option<u32>,
+    /// Fine-tune: start from this run's network and weights
+    #[arg(long, value_name = "RUN")]
+    init: Option<String>,
+    /// Go on from the checkpoint in the run folder
+    #[arg(long)]
+    resume: bool,
     /// The gigabytes that the data may take; the rest waits on disk [default: 4]
     #[arg(long, value_name = "GB", value_parser = positive)]
     memory: Option<f64>,
@@ -64,6 +77,9 @@ impl Train {
             ("disease", self.disease.clone()),
             ("outside", self.outside.clone()),
             ("ignore", self.ignore.clone()),
+            ("classes", self.classes.clone()),
+            ("rois_per_class", self.rois_per_class.map(|count| count.to_string())),
+            ("init", self.init.clone()),
             ("memory_gb", self.memory.map(|gigabytes| gigabytes.to_string())),
         ];
         let flags = flags.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)));
@@ -76,14 +92,15 @@ impl Train {
 
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let (settings, hardware, destination) = (self.settings()?, self.machine.open()?, self.replace.at(self.output));
-        let training =
-            lungaug::train(&self.dataset, &settings, &hardware, &destination, &|progress| console.follow(progress))?;
+        let train = if self.resume { lungaug::resume } else { lungaug::train };
+        let training = train(&self.dataset, &settings, &hardware, &destination, &|progress| console.follow(progress))?;
         console.result(&training, &training.warnings, || {
             let (summary, run) = (&training.summary, training.run.display());
             let early = if summary.stopped_early { ", and stopped early" } else { "" };
             let (step, f1) = (summary.kept.step, score(summary.kept.val_f1.map(f64::from)));
+            let resumed = training.resumed_from.map_or(String::new(), |steps| format!("went on from step {steps}\n"));
             format!(
-                "trained {} steps in {:.1} s{early}\nwrote {run}, with the weights of step {step} (validation F1 {f1})",
+                "{resumed}trained {} steps in {:.1} s{early}\nwrote {run}, with the weights of step {step} (validation F1 {f1})",
                 summary.steps, training.seconds
             )
         })

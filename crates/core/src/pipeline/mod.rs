@@ -74,6 +74,15 @@ impl Pipeline {
         self.mix_count() > 0
     }
 
+    /// Where its steps were published, at any depth and in order.
+    pub fn citations(&self) -> Vec<&'static str> {
+        let of_step = |step: &Step| {
+            let branches = if let Action::Group(group) = &step.action { group.branches() } else { &[] };
+            step.descriptor.citation.into_iter().chain(branches.iter().flat_map(Self::citations)).collect::<Vec<_>>()
+        };
+        self.steps.iter().flat_map(of_step).collect()
+    }
+
     /// The most mixes that one run can meet.
     fn mix_count(&self) -> usize {
         let count = |step: &Step| match &step.action {

@@ -1,124 +1,73 @@
 use std::ops::Range;
 
 use lungaug_core::fearless_simd::dispatch;
-use lungaug_core::simd::{Level, Line, Simd, splat};
+use lungaug_core::simd::{Level, Line};
 use rayon::prelude::*;
 
-use super::filters::Filters;
-use super::product::{self, GROUP};
-use super::tiles::{Panel, Tiling};
-use super::transform::{self, POINTS, SPAN, TILE, both_axes};
+use super::filters::Transformed;
+use super::panel::Panel;
+use super::store::{Bands, Layout, Tally};
+use super::transform::POINTS;
 use crate::features::Features;
-use crate::jobs::with_scratch;
-use crate::{Extent, Input, Write};
+use crate::jobs::{knob, with_scratch};
+use crate::product::{self, GROUP, PANEL};
+use crate::{Input, Kernel};
 
-/// The tiles that go through the three stages together.
-const PANEL: usize = 2 * GROUP;
-
-/// Where a convolution's result goes.
-pub struct Target<'a> {
-    pub map: &'a mut Features,
-    /// The size at which the convolution runs.
-    pub extent: Extent,
-    /// Whether each 2x2 results are summed into one pixel, which is the gradient of upsampling.
-    pub halved: bool,
-    pub write: Write,
-}
-
-/// Some whole bands of the target, which are contiguous in memory.
-struct Job<'a> {
-    tiles: Range<usize>,
-    first_row: usize,
-    lines: &'a mut [Line],
-}
-
-/// The target without its memory.
-#[derive(Clone, Copy)]
-struct Layout {
-    tiling: Tiling,
-    stored: Extent,
-    blocks: usize,
-    halved: bool,
-    write: Write,
-}
-
-pub fn run(level: Level, inputs: &[Input<Features>], filters: &Filters, target: Target) {
-    let Target { map, extent, halved, write } = target;
-    let layout = Layout { tiling: Tiling::new(extent), stored: map.extent, blocks: map.blocks(), halved, write };
-    let blocks = [inputs.iter().map(|input| input.map.blocks()).sum(), layout.blocks];
-    layout.jobs(map.lines_mut()).into_par_iter().with_max_len(1).for_each(|mut job| {
-        with_scratch(blocks.map(Panel::<PANEL>::len).iter().sum(), |scratch| {
-            let [mut sources, mut results] = Panel::<PANEL>::pair(scratch, blocks);
-            for first in job.tiles.clone().step_by(PANEL) {
-                let tiles = first..job.tiles.end.min(first + PANEL);
-                dispatch!(level, simd => sources.load_inputs(simd, inputs, &layout.tiling, tiles.clone()));
+pub fn run(level: Level, inputs: &[Input<Features>], filters: &Transformed, layout: Layout, out: &mut Features) {
+    assert!(!layout.halved || layout.tiling.side.is_multiple_of(2), "only 3x3 filters read upsampled inputs");
+    let tiling = layout.tiling;
+    let [from, to] = [inputs.iter().map(|input| input.map.blocks()).sum(), out.blocks()];
+    // Filters that outgrow the cache are fetched again for each panel, and then a long panel pays.
+    let panel_len = if from * to > knob("BIG", 16) { PANEL } else { knob("PANEL", 2 * GROUP) };
+    let pf = knob("PF", 3);
+    let (lines, sums) = out.lines_and_sums(tiling.bands());
+    jobs(&layout, panel_len, lines, sums).into_par_iter().with_max_len(1).for_each(|mut bands| {
+        bands.sums.fill(Default::default());
+        let (end, first_row) = (bands.numbers.end * tiling.across, layout.first_row(bands.numbers.start));
+        with_scratch(Panel::len(from) + Panel::len(to), |mut scratch| {
+            let (mut sources, mut results) = (Panel::take(&mut scratch, from), Panel::take(&mut scratch, to));
+            for first in (bands.numbers.start * tiling.across..end).step_by(panel_len) {
+                let tiles = first..end.min(first + panel_len);
+                dispatch!(level, simd => sources.load_inputs(simd, inputs, 0, &tiling, tiles.clone()));
+                let (mut own, mut next) = (tiling.tiles(tiles.clone()), tiling.tiles(tiles.end..end.min(tiles.end + panel_len)));
                 dispatch!(level, simd => for point in 0..POINTS {
-                    let filters = |block| filters.at(block, point);
-                    product::outputs(simd, sources.point(point), filters, tiles.len(), results.point_mut(point));
+                    if pf & 1 > 0 { for tile in own.due_at(point) {
+                        layout.prefetch(simd, tile, bands.lines, first_row);
+                    } }
+                    if pf & 2 > 0 { for tile in next.due_at(point) {
+                        sources.prefetch_inputs(simd, inputs, 0, &tiling, tile);
+                    } }
+                    product::outputs(simd, sources.point(point), filters.at(point), tiles.len(), results.point_mut(point));
                 });
-                dispatch!(level, simd => layout.store(simd, &results, tiles, &mut job));
+                match tiling.kernel {
+                    Kernel::Three => dispatch!(level, simd => layout.store::<_, 4>(simd, &results, tiles, &mut bands)),
+                    Kernel::Four => dispatch!(level, simd => layout.store::<_, 3>(simd, &results, tiles, &mut bands)),
+                }
             }
         });
     });
+    if matches!(layout.tally, Tally::Nothing) {
+        out.band_sums.clear();
+    }
 }
 
-impl Layout {
-    fn jobs<'a>(&self, mut lines: &'a mut [Line]) -> Vec<Job<'a>> {
-        let Tiling { across, down, .. } = self.tiling;
-        // Small enough to share out evenly, and with few idle places in the last group of tiles.
-        let cost = |bands: &usize| {
-            ((bands * across).next_multiple_of(GROUP) * 100).div_ceil(bands * across) + bands * across / PANEL
-        };
-        let most = self.tiling.bands().div_ceil(2);
-        let job_bands = (PANEL.div_ceil(across).min(most)..=most).min_by_key(cost).unwrap_or(1);
-        let row_of = |band: usize| band / down * self.stored.height + ((band % down * TILE) >> u8::from(self.halved));
-        let job = |first: usize| {
-            let end = self.tiling.bands().min(first + job_bands);
-            let len = (row_of(end) - row_of(first)) * self.stored.width * self.blocks;
-            let lines = lines.split_off_mut(..len).expect("the bands cover the map");
-            Job { tiles: first * across..end * across, first_row: row_of(first), lines }
-        };
-        (0..self.tiling.bands()).step_by(job_bands).map(job).collect()
-    }
-
-    #[inline(always)]
-    fn store<S: Simd>(&self, simd: S, results: &Panel<PANEL>, tiles: Range<usize>, job: &mut Job) {
-        let (row_len, shift) = (self.stored.width * self.blocks, u8::from(self.halved));
-        for (slot, number) in tiles.enumerate() {
-            let tile = self.tiling.tile(number);
-            let (rows, columns) = (self.tiling.extent.height - tile.y, self.tiling.extent.width - tile.x);
-            let row = tile.image * self.stored.height + (tile.y >> shift) - job.first_row;
-            for block in 0..self.blocks {
-                let lines = &mut job.lines[row * row_len + (tile.x >> shift) * self.blocks + block..];
-                let mut pairs = [splat(simd, 0.0); TILE / 2];
-                both_axes(
-                    simd,
-                    #[inline(always)]
-                    |points| transform::output(points),
-                    #[inline(always)]
-                    |y, x| results.get(simd, y * SPAN + x, block, slot),
-                    #[inline(always)]
-                    |y, values| {
-                        for x in 0..TILE {
-                            if y < rows && x < columns {
-                                if self.halved {
-                                    pairs[x / 2] += values[x];
-                                } else {
-                                    self.write.store(values[x], &mut lines[y * row_len + x * self.blocks]);
-                                }
-                            }
-                        }
-                        if self.halved && y % 2 == 1 && y <= rows {
-                            for (x, sum) in pairs.iter_mut().enumerate() {
-                                if 2 * x < columns {
-                                    self.write.store(*sum, &mut lines[y / 2 * row_len + x * self.blocks]);
-                                }
-                                *sum = splat(simd, 0.0);
-                            }
-                        }
-                    },
-                );
-            }
-        }
-    }
+/// Sums are kept by band, so the cut may follow the number of threads.
+fn jobs<'a>(
+    layout: &Layout,
+    panel_len: usize,
+    mut lines: &'a mut [Line],
+    mut sums: &'a mut [[Line; 2]],
+) -> Vec<Bands<'a>> {
+    let (bands, across, blocks) = (layout.tiling.bands(), layout.tiling.across, layout.stored.blocks());
+    let threads = rayon::current_num_threads();
+    // A job's first panel comes without prefetching and its last is seldom full, but many jobs share out better.
+    let each = (bands * across / (threads * panel_len * knob("JOBP", 4))).clamp(1, knob("EACH", 8));
+    let count = (threads * each).min((bands * across).div_ceil(GROUP)).min(bands);
+    let job = |numbers: Range<usize>| {
+        let len = (layout.first_row(numbers.end) - layout.first_row(numbers.start)) * layout.stored.width * blocks;
+        let parts = lines.split_off_mut(..len).zip(sums.split_off_mut(..numbers.len() * blocks));
+        let (lines, sums) = parts.expect("the bands cover the map");
+        Bands { numbers, lines, sums }
+    };
+    (0..count).map(|index| index * bands / count..(index + 1) * bands / count).map(job).collect()
 }

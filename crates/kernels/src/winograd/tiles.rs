@@ -1,33 +1,40 @@
-//! Cuts maps into tiles, and transforms a run of tiles into a panel.
+//! Cuts maps into tiles.
 
-use std::array::from_fn;
 use std::ops::Range;
 
-use lungaug_core::simd::{Line, Simd, Vector, splat};
+use lungaug_core::simd::{Line, Simd};
 
-use super::transform::{self, POINTS, SPAN, TILE, both_axes};
-use crate::features::Features;
-use crate::{Extent, Input};
+use super::transform::{POINTS, SPAN};
+use crate::prefetch::prefetch;
+use crate::{Extent, Kernel};
 
 /// Tiles are numbered through the whole batch, in reading order. A row of them is a band.
 #[derive(Clone, Copy)]
 pub struct Tiling {
+    /// The size at which the convolution runs.
     pub extent: Extent,
+    pub kernel: Kernel,
+    /// The side of a tile of outputs.
+    pub side: usize,
+    /// How far above and to the left of a tile its inputs start.
+    pub margin: usize,
     pub across: usize,
     pub down: usize,
 }
 
-/// A tile's image, and its first row and column.
+/// A tile's band and image, and its first row and column.
 #[derive(Clone, Copy)]
 pub struct Tile {
+    pub band: usize,
     pub image: usize,
     pub y: usize,
     pub x: usize,
 }
 
 impl Tiling {
-    pub fn new(extent: Extent) -> Self {
-        Self { extent, across: extent.width.div_ceil(TILE), down: extent.height.div_ceil(TILE) }
+    pub fn new(extent: Extent, kernel: Kernel, margin: usize) -> Self {
+        let side = SPAN + 1 - kernel.side();
+        Self { extent, kernel, side, margin, across: extent.width.div_ceil(side), down: extent.height.div_ceil(side) }
     }
 
     pub fn bands(&self) -> usize {
@@ -35,147 +42,74 @@ impl Tiling {
     }
 
     #[inline(always)]
-    pub fn tile(&self, number: usize) -> Tile {
-        let band = number / self.across;
-        Tile { image: band / self.down, y: band % self.down * TILE, x: number % self.across * TILE }
-    }
-}
-
-/// Up to `N` transformed tiles: for each point and block of channels, a line for each tile.
-pub struct Panel<'a, const N: usize> {
-    lines: &'a mut [Line],
-    pub blocks: usize,
-}
-
-impl<'a, const N: usize> Panel<'a, N> {
-    /// The spare line keeps the 36 points out of each other's cache sets.
-    #[inline(always)]
-    fn pitch(blocks: usize) -> usize {
-        blocks * N + 1
-    }
-
-    pub fn len(blocks: usize) -> usize {
-        POINTS * Self::pitch(blocks)
-    }
-
-    /// Two panels in one piece of scratch memory.
-    pub fn pair(scratch: &'a mut [Line], blocks: [usize; 2]) -> [Self; 2] {
-        let (first, second) = scratch.split_at_mut(Self::len(blocks[0]));
-        [Self { lines: first, blocks: blocks[0] }, Self { lines: second, blocks: blocks[1] }]
-    }
-
-    #[inline(always)]
-    pub fn point(&self, point: usize) -> &[[Line; N]] {
-        self.lines[point * Self::pitch(self.blocks)..][..self.blocks * N].as_chunks().0
-    }
-
-    #[inline(always)]
-    pub fn point_mut(&mut self, point: usize) -> &mut [[Line; N]] {
-        self.lines[point * Self::pitch(self.blocks)..][..self.blocks * N].as_chunks_mut().0
-    }
-
-    #[inline(always)]
-    pub fn get<S: Simd>(&self, simd: S, point: usize, block: usize, slot: usize) -> Vector<S> {
-        self.lines[point * Self::pitch(self.blocks) + block * N + slot].get(simd)
-    }
-
-    #[inline(always)]
-    fn set_row<S: Simd>(&mut self, y: usize, block: usize, slot: usize, row: [Vector<S>; SPAN]) {
-        let pitch = Self::pitch(self.blocks);
-        let lines = &mut self.lines[y * SPAN * pitch + block * N + slot..][..=(SPAN - 1) * pitch];
-        for x in 0..SPAN {
-            lines[x * pitch].set(row[x]);
+    pub fn tiles(&self, numbers: Range<usize>) -> Tiles {
+        let band = numbers.start / self.across;
+        let (y, x) = (band % self.down * self.side, numbers.start % self.across * self.side);
+        Tiles {
+            next: Tile { band, image: band / self.down, y, x },
+            left: numbers.len(),
+            extent: self.extent,
+            side: self.side,
         }
     }
 
-    /// Reads the joined inputs, through their activations and upsampling.
+    /// Asks for the pixels that a tile adds to those of the tiles before it, when it reads `ahead` pixels past its own.
     #[inline(always)]
-    pub fn load_inputs<S: Simd>(&mut self, simd: S, inputs: &[Input<Features>], tiling: &Tiling, tiles: Range<usize>) {
-        for (slot, number) in tiles.enumerate() {
-            let mut first_block = 0;
-            for input in inputs {
-                let window = Window::<SPAN>::new(input.map, input.upsampled, tiling, tiling.tile(number), 1);
-                for (block, activation) in input.map.activation.iter().enumerate() {
-                    let activation = *activation;
-                    window.transform(
-                        simd,
-                        block,
-                        #[inline(always)]
-                        |line| activation.apply(simd, line),
-                        #[inline(always)]
-                        |values| transform::input(values),
-                        #[inline(always)]
-                        |y, row| self.set_row(y, first_block + block, slot, row),
-                    );
-                }
-                first_block += input.map.blocks();
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub fn load_output_gradient<S: Simd>(&mut self, simd: S, map: &Features, tiling: &Tiling, tiles: Range<usize>) {
-        for (slot, number) in tiles.enumerate() {
-            let window = Window::<TILE>::new(map, false, tiling, tiling.tile(number), 0);
-            for block in 0..map.blocks() {
-                window.transform(
-                    simd,
-                    block,
-                    #[inline(always)]
-                    |line| line.get(simd),
-                    #[inline(always)]
-                    |values| transform::output_gradient(values),
-                    #[inline(always)]
-                    |y, row| self.set_row(y, block, slot, row),
-                );
-            }
-        }
-    }
-}
-
-/// Where the rows and columns around a tile lie in a map.
-struct Window<'a, const SIDE: usize> {
-    lines: &'a [Line],
-    rows: [usize; SIDE],
-    columns: [usize; SIDE],
-}
-
-/// The offset of a row or column of zero padding. It, and the sum of two, lie past the end of any map.
-const OUTSIDE: usize = usize::MAX / 4;
-
-impl<'a, const SIDE: usize> Window<'a, SIDE> {
-    #[inline(always)]
-    fn new(map: &'a Features, upsampled: bool, tiling: &Tiling, tile: Tile, margin: usize) -> Self {
-        let place = |at: usize, size: usize, first: usize, stride: usize| {
-            let at = at.wrapping_sub(margin);
-            if at < size { (first + (at >> u8::from(upsampled))) * stride } else { OUTSIDE }
+    pub fn prefetch<S: Simd>(&self, simd: S, tile: Tile, ahead: usize, part: Part) {
+        let span = |at: usize, size: usize| {
+            let start = if at == 0 { 0 } else { at + ahead };
+            (start >> part.shift).min(size)..((at + ahead + self.side) >> part.shift).min(size)
         };
-        Self {
-            lines: map.lines(),
-            rows: from_fn(|i| place(tile.y + i, tiling.extent.height, tile.image * map.extent.height, map.row_len())),
-            columns: from_fn(|i| place(tile.x + i, tiling.extent.width, 0, map.blocks())),
+        let (columns, blocks) = (span(tile.x, part.extent.width), part.extent.blocks());
+        for y in span(tile.y, part.extent.height) {
+            let row = (tile.image * part.extent.height + y - part.first_row) * part.extent.width;
+            let lines = part.lines.get((row + columns.start) * blocks..(row + columns.end) * blocks);
+            prefetch(simd, lines.unwrap_or_default());
         }
     }
+}
+
+/// Some rows of a map.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub lines: &'a [Line],
+    pub extent: Extent,
+    pub first_row: usize,
+    /// 1 if the map has half the size of the tiling.
+    pub shift: u8,
+}
+
+/// A run of tiles, without a division for each.
+pub struct Tiles {
+    next: Tile,
+    left: usize,
+    extent: Extent,
+    side: usize,
+}
+
+impl Tiles {
+    /// The share of the run that falls to one of the points, which must be asked for in order.
+    #[inline(always)]
+    pub fn due_at(&mut self, point: usize) -> impl Iterator<Item = Tile> {
+        let count = self.left.div_ceil(POINTS - point);
+        self.take(count)
+    }
+}
+
+impl Iterator for Tiles {
+    type Item = Tile;
 
     #[inline(always)]
-    fn transform<S: Simd>(
-        &self,
-        simd: S,
-        block: usize,
-        read: impl Fn(&Line) -> Vector<S>,
-        transform: impl Fn([Vector<S>; SIDE]) -> [Vector<S>; SPAN],
-        write: impl FnMut(usize, [Vector<S>; SPAN]),
-    ) {
-        let lines = &self.lines[block..];
-        both_axes(
-            simd,
-            transform,
-            #[inline(always)]
-            |y, x| match lines.get(self.rows[y] + self.columns[x]) {
-                Some(line) => read(line),
-                None => splat(simd, 0.0),
-            },
-            write,
-        );
+    fn next(&mut self) -> Option<Tile> {
+        self.left = self.left.checked_sub(1)?;
+        let (tile, band) = (self.next, self.next.band + 1);
+        self.next = if tile.x + self.side < self.extent.width {
+            Tile { x: tile.x + self.side, ..tile }
+        } else if tile.y + self.side < self.extent.height {
+            Tile { band, y: tile.y + self.side, x: 0, ..tile }
+        } else {
+            Tile { band, image: tile.image + 1, y: 0, x: 0 }
+        };
+        Some(tile)
     }
 }

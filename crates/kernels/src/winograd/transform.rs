@@ -1,13 +1,10 @@
-//! The one-dimensional transforms at the points 0, 1, -1, 2, -2 and infinity, and their use along both axes.
+//! The one-dimensional transforms at the points 0, 1, -1, 2, -2 and infinity, and their use along both axes. Both
+//! sizes of filter share them: a filter and a tile of outputs are polynomials whose lengths add up to 7.
 
 use lungaug_core::simd::{Simd, SimdFloat, Vector, splat};
 
-pub const KERNEL: usize = 3;
-pub const TAPS: usize = KERNEL * KERNEL;
-/// The side of a tile of outputs.
-pub const TILE: usize = 4;
 /// The side of the inputs that a tile reads.
-pub const SPAN: usize = TILE + KERNEL - 1;
+pub const SPAN: usize = 6;
 pub const POINTS: usize = SPAN * SPAN;
 
 /// Applies `transform` down the columns of what `read` gives, then along the rows into `write`.
@@ -48,40 +45,46 @@ pub fn input<S: Simd>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; SPAN
     ]
 }
 
+/// A polynomial of three or four coefficients at the points. It transforms the gradient of a tile of outputs.
 #[inline(always)]
-pub fn output<S: Simd>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; TILE] {
+pub fn evaluate<S: Simd, const N: usize>(terms: [Vector<S>; N]) -> [Vector<S>; SPAN] {
+    let (a, b, c, last) = (terms[0], terms[1], terms[2], terms[N - 1]);
+    let (even_near, even_far) = (a + c, c.mul_add(4.0, a));
+    let (odd_near, odd_far) = if N == 4 { (b + last, last.mul_add(4.0, b)) } else { (b, b) };
+    [
+        a,
+        even_near + odd_near,
+        even_near - odd_near,
+        odd_far.mul_add(2.0, even_far),
+        odd_far.mul_add(-2.0, even_far),
+        last,
+    ]
+}
+
+/// The transpose of [`evaluate`].
+#[inline(always)]
+pub fn output<S: Simd, const N: usize>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; N] {
     let (even_near, odd_near, even_far, odd_far) = (b + c, b - c, d + e, d - e);
-    [
-        a + even_near + even_far,
-        odd_far.mul_add(2.0, odd_near),
-        even_far.mul_add(4.0, even_near),
-        odd_far.mul_add(8.0, odd_near) + f,
-    ]
-}
-
-/// The transpose of [`output`].
-#[inline(always)]
-pub fn output_gradient<S: Simd>([a, b, c, d]: [Vector<S>; TILE]) -> [Vector<S>; SPAN] {
-    let (even_near, odd_near, even_far, odd_far) = (a + c, b + d, c.mul_add(4.0, a), d.mul_add(4.0, b));
-    [a, even_near + odd_near, even_near - odd_near, odd_far.mul_add(2.0, even_far), odd_far.mul_add(-2.0, even_far), d]
+    let mut terms = [odd_far.mul_add(8.0, odd_near); N];
+    terms[0] = a + even_near + even_far;
+    terms[1] = odd_far.mul_add(2.0, odd_near);
+    terms[2] = even_far.mul_add(4.0, even_near);
+    terms[N - 1] += f;
+    terms
 }
 
 #[inline(always)]
-pub fn filter<S: Simd>([a, b, c]: [Vector<S>; KERNEL]) -> [Vector<S>; SPAN] {
-    let (near, far) = ((a + c) * (-1.0 / 6.0), c.mul_add(4.0, a) * (1.0 / 24.0));
-    [
-        a * 0.25,
-        b.mul_add(-1.0 / 6.0, near),
-        b.mul_add(1.0 / 6.0, near),
-        b.mul_add(1.0 / 12.0, far),
-        b.mul_add(-1.0 / 12.0, far),
-        c,
-    ]
+fn weighted<S: Simd>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; SPAN] {
+    [a * 0.25, b * (-1.0 / 6.0), c * (-1.0 / 6.0), d * (1.0 / 24.0), e * (1.0 / 24.0), f]
+}
+
+#[inline(always)]
+pub fn filter<S: Simd, const N: usize>(taps: [Vector<S>; N]) -> [Vector<S>; SPAN] {
+    weighted(evaluate(taps))
 }
 
 /// The transpose of [`filter`].
 #[inline(always)]
-pub fn filter_gradient<S: Simd>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; KERNEL] {
-    let (near, far) = ((b + c) * (-1.0 / 6.0), (d + e) * (1.0 / 24.0));
-    [a.mul_add(0.25, near + far), (b - c).mul_add(-1.0 / 6.0, (d - e) * (1.0 / 12.0)), far.mul_add(4.0, near + f)]
+pub fn filter_gradient<S: Simd, const N: usize>(points: [Vector<S>; SPAN]) -> [Vector<S>; N] {
+    output(weighted(points))
 }

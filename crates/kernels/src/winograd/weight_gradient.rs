@@ -1,95 +1,148 @@
+use std::ops::Range;
+
 use lungaug_core::fearless_simd::dispatch;
-use lungaug_core::simd::{LANES, Level, Line, Simd, SimdBase};
+use lungaug_core::simd::{LANES, Level, Line, Simd, splat, store_first, transpose};
 use rayon::prelude::*;
 
-use super::filters::{padded_channels, point_pitch};
-use super::product::add_filter_gradients;
-use super::tiles::{Panel, Tiling};
-use super::transform::{self, KERNEL, POINTS, SPAN, TAPS, both_axes};
-use crate::Input;
+use super::filters::{POINT_PITCH, SQUARE_PITCH, channels_of};
+use super::panel::{Panel, whole};
+use super::tiles::Tiling;
+use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::Features;
-use crate::jobs::{grown, with_scratch};
+use crate::jobs::{grown, knob, with_scratch};
+use crate::product::filter_gradients;
+use crate::{Input, Kernel, Write};
 
-/// The tiles that are summed in registers before the totals in memory are touched.
-const PANEL: usize = 36;
-/// Each job has totals of its own, which cost about as much as 30 tiles to clear and to join.
-const LEAST_JOB_TILES: usize = 256;
-const MOST_JOBS: usize = 32;
+/// Each run of tiles has a gradient of its own, which costs about as much as ten tiles to transform and to join.
+const LEAST_RUN_TILES: usize = 256;
+const MOST_RUNS: usize = 32;
 
+/// The tiles are cut into runs by shape alone. The input blocks of a run are shared out to suit the threads, which
+/// changes no sum.
 pub fn run(
     level: Level,
     inputs: &[Input<Features>],
     out_gradient: &Features,
+    tiling: Tiling,
     partial: &mut Vec<Line>,
     gradient: &mut [f32],
 ) {
-    let (tiling, channels) = (Tiling::new(out_gradient.extent), padded_channels(inputs));
+    let (channels, out_blocks, kernel) = (channels_of(inputs), out_gradient.blocks(), tiling.kernel);
     let tile_count = tiling.bands() * tiling.across;
-    let jobs = 1 << (tile_count / LEAST_JOB_TILES).clamp(2, MOST_JOBS).ilog2();
-    let blocks = [channels.len() / LANES, out_gradient.blocks()];
-    // Totals are laid out as filters are.
-    let pitch = point_pitch(channels.len());
-    let (block_len, job_len) = (POINTS * pitch, blocks[1] * POINTS * pitch);
-    let partial = grown(partial, jobs * job_len);
+    let runs = 1 << (tile_count / knob("RUN", LEAST_RUN_TILES)).clamp(1, knob("RUNS", MOST_RUNS)).ilog2();
+    let groups = rayon::current_num_threads().div_ceil(runs).max(channels.len().div_ceil(knob("GROUP", 4)));
+    let group_blocks = channels.len().div_ceil(groups);
+    // For each input block, output block and input lane, a line for each tap.
+    let block_len = out_blocks * LANES * kernel.taps();
+    let partial = grown(partial, runs * channels.len() * block_len);
 
-    partial.par_chunks_mut(job_len).enumerate().with_max_len(1).for_each(|(job, totals)| {
-        totals.fill(Line::default());
-        let (start, end) = (job * tile_count / jobs, (job + 1) * tile_count / jobs);
-        with_scratch(blocks.map(Panel::<PANEL>::len).iter().sum(), |scratch| {
-            let [mut sources, mut gradients] = Panel::<PANEL>::pair(scratch, blocks);
-            for tiles in (start..end).step_by(PANEL).map(|first| first..end.min(first + PANEL)) {
-                dispatch!(level, simd => sources.load_inputs(simd, inputs, &tiling, tiles.clone()));
-                dispatch!(level, simd => gradients.load_output_gradient(simd, out_gradient, &tiling, tiles.clone()));
-                dispatch!(level, simd => for point in 0..POINTS {
-                    let totals = (&mut totals[point * pitch..], block_len);
-                    add_filter_gradients(simd, sources.point(point), gradients.point(point), tiles.len(), totals);
-                });
-            }
+    partial.par_chunks_mut(channels.len() * block_len).enumerate().with_max_len(1).for_each(|(run, partial)| {
+        partial.par_chunks_mut(group_blocks * block_len).enumerate().with_max_len(1).for_each(|(group, taps)| {
+            let blocks = group * group_blocks..group * group_blocks + taps.len() / block_len;
+            let tiles = run * tile_count / runs..(run + 1) * tile_count / runs;
+            sum_tiles(level, inputs, blocks, out_gradient, &tiling, tiles, taps);
         });
     });
 
     let filter_len = gradient.len() / out_gradient.extent.channels;
-    gradient.par_chunks_mut(LANES * filter_len).enumerate().for_each(|(block, gradient)| {
-        with_scratch(block_len, |totals| {
-            totals.copy_from_slice(&partial[block * block_len..][..block_len]);
-            dispatch!(level, simd => {
-                for job in partial.chunks(job_len).skip(1) {
-                    for (total, part) in totals.iter_mut().zip(&job[block * block_len..]) {
-                        total.set(total.get(simd) + part.get(simd));
-                    }
+    gradient.par_chunks_mut(LANES * filter_len).enumerate().for_each(|(out_block, gradient)| {
+        let partial = &partial[out_block * LANES * kernel.taps()..];
+        match kernel {
+            Kernel::Three => {
+                dispatch!(level, simd => join::<_, 9>(simd, partial, block_len, &channels, gradient, filter_len))
+            }
+            Kernel::Four => {
+                dispatch!(level, simd => join::<_, 16>(simd, partial, block_len, &channels, gradient, filter_len))
+            }
+        }
+    });
+}
+
+fn sum_tiles(
+    level: Level,
+    inputs: &[Input<Features>],
+    blocks: Range<usize>,
+    out_gradient: &Features,
+    tiling: &Tiling,
+    run: Range<usize>,
+    taps: &mut [Line],
+) {
+    let (from, to) = (blocks.len(), out_gradient.blocks());
+    let panel_len = run.len().div_ceil(run.len().div_ceil(knob("WPANEL", 36)));
+    let pf = knob("WPF", 1);
+    with_scratch(Panel::len(from) + Panel::len(to) + from * to * SQUARE_PITCH, |mut totals| {
+        let (mut sources, mut gradients) = (Panel::take(&mut totals, from), Panel::take(&mut totals, to));
+        for first in run.clone().step_by(panel_len) {
+            let tiles = first..run.end.min(first + panel_len);
+            dispatch!(level, simd => sources.load_inputs(simd, inputs, blocks.start, tiling, tiles.clone()));
+            match tiling.kernel {
+                Kernel::Three => {
+                    dispatch!(level, simd => gradients.load_output_gradient::<_, 4>(simd, out_gradient, tiling, tiles.clone()))
                 }
-                transform_back(simd, totals, &channels, gradient, filter_len);
+                Kernel::Four => {
+                    dispatch!(level, simd => gradients.load_output_gradient::<_, 3>(simd, out_gradient, tiling, tiles.clone()))
+                }
+            }
+            let write = if first == run.start { Write::Replace } else { Write::Add };
+            let mut next = tiling.tiles(tiles.end..run.end.min(tiles.end + panel_len));
+            dispatch!(level, simd => for point in 0..POINTS {
+                if pf > 0 { for tile in next.due_at(point) {
+                    sources.prefetch_inputs(simd, inputs, blocks.start, tiling, tile);
+                    tiling.prefetch(simd, tile, 0, whole(out_gradient, false));
+                } }
+                let totals = (&mut totals[point * POINT_PITCH..], SQUARE_PITCH);
+                filter_gradients(simd, [sources.point(point), gradients.point(point)], tiles.len(), totals, write);
             });
-        });
+        }
+        match tiling.kernel {
+            Kernel::Three => dispatch!(level, simd => transform_back::<_, 3>(simd, totals, taps)),
+            Kernel::Four => dispatch!(level, simd => transform_back::<_, 4>(simd, totals, taps)),
+        }
     });
 }
 
 #[inline(always)]
-fn transform_back<S: Simd>(
+fn transform_back<S: Simd, const K: usize>(simd: S, totals: &[Line], taps: &mut [Line]) {
+    for (square, taps) in totals.chunks_exact(SQUARE_PITCH).zip(taps.chunks_exact_mut(LANES * K * K)) {
+        for (lane, taps) in taps.chunks_exact_mut(K * K).enumerate() {
+            both_axes::<S, SPAN, K>(
+                simd,
+                #[inline(always)]
+                |points| transform::filter_gradient(points),
+                #[inline(always)]
+                |y, x| square[(y * SPAN + x) * POINT_PITCH + lane].get(simd),
+                #[inline(always)]
+                |y, row| {
+                    for x in 0..K {
+                        taps[y * K + x].set(row[x]);
+                    }
+                },
+            );
+        }
+    }
+}
+
+/// Adds up the runs' gradients for one block of outputs, and lays them out as the weights are.
+#[inline(always)]
+fn join<S: Simd, const TAPS: usize>(
     simd: S,
-    totals: &[Line],
-    channels: &[Option<usize>],
+    partial: &[Line],
+    block_len: usize,
+    channels: &[Range<usize>],
     gradient: &mut [f32],
     filter_len: usize,
 ) {
-    for (lane, channel) in channels.iter().enumerate() {
-        let Some(channel) = channel else { continue };
-        let mut taps = [[0.0; LANES]; TAPS];
-        both_axes(
-            simd,
-            #[inline(always)]
-            |points| transform::filter_gradient(points),
-            #[inline(always)]
-            |y, x| totals[(y * SPAN + x) * point_pitch(channels.len()) + lane].get(simd),
-            #[inline(always)]
-            |y, row| {
-                for x in 0..KERNEL {
-                    taps[y * KERNEL + x] = row[x].to_array();
+    for (block, inputs) in channels.iter().enumerate() {
+        for (lane, input) in inputs.clone().enumerate() {
+            let mut by_tap = [splat(simd, 0.0); LANES];
+            for run in partial.chunks(channels.len() * block_len) {
+                for (sum, line) in by_tap.iter_mut().zip(&run[block * block_len + lane * TAPS..][..TAPS]) {
+                    *sum += line.get(simd);
                 }
-            },
-        );
-        for (output, filter) in gradient.chunks_exact_mut(filter_len).take(LANES).enumerate() {
-            filter[channel * TAPS..][..TAPS].iter_mut().zip(&taps).for_each(|(value, tap)| *value = tap[output]);
+            }
+            for (filters, taps) in gradient.chunks_exact_mut(filter_len).zip(transpose(by_tap)) {
+                store_first(taps, &mut filters[input * TAPS..], TAPS);
+            }
         }
     }
 }

@@ -8,8 +8,6 @@ mod tests;
 mod tuned;
 mod walk;
 
-use std::sync::Arc;
-
 use candle_core::{Result, Tensor};
 use lungaug_kernels::{ChannelMoments, Loss};
 
@@ -18,13 +16,8 @@ use crate::batch::Batch;
 use crate::network::Graph;
 
 pub trait Executor: Send {
-    /// The loss, ready for `backward`, with batch norm on the batch's own moments, which are given too.
-    fn training_loss(
-        &mut self,
-        parameters: &Tensor,
-        batch: Arc<Batch>,
-        loss: Loss,
-    ) -> Result<(Tensor, Vec<ChannelMoments>)>;
+    /// Goes forward and back, with batch norm on the batch's own moments.
+    fn learn(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<Lesson>;
 
     /// For each output the logit of every pixel, with batch norm on `moments`. Also the loss, if it is asked for.
     fn infer(
@@ -34,6 +27,13 @@ pub trait Executor: Send {
         batch: &Batch,
         loss: Option<Loss>,
     ) -> Result<Inference>;
+}
+
+pub struct Lesson {
+    pub loss: f32,
+    /// The loss's gradient, which the next lesson may overwrite.
+    pub gradient: Tensor,
+    pub moments: Vec<ChannelMoments>,
 }
 
 pub struct Inference {

@@ -1,28 +1,25 @@
 //! The graph in candle's own operations, for any device.
 
-use std::ops::Range;
-use std::sync::Arc;
-
-use candle_core::{D, Result, Tensor};
+use candle_core::{D, Result, Tensor, Var};
 use lungaug_kernels::{ChannelMoments, Extent, Loss, NORM_EPSILON};
+use std::ops::Range;
 
-use super::{Executor, Inference};
+use super::{Executor, Inference, Lesson};
 use crate::batch::Batch;
-use crate::network::{Graph, KERNEL, Op};
+use crate::network::{Graph, Op, UP_SIDE};
 
 pub struct Plain(pub Graph);
 
 impl Executor for Plain {
-    fn training_loss(
-        &mut self,
-        parameters: &Tensor,
-        batch: Arc<Batch>,
-        loss: Loss,
-    ) -> Result<(Tensor, Vec<ChannelMoments>)> {
-        let (logits, measured) = self.logits(parameters, None, &batch)?;
+    fn learn(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<Lesson> {
+        let parameters = Var::from_tensor(parameters)?;
+        let (logits, measured) = self.logits(&parameters, None, batch)?;
         let [means, variances] = measured.map(|parts| Tensor::cat(&parts, 0)?.to_vec1::<f32>());
         let moments = means?.into_iter().zip(variances?).map(|(mean, variance)| ChannelMoments { mean, variance });
-        Ok((loss_of(&logits, &batch, loss)?, moments.collect()))
+        let loss = loss_of(&logits, batch, loss)?;
+        // A gradient holds on to its graph, and so would everything computed from it.
+        let gradient = loss.backward()?.remove(&parameters).expect("the loss depends on the parameters").detach();
+        Ok(Lesson { loss: loss.to_scalar()?, gradient, moments: moments.collect() })
     }
 
     fn infer(
@@ -32,7 +29,7 @@ impl Executor for Plain {
         batch: &Batch,
         loss: Option<Loss>,
     ) -> Result<Inference> {
-        let (logits, _) = self.logits(&parameters.detach(), Some(moments), batch)?;
+        let (logits, _) = self.logits(parameters, Some(moments), batch)?;
         let loss = loss.map(|loss| loss_of(&logits, batch, loss)?.to_scalar()).transpose()?;
         Ok(Inference { logits: logits.flatten_all()?.to_vec1()?, loss })
     }
@@ -51,21 +48,26 @@ impl Plain {
         let images = Tensor::from_slice(&batch.images, (extent.batch, 1, extent.height, extent.width), device)?;
         let (mut maps, mut measured) = (Vec::<Tensor>::new(), [Vec::new(), Vec::new()]);
         for node in &graph.nodes {
-            let unit = match &node.op {
-                Op::Unit(unit) => unit,
-                Op::Pool(input) => {
-                    maps.push(pool(&maps[*input])?);
-                    continue;
-                }
+            let input = |number: usize| &maps[node.inputs[number]];
+            let Op::Unit(unit) = &node.op else {
+                maps.push(match &node.op {
+                    Op::Up { weights, .. } => deconvolve(input(0), &part(weights)?, node.extent(extent))?,
+                    Op::Sum => (input(0) + input(1))?,
+                    _ => pool(input(0))?,
+                });
+                continue;
             };
             let read = |&input: &usize| match graph.nodes[input].level > node.level {
                 true => upsample(&maps[input], node.extent(extent)),
                 false => Ok(maps[input].clone()),
             };
-            let inputs = unit.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+            let inputs = node.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
             let joined = if inputs.is_empty() { images.clone() } else { Tensor::cat(&inputs, 1)? };
-            let filters = part(&unit.filters)?.reshape((node.channels, (), KERNEL, KERNEL))?;
-            let convolved = joined.contiguous()?.conv2d(&filters, 1, 1, 1, 1)?;
+            let side = graph.kernel.side();
+            let filters = part(&unit.filters)?.reshape((node.channels, (), side, side))?;
+            // candle pads all sides alike.
+            let padded = joined.pad_with_zeros(2, 0, side - 3)?.pad_with_zeros(3, 0, side - 3)?;
+            let convolved = padded.contiguous()?.conv2d(&filters, 1, 1, 1, 1)?;
 
             let by_channel = (1, node.channels, 1, 1);
             let moment = |get: fn(&ChannelMoments) -> f32, of_batch: &dyn Fn() -> Result<Tensor>| match fixed {
@@ -114,6 +116,18 @@ fn upsample(map: &Tensor, to: Extent) -> Result<Tensor> {
     let rows = batch * channels * height;
     let doubled = map.reshape((rows, 1, width, 1))?.broadcast_as((rows, 2, width, 2))?;
     doubled.reshape((batch, channels, 2 * height, 2 * width))?.narrow(2, 0, to.height)?.narrow(3, 0, to.width)
+}
+
+/// The taps do not overlap, so it is a matrix product.
+fn deconvolve(map: &Tensor, weights: &Tensor, to: Extent) -> Result<Tensor> {
+    let (batch, channels, height, width) = map.dims4()?;
+    let biases = weights.dim(0)? - to.channels;
+    let pixels = map.permute((0, 2, 3, 1))?.reshape(((), channels))?;
+    let taps = pixels.matmul(&weights.narrow(0, 0, biases)?.reshape((channels, ()))?)?;
+    let spread = taps.reshape((batch, height, width, to.channels, UP_SIDE, UP_SIDE))?.permute((0, 3, 1, 4, 2, 5))?;
+    let large = spread.reshape((batch, to.channels, UP_SIDE * height, UP_SIDE * width))?;
+    let biases = weights.narrow(0, biases, to.channels)?.reshape((1, to.channels, 1, 1))?;
+    large.narrow(2, 0, to.height)?.narrow(3, 0, to.width)?.broadcast_add(&biases)
 }
 
 fn loss_of(logits: &Tensor, batch: &Batch, loss: Loss) -> Result<Tensor> {

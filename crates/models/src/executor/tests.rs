@@ -1,15 +1,14 @@
-use std::sync::Arc;
-
-use candle_core::{Device, Var};
+use candle_core::{Device, Tensor};
 use lungaug_core::simd::{levels, with_level};
 use lungaug_core::{Normals, Seed};
 use lungaug_kernels::Loss;
 use rayon::prelude::*;
 
 use super::reference::{self, Reference};
-use super::{Executor, new};
+use super::{Executor, Lesson, new};
+use crate::NetworkKind::{FusionNet, Unet};
 use crate::batch::{Batch, checked_extent};
-use crate::network::{Graph, Weights};
+use crate::network::{Graph, Op, Weights};
 use crate::{Architecture, ExecutorKind, NetworkKind};
 
 const LOSS: Loss = Loss { cross_entropy: 0.7, dice: 1.3 };
@@ -18,13 +17,13 @@ struct Case {
     network: Architecture,
     graph: Graph,
     parameters: Vec<f32>,
-    batch: Arc<Batch>,
+    batch: Batch,
 }
 
 impl Case {
     /// Targets are hard, soft or ignored. Batch norm's parameters are moved off their neutral start.
-    fn new([width, depth, outputs]: [usize; 3], [images, rows, columns]: [usize; 3]) -> Self {
-        let network = Architecture { kind: NetworkKind::Unet, width, depth, outputs };
+    fn new(kind: NetworkKind, [width, depth, outputs]: [usize; 3], [images, rows, columns]: [usize; 3]) -> Self {
+        let network = Architecture { kind, width, depth, outputs };
         let (graph, extent) = (network.graph().unwrap(), checked_extent(images, rows, columns).unwrap());
         let (mut normals, mut draws) = (Normals::new(1), Seed::new(2).draws());
         let mut parameters = Weights::initial(&graph, Seed::new(3)).parameters;
@@ -35,7 +34,7 @@ impl Case {
         for pixel in (0..pixels).filter(|pixel| pixel % 7 != 3) {
             [0.25, 0.75].into_iter().for_each(|share| batch.targets[draws.below(classes) * pixels + pixel] += share);
         }
-        Self { network, graph, parameters, batch: Arc::new(batch) }
+        Self { network, graph, parameters, batch }
     }
 
     fn reference_loss(&self, nudged: usize, by: f64) -> f64 {
@@ -45,9 +44,8 @@ impl Case {
     }
 
     fn gradient(&self, executor: &mut dyn Executor) -> Vec<f32> {
-        let parameters = Var::new(self.parameters.as_slice(), &Device::Cpu).unwrap();
-        let (loss, _) = executor.training_loss(&parameters, self.batch.clone(), LOSS).unwrap();
-        loss.backward().unwrap().get(&parameters).unwrap().to_vec1().unwrap()
+        let parameters = Tensor::new(self.parameters.as_slice(), &Device::Cpu).unwrap();
+        executor.learn(&parameters, &self.batch, LOSS).unwrap().gradient.to_vec1().unwrap()
     }
 
     /// The plain executor, and the tuned one at every SIMD level.
@@ -59,19 +57,23 @@ impl Case {
     }
 
     fn tensors(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        self.graph
-            .units()
-            .flat_map(|(_, unit)| [unit.filters.clone(), unit.norm.clone()])
-            .chain([self.graph.head.clone()])
+        let places = self.graph.nodes.iter().flat_map(|node| match &node.op {
+            Op::Unit(unit) => vec![unit.filters.clone(), unit.norm.clone()],
+            Op::Up { weights, .. } => vec![weights.clone()],
+            Op::Pool | Op::Sum => Vec::new(),
+        });
+        places.chain([self.graph.head.clone()])
     }
 }
 
-fn odd_cases() -> [Case; 4] {
+fn odd_cases() -> [Case; 6] {
     [
-        Case::new([1, 1, 1], [2, 7, 5]),
-        Case::new([3, 2, 3], [3, 13, 18]),
-        Case::new([17, 1, 1], [2, 9, 11]),
-        Case::new([35, 0, 5], [1, 3, 51]),
+        Case::new(Unet, [1, 1, 1], [2, 7, 5]),
+        Case::new(Unet, [3, 2, 3], [3, 13, 18]),
+        Case::new(Unet, [17, 1, 1], [2, 9, 11]),
+        Case::new(Unet, [35, 0, 5], [1, 3, 51]),
+        Case::new(FusionNet, [3, 2, 6], [3, 10, 13]),
+        Case::new(FusionNet, [17, 1, 1], [2, 5, 7]),
     ]
 }
 
@@ -91,9 +93,9 @@ fn outputs_agree_with_the_f64_reference() {
         let mut reference = Reference::new(&precise);
         let logits = reference.logits(case.network, &case.batch);
         let loss = reference::loss(&logits, &case.batch.targets, LOSS);
-        let parameters = Var::new(case.parameters.as_slice(), &Device::Cpu).unwrap();
+        let parameters = Tensor::new(case.parameters.as_slice(), &Device::Cpu).unwrap();
         for (name, mut executor) in case.executors() {
-            let (value, moments) = executor.training_loss(&parameters, case.batch.clone(), LOSS).unwrap();
+            let Lesson { loss: value, moments, .. } = executor.learn(&parameters, &case.batch, LOSS).unwrap();
             assert_close(
                 &format!("{name} moments"),
                 moments.iter().flat_map(|m| [m.mean, m.variance]),
@@ -101,12 +103,7 @@ fn outputs_agree_with_the_f64_reference() {
                 2e-5,
             );
             let inference = executor.infer(&parameters, &moments, &case.batch, Some(LOSS)).unwrap();
-            assert_close(
-                &format!("{name} loss"),
-                [value.to_scalar().unwrap(), inference.loss.unwrap()],
-                &[loss; 2],
-                1e-5,
-            );
+            assert_close(&format!("{name} loss"), [value, inference.loss.unwrap()], &[loss; 2], 1e-5);
             assert_close(&format!("{name} logits"), inference.logits, &logits.concat(), 5e-5);
         }
     }
@@ -140,38 +137,42 @@ fn gradients_agree_with_differences_of_the_f64_reference() {
 }
 
 /// Flat air gives pooling equal values to choose from, and the size gives every pass several jobs.
-fn large_case() -> Case {
-    let mut case = Case::new([19, 2, 4], [3, 70, 91]);
-    Arc::make_mut(&mut case.batch).images[..20 * 91].fill(-1.5);
-    case
+fn large_cases() -> [Case; 2] {
+    [Case::new(Unet, [19, 2, 4], [3, 70, 91]), Case::new(FusionNet, [19, 2, 4], [3, 41, 47])].map(|mut case| {
+        case.batch.images[..20 * 91].fill(-1.5);
+        case
+    })
 }
 
 #[test]
 fn every_parameter_gets_the_same_gradient_from_both_executors() {
-    let case = large_case();
-    let gradients: Vec<_> =
-        case.executors().into_iter().map(|(name, mut executor)| (name, case.gradient(executor.as_mut()))).collect();
-    let plain: Vec<f64> = gradients.last().unwrap().1.iter().map(|&value| value.into()).collect();
-    for (name, gradient) in &gradients {
-        assert!(gradient.iter().all(|value| value.is_normal()), "{name} leaves a parameter without a gradient");
-        // A value within rounding of 0 can fall on either side of a ReLU, so whole tensors are compared.
-        for tensor in case.tensors() {
-            let pairs = gradient[tensor.clone()].iter().zip(&plain[tensor.clone()]);
-            let (error, size) =
-                pairs.fold((0.0, 0.0), |(error, size), (&a, b)| (error + (f64::from(a) - b).powi(2), size + b * b));
-            assert!((error / size).sqrt() < 0.02, "{name} {tensor:?}: {}", (error / size).sqrt());
+    for case in large_cases() {
+        let gradients: Vec<_> =
+            case.executors().into_iter().map(|(name, mut executor)| (name, case.gradient(executor.as_mut()))).collect();
+        let plain: Vec<f64> = gradients.last().unwrap().1.iter().map(|&value| value.into()).collect();
+        for (name, gradient) in &gradients {
+            assert!(gradient.iter().all(|value| value.is_normal()), "{name} leaves a parameter without a gradient");
+            // A value within rounding of 0 can fall on either side of a ReLU, so whole tensors are compared.
+            for tensor in case.tensors() {
+                let pairs = gradient[tensor.clone()].iter().zip(&plain[tensor.clone()]);
+                let (error, size) =
+                    pairs.fold((0.0, 0.0), |(error, size), (&a, b)| (error + (f64::from(a) - b).powi(2), size + b * b));
+                assert!((error / size).sqrt() < 0.02, "{name} {tensor:?}: {}", (error / size).sqrt());
+            }
         }
     }
 }
 
 #[test]
 fn threads_and_earlier_batches_change_no_bit() {
-    let (case, other) = (large_case(), Case::new([19, 2, 4], [2, 131, 83]));
-    let expected = case.gradient(new(ExecutorKind::Tuned, &case.graph).as_mut());
-    for threads in [1, 2, 7] {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let mut executor = new(ExecutorKind::Tuned, &case.graph);
-        pool.install(|| other.gradient(executor.as_mut()));
-        assert!(pool.install(|| case.gradient(executor.as_mut())) == expected, "{threads} threads");
+    for case in large_cases() {
+        let other = Case::new(case.network.kind, [19, 2, 4], [2, 131, 83]);
+        let expected = case.gradient(new(ExecutorKind::Tuned, &case.graph).as_mut());
+        for threads in [1, 2, 7, 64] {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let mut executor = new(ExecutorKind::Tuned, &case.graph);
+            pool.install(|| other.gradient(executor.as_mut()));
+            assert!(pool.install(|| case.gradient(executor.as_mut())) == expected, "{threads} threads");
+        }
     }
 }

@@ -1,5 +1,7 @@
+mod methods;
 mod plan;
 mod settings;
+mod sizes;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +22,8 @@ const FORMAT: u32 = 1;
 pub struct Recipe {
     /// The version of this format.
     pub format: u32,
+    /// The built-in recipe of the paper that it follows, or nothing.
+    pub paper: String,
     /// Seeds the weights, the order of the data and the augmentation.
     pub seed: u32,
     /// The pipeline. It runs on whole slices after `zoom`, so its pixels are the network's.
@@ -32,6 +36,14 @@ pub struct Recipe {
     pub outside: Vec<u8>,
     /// The labels that enter no loss and no score.
     pub ignore: Vec<u8>,
+    /// The labels to learn. With none, all that are not ignored.
+    pub classes: Vec<u8>,
+    /// How many pure ROIs of each class are drawn from labelled slices. With 0, the slices themselves are used.
+    pub rois_per_class: usize,
+    /// Their side.
+    pub roi_size: usize,
+    /// The run folder whose weights training starts from, or nothing.
+    pub init: String,
     /// The family of network.
     pub network: NetworkKind,
     /// Its channels at full resolution.
@@ -60,6 +72,8 @@ pub struct Recipe {
     pub weight_decay: f64,
     /// How the rate changes.
     pub schedule: Schedule,
+    /// The share of the run, at its end, over which the weights are averaged.
+    pub average: f64,
     /// The most steps.
     pub steps: usize,
     /// The most passes over the data.
@@ -78,6 +92,8 @@ pub struct Recipe {
     pub closing: usize,
     /// The gigabytes that the data may take. Slices past it wait on disk. The network's own memory comes on top.
     pub memory_gb: f64,
+    /// The time between two checkpoints.
+    pub checkpoint_seconds: f64,
     /// The names of labels, by their numbers.
     pub names: BTreeMap<String, String>,
     /// How the data set's files are read.
@@ -171,6 +187,10 @@ impl Recipe {
             ("batch", self.batch as f64, 1.0, 4096.0),
             ("copies", self.copies as f64, 0.0, 1000.0),
             ("balance", self.balance, 0.0, 1.0),
+            ("rois_per_class", self.rois_per_class as f64, 0.0, 100_000.0),
+            ("roi_size", self.roi_size as f64, 4.0, 512.0),
+            ("average", self.average, 0.0, 1.0),
+            ("checkpoint_seconds", self.checkpoint_seconds, 0.0, 1e8),
             ("learning_rate", self.learning_rate, 1e-12, 100.0),
             ("weight_decay", self.weight_decay, 0.0, 10.0),
             ("max_seconds", self.max_seconds, 0.0, 1e8),

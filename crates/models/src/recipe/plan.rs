@@ -1,83 +1,125 @@
 use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Recipe, Settings, Task};
-use crate::preprocessing::median;
-use crate::{Architecture, Classes, Error, Preprocessing, Result, Role, Survey};
-
-/// Slices are shrunk until their longer side is at most this.
-const LONGEST_SIDE: f64 = 256.0;
-const LARGEST_CROP: usize = 96;
-const BATCH_PIXELS: usize = 8 * LARGEST_CROP * LARGEST_CROP;
-const LARGEST_BATCH: usize = 32;
-const DEEPEST: u32 = 3;
-/// The lowest level keeps at least this many pixels along a side.
-const SMALLEST_MAP: usize = 5;
+use crate::network::Weights;
+use crate::{Architecture, Classes, Error, Preprocessing, Result, Role, Run, Survey};
 
 /// A recipe with nothing left open, and all that it takes from the data.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     /// The settings.
     pub recipe: Recipe,
+    /// The settings as they were given.
+    pub asked: Settings,
     /// What the model tells apart.
     pub classes: Classes,
     /// How images reach the network.
     pub preprocessing: Preprocessing,
     /// The network.
     pub network: Architecture,
+    /// Whether ROIs are drawn from labelled slices.
+    pub draws_rois: bool,
     /// Whether it learns from nothing but lung.
     pub lung_only: bool,
+    /// The side of the ROIs that it learns from.
+    pub tile: Option<usize>,
     /// The [fingerprints](crate::fingerprint) of the training images, in ascending order.
     pub trained_on: Vec<u64>,
+    /// The [digests](Survey::digest) of the training and the validation cases.
+    pub data: [u64; 2],
+    /// What [`Recipe::init`] passes on: without the head, if the classes differ.
+    #[serde(skip)]
+    pub(crate) inherited: Option<Weights>,
 }
 
 impl Settings {
     /// Fills in what is left open. Validation cases give only their labels.
     pub fn plan(&self, training: &[Survey], validation: &[Survey]) -> Result<Plan> {
-        let mut recipe = self.draft()?;
-        let side = |pick: fn(usize, usize) -> usize| {
-            median(training.iter().map(|case| pick(case.frame.shape[1], case.frame.shape[2]) as f64))
-        };
-        let (shorter, longer) =
-            side(usize::min).zip(side(usize::max)).ok_or_else(|| Error::Data("there is nothing to train on".into()))?;
-        let is_open = |key: &str| !self.chosen.contains_key(key);
-        if is_open("zoom") {
-            recipe.zoom = (LONGEST_SIDE / longer).clamp(0.01, 1.0);
-        }
-        let zoomed = (shorter * recipe.zoom).round().max(1.0) as usize;
-        if is_open("crop") {
-            recipe.crop = zoomed.min(LARGEST_CROP);
-        }
-        let seen = if recipe.crop == 0 { zoomed } else { recipe.crop };
-        if is_open("depth") {
-            recipe.depth = (seen / SMALLEST_MAP).max(2).ilog2().min(DEEPEST) as usize;
-        }
-        if is_open("batch") {
-            recipe.batch = (BATCH_PIXELS / (seen * seen)).clamp(2, LARGEST_BATCH);
-        }
-
-        let present: BTreeSet<u8> =
-            training.iter().chain(validation).flat_map(|case| case.labels.iter().copied()).collect();
-        let present: Vec<u8> = present.into_iter().filter(|label| !recipe.ignore.contains(label)).collect();
-        if let (Task::Binary, [], [0, only]) = (recipe.task, &recipe.disease[..], &present[..]) {
-            recipe.disease = vec![*only];
-        }
-        if recipe.copies > 0 && recipe.disease.is_empty() && recipe.task != Task::Binary {
-            return Err(Error::Setting(
-                "`copies` replicates the slices with disease; say which labels are, with --disease".into(),
-            ));
-        }
+        let draft = self.draft()?;
+        let parent = (!draft.init.is_empty()).then(|| Run::open_latest(Path::new(&draft.init))).transpose()?;
+        let settings = parent.as_ref().map_or(Ok(self.clone()), |parent| self.fitted_to(parent))?;
+        let (mut recipe, is_all_rois) = (settings.draft()?, training.iter().all(|case| case.is_roi));
+        let draws_rois = recipe.rois_per_class > 0 && !is_all_rois;
+        let seen = settings.plan_sizes(&mut recipe, training, draws_rois)?;
+        let classes = plan_labels(&mut recipe, training.iter().chain(validation), draws_rois)?;
         recipe.augmentation = recipe.pipeline()?.to_string();
 
-        let classes = Classes::resolve(&recipe, &present)?;
         let outputs = if recipe.task == Task::Binary { 1 } else { classes.classes.len() };
         let network = Architecture { kind: recipe.network, width: recipe.width, depth: recipe.depth, outputs };
-        network.graph()?;
-        let preprocessing = Preprocessing::fit(training, recipe.zoom, recipe.match_spacing);
-        let trained_on =
-            training.iter().filter_map(|case| case.fingerprint).collect::<BTreeSet<_>>().into_iter().collect();
-        let sees_lung_alone =
-            training.iter().all(|case| case.is_roi) || recipe.reading.cells > 0 || recipe.ignore.contains(&0);
+        let head = network.graph()?.head;
+        let mut preprocessing = Preprocessing::fit(training, recipe.zoom, recipe.match_spacing);
+        let mut trained_on: BTreeSet<u64> = training.iter().filter_map(|case| case.fingerprint).collect();
+        let inherited = parent.map(|parent| {
+            let Preprocessing { pixel_mm, zoom, .. } = preprocessing;
+            let is_rezoomed = zoom != parent.preprocessing.zoom;
+            preprocessing = if is_rezoomed {
+                Preprocessing { pixel_mm, zoom, ..parent.preprocessing }
+            } else {
+                parent.preprocessing
+            };
+            trained_on.extend(&parent.trained_on);
+            let mut weights = parent.weights().clone();
+            let labels = |classes: &Classes| classes.classes.iter().map(|class| class.label).collect::<Vec<_>>();
+            if parent.network != network || labels(&parent.classes) != labels(&classes) {
+                weights.parameters.truncate(head.start);
+            }
+            weights
+        });
+
+        let tile = (draws_rois || is_all_rois).then_some(seen);
+        let sees_lung_alone = tile.is_some() || recipe.reading.cells > 0 || classes.ignored.contains(&0);
         let lung_only = sees_lung_alone && classes.classes.iter().all(|class| class.role != Some(Role::Outside));
-        Ok(Plan { recipe, classes, preprocessing, network, lung_only, trained_on })
+        let (trained_on, data) = (trained_on.into_iter().collect(), [training, validation].map(Survey::digest));
+        Ok(Plan {
+            recipe,
+            asked: self.clone(),
+            classes,
+            preprocessing,
+            network,
+            draws_rois,
+            lung_only,
+            tile,
+            trained_on,
+            data,
+            inherited,
+        })
     }
+
+    /// These settings with the network and the resolution of the run that they start from.
+    fn fitted_to(&self, parent: &Run) -> Result<Self> {
+        let (mut settings, Architecture { kind, width, depth, .. }) = (self.clone(), parent.network);
+        let shape =
+            [("network", kind.word().into()), ("width", (width as i64).into()), ("depth", (depth as i64).into())];
+        for (key, value) in shape {
+            let chosen: &mut toml::Value = settings.chosen.entry(key).or_insert(Clone::clone(&value));
+            if *chosen != value {
+                return Err(Error::Setting(format!(
+                    "`{key}` is {chosen}, but {value} in the run of --init; set it to that"
+                )));
+            }
+        }
+        settings.chosen.entry("zoom").or_insert(parent.preprocessing.zoom.into());
+        Ok(settings)
+    }
+}
+
+fn plan_labels<'a>(recipe: &mut Recipe, cases: impl Iterator<Item = &'a Survey>, draws_rois: bool) -> Result<Classes> {
+    let present: BTreeSet<u8> = cases.flat_map(|case| case.labels.iter().copied()).collect();
+    let present: Vec<u8> = present.into_iter().filter(|label| !recipe.ignore.contains(label)).collect();
+    if let (Task::Binary, [], [0, only]) = (recipe.task, &recipe.disease[..], &present[..]) {
+        recipe.disease = vec![*only];
+    }
+    if recipe.copies > 0 && recipe.disease.is_empty() && recipe.task != Task::Binary {
+        return Err(Error::Setting(
+            "`copies` replicates the slices with disease; say which labels are, with --disease".into(),
+        ));
+    }
+    if draws_rois && recipe.classes.is_empty() {
+        // What a mask leaves at 0 is no pattern of the lung.
+        recipe.classes = present.iter().copied().filter(|&label| label != 0 || recipe.outside.contains(&0)).collect();
+    }
+    Classes::resolve(recipe, &present)
 }

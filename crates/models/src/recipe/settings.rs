@@ -2,15 +2,20 @@ use std::path::Path;
 
 use lungaug_core::nearest_match;
 use lungaug_io::Reading;
+use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use super::{FORMAT, Recipe};
 use crate::{Error, Result};
 
 const AUTO: &str = include_str!("../../recipes/auto.toml");
-const BUILT_IN: [(&str, &str); 2] = [("auto", ""), ("kayal", include_str!("../../recipes/kayal.toml"))];
+const BUILT_IN: [(&str, &str); 3] = [
+    ("auto", ""),
+    ("bae", include_str!("../../recipes/bae.toml")),
+    ("kayal", include_str!("../../recipes/kayal.toml")),
+];
 /// What is planned from the data unless it is set. These values only give each setting's type.
-const PLANNED: &str = "zoom = 1.0\ncrop = 0\ndepth = 0\nbatch = 1";
+const PLANNED: &str = "network = 'unet'\nwidth = 1\ndepth = 0\nzoom = 1.0\ncrop = 0\nbatch = 1";
 const LIMITS: [&str; 3] = ["steps", "epochs", "max_seconds"];
 
 fn built_in(text: &str) -> Table {
@@ -18,19 +23,21 @@ fn built_in(text: &str) -> Table {
 }
 
 /// The settings that were chosen. What they leave open is taken from `auto`, or planned from the data.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Settings {
     pub(super) chosen: Table,
     /// The limits that [`set`](Self::set) has set.
+    #[serde(skip)]
     own_limits: Vec<String>,
 }
 
 impl Settings {
     /// A built-in recipe by its name, or else the TOML file at this path.
     pub fn load(recipe: &str) -> Result<Self> {
-        let mut settings = Self { chosen: built_in(AUTO), own_limits: Vec::new() };
-        if let Some((_, text)) = BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(recipe)) {
-            settings.chosen.extend(built_in(text));
+        let mut settings = Self::auto();
+        if let Some(choices) = Self::built_in_choices(recipe) {
+            settings.chosen.extend(choices);
             return Ok(settings);
         }
         let names = BUILT_IN.map(|(name, _)| name).join(", ");
@@ -45,10 +52,10 @@ impl Settings {
             return Err(Error::file(recipe, "it comes from a newer lungaug; upgrade to read it"));
         }
         if let Some(base) = table.remove("base") {
-            let base = BUILT_IN.iter().find(|(name, _)| base.as_str() == Some(name));
+            let choices = base.as_str().and_then(Self::built_in_choices);
             settings
                 .chosen
-                .extend(built_in(base.ok_or_else(|| Error::file(recipe, format!("set `base` to one of {names}")))?.1));
+                .extend(choices.ok_or_else(|| Error::file(recipe, format!("set `base` to one of {names}")))?);
         }
         table
             .into_iter()
@@ -107,6 +114,23 @@ impl Settings {
             reading.names.iter().map(|(label, name)| (label.to_string(), name.as_str().into())).collect::<Table>(),
         )?;
         self.set("reading", Value::try_from(reading).map_err(|error| Error::Setting(error.to_string()))?)
+    }
+
+    /// The first setting that differs from `earlier`, unless these are `auto` untouched and so ask for nothing.
+    pub fn first_change(&self, earlier: &Self) -> Option<String> {
+        let auto = Self::auto();
+        let is_untouched = self.chosen.len() == auto.chosen.len() && self.unchecked().ok() == auto.unchecked().ok();
+        let mut keys = self.chosen.keys().chain(earlier.chosen.keys());
+        keys.find(|&key| !is_untouched && self.chosen.get(key) != earlier.chosen.get(key)).cloned()
+    }
+
+    fn auto() -> Self {
+        Self { chosen: built_in(AUTO), own_limits: Vec::new() }
+    }
+
+    /// What a built-in recipe sets beyond `auto`.
+    pub(super) fn built_in_choices(recipe: &str) -> Option<Table> {
+        BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(recipe)).map(|(_, text)| built_in(text))
     }
 
     fn unchecked(&self) -> Result<Recipe> {

@@ -4,12 +4,15 @@ use crate::batch::{Batch, checked_extent};
 use crate::{Plan, Result};
 
 /// Normalises slices into one batch. Smaller ones are padded with air that is ignored.
-pub fn assemble(plan: &Plan, slices: &[Sample]) -> Result<Batch> {
+pub fn assemble(plan: &Plan, slices: &[Sample], batch: &mut Batch) -> Result<()> {
     let [height, width] = [1, 2].map(|axis| slices.iter().map(|slice| slice.frame().shape[axis]).max().unwrap_or(0));
     let extent = checked_extent(slices.len(), height, width)?;
     let (preprocessing, indices) = (plan.preprocessing, plan.classes.indices());
-    let mut images = vec![preprocessing.normalise(f32::NEG_INFINITY); extent.pixels()];
-    let mut targets = vec![0.0; plan.classes.classes.len() * extent.pixels()];
+    let Batch { images, targets, .. } = batch;
+    images.clear();
+    images.resize(extent.pixels(), preprocessing.normalise(f32::NEG_INFINITY));
+    targets.clear();
+    targets.resize(plan.classes.classes.len() * extent.pixels(), 0.0);
     for (number, slice) in slices.iter().enumerate() {
         let (start, columns) = (number * height * width, slice.frame().shape[2]);
         paste(&mut images[start..], width, slice.image().values(), columns, |_, value| preprocessing.normalise(value));
@@ -32,7 +35,8 @@ pub fn assemble(plan: &Plan, slices: &[Sample]) -> Result<Batch> {
             }
         }
     }
-    Ok(Batch { extent, images, targets })
+    batch.extent = extent;
+    Ok(())
 }
 
 /// Combines rows of `columns` values into the starts of rows of `width`.

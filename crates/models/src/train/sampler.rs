@@ -57,14 +57,14 @@ impl<'a> Sampler<'a> {
         self.items.len()
     }
 
-    /// The batch of a step, which depends on nothing but the step's number and the seed.
-    pub fn batch(&mut self, step: usize) -> Result<Batch> {
+    /// Makes the batch of a step, which depends on nothing but the step's number and the seed.
+    pub fn fill(&mut self, step: usize, batch: &mut Batch) -> Result<()> {
         let size = self.plan.recipe.batch;
         let items: Vec<_> = (step * size..(step + 1) * size).map(|position| (position, self.item(position))).collect();
         let this = &*self;
         let samples =
             items.into_par_iter().map(|(position, item)| this.sample(position, item)).collect::<Result<Vec<_>>>()?;
-        assemble(self.plan, &samples)
+        assemble(self.plan, &samples, batch)
     }
 
     fn item(&mut self, position: usize) -> Item {

@@ -3,6 +3,7 @@ use std::path::Path;
 use lungaug_core::warp::Border;
 use lungaug_core::{Frame, Sample};
 
+use super::rois::RoiDraw;
 use super::spill::{Spill, Spilled};
 use crate::{Classes, Domain, Plan, Result};
 
@@ -19,6 +20,7 @@ pub struct SliceSet {
     spill: Spill,
     /// For each class, the slices that hold it.
     holders: Vec<Vec<usize>>,
+    rois: Option<RoiDraw>,
 }
 
 impl Plan {
@@ -32,27 +34,49 @@ impl Plan {
         let resized = |mut slice: Sample<'static>| {
             self.preprocessing.resize(slice.frame()).resample(&mut slice);
             slice.fill_label = self.classes.unused_label();
-            // An ROI is too small to show where air lies, so it takes the scale of the data set.
-            if slice.border == Border::Reflect {
-                [slice.scale.floor, slice.scale.ceiling] = self.preprocessing.window;
-                slice.scale.calibration = (self.preprocessing.domain == Domain::Hu).then_some([0.0, 1000.0]);
-            }
-            slice
+            if slice.border == Border::Reflect { self.as_roi(slice) } else { slice }
         };
         (0..case.frame().shape[0]).map(|z| case.slice(z)).filter(is_labelled).map(resized).collect()
+    }
+
+    /// An ROI is too small to show where air lies, so it takes the scale of the data set.
+    pub(super) fn as_roi(&self, mut roi: Sample<'static>) -> Sample<'static> {
+        [roi.scale.floor, roi.scale.ceiling] = self.preprocessing.window;
+        roi.scale.calibration = (self.preprocessing.domain == Domain::Hu).then_some([0.0, 1000.0]);
+        roi.border = Border::Reflect;
+        roi
     }
 }
 
 impl SliceSet {
     /// An empty set. Slices past `memory` bytes go to a temporary file in `folder`.
-    pub fn new(memory: usize, folder: &Path) -> Result<Self> {
-        Ok(Self { slices: Vec::new(), room: memory, spill: Spill::new(folder)?, holders: Vec::new() })
+    pub fn new(plan: &Plan, memory: usize, folder: &Path) -> Result<Self> {
+        let (holders, rois) =
+            (vec![Vec::new(); plan.classes.classes.len()], plan.draws_rois.then(|| RoiDraw::new(plan)));
+        Ok(Self { slices: Vec::new(), room: memory, spill: Spill::new(folder)?, holders, rois })
     }
 
-    /// Adds a slice from [`Plan::slices`].
-    pub fn push(&mut self, slice: Sample<'static>, classes: &Classes) -> Result<()> {
+    /// Adds a slice from [`Plan::slices`], or draws ROIs from it.
+    pub fn push(&mut self, slice: Sample<'static>, plan: &Plan) -> Result<()> {
+        match &mut self.rois {
+            Some(rois) if slice.border != Border::Reflect => rois.offer(&slice, plan),
+            _ => self.keep(slice, &plan.classes)?,
+        }
+        Ok(())
+    }
+
+    /// Adds the ROIs that were drawn. It follows the last [`push`](Self::push).
+    pub fn close(&mut self, plan: &Plan) -> Result<()> {
+        self.rois.take().into_iter().flat_map(RoiDraw::into_rois).try_for_each(|roi| self.keep(roi, &plan.classes))
+    }
+
+    /// For each class, how many slices hold it.
+    pub fn class_counts(&self) -> impl Iterator<Item = usize> {
+        self.holders.iter().map(Vec::len)
+    }
+
+    fn keep(&mut self, slice: Sample<'static>, classes: &Classes) -> Result<()> {
         let labels = slice.labels().map(|labels| labels.hard().distinct()).unwrap_or_default();
-        self.holders.resize(classes.classes.len(), Vec::new());
         for (holders, class) in self.holders.iter_mut().zip(&classes.classes) {
             holders.extend(class.members.iter().any(|label| labels.contains(label)).then_some(self.slices.len()));
         }
@@ -76,7 +100,8 @@ impl SliceSet {
         self.slices.is_empty()
     }
 
-    pub(super) fn get(&self, index: usize) -> lungaug_core::Result<Sample<'_>> {
+    /// One of them.
+    pub fn get(&self, index: usize) -> lungaug_core::Result<Sample<'_>> {
         match &self.slices[index] {
             Slice::InMemory(slice) => Ok(slice.borrowed()),
             Slice::OnDisk(spilled) => self.spill.read(spilled),

@@ -2,7 +2,7 @@ use lungaug_metrics::Confusion;
 
 use super::assemble::assemble;
 use super::{Learner, SliceSet};
-use crate::batch::most_likely;
+use crate::batch::{Batch, most_likely};
 use crate::{Plan, Result, Task};
 
 /// Past this many, evenly spaced slices stand for the rest.
@@ -32,9 +32,10 @@ pub fn pixels(plan: &Plan, slices: &SliceSet) -> usize {
 pub fn scores(plan: &Plan, slices: &SliceSet, learner: &mut Learner) -> Result<Scores> {
     let (classes, indices) = (&plan.classes.classes, plan.classes.indices());
     let (mut confusion, mut loss, mut count) = (Confusion::new(classes.len()), 0.0, 0.0);
+    let mut batch = Batch::default();
     for members in batches(plan, slices) {
         let members = members.into_iter().map(|index| slices.get(index)).collect::<Result<Vec<_>, _>>()?;
-        let batch = assemble(plan, &members)?;
+        assemble(plan, &members, &mut batch)?;
         let inference = learner.infer(&batch)?;
         loss += inference.loss.unwrap_or_default() * members.len() as f32;
         count += members.len() as f32;

@@ -1,101 +1,86 @@
-use std::path::{Path, PathBuf};
-use std::time::Instant;
+//! Reads and checks a data set, plans from it, and cuts it into slices.
+
+use std::path::Path;
 
 use lungaug_core::Sample;
-use lungaug_io::{Case, DataSet, Outputs, Scan, Split, Warning};
-use lungaug_models::{Class, Hardware, Plan, Run, Settings, SliceSet, Summary, Survey};
+use lungaug_io::{Case, DataSet, Split, Warning};
+use lungaug_models::{Plan, Settings, SliceSet, Survey};
 use rayon::prelude::*;
-use serde::Serialize;
 
-use super::inspect_dataset::Twins;
-use super::{Destination, condensed};
+use super::oriented;
 use crate::error::in_file;
+use crate::workflow::inspect_dataset::Twins;
 use crate::{Listener, Progress, Result};
 
-/// A finished training.
-#[derive(Clone, Debug, Serialize)]
-pub struct Training {
-    /// The run folder.
-    pub run: PathBuf,
-    /// How it went.
-    #[serde(flatten)]
-    pub summary: Summary,
-    /// How long the whole workflow took.
-    pub seconds: f64,
-    /// What the model tells apart.
-    pub classes: Vec<Class>,
-    /// What a user should know before trusting it.
+pub struct Prepared {
+    pub plan: Plan,
+    /// The training and the validation slices.
+    pub sets: [SliceSet; 2],
     pub warnings: Vec<Warning>,
 }
 
-/// Trains on a data set and writes a run folder. Every training and validation case is read and checked first.
-pub fn train(
-    dataset: &Path,
+/// With an `earlier` plan, the data must be what it was made from. Slices that memory cannot hold go to `scratch`.
+pub fn prepare(
+    data: &mut DataSet,
     settings: &Settings,
-    hardware: &Hardware,
-    destination: &Destination,
+    earlier: Option<&Plan>,
+    scratch: &Path,
     listener: Listener,
-) -> Result<Training> {
-    let began = Instant::now();
-    let (mut settings, draft) = (settings.clone(), settings.draft()?);
-    let mut data = DataSet::open(dataset, &draft.full_reading())?;
+) -> Result<Prepared> {
+    let draft = earlier.map_or_else(|| settings.draft(), |plan| Ok(plan.recipe.clone()))?;
     let training_count = data.split(Split::Train)?.len();
     data.split(Split::Val)?;
-    let outputs = Outputs::new(&destination.path, destination.replace, data.files())?;
-    Run::FILES.into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
     let mut ignored = [draft.ignore, data.never_counted()].concat();
     ignored.sort();
     ignored.dedup();
 
     // A quarter of the memory is for scans being read, a quarter for those kept until they are sliced, and half for slices.
     let quarter = (draft.memory_gb * 1e9 / 4.0) as usize;
-    let mut surveyed = survey(&data, quarter, listener)?;
+    let mut surveyed = survey(data, quarter, listener)?;
     let is_spoken_for =
         ignored.contains(&WHITE) || draft.disease.contains(&WHITE) || data.reading.names.contains_key(&WHITE);
     if !is_spoken_for && is_black_and_white(&surveyed.surveys) {
         data.reading.map.push((WHITE.into(), 1));
         drop(surveyed);
-        surveyed = survey(&data, quarter, listener)?;
+        surveyed = survey(data, quarter, listener)?;
     }
     let Surveyed { surveys, kept, mut warnings } = surveyed;
-    settings.edit_reading(|reading| *reading = data.reading.clone())?;
-    settings.set("ignore", ignored)?;
-    let plan = settings.plan(&surveys[..training_count], &surveys[training_count..])?;
-    check_cases(&data, &surveys, &plan)?;
-    let sets = [SliceSet::new(quarter / 2 * 3, outputs.scratch())?, SliceSet::new(quarter / 2, outputs.scratch())?];
-    let sets = slice(&data, kept, &plan, sets, quarter, listener)?;
+    let (training, validation) = surveys.split_at(training_count);
+    let plan = match earlier {
+        Some(plan) if plan.data == [training, validation].map(Survey::digest) => plan.clone(),
+        Some(_) => {
+            let cause = "its scans, masks or splits are not those that the run began with";
+            return Err(in_file(&data.path, format!("{cause}; give those, or start again with --force")).into());
+        }
+        None => {
+            let mut completed = settings.clone();
+            completed.edit_reading(|reading| *reading = data.reading.clone())?;
+            completed.set("ignore", ignored)?;
+            let mut plan = completed.plan(training, validation)?;
+            plan.asked = settings.clone();
+            plan
+        }
+    };
+    check_cases(data, &surveys, &plan)?;
+    let sets = [SliceSet::new(&plan, quarter / 2 * 3, scratch)?, SliceSet::new(&plan, quarter / 2, scratch)?];
+    let sets = slice(data, kept, &plan, sets, quarter, listener)?;
+    warnings.extend(check_rois(data, &plan, &sets[0])?);
+    Ok(Prepared { plan, sets, warnings })
+}
 
-    listener(Progress::Planned(&plan, sets.each_ref().map(SliceSet::len)));
-    let (run, curve) =
-        lungaug_models::train(&plan, sets.each_ref(), hardware, began, |event| listener(Progress::Training(event)))?;
-    for (name, contents) in Run::FILES.into_iter().zip(run.files(&plan.recipe, &curve)?) {
-        outputs.bytes(name, contents)?;
+fn check_rois(data: &DataSet, plan: &Plan, training: &SliceSet) -> Result<Option<Warning>> {
+    let (side, wanted) = (plan.recipe.roi_size, if plan.draws_rois { plan.recipe.rois_per_class } else { 0 });
+    let short: Vec<_> =
+        plan.classes.classes.iter().zip(training.class_counts()).filter(|(_, count)| *count < wanted).collect();
+    if let Some((class, _)) = short.iter().find(|(_, count)| *count == 0) {
+        let cause = format!("no square of {side}x{side} in the training masks is pure {}", class.name);
+        return Err(
+            in_file(&data.path, format!("{cause}; list the other labels with --classes, or lower `roi_size`")).into()
+        );
     }
-    outputs.commit()?;
-
-    warnings.extend(run.summary.collapsed_to.map(collapse_warning));
-    let (seconds, classes) = (began.elapsed().as_secs_f64(), run.classes.classes);
-    Ok(Training {
-        run: destination.path.clone(),
-        summary: run.summary,
-        seconds,
-        classes,
-        warnings: condensed(warnings),
-    })
-}
-
-pub(super) fn collapse_warning(label: u8) -> Warning {
-    let remedy = "train for longer, lower `learning_rate`, or check the labels";
-    Warning::new(
-        "collapsed",
-        format!("the model has collapsed to one class: it gives nearly every pixel label {label}; {remedy}"),
-    )
-}
-
-/// Turns a scan so that its slices lie along z, as the networks expect.
-pub(super) fn oriented(mut scan: Scan) -> (Sample<'static>, Vec<Warning>) {
-    scan.space.geometry.reorientation(scan.sample.frame().shape)[0].resample(&mut scan.sample);
-    (scan.sample, scan.warnings)
+    let counts: Vec<_> = short.iter().map(|(class, count)| format!("{count} of {}", class.name)).collect();
+    let message = format!("the training masks hold fewer than {wanted} pure ROIs: {}", counts.join(", "));
+    Ok((!short.is_empty()).then(|| Warning::new("few_rois", message)))
 }
 
 /// The training cases, then the validation cases.
@@ -166,7 +151,7 @@ fn slice(
         listener(Progress::Advanced);
         slices
             .into_iter()
-            .try_for_each(|slice| sets[usize::from(cases[number].split != Split::Train)].push(slice, &plan.classes))
+            .try_for_each(|slice| sets[usize::from(cases[number].split != Split::Train)].push(slice, plan))
     };
     if let Some(samples) = kept.into_iter().collect::<Option<Vec<_>>>() {
         let mut sliced: Vec<_> = samples.into_par_iter().map(|sample| plan.slices(&sample)).collect();
@@ -180,5 +165,6 @@ fn slice(
             add(number, slices?)?;
         }
     }
+    sets.iter_mut().try_for_each(|set| set.close(plan))?;
     Ok(sets)
 }

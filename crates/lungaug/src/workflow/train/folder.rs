@@ -1,0 +1,75 @@
+//! A run folder while it is being written.
+
+use std::path::{Path, PathBuf};
+
+use lungaug_io::{DataSet, FolderLock, Outputs};
+use lungaug_models::{Checkpoint, Run};
+
+use crate::error::in_file;
+use crate::{Destination, Result};
+
+/// The name of a run's page.
+pub const PAGE: &str = "report.html";
+
+/// It holds no staging between writes, so a training that is killed leaves nothing but its checkpoint.
+pub struct RunFolder {
+    destination: Destination,
+    inputs: Vec<PathBuf>,
+    lock: Option<FolderLock>,
+}
+
+impl RunFolder {
+    /// Checks that the run may be written, and creates nothing.
+    pub fn claim(destination: &Destination, data: &DataSet) -> Result<Self> {
+        let folder =
+            Self { destination: destination.clone(), inputs: data.files().map(Path::to_owned).collect(), lock: None };
+        folder.outputs()?;
+        folder.check_no_checkpoint().map(|()| folder)
+    }
+
+    fn outputs(&self) -> Result<Outputs> {
+        let outputs =
+            Outputs::new(&self.destination.path, self.destination.replace, self.inputs.iter().map(PathBuf::as_path))?;
+        Run::FILES.into_iter().chain([PAGE]).try_for_each(|name| outputs.claim(name).map(drop))?;
+        Ok(outputs)
+    }
+
+    fn checkpoint(&self) -> PathBuf {
+        self.destination.path.join(Checkpoint::FILE)
+    }
+
+    fn check_no_checkpoint(&self) -> Result<()> {
+        if self.checkpoint().exists() && !self.destination.replace {
+            let remedy = "go on with --resume, start again with --force, or choose another output";
+            return Err(in_file(&self.destination.path, format!("it holds an unfinished training; {remedy}")).into());
+        }
+        Ok(())
+    }
+
+    /// A folder on the run's disk that exists already.
+    pub fn scratch(&self) -> &Path {
+        self.destination.path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."))
+    }
+
+    /// Creates the folder, and keeps other trainings out of it.
+    pub fn open(&mut self) -> Result<()> {
+        self.lock = Some(FolderLock::take(&self.destination.path)?);
+        self.check_no_checkpoint()
+    }
+
+    pub fn save(&self, checkpoint: &Checkpoint) -> Result<()> {
+        let outputs = Outputs::new(&self.destination.path, true, [])?;
+        outputs.bytes(Checkpoint::FILE, checkpoint.to_bytes())?;
+        Ok(outputs.commit()?)
+    }
+
+    /// Writes the run's files. The checkpoint goes last, so that one or the other is always there.
+    pub fn finish(self, files: impl IntoIterator<Item = (&'static str, Vec<u8>)>) -> Result<()> {
+        let outputs = self.outputs()?;
+        files.into_iter().try_for_each(|(name, contents)| outputs.bytes(name, contents).map(drop))?;
+        outputs.commit()?;
+        // A run of one step has none, and one that is left over does no harm.
+        let _ = std::fs::remove_file(self.checkpoint());
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+mod folder;
+mod prepare;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use folder::RunFolder;
+use lungaug_core::Sample;
+use lungaug_io::{DataSet, Scan, Warning};
+use lungaug_models::{Checkpoint, Class, Hardware, Run, Settings, SliceSet, Summary, Trainer};
+use prepare::{Prepared, prepare};
+use serde::Serialize;
+
+use super::{Destination, condensed};
+use crate::{Error, Listener, Progress, Result};
+
+/// A finished training.
+#[derive(Clone, Debug, Serialize)]
+pub struct Training {
+    /// The run folder.
+    pub run: PathBuf,
+    /// How it went.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The steps that an earlier command had taken, if this one went on from its checkpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resumed_from: Option<usize>,
+    /// How long the whole workflow took.
+    pub seconds: f64,
+    /// What the model tells apart.
+    pub classes: Vec<Class>,
+    /// What a user should know before trusting it.
+    pub warnings: Vec<Warning>,
+}
+
+/// Trains on a data set and writes a run folder. Every training and validation case is read and checked first.
+///
+/// Until it has finished, the folder holds a checkpoint that [`resume`] goes on from.
+pub fn train(
+    dataset: &Path,
+    settings: &Settings,
+    hardware: &Hardware,
+    destination: &Destination,
+    listener: Listener,
+) -> Result<Training> {
+    let began = Instant::now();
+    let data = DataSet::open(dataset, &settings.draft()?.full_reading())?;
+    train_on(data, settings, None, hardware, destination, began, listener)
+}
+
+/// Goes on from a run folder's checkpoint, to the weights that an unbroken run would have had. Without one, it starts.
+///
+/// `settings` must be those that the run began with, or `auto` untouched.
+pub fn resume(
+    dataset: &Path,
+    settings: &Settings,
+    hardware: &Hardware,
+    destination: &Destination,
+    listener: Listener,
+) -> Result<Training> {
+    let (began, path) = (Instant::now(), destination.path.join(Checkpoint::FILE));
+    if !path.exists() {
+        return train(dataset, settings, hardware, destination, listener);
+    }
+    let checkpoint = Checkpoint::open(&path)?;
+    if let Some(key) = settings.first_change(&checkpoint.plan.asked) {
+        let cause = format!("{} began with another `{key}`", destination.path.display());
+        return Err(Error::Usage(format!(
+            "{cause}; give --resume the same settings or none, or fine-tune it with --init"
+        )));
+    }
+    let data = DataSet::open(dataset, &checkpoint.plan.recipe.full_reading())?;
+    // The command that wrote the checkpoint had leave to write the rest.
+    let destination = Destination { replace: true, ..destination.clone() };
+    train_on(data, settings, Some(checkpoint), hardware, &destination, began, listener)
+}
+
+pub(super) fn train_on(
+    mut data: DataSet,
+    settings: &Settings,
+    earlier: Option<Checkpoint>,
+    hardware: &Hardware,
+    destination: &Destination,
+    began: Instant,
+    listener: Listener,
+) -> Result<Training> {
+    let mut folder = RunFolder::claim(destination, &data)?;
+    let earlier_plan = earlier.as_ref().map(|checkpoint| &checkpoint.plan);
+    let Prepared { plan, sets, mut warnings } = prepare(&mut data, settings, earlier_plan, folder.scratch(), listener)?;
+    listener(Progress::Planned(&plan, sets.each_ref().map(SliceSet::len)));
+
+    let resumed_from = earlier.as_ref().map(Checkpoint::steps);
+    let trainer = Trainer::new(&plan, sets.each_ref(), hardware, began, earlier)?;
+    folder.open()?;
+    let mut saved_at = None::<Instant>;
+    let save_when_due = |trainer: &Trainer| -> Result<()> {
+        if saved_at.is_none_or(|time| time.elapsed().as_secs_f64() >= plan.recipe.checkpoint_seconds) {
+            folder.save(&trainer.checkpoint()?)?;
+            saved_at = Some(Instant::now());
+        }
+        Ok(())
+    };
+    let (run, curve) = trainer.finish(|event| listener(Progress::Training(event)), save_when_due)?;
+
+    warnings.extend(run.summary.collapsed_to.map(collapse_warning));
+    let warnings = condensed(warnings);
+    folder.finish(Run::FILES.into_iter().zip(run.files(&plan.recipe, &curve)?))?;
+    let (seconds, classes) = (began.elapsed().as_secs_f64(), run.classes.classes);
+    Ok(Training { run: destination.path.clone(), summary: run.summary, resumed_from, seconds, classes, warnings })
+}
+
+pub(super) fn collapse_warning(label: u8) -> Warning {
+    let remedy = "train for longer, lower `learning_rate`, or check the labels";
+    Warning::new(
+        "collapsed",
+        format!("the model has collapsed to one class: it gives nearly every pixel label {label}; {remedy}"),
+    )
+}
+
+/// Turns a scan so that its slices lie along z, as the networks expect.
+pub(super) fn oriented(mut scan: Scan) -> (Sample<'static>, Vec<Warning>) {
+    scan.space.geometry.reorientation(scan.sample.frame().shape)[0].resample(&mut scan.sample);
+    (scan.sample, scan.warnings)
+}
