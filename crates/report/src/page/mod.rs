@@ -1,0 +1,64 @@
+//! The layout that every page shares, and the parts that go into it.
+
+mod gallery;
+mod legend;
+mod table;
+
+pub use gallery::{Gallery, Layout};
+pub use legend::LegendEntry;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+pub use table::{Facts, Table, decimals};
+
+/// What every report says of itself.
+pub const NOTICE: &str = "lungaug is a research tool, not a medical device. Do not use it to diagnose or treat anyone.";
+/// The browser refuses whatever the file does not hold itself.
+const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+/// One self-contained HTML page.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    /// The heading, and the name of the browser's tab.
+    pub title: String,
+    /// What a reader should know before trusting the rest.
+    pub warnings: Vec<String>,
+    /// The sections, each under an `h2`. A `p.note` is small print, and a `div.beside` puts its children side by side.
+    pub body: Markup,
+    /// What the results were made from, as names and values. The version of lungaug is added.
+    pub provenance: Vec<(String, String)>,
+}
+
+impl Page {
+    /// The file's text.
+    pub fn html(&self) -> String {
+        let version = ("lungaug version".into(), env!("CARGO_PKG_VERSION").into());
+        let provenance = Facts(self.provenance.iter().cloned().chain([version]).collect());
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    link rel="icon" href="data:,";
+                    title { (self.title) }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    header {
+                        h1 { (self.title) }
+                        p.notice { (NOTICE) }
+                    }
+                    main {
+                        @if !self.warnings.is_empty() {
+                            ul.warnings { @for warning in &self.warnings { li { strong { "Warning: " } (warning) } } }
+                        }
+                        (self.body)
+                        h2 { "Provenance" }
+                        (provenance)
+                    }
+                }
+            }
+        };
+        page.into_string()
+    }
+}

@@ -1,0 +1,58 @@
+use maud::{Markup, Render, html};
+
+/// A number with this many decimals, or a dash where there is none.
+pub fn decimals(value: impl Into<Option<f64>>, digits: usize) -> String {
+    value.into().map_or("\u{2013}".into(), |value| format!("{value:.digits$}"))
+}
+
+/// Rows of text under a header.
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// The heading of each column.
+    pub header: Vec<String>,
+    /// The cells.
+    pub rows: Vec<Vec<String>>,
+    /// How many columns name a row. They align left, and the figures after them align right.
+    pub naming_columns: usize,
+}
+
+impl Table {
+    /// A table whose first column names its rows.
+    pub fn new(header: impl IntoIterator<Item: Into<String>>, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        Self {
+            header: header.into_iter().map(Into::into).collect(),
+            rows: rows.into_iter().collect(),
+            naming_columns: 1,
+        }
+    }
+}
+
+impl Render for Table {
+    fn render(&self) -> Markup {
+        let is_name = |column: usize| column < self.naming_columns;
+        html! {
+            div.table { table {
+                thead { tr {
+                    @for (column, heading) in self.header.iter().enumerate() {
+                        th.name[is_name(column)] scope="col" { (heading) }
+                    }
+                } }
+                tbody { @for row in &self.rows { tr {
+                    @for (column, cell) in row.iter().enumerate() {
+                        @if is_name(column) { th.name scope="row" { (cell) } } @else { td { (cell) } }
+                    }
+                } } }
+            } }
+        }
+    }
+}
+
+/// Names with their values, as a list.
+#[derive(Clone, Debug, Default)]
+pub struct Facts(pub Vec<(String, String)>);
+
+impl Render for Facts {
+    fn render(&self) -> Markup {
+        html! { dl { @for (name, value) in &self.0 { dt { (name) } dd { (value) } } } }
+    }
+}

@@ -1,0 +1,51 @@
+use maud::{Markup, Render};
+use plotters::prelude::{Color, EmptyElement, PathElement, Rectangle, Text};
+
+use super::{Area, COLOURS, Drawn, FONT, INK, SIZE, axis, chart, figure, mesh, svg};
+
+/// Bars of one width, side by side.
+#[derive(Clone, Debug, Default)]
+pub struct Histogram {
+    /// The text above it.
+    pub title: String,
+    /// What is binned.
+    pub x_label: String,
+    /// What a bar's height is.
+    pub y_label: String,
+    /// Where the first bin starts.
+    pub start: f64,
+    /// The width of a bin.
+    pub bin_width: f64,
+    /// The height of each bar.
+    pub heights: Vec<f64>,
+    /// Named values to mark with an upright line, such as a threshold.
+    pub marks: Vec<(String, f64)>,
+}
+
+impl Histogram {
+    fn draw(&self, area: &Area) -> Drawn {
+        let edge = |bin: usize| self.start + bin as f64 * self.bin_width;
+        let marks = || self.marks.iter().filter(|(_, x)| x.is_finite());
+        let x = axis([edge(0), edge(self.heights.len())].into_iter().chain(marks().map(|mark| mark.1)));
+        let top = axis(self.heights.iter().copied().chain([0.0])).end;
+        let mut chart = chart(area, x, 0.0..top, 68)?;
+        mesh(&mut chart, [&self.x_label, &self.y_label]).draw()?;
+        let bars = self.heights.iter().enumerate().filter(|(_, height)| height.is_normal());
+        chart.draw_series(
+            bars.map(|(bin, &height)| Rectangle::new([(edge(bin), 0.0), (edge(bin + 1), height)], COLOURS[5].filled())),
+        )?;
+        for (line, (name, x)) in (0..).zip(marks()) {
+            let plot = chart.plotting_area();
+            plot.draw(&PathElement::new([(*x, 0.0), (*x, top)], INK))?;
+            // Each name has a line of its own, so that close marks stay legible.
+            plot.draw(&(EmptyElement::at((*x, top)) + Text::new(name.clone(), (4, 2 + 16 * line), FONT)))?;
+        }
+        Ok(())
+    }
+}
+
+impl Render for Histogram {
+    fn render(&self) -> Markup {
+        figure(&self.title, svg(SIZE, |area| self.draw(area)))
+    }
+}
