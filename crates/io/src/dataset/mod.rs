@@ -2,6 +2,7 @@ mod challenge;
 mod drafting;
 mod folders;
 mod load;
+mod maps;
 mod roi;
 mod split;
 mod table;
