@@ -3,6 +3,9 @@ use plotters::prelude::{Color, EmptyElement, PathElement, Rectangle, Text};
 
 use super::{Area, COLOURS, Drawn, FONT, INK, SIZE, axis, chart, figure, mesh, svg};
 
+/// The height of a line of text, as a share of the tallest bar.
+const LINE_SHARE: f64 = 0.08;
+
 /// Bars of one width, side by side.
 #[derive(Clone, Debug, Default)]
 pub struct Histogram {
@@ -25,20 +28,22 @@ pub struct Histogram {
 impl Histogram {
     fn draw(&self, area: &Area) -> Drawn {
         let edge = |bin: usize| self.start + bin as f64 * self.bin_width;
-        let marks = || self.marks.iter().filter(|(_, x)| x.is_finite());
-        let x = axis([edge(0), edge(self.heights.len())].into_iter().chain(marks().map(|mark| mark.1)));
-        let top = axis(self.heights.iter().copied().chain([0.0])).end;
-        let mut chart = chart(area, x, 0.0..top, 68)?;
+        let mut marks: Vec<_> = self.marks.iter().filter(|(_, x)| x.is_finite()).collect();
+        marks.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let x = axis([edge(0), edge(self.heights.len())].into_iter().chain(marks.iter().map(|mark| mark.1)));
+        // Above the bars each mark's name has a line of its own, from the right, so that no mark crosses a name.
+        let tallest = axis(self.heights.iter().copied().chain([0.0])).end;
+        let above = |lines: usize| tallest * (1.0 + LINE_SHARE * lines as f64);
+        let mut chart = chart(area, x, 0.0..above(marks.len()), 68)?;
         mesh(&mut chart, [&self.x_label, &self.y_label]).draw()?;
         let bars = self.heights.iter().enumerate().filter(|(_, height)| height.is_normal());
         chart.draw_series(
             bars.map(|(bin, &height)| Rectangle::new([(edge(bin), 0.0), (edge(bin + 1), height)], COLOURS[5].filled())),
         )?;
-        for (line, (name, x)) in (0..).zip(marks()) {
+        for (top, (name, x)) in (1..).map(above).zip(marks) {
             let plot = chart.plotting_area();
             plot.draw(&PathElement::new([(*x, 0.0), (*x, top)], INK))?;
-            // Each name has a line of its own, so that close marks stay legible.
-            plot.draw(&(EmptyElement::at((*x, top)) + Text::new(name.clone(), (4, 2 + 16 * line), FONT)))?;
+            plot.draw(&(EmptyElement::at((*x, top)) + Text::new(name.clone(), (4, 2), FONT)))?;
         }
         Ok(())
     }

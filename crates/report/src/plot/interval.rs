@@ -6,7 +6,7 @@ use super::{Area, COLOURS, Drawn, FONT, INK, SIZE, axis, chart, figure, mesh, sv
 
 const ROW_HEIGHT: u32 = 30;
 /// A generous mean, since the reader's font is unknown.
-const CHARACTER_WIDTH: u32 = 8;
+const CHARACTER_WIDTH: u32 = 7;
 const LONGEST_NAME: usize = 48;
 
 /// One row of an [`IntervalPlot`].
