@@ -1,27 +1,11 @@
-use serde::Serialize;
+use crate::ClassScores;
+use crate::tally::{Counts, Tally};
 
 /// Pixels counted by their true class (rows) and their predicted class (columns).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Confusion {
     classes: usize,
     counts: Vec<u64>,
-}
-
-/// How well one class was found. A score whose denominator is zero is `None`, not 0 or 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct ClassScores {
-    /// The harmonic mean of precision and recall, which is also the Dice coefficient.
-    pub f1: Option<f64>,
-    /// The share of the predicted pixels that are right.
-    pub precision: Option<f64>,
-    /// The share of the true pixels that were found.
-    pub recall: Option<f64>,
-    /// How many pixels truly are of the class.
-    pub pixels: u64,
-}
-
-fn ratio(part: u64, whole: u64) -> Option<f64> {
-    (whole > 0).then(|| part as f64 / whole as f64)
 }
 
 impl Confusion {
@@ -47,22 +31,10 @@ impl Confusion {
         }
     }
 
-    fn count(&mut self, truth: u8, predicted: u8, pixels: u64) {
+    pub(crate) fn count(&mut self, truth: u8, predicted: u8, pixels: u64) {
         if usize::from(truth) < self.classes {
             self.counts[usize::from(truth) * self.classes..][..self.classes][usize::from(predicted)] += pixels;
         }
-    }
-
-    /// The matrix after each class became `class_of` it. True classes that map past `classes` are dropped.
-    pub fn merged(&self, classes: usize, class_of: impl Fn(usize) -> usize) -> Self {
-        let mut merged = Self::new(classes);
-        for (index, &count) in self.counts.iter().enumerate().filter(|(_, count)| **count > 0) {
-            let (truth, predicted) = (class_of(index / self.classes), class_of(index % self.classes));
-            if truth < classes {
-                merged.counts[truth * classes..][..classes][predicted] += count;
-            }
-        }
-        merged
     }
 
     /// The rows of the matrix.
@@ -70,50 +42,33 @@ impl Confusion {
         self.counts.chunks(self.classes.max(1))
     }
 
-    fn true_count(&self, class: usize) -> u64 {
-        self.counts[class * self.classes..][..self.classes].iter().sum()
+    fn counts_of(&self, class: usize) -> Counts {
+        let row = &self.counts[class * self.classes..][..self.classes];
+        Counts { right: row[class], truth: row.iter().sum(), predicted: self.rows().map(|row| row[class]).sum() }
     }
 
-    fn predicted_count(&self, class: usize) -> u64 {
-        self.rows().map(|row| row[class]).sum()
+    pub(crate) fn tally(&self) -> Tally {
+        Tally((0..self.classes).map(|class| self.counts_of(class)).collect())
     }
 
     /// The share of pixels that are right.
     pub fn accuracy(&self) -> Option<f64> {
-        ratio(self.rows().enumerate().map(|(class, row)| row[class]).sum(), self.counts.iter().sum())
-    }
-
-    /// The accuracy of calling everything the commonest class.
-    pub fn majority_accuracy(&self) -> Option<f64> {
-        ratio((0..self.classes).map(|class| self.true_count(class)).max()?, self.counts.iter().sum())
+        self.tally().accuracy()
     }
 
     /// The scores of one class.
     pub fn class(&self, class: usize) -> ClassScores {
-        let (right, pixels, predicted) =
-            (self.counts[class * (self.classes + 1)], self.true_count(class), self.predicted_count(class));
-        ClassScores {
-            f1: ratio(2 * right, pixels + predicted),
-            precision: ratio(right, predicted),
-            recall: ratio(right, pixels),
-            pixels,
-        }
+        self.counts_of(class).scores()
     }
 
     /// The mean of a score over the classes that truly occur.
     pub fn mean(&self, score: impl Fn(ClassScores) -> Option<f64>) -> Option<f64> {
-        let scores: Vec<f64> =
-            (0..self.classes).map(|class| self.class(class)).filter(|c| c.pixels > 0).filter_map(score).collect();
-        (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64)
+        self.tally().mean(score)
     }
 
     /// The class that takes all but a thousandth of the other classes' pixels too, if one does.
     pub fn collapsed_to(&self) -> Option<usize> {
-        (0..self.classes).find(|&class| {
-            let others = self.counts.iter().sum::<u64>() - self.true_count(class);
-            let not_this = self.counts.iter().sum::<u64>() - self.predicted_count(class);
-            not_this * 1000 < others
-        })
+        self.tally().collapsed_to()
     }
 }
 
@@ -127,7 +82,8 @@ mod tests {
         confusion.add(&[0, 0, 0, 1, 1, 2, 2, 2, 2, 9], &[0, 0, 1, 1, 2, 2, 2, 2, 0, 3]);
         assert_eq!(confusion.rows().collect::<Vec<_>>(), [[2, 1, 0, 0], [0, 1, 1, 0], [1, 0, 3, 0], [0; 4]]);
         assert_eq!(confusion.accuracy(), Some(6.0 / 9.0));
-        assert_eq!(confusion.majority_accuracy(), Some(4.0 / 9.0));
+        assert_eq!(confusion.tally().majority_accuracy(), Some(4.0 / 9.0));
+        assert_eq!(confusion.tally().kappa(), Some((6.0 * 9.0 - 29.0) / (81.0 - 29.0)));
         assert_eq!(
             confusion.class(2),
             ClassScores { f1: Some(0.75), precision: Some(0.75), recall: Some(0.75), pixels: 4 }
@@ -142,6 +98,7 @@ mod tests {
         let mut confusion = Confusion::new(2);
         confusion.add(&[0; 100], &[0; 100]);
         assert_eq!(confusion.collapsed_to(), None);
+        assert_eq!(confusion.tally().kappa(), None);
         confusion.add(&[1; 3], &[0; 3]);
         assert_eq!(confusion.collapsed_to(), Some(0));
         assert_eq!(confusion.class(1), ClassScores { f1: Some(0.0), precision: None, recall: Some(0.0), pixels: 3 });

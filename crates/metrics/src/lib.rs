@@ -1,4 +1,4 @@
-//! Scores of a segmentation against its labels.
+//! Scores of a segmentation against its labels, and statistics to compare them.
 //!
 //! ```
 //! let mut confusion = lungaug_metrics::Confusion::new(2);
@@ -6,7 +6,20 @@
 //! assert_eq!(confusion.accuracy(), Some(0.75));
 //! assert_eq!(confusion.class(1).f1, Some(0.8));
 //! ```
+//!
+//! To score many cases, let a [`Scheme`] [measure](Scheme::measure) each and then [summarise](Scheme::summarise) them.
 
+mod bootstrap;
 mod confusion;
+mod distance;
+mod scoring;
+mod statistics;
+mod surface;
+mod tally;
 
-pub use confusion::{ClassScores, Confusion};
+pub use bootstrap::Bootstrap;
+pub use confusion::Confusion;
+pub use scoring::*;
+pub use statistics::{Estimate, PairedTest, holm, paired_t_test, t_estimate};
+pub use surface::hd95;
+pub use tally::ClassScores;

@@ -4,8 +4,8 @@
 //! tables, plots and galleries go into it as values do.
 //!
 //! ```
-//! use lungaug_report::maud::html;
 //! use lungaug_report::{Page, Table};
+//! use maud::html;
 //!
 //! let table = Table::new(["class", "share"], [vec!["<script>".into(), "12%".into()]]);
 //! let page = Page { title: "Shares".into(), body: html! { h2 { "By class" } (table) }, ..Page::default() };
@@ -13,6 +13,7 @@
 //! ```
 
 mod canvas;
+mod evaluation;
 mod page;
 mod palette;
 mod plot;
@@ -20,8 +21,9 @@ pub mod quantification;
 mod sheet;
 mod tile;
 
+pub use evaluation::{EvaluationPage, Scored, WorstCase};
 pub use maud;
-pub use page::{Facts, Gallery, Layout, LegendEntry, NOTICE, Page, Table, decimals};
+pub use page::{Facts, Gallery, Layout, LegendEntry, NOTICE, Page, Table, decimals, mean_with_interval, with_interval};
 pub use plot::{Histogram, IntervalPlot, IntervalRow, Line, LinePlot};
 pub use sheet::Sheet;
 pub use tile::{Tile, View};

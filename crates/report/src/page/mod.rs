@@ -7,7 +7,7 @@ mod table;
 pub use gallery::{Gallery, Layout};
 pub use legend::LegendEntry;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-pub use table::{Facts, Table, decimals};
+pub use table::{Facts, Table, decimals, mean_with_interval, with_interval};
 
 /// What every report says of itself.
 pub const NOTICE: &str = "lungaug is a research tool, not a medical device. Do not use it to diagnose or treat anyone.";

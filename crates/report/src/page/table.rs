@@ -1,8 +1,20 @@
+use lungaug_metrics::Estimate;
 use maud::{Markup, Render, html};
 
 /// A number with this many decimals, or a dash where there is none.
 pub fn decimals(value: impl Into<Option<f64>>, digits: usize) -> String {
     value.into().map_or("\u{2013}".into(), |value| format!("{value:.digits$}"))
+}
+
+/// Like [`decimals`], with the interval in brackets where there is one.
+pub fn with_interval(value: impl Into<Option<f64>>, interval: Option<[f64; 2]>, digits: usize) -> String {
+    let ends = interval.map_or(String::new(), |[low, high]| format!(" [{low:.digits$}, {high:.digits$}]"));
+    decimals(value, digits) + &ends
+}
+
+/// An estimate as [`with_interval`] writes it.
+pub fn mean_with_interval(estimate: Option<Estimate>, digits: usize) -> String {
+    with_interval(estimate.map(|found| found.mean), estimate.and_then(|found| found.interval), digits)
 }
 
 /// Rows of text under a header.

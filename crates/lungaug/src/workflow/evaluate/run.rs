@@ -1,0 +1,68 @@
+use std::path::Path;
+
+use lungaug_io::{DataSet, Reading, Split, Warning};
+use lungaug_models::{Hardware, Predictor, Run, fingerprint};
+
+use super::report::Report;
+use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
+use crate::error::in_file;
+use crate::workflow::USUAL_MEMORY;
+use crate::workflow::train::collapse_warning;
+use crate::{Listener, Progress, Result};
+
+/// Scores a run on one split of a data set. Outside the training split, an image that it was trained on is an error.
+///
+/// Masks are read as the training masks were, unless `adjust` changes that.
+pub fn evaluate(
+    run: &Path,
+    dataset: &Path,
+    options: impl Into<EvaluateOptions>,
+    adjust: impl FnOnce(&mut Reading),
+    hardware: &Hardware,
+    listener: Listener,
+) -> Result<Evaluation> {
+    let (folder, run, options) = (run, Run::open(run)?, options.into());
+    let (split, mut reading) = (options.split, run.mask_reading());
+    adjust(&mut reading);
+    // A model that learned from pixels is scored against pixels, and by cell besides.
+    let cells = reading.cells;
+    reading.cells = if run.mask_reading().cells > 0 { cells } else { 0 };
+    let mut data = DataSet::open(dataset, &reading)?;
+    data.name_unnamed_patients();
+    let (cases, scorer) = (data.split(split)?, Scorer::for_run(&run, &data, &options).with_cells(cells));
+    let mut report = Report::new(&scorer, &options, data.files())?;
+    let mut predictor = Predictor::new(&run, hardware)?;
+
+    listener(Progress::Stage("scoring", cases.len()));
+    let load = |number: usize, scan| LabelledCase::new(&data, cases[number], scan);
+    for (number, loaded) in data.load_each(&cases, USUAL_MEMORY / 4, load) {
+        let (case, loaded) = (cases[number], loaded?);
+        let blame = |cause: String| data.blame(case, in_file(&case.image, cause));
+        if split != Split::Train
+            && fingerprint(loaded.sample.image()).is_some_and(|print| run.trained_on.binary_search(&print).is_ok())
+        {
+            return Err(blame(format!(
+                "the model was trained on this image, so it cannot be scored as {split}; move it to the train split"
+            ))
+            .into());
+        }
+        let predicted = predictor.labels(&loaded.sample, || ()).map_err(|error| blame(error.to_string()))?;
+        let measured = scorer.measure(&loaded, &predicted).map_err(|error| data.blame(case, error))?;
+        report.add(number, loaded, &predicted, measured);
+        listener(Progress::Advanced);
+    }
+
+    let scores = report.scores()?;
+    for class in &scores.classes[run.classes.classes.len()..] {
+        let message = format!("the model never saw label {}, so all its pixels count as errors", class.label);
+        report.warnings.push(Warning::new("unknown_label", message));
+    }
+    report.warnings.extend(scores.collapsed_to.map(collapse_warning));
+    let provenance = vec![
+        ("run", folder.display().to_string()),
+        ("trained", format!("{} steps, by lungaug {}", run.summary.steps, run.version)),
+        ("data set", data.path.display().to_string()),
+        ("split", split.to_string()),
+    ];
+    report.finish(scores, Some(split), provenance)
+}

@@ -1,0 +1,168 @@
+use lungaug::core::warp::Border;
+use lungaug::core::{Geometry, Voxels};
+use serde_json::{Value, json};
+
+use crate::scratch::{Scratch, warning_codes};
+
+/// Writes a label map of 8 rows, each with these digits.
+fn stripes(scratch: &Scratch, name: &str, digits: &str) {
+    let label = |x: usize| if digits.as_bytes()[x] == b'w' { 255 } else { digits.as_bytes()[x] - b'0' };
+    scratch.write(name, &Voxels::from_fn([1, 8, digits.len()], |[_, _, x]| label(x).into()), &Geometry::default());
+}
+
+fn column(rows: &Value, key: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+}
+
+fn count(scratch: &Scratch, name: &str, label: f32) -> usize {
+    scratch.read(name).voxels.values().iter().filter(|&&value| value == label).count()
+}
+
+#[test]
+fn folders_pair_by_name_and_slices_join_their_patients() {
+    let scratch = Scratch::new();
+    for (name, other) in [("anna_z1", "0110"), ("anna_z2", "0100"), ("ben_z1", "0110"), ("cy_z7", "0000")] {
+        stripes(&scratch, &format!("a/{name}_mask.png"), "0110");
+        stripes(&scratch, &format!("b/{name}_labels.npy"), other);
+    }
+    let scores = scratch.json("evaluate --maps a b");
+    assert_eq!(column(&scores["by_patient"], "patient"), json!(["anna", "ben", "cy"]));
+    assert_eq!(column(&scores["by_case"], "accuracy"), json!([1.0, 0.75, 1.0, 0.5]));
+    assert_eq!((&scores["classes"][1]["missed"], &scores["hd95_unit"]), (&json!(1), &json!("px")));
+    assert_eq!(scores, scratch.json("evaluate --maps a b --threads 1"));
+}
+
+#[test]
+fn a_map_stored_another_way_round_is_the_same_map() {
+    let (scratch, scan) = Scratch::with_scan(5);
+    let [z, y, x] = scan.geometry.direction.unwrap();
+    let origin = scan.geometry.point([0.0, 63.0, 0.0]);
+    let flipped = Geometry { direction: Some([z, y.map(|part| -part), x]), origin, ..scan.geometry };
+    let stored = flipped.reorientation([5, 64, 64])[1].labels(&scan.labels, Border::Air, 0);
+    scratch.write("flipped.nii.gz", &stored.map(f32::from), &flipped);
+    for maps in
+        ["mask.nii.gz flipped.nii.gz", "flipped.nii.gz mask.nii.gz", "flipped.nii.gz mask.nii.gz --images ct.nii.gz"]
+    {
+        let scores =
+            scratch.json(&format!("evaluate --maps {maps} --cells 5 --disease 2,3,4,5,6 --unlabelled background"));
+        assert_eq!(
+            [&scores["kappa"], &scores["cells"]["kappa"], &scores["classes"][1]["hd95"]["mean"]],
+            [1.0, 1.0, 0.0]
+        );
+    }
+}
+
+#[test]
+fn maps_that_cannot_be_compared_are_refused_with_a_remedy() {
+    let scratch = Scratch::new();
+    let files =
+        [("a/1", "0110"), ("a/2", "0110"), ("b/1", "0110"), ("white", "0ww0"), ("two", "0220"), ("wide", "01100")];
+    files.into_iter().for_each(|(name, digits)| stripes(&scratch, &format!("{name}.png"), digits));
+    for (arguments, message) in [
+        ("a b", "2.png: no file in b has its name"),
+        ("b a", "2.png: no file in b has its name"),
+        ("a two.png", "two.png: it is no folder of images"),
+        ("two.png a", "a: it is a folder and the reference is a file"),
+        ("two.png none.png", "none.png: file not found"),
+        ("two.png wide.png", "wide.png: the mask is"),
+        ("a/1.png white.png", "--map 255=1"),
+        ("two.png two.png --ignore 0,2", "no pixel is left to score"),
+        ("two.png two.png --inside-lung", "give lung masks"),
+        ("two.png two.png --cells 2", "--disease"),
+    ] {
+        let failure = scratch.failure(&format!("evaluate --maps {arguments} -o out"));
+        assert!(failure.contains("[1] error") && failure.contains(message), "{failure}");
+    }
+    assert_eq!(warning_codes(&scratch.json("evaluate --maps a/1.png two.png")), ["unmatched_labels"]);
+    for arguments in ["white.png --map 255=1", "two.png --map-other 2=1"] {
+        assert_eq!(scratch.json(&format!("evaluate --maps a/1.png {arguments}"))["kappa"], 1.0);
+    }
+}
+
+#[test]
+fn a_model_of_lung_alone_is_scored_inside_it_on_the_classes_it_knows() {
+    let scratch = Scratch::with_cohort();
+    scratch.json("train index.csv --ignore 0 --steps 2 -o lung_only");
+    scratch.json("train index.csv --steps 2 -o whole");
+    let mut mask = scratch.read("labels/4.nii.gz");
+    mask.voxels.values_mut().iter_mut().step_by(7).filter(|label| **label == 1.0).for_each(|label| *label = 4.0);
+    scratch.write("labels/4.nii.gz", &mask.voxels, &mask.space.geometry);
+    let [normal, disease, unknown] = [1.0, 2.0, 4.0].map(|label| count(&scratch, "labels/4.nii.gz", label));
+
+    let scores = scratch.json("evaluate lung_only index.csv");
+    assert_eq!(column(&scores["classes"], "pixels"), json!([normal, disease]));
+    assert_eq!((&scores["inside_lung"], &scores["left_out_labels"]), (&json!(true), &json!([0, 4])));
+    let scores = scratch.json("evaluate whole index.csv --inside-lung");
+    assert_eq!(column(&scores["classes"], "pixels"), json!([0, normal, disease, unknown]));
+    assert!(warning_codes(&scores).contains(&"unknown_label"));
+
+    let lungs = Voxels::from_fn(mask.voxels.shape(), |[z, _, _]| f32::from(z == 1));
+    scratch.write("lungs.nii.gz", &lungs, &mask.space.geometry);
+    scratch.write_text("one.csv", "image,label,lungs,split\nimages/4.nii.gz,labels/4.nii.gz,lungs.nii.gz,test\n");
+    let on_slice = |label| mask.voxels.slice(1).values().iter().filter(|&&value| value == label).count();
+    let scores = scratch.json("evaluate lung_only one.csv");
+    assert_eq!(column(&scores["classes"], "pixels"), json!([on_slice(1.0), on_slice(2.0)]));
+}
+
+#[test]
+fn a_model_of_rois_with_a_class_0_needs_a_lung_mask_on_whole_images() {
+    let scratch = Scratch::with_cohort();
+    let rows = ["0,train", "1,train", "0,val", "1,val", "0,test"].into_iter().enumerate();
+    let rows: String = rows.map(|(number, rest)| format!("images/{number}.nii.gz,{rest}\n")).collect();
+    scratch.write_text("rois.csv", &format!("image,class,split\n{rows}"));
+    scratch.json("train rois.csv --steps 2 -o run");
+    let scores = scratch.json("evaluate run rois.csv");
+    assert_eq!((column(&scores["classes"], "pixels"), &scores["hd95_unit"]), (json!([3 * 57 * 57, 0]), &Value::Null));
+    assert!(scratch.failure("evaluate run index.csv").contains("add a `lungs` column"));
+}
+
+#[test]
+fn cells_are_scored_for_a_model_of_cells_and_on_request() {
+    let scratch = Scratch::with_cohort();
+    scratch.json("train index.csv --cells 3 --disease 2 --steps 2 -o cells");
+    scratch.json("train index.csv --disease 2 --steps 2 -o pixels");
+    let [of_cells, of_pixels, plain] = ["cells index.csv", "pixels index.csv --cells 3", "pixels index.csv"]
+        .map(|arguments| scratch.json(&format!("evaluate {arguments}")));
+    let cells = |class: usize| of_cells["classes"][class]["pixels"].as_u64().unwrap() / 9;
+    assert_eq!(column(&of_cells["cells"]["classes"], "cells"), json!([cells(0), cells(1)]));
+    assert_eq!(column(&of_pixels["cells"]["classes"], "cells"), json!([0, cells(0), cells(1)]));
+    assert!(cells(1) > 0 && plain["cells"].is_null() && of_pixels["confusion"] == plain["confusion"]);
+}
+
+#[test]
+fn a_prediction_becomes_cells_by_any_disease_or_by_majority() {
+    let map = |row: [u8; 8]| Voxels::from_fn([1, 4, 8], |[_, _, x]| row[x]);
+    let (truth, predicted) = (map([1, 1, 1, 1, 1, 1, 0, 0]), map([1, 1, 1, 2, 1, 1, 2, 2]));
+    let reading = lungaug::io::Reading { cells: 4, disease: vec![2], ..Default::default() };
+    let frame = lungaug::core::Frame { shape: [1, 4, 8], spacing: None };
+    let pairs =
+        [false, true].map(|by_majority| reading.cell_pairs([&truth, &predicted], None, frame, by_majority).unwrap());
+    assert_eq!(pairs, [[(1, 2), (1, 1)], [(1, 1), (1, 1)]]);
+}
+
+#[test]
+fn the_report_keeps_names_as_text_and_replaces_nothing_unasked() {
+    let scratch = Scratch::with_cohort();
+    let index = scratch.text("index.csv").replace("p4,", "<script>,").replace("p3,val", "=1+1,test");
+    scratch.write_text("named.csv", &index);
+    scratch.json("train index.csv --names 1==1+1,2=<script> --steps 2 -o run");
+    let mut scores = scratch.json("evaluate run named.csv -o out");
+    assert_eq!(scratch.listing("out"), ["cases.csv", "patients.csv", "report.html", "scores.json"]);
+    scores.as_object_mut().unwrap().shift_remove("files");
+    assert_eq!(scores, serde_json::from_slice::<Value>(&scratch.bytes("out/scores.json")).unwrap());
+
+    let page = scratch.text("out/report.html");
+    assert!(!page.contains("<script") && page.contains("not a medical device"));
+    assert!(
+        page.contains("\n&lt;script&gt;\n</text>")
+            && page.contains("&lt;script&gt;</th>")
+            && page.contains("=1+1</th>")
+    );
+    assert_eq!(page.matches("alt=\"reference: images").count(), 2);
+    for table in ["out/patients.csv", "out/cases.csv"].map(|name| scratch.text(name)) {
+        assert!(table.contains("'=1+1,1,'=1+1,") && table.contains("<script>,2,<script>,"), "{table}");
+        assert!(!table.split([',', '\n']).any(|cell| cell.starts_with('=')), "{table}");
+    }
+    assert!(scratch.failure("evaluate run named.csv -o out").contains("--force"));
+    scratch.json("evaluate run named.csv -o out --force");
+}
