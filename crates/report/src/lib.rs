@@ -20,6 +20,7 @@ mod plot;
 pub mod quantification;
 mod sheet;
 mod tile;
+mod training;
 
 pub use evaluation::{EvaluationPage, Scored, WorstCase};
 pub use maud;
@@ -27,3 +28,4 @@ pub use page::{Facts, Gallery, Layout, LegendEntry, NOTICE, Page, Table, decimal
 pub use plot::{Histogram, IntervalPlot, IntervalRow, Line, LinePlot};
 pub use sheet::Sheet;
 pub use tile::{Tile, View};
+pub use training::{TrainingPage, Validation};
