@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 
 use lungaug::core::{Geometry, Voxels};
 use lungaug::io::{Element, Image, Values};
@@ -76,8 +76,18 @@ impl Scratch {
     }
 
     /// Arguments are separated by spaces.
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lungaug"));
+        command.args(line.split_whitespace()).current_dir(&self.0);
+        command
+    }
+
     pub fn run(&self, line: &str) -> Output {
-        Command::new(env!("CARGO_BIN_EXE_lungaug")).args(line.split_whitespace()).current_dir(&self.0).output().unwrap()
+        self.command(line).output().unwrap()
+    }
+
+    pub fn start(&self, line: &str) -> Child {
+        self.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
     }
 
     pub fn json(&self, line: &str) -> Value {

@@ -1,7 +1,11 @@
-"""The networks in PyTorch, shared by the benchmarks."""
+"""Both networks in PyTorch, for the benchmarks and the tests. Their tensors have the names of a run's weights."""
+
+import json
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from safetensors.torch import load_file
 from torch import nn
 
 # MONAI 1.6 decorates with this at import time, and PyTorch 2.16 no longer has it.
@@ -9,8 +13,15 @@ if not hasattr(torch.jit, "interface"):
     torch.jit.interface = lambda cls: cls
 
 
-def _normed(conv: nn.Conv2d) -> nn.Module:
-    return nn.Sequential(conv, nn.BatchNorm2d(conv.out_channels), nn.ReLU(True))
+class _Unit(nn.Module):
+    def __init__(self, inputs: int, outputs: int, side: int) -> None:
+        super().__init__()
+        self.pad = nn.ZeroPad2d((1, 2, 1, 2)) if side == 4 else nn.Identity()
+        self.conv = nn.Conv2d(inputs, outputs, side, padding=int(side == 3), bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.norm(self.conv(self.pad(x))).relu_()
 
 
 class ShallowUNet(nn.Module):
@@ -19,21 +30,88 @@ class ShallowUNet(nn.Module):
     def __init__(self, width: int = 32, classes: int = 1) -> None:
         super().__init__()
         w = width
-        self.blocks = nn.ModuleList(
-            nn.Sequential(*(_normed(nn.Conv2d(c, b, 3, padding=1, bias=False)) for c in (a, b)))
+        self.down0, self.down1, self.down2, self.up1, self.up0 = (
+            nn.Sequential(_Unit(a, b, 3), _Unit(b, b, 3))
             for a, b in [(1, w), (w, 2 * w), (2 * w, 4 * w), (6 * w, 2 * w), (3 * w, w)]
         )
         self.head = nn.Conv2d(w, classes, 1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        top = self.blocks[0](x)
-        middle = self.blocks[1](F.max_pool2d(top, 2))
-        x = self.blocks[2](F.max_pool2d(middle, 2))
-        x = self.blocks[3](torch.cat([F.interpolate(x, scale_factor=2), middle], 1))
-        x = self.blocks[4](torch.cat([F.interpolate(x, scale_factor=2), top], 1))
-        return self.head(x)
+        top = self.down0(x)
+        middle = self.down1(F.max_pool2d(top, 2))
+        x = self.down2(F.max_pool2d(middle, 2))
+        x = self.up1(torch.cat([F.interpolate(x, scale_factor=2), middle], 1))
+        return self.head(self.up0(torch.cat([F.interpolate(x, scale_factor=2), top], 1)))
+
+
+class _FusionBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.enter, self.leave = _Unit(inputs, outputs, 4), _Unit(outputs, outputs, 4)
+        self.residual = nn.Sequential(*(_Unit(outputs, outputs, 4) for _ in range(3)))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x = self.enter(x)
+        return self.leave(x + self.residual(x))
+
+
+class _RisingBlock(_FusionBlock):
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, channels)
+        self.deconv = nn.ConvTranspose2d(2 * channels, channels, 2, 2)
+
+
+class FusionNet(nn.Module):
+    """Two poolings (20, 10, 5), 4x4 filters, 2x2 deconvolutions, summed skips."""
+
+    def __init__(self, width: int = 32, classes: int = 6) -> None:
+        super().__init__()
+        w = width
+        self.down0, self.down1, self.down2 = (_FusionBlock(a, b) for a, b in [(1, w), (w, 2 * w), (2 * w, 4 * w)])
+        self.up1, self.up0 = _RisingBlock(2 * w), _RisingBlock(w)
+        self.head = nn.Conv2d(w, classes, 1)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        top = self.down0(x)
+        middle = self.down1(F.max_pool2d(top, 2))
+        x = self.down2(F.max_pool2d(middle, 2))
+        x = self.up1(self.up1.deconv(x) + middle)
+        return self.head(self.up0(self.up0.deconv(x) + top))
+
+
+NETWORKS = {"unet": ShallowUNet, "fusionnet": FusionNet}
 
 
 def soft_dice_loss(logits: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     p = logits.float().sigmoid()
     return 1 - (2 * (p * target).sum() + 1) / (p.sum() + target.sum() + 1)
+
+
+class TorchRun:
+    """A run of depth 2 and zoom 1."""
+
+    def __init__(self, folder: Path) -> None:
+        description = json.loads((folder / "run.json").read_text())
+        network, self.preprocessing = description["network"], description["preprocessing"]
+        self.net = NETWORKS[network["kind"]](network["width"], network["outputs"])
+        self.net.load_state_dict(load_file(folder / "weights.safetensors"))
+        self.net.to(memory_format=torch.channels_last)
+
+    def normalise(self, images: torch.Tensor) -> torch.Tensor:
+        return (images.clamp(*self.preprocessing["window"]) - self.preprocessing["mean"]) / self.preprocessing["std"]
+
+    def logits(self, image: torch.Tensor, tile: int | None, stride: int | None, batch: int) -> torch.Tensor:
+        """One slice's logits. Tiles that overlap by half are blended with a Hann window."""
+        self.net.eval()
+        image, (height, width) = self.normalise(image)[None, None], image.shape
+        if tile is None or stride is None:
+            return self.net(image)[0]
+        padded = F.pad(image, (0, (tile - width) % stride, 0, (tile - height) % stride), "replicate")
+        tiles = F.unfold(padded, tile, stride=stride)[0].T.reshape(-1, 1, tile, tile)
+        logits = torch.cat([self.net(part) for part in tiles.split(batch)])
+        hann = torch.sin((torch.arange(tile) + 0.5) / tile * torch.pi) ** 2
+        weights = torch.outer(hann, hann).expand(len(tiles), 1, tile, tile)
+        sums, totals = (
+            F.fold(part.flatten(1).T, padded.shape[-2:], tile, stride=stride) for part in (logits * weights, weights)
+        )
+        return (sums / totals)[:, :height, :width]

@@ -12,15 +12,20 @@ import subprocess
 import time
 
 import torch
-from common import ShallowUNet, soft_dice_loss
+import torch.nn.functional as F
+from common import NETWORKS, soft_dice_loss
 
-CASES = ["unet:32:3:512", "unet:32:8:96", "unet:16:4:200"]
+CASES = ["unet:32:3:512", "unet:32:8:96", "unet:16:4:200", "fusionnet:32:16:20"]
 
 
-def torch_step(width: int, batch: int, size: int, device: str, mode: str) -> float:
+def torch_step(model: str, width: int, batch: int, size: int, device: str, mode: str) -> float:
     image = torch.randn(batch, 1, size, size, device=device).contiguous(memory_format=torch.channels_last)
-    net = ShallowUNet(width).to(device, memory_format=torch.channels_last)
-    label, loss, optimiser = (image > 1).float(), soft_dice_loss, torch.optim.Adagrad(net.parameters(), 0.01)
+    net = NETWORKS[model](width).to(device, memory_format=torch.channels_last)
+    if model == "unet":
+        label, loss, optimiser = (image > 1).float(), soft_dice_loss, torch.optim.Adagrad(net.parameters(), 0.01)
+    else:
+        label = torch.randint(6, (batch, size, size), device=device)
+        loss, optimiser = F.cross_entropy, torch.optim.Adam(net.parameters(), fused=True)
     forward = torch.compile(net, mode="reduce-overhead") if mode == "compiled" else net
 
     def step() -> float:
@@ -54,7 +59,7 @@ def main() -> None:
         model, width, batch, size = case.split(":")
         row: dict = {"case": case}
         for mode in modes:
-            row[f"torch_{mode}"] = round(torch_step(int(width), int(batch), int(size), args.device, mode), 5)
+            row[f"torch_{mode}"] = round(torch_step(model, int(width), int(batch), int(size), args.device, mode), 5)
         if args.lungaug:
             flags = {"model": model, "width": width, "batch": batch, "size": size, "device": args.device}
             command = [args.lungaug, "bench", "--json", *(f"--{k}={v}" for k, v in flags.items())]

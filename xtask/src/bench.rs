@@ -14,6 +14,8 @@ enum Suite {
     Files,
     /// A training step against PyTorch
     Step,
+    /// Inference against PyTorch
+    Predict,
     /// Our DCT and simplex noise against the crates that they stand beside
     Paths,
 }
@@ -33,8 +35,13 @@ impl Bench {
         if is_chosen(Suite::Paths) {
             cmd!(shell, "cargo test {RUST_PACKAGES...} --lib speed_of -- --ignored --nocapture --quiet").run()?;
         }
-        let scripts =
-            [(Suite::Augment, "augment"), (Suite::Scaling, "scaling"), (Suite::Files, "files"), (Suite::Step, "step")];
+        let scripts = [
+            (Suite::Augment, "augment"),
+            (Suite::Scaling, "scaling"),
+            (Suite::Files, "files"),
+            (Suite::Step, "step"),
+            (Suite::Predict, "predict"),
+        ];
         let scripts: Vec<_> = scripts.into_iter().filter(|(suite, _)| is_chosen(*suite)).collect();
         if scripts.is_empty() {
             return Ok(());

@@ -8,7 +8,7 @@ use lungaug::{EvaluateOptions, MapFiles};
 pub use text::table;
 
 use crate::console::Console;
-use crate::options::{Machine, ReadingFlags, Replace, pair};
+use crate::options::{Machine, PredictFlags, ReadingFlags, Replace, pair};
 
 const EXAMPLES: &str = "Examples:
   lungaug evaluate run index.csv --split val -o scores
@@ -69,6 +69,8 @@ pub struct Evaluate {
     #[arg(value_parser = pair::<i32, u8>, conflicts_with = "run", help_heading = TWO_MAPS)]
     map_other: Vec<(i32, u8)>,
     #[command(flatten)]
+    predict: PredictFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
 }
 
@@ -76,6 +78,7 @@ impl Evaluate {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let options = EvaluateOptions {
             split: self.split,
+            predict: self.predict.options(),
             inside_lung: self.inside_lung,
             ignore: self.ignore,
             hd95: !self.no_hd95,

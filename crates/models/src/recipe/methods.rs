@@ -38,6 +38,14 @@ const FUSIONNET: &str = "Quan, Hildebrand and Jeong (2016), FusionNet: a deep fu
                          for image segmentation in connectomics";
 
 impl Recipe {
+    /// Each setting's name, and its value as a recipe file has it.
+    pub fn listed(&self) -> Vec<(String, String)> {
+        let table = Table::try_from(self).expect("a recipe is plain data");
+        table
+            .into_iter()
+            .map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), String::from)))
+            .collect()
+    }
     /// How it departs from the paper that it follows, if it follows one.
     pub fn departures(&self) -> Option<String> {
         let paper = PAPERS.iter().find(|paper| paper.recipe == self.paper)?;

@@ -144,7 +144,7 @@ impl<'a> Trainer<'a> {
     /// The present state. It fails if a weight is no longer a number, so that it never replaces a good one.
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         let state = self.learner.state()?;
-        if !state.weights.is_finite() {
+        if !(state.weights.is_finite() && state.memory.iter().all(|value| value.is_finite())) {
             return Err(Error::Diverged(self.budget.spent.steps));
         }
         Ok(Checkpoint::new(self.plan, self.budget.spent, self.history.clone(), state, self.kept.clone()))

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use lungaug_io::{Split, Warning};
 use lungaug_metrics::{Bootstrap, Scores};
+use lungaug_models::PredictOptions;
 pub use maps::{MapFiles, evaluate_maps};
 pub use run::evaluate;
 pub use scorer::{LabelledCase, Scorer};
@@ -22,6 +23,8 @@ use super::Destination;
 pub struct EvaluateOptions {
     /// The split that a run is scored on.
     pub split: Split,
+    /// How a run's network is passed over the images.
+    pub predict: PredictOptions,
     /// Whether to score only the lung. A model that has seen only lung always is.
     pub inside_lung: bool,
     /// True labels to leave out, besides those that the run or the data set ignores.
@@ -38,6 +41,7 @@ impl From<Split> for EvaluateOptions {
     fn from(split: Split) -> Self {
         Self {
             split,
+            predict: PredictOptions::default(),
             inside_lung: false,
             ignore: Vec::new(),
             hd95: true,

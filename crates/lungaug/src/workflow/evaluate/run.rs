@@ -31,7 +31,7 @@ pub fn evaluate(
     data.name_unnamed_patients();
     let (cases, scorer) = (data.split(split)?, Scorer::for_run(&run, &data, &options).with_cells(cells));
     let mut report = Report::new(&scorer, &options, data.files())?;
-    let mut predictor = Predictor::new(&run, hardware)?;
+    let mut predictor = Predictor::new(&run, hardware)?.with(options.predict)?;
 
     listener(Progress::Stage("scoring", cases.len()));
     let load = |number: usize, scan| LabelledCase::new(&data, cases[number], scan);

@@ -1,10 +1,11 @@
 mod folder;
+mod page;
 mod prepare;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use folder::RunFolder;
+use folder::{PAGE, RunFolder};
 use lungaug_core::Sample;
 use lungaug_io::{DataSet, Scan, Warning};
 use lungaug_models::{Checkpoint, Class, Hardware, Run, Settings, SliceSet, Summary, Trainer};
@@ -86,11 +87,12 @@ pub(super) fn train_on(
 ) -> Result<Training> {
     let mut folder = RunFolder::claim(destination, &data)?;
     let earlier_plan = earlier.as_ref().map(|checkpoint| &checkpoint.plan);
-    let Prepared { plan, sets, mut warnings } = prepare(&mut data, settings, earlier_plan, folder.scratch(), listener)?;
-    listener(Progress::Planned(&plan, sets.each_ref().map(SliceSet::len)));
+    let mut prepared = prepare(&mut data, settings, earlier_plan, folder.scratch(), listener)?;
+    let Prepared { plan, sets, .. } = &prepared;
+    listener(Progress::Planned(plan, sets.each_ref().map(SliceSet::len)));
 
     let resumed_from = earlier.as_ref().map(Checkpoint::steps);
-    let trainer = Trainer::new(&plan, sets.each_ref(), hardware, began, earlier)?;
+    let trainer = Trainer::new(plan, sets.each_ref(), hardware, began, earlier)?;
     folder.open()?;
     let mut saved_at = None::<Instant>;
     let save_when_due = |trainer: &Trainer| -> Result<()> {
@@ -102,9 +104,12 @@ pub(super) fn train_on(
     };
     let (run, curve) = trainer.finish(|event| listener(Progress::Training(event)), save_when_due)?;
 
-    warnings.extend(run.summary.collapsed_to.map(collapse_warning));
-    let warnings = condensed(warnings);
-    folder.finish(Run::FILES.into_iter().zip(run.files(&plan.recipe, &curve)?))?;
+    let files = Run::FILES.into_iter().zip(run.files(&plan.recipe, &curve)?);
+    prepared.warnings.extend(run.summary.collapsed_to.map(collapse_warning));
+    prepared.warnings = condensed(prepared.warnings);
+    let page = page::page(&destination.path, &data, &prepared, (&run, &curve), hardware)?;
+    folder.finish(files.chain([(PAGE, page.into_bytes())]))?;
+    let warnings = prepared.warnings;
     let (seconds, classes) = (began.elapsed().as_secs_f64(), run.classes.classes);
     Ok(Training { run: destination.path.clone(), summary: run.summary, resumed_from, seconds, classes, warnings })
 }

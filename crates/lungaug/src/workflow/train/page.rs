@@ -1,0 +1,89 @@
+//! A run's HTML page.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use lungaug_io::{DataSet, Split, Warning};
+use lungaug_models::{Class, CurvePoint, Hardware, Predictor, Role, Run, SliceSet};
+use lungaug_report::{LegendEntry, Tile, TrainingPage, Validation, decimals};
+
+use super::prepare::Prepared;
+use crate::Result;
+use crate::workflow::preview::tile;
+
+const SAMPLES: usize = 4;
+
+pub fn page(
+    folder: &Path,
+    data: &DataSet,
+    Prepared { plan, sets, warnings }: &Prepared,
+    (run, curve): (&Run, &[CurvePoint]),
+    hardware: &Hardware,
+) -> Result<String> {
+    let kept = run.summary.kept;
+    let summary = [
+        ("steps", run.summary.steps.to_string()),
+        ("weights of step", kept.step.to_string()),
+        ("validation loss", decimals(f64::from(kept.val_loss), 4)),
+        ("validation F1", decimals(kept.val_f1.map(f64::from), 3)),
+    ];
+    let provenance = [("data set", data.path.display().to_string()), ("device", hardware.device().word().into())];
+    let point = |&CurvePoint { step, seconds, train_loss, val_loss, val_f1, .. }: &CurvePoint| {
+        let [seconds, train_loss, val_loss] = [seconds, train_loss, val_loss].map(f64::from);
+        Validation { step, seconds, train_loss, val_loss, val_f1: val_f1.map(f64::from) }
+    };
+    let is_drawn = |class: &&Class| class.role != Some(Role::Outside) && (class.label != 0 || run.lung_only);
+    let entry = |class: &Class| LegendEntry {
+        label: class.label,
+        name: class.name.clone(),
+        hatched: class.role != Some(Role::Normal),
+    };
+    let page = TrainingPage {
+        name: folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        summary: summary.map(|(name, value)| (name.into(), value)).into(),
+        curve: curve.iter().map(point).collect(),
+        plan: plan.recipe.listed(),
+        samples: samples(run, &sets[1], hardware)?,
+        legend: run.classes.classes.iter().filter(is_drawn).map(entry).collect(),
+        methods: plan.methods(&counts(data, sets, plan.tile.is_some()), &run.summary),
+        warnings: warnings.iter().map(|Warning { message, .. }| message.clone()).collect(),
+        provenance: provenance.map(|(name, value)| (name.into(), value)).into(),
+    };
+    Ok(page.html())
+}
+
+/// Evenly spaced validation slices, with their labels and with the prediction.
+fn samples(run: &Run, slices: &SliceSet, hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
+    // The slices have the network's resolution already.
+    let mut run = run.clone();
+    (run.preprocessing.pixel_mm, run.preprocessing.zoom) = (None, 1.0);
+    let (mut predictor, count) = (Predictor::new(&run, hardware)?, SAMPLES.min(slices.len()));
+    let (classes, indices) = (&run.classes.classes, run.classes.indices());
+    let of_class = |label: u8| classes.get(usize::from(indices[usize::from(label)])).map_or(label, |class| class.label);
+    let sample = |number: usize| {
+        let slice = slices.get((2 * number + 1) * slices.len() / (2 * count))?;
+        let mut truth = tile(&slice, format!("validation sample {}: labels", number + 1));
+        truth.labels = truth.labels.map(|labels| labels.map(of_class));
+        let caption = format!("validation sample {}: prediction", number + 1);
+        let predicted = Tile { caption, labels: predictor.labels(&slice, || ()).ok(), ..truth.clone() };
+        Ok([truth, predicted])
+    };
+    (0..count).map(sample).collect()
+}
+
+fn counts(data: &DataSet, sets: &[SliceSet; 2], are_rois: bool) -> String {
+    let of_split = |split: Split| {
+        let cases = || data.cases.iter().filter(move |case| case.split == split);
+        let patients: BTreeSet<&str> = cases().map(|case| case.patient.as_str()).collect();
+        let whose = if patients.contains("") { String::new() } else { format!(" (patients: {})", patients.len()) };
+        format!("{}{whose}", cases().count())
+    };
+    let ([training, validation, test], kind) =
+        ([Split::Train, Split::Val, Split::Test].map(of_split), if are_rois { "ROIs" } else { "slices" });
+    format!(
+        "The numbers of images were {training} for training, {validation} for validation and {test} for testing, \
+         which gave {} training and {} validation {kind}.",
+        sets[0].len(),
+        sets[1].len()
+    )
+}

@@ -1,0 +1,70 @@
+"""Training and inference against PyTorch, from the same weights."""
+
+import csv
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from common import TorchRun, soft_dice_loss
+
+import lungaug
+
+SETTINGS = ["-a", "identity", "--set=batch=4", "--set=crop=0", "--set=copies=0", "--set=schedule=constant"]
+RECIPES = {
+    "unet": ["--recipe=kayal", "--disease=2", "--set=width=8", "--set=patience=0", "--set=closing=0", *SETTINGS],
+    "fusionnet": ["--recipe=bae", "--rois-per-class=0", "--set=width=8", "--set=validations=0", *SETTINGS],
+}
+
+
+@pytest.fixture
+def training_set(tmp_path):
+    """Four slices, so that every batch holds the same ones."""
+    scans = [lungaug.phantom(patient, slices=4, size=40) for patient in range(2)]
+    for number, scan in enumerate(scans):
+        lungaug.write(tmp_path / f"image{number}.npy", scan["image"])
+        lungaug.write(tmp_path / f"mask{number}.npy", scan["mask"].clip(0, 2))
+    (tmp_path / "index.csv").write_text("image,label,split\nimage0.npy,mask0.npy,train\nimage1.npy,mask1.npy,val\n")
+    return torch.tensor(scans[0]["image"])[:, None], torch.tensor(scans[0]["mask"]).clamp(0, 2).long()
+
+
+@pytest.mark.parametrize("network", RECIPES)
+def test_the_training_curve_follows_pytorch_for_50_steps(network, training_set, command, tmp_path):
+    command("train", "index.csv", *RECIPES[network], "--steps=1", "-o", "start")
+    command("train", "index.csv", *RECIPES[network], "--steps=50", "--init=start", "-o", "run")
+    with (tmp_path / "run/curve.csv").open() as rows:
+        curve = [float(row["train_loss"]) for row in csv.DictReader(rows)]
+
+    (images, labels), peer, expected = training_set, TorchRun(tmp_path / "start"), []
+    weights = peer.net.parameters()
+    optimiser = torch.optim.Adagrad(weights, 0.01, eps=1e-7) if network == "unet" else torch.optim.Adam(weights)
+    for _ in range(50):
+        optimiser.zero_grad()
+        logits = peer.net(peer.normalise(images))
+        loss = soft_dice_loss(logits[:, 0], labels == 2) if network == "unet" else F.cross_entropy(logits, labels)
+        loss.backward()
+        optimiser.step()
+        expected.append(loss.item())
+
+    print("largest differences", np.abs(np.subtract(curve, expected))[[0, 4, 9, 24, 49]], expected[0], expected[-1])
+    assert expected[-1] < 0.8 * expected[0]
+    np.testing.assert_allclose(curve[:3], expected[:3], rtol=2e-4)
+    np.testing.assert_allclose(curve, expected, rtol=0.02)
+
+
+@pytest.mark.parametrize(("network", "tile", "overlap"), [("unet", None, None), ("fusionnet", 20, 0), ("fusionnet", 20, 0.5)])
+@pytest.mark.parametrize("flips", [False, True])
+def test_probabilities_agree_with_pytorch(network, tile, overlap, flips, training_set, command, tmp_path):
+    command("train", "index.csv", *RECIPES[network], "--steps=10", "-o", "run")
+    image, run, peer = lungaug.phantom(3, size=60)["image"], lungaug.Run(tmp_path / "run"), TorchRun(tmp_path / "run")
+    stride = tile and round(tile * (1 - overlap))
+    with torch.no_grad():
+        mirrors = [[], [-1], [-2], [-2, -1]] if flips else [[]]
+        logits = sum(peer.logits(torch.tensor(image).flip(axes), tile, stride, 64).flip(axes) for axes in mirrors)
+        logits = logits / len(mirrors)
+    expected = (torch.cat([0 * logits, logits]) if len(logits) == 1 else logits).softmax(0).numpy()
+
+    options = {"tile": tile, "overlap": overlap, "flips": flips}
+    found = run.probabilities(image, **options)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert (run.predict(image, **options) == np.array(list(run.classes))[found.argmax(0)]).all()
