@@ -1,0 +1,115 @@
+//! Lung fields from HU and anatomy alone.
+
+mod aerated;
+mod rays;
+mod recovery;
+mod sides;
+mod tissues;
+
+use lungaug_core::{Geometry, Sample, Voxels};
+use rayon::prelude::*;
+use recovery::{Surroundings, recover, smoothed};
+use sides::Divide;
+use tissues::Tissues;
+
+use crate::axial::{Axial, Towards, axis_of};
+use crate::plane::{Plane, Raster, parts_of};
+use crate::{Error, Result};
+
+/// The label of the right lung in a mask of the lungs.
+pub const RIGHT: u8 = 1;
+/// The label of the left lung.
+pub const LEFT: u8 = 2;
+
+/// Slices that are not axial are cut again if they span this much.
+const CHEST_MM: f64 = 150.0;
+/// How far above and below a slice its ribs are looked for.
+const RIB_REACH_MM: f64 = 10.0;
+
+/// The lungs of a scan.
+#[derive(Clone, Debug)]
+pub struct Fields {
+    /// [`RIGHT`], [`LEFT`] or 0, on the scan's grid. Without a direction, the right lung is the one at the lower x.
+    pub mask: Voxels<'static, u8>,
+    /// The share of the mask that is dense disease, whose border is an estimate.
+    pub recovered: f64,
+    /// The dense tissue within the ribs that was left out and may be lung, as a share of the mask.
+    pub unexplained: f64,
+}
+
+/// Finds the lungs in one CT slice, a stack with gaps or a volume. Where there are none, the mask is empty.
+pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
+    let shape = sample.frame().shape;
+    if !crate::is_hu(sample) {
+        return Err(Error::NotHu);
+    }
+    let is_short = |axis: usize| geometry.spacing.is_some_and(|mm| mm[axis] * (shape[axis] as f64) < CHEST_MM);
+    if axis_of(Towards::Head, geometry, shape).is_some_and(|(axis, _)| axis != 0 && is_short(0)) {
+        return Err(Error::NotAxial);
+    }
+    let axial = Axial::new(shape, geometry);
+    let (image, raster) = (axial.image(sample.image()), axial.raster);
+    let mut tissues: Vec<_> =
+        image.values().par_chunks(axial.pixels()).map(|slice| Tissues::of(slice, raster)).collect();
+    let [tissue, soft] = [0, 1].map(|kind| tissues.iter().map(|slice| slice.counts[kind]).sum::<usize>());
+    if 2 * soft <= tissue {
+        return Err(Error::NotCt);
+    }
+
+    let mut aerated = aerated::largest_parts(&tissues, raster);
+    let divide = Divide::of(&image, &aerated, raster);
+    let centre = centre_of(&aerated, &divide, raster);
+    aerated::add_bullae(&mut aerated, &mut tissues, centre[1], axial.gap, geometry.direction.is_some());
+    let spanned = spanned(&aerated, raster);
+    let reach = (RIB_REACH_MM / axial.gap).round() as usize;
+    let finish = |z: usize| {
+        let (own, nearby) = (&tissues[z], &tissues[z.saturating_sub(reach)..tissues.len().min(z + reach + 1)]);
+        let ribs = nearby.iter().fold(raster.empty(), |ribs, slice| ribs.or(&slice.bone));
+        let around = Surroundings { centre, ribs, spanned: (tissues.len() > 2).then(|| &spanned[z]) };
+        let found = recover(&divide.split(&aerated[z], Some(&own.hazy)).map(|side| smoothed(&side)), own, &around);
+        (divide.split(&found.lung, Some(&own.hazy)), [found.lung.count(), found.recovered, found.unexplained])
+    };
+    let (sides, counts): (Vec<_>, Vec<_>) = (0..tissues.len()).into_par_iter().map(finish).unzip();
+    let [lung, recovered, unexplained] = [0, 1, 2].map(|kind| counts.iter().map(|of| of[kind]).sum::<usize>() as f64);
+    Ok(Fields {
+        mask: axial.stored(&sides),
+        recovered: recovered / lung.max(1.0),
+        unexplained: unexplained / lung.max(1.0),
+    })
+}
+
+/// Gives each voxel of a mask that is not 0 its side, [`RIGHT`] or [`LEFT`]. The image need not be in HU.
+pub fn sides(image: &Voxels<f32>, mask: &Voxels<u8>, geometry: &Geometry) -> Voxels<'static, u8> {
+    let axial = Axial::new(mask.shape(), geometry);
+    let lungs = axial.planes(mask);
+    let divide = Divide::of(&axial.image(image), &lungs, axial.raster);
+    axial.stored(&lungs.par_iter().map(|lung| divide.split(lung, None)).collect::<Vec<_>>())
+}
+
+/// A mask of 1 on `lungs`, and on those parts of `more` that hang together with them.
+pub fn extended(lungs: &Voxels<u8>, more: &Voxels<u8>) -> Voxels<'static, u8> {
+    let axial = Axial::new(lungs.shape(), &Geometry::default());
+    let lungs = axial.planes(lungs);
+    let both: Vec<Plane> = lungs.iter().zip(axial.planes(more)).map(|(lung, more)| lung.or(&more)).collect();
+    let joined = parts_of(&both).into_iter().filter(|part| part.count_through(|z| &lungs[z]) > 0);
+    axial.stored(&axial.raster.paint_stack(lungs.len(), joined).into_iter().map(|plane| [plane]).collect::<Vec<_>>())
+}
+
+/// The middle of the chest: between the lungs, and halfway from their front to their back.
+fn centre_of(lungs: &[Plane], divide: &Divide, raster: Raster) -> [f64; 2] {
+    let runs = lungs.iter().fold(raster.empty(), |all, lung| all.or(lung)).runs();
+    let column = match *divide {
+        Divide::Near(column) => Some(column),
+        Divide::OneLung(0) => runs.iter().map(|run| run.columns().end - 1).max(),
+        Divide::OneLung(_) => runs.iter().map(|run| run.columns().start).min(),
+    };
+    let rows = runs.first().zip(runs.last()).map_or(0, |(front, back)| front.row() + back.row());
+    [rows as f64 / 2.0, column.unwrap_or(0) as f64]
+}
+
+/// For each slice, the pixels that have lung in a slice before it and in one after it.
+fn spanned(lungs: &[Plane], raster: Raster) -> Vec<Plane> {
+    let so_far = |seen: &mut Plane, lung: &Plane| Some(std::mem::replace(seen, seen.or(lung)));
+    let after: Vec<Plane> = lungs.iter().rev().scan(raster.empty(), so_far).collect();
+    lungs.iter().scan(raster.empty(), so_far).zip(after.iter().rev()).map(|(before, after)| before.and(after)).collect()
+}
