@@ -17,6 +17,7 @@
     allow(unused)
 )]
 
+mod cohort;
 mod dataset;
 mod element;
 mod error;
@@ -32,6 +33,7 @@ mod scan;
 mod space;
 mod text;
 
+pub use cohort::{Cohort, Member};
 pub use dataset::{Case, DataSet, Layout, Roi, Split, Target, draft};
 pub use element::{Element, Values};
 pub use error::{Error, Fault, Result};

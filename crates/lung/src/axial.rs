@@ -56,9 +56,12 @@ impl Axial {
         if self.is_stored() { stored.borrowed() } else { self.maps[0].image(stored, 0.0) }
     }
 
-    /// The voxels of a stored mask that are not 0.
-    pub fn planes(&self, stored: &Voxels<u8>) -> Vec<Plane> {
-        let mask = if self.is_stored() { stored.borrowed() } else { self.maps[0].labels(stored, Border::Air, 0) };
+    pub fn mask<'a>(&self, stored: &'a Voxels<u8>) -> Voxels<'a, u8> {
+        if self.is_stored() { stored.borrowed() } else { self.maps[0].labels(stored, Border::Air, 0) }
+    }
+
+    /// The voxels of an axial mask that are not 0.
+    pub fn planes(&self, mask: &Voxels<u8>) -> Vec<Plane> {
         mask.values().par_chunks(self.pixels()).map(|slice| self.raster.select(slice, |label| label != 0)).collect()
     }
 

@@ -18,6 +18,12 @@ pub enum Error {
     /// A network cannot be trained or run.
     #[error(transparent)]
     Model(#[from] lungaug_models::Error),
+    /// The lungs of a scan cannot be found or measured.
+    #[error(transparent)]
+    Lungs(#[from] lungaug_lung::Error),
+    /// The labels of a scan cannot be used.
+    #[error(transparent)]
+    Labels(#[from] Fault),
     /// The arguments do not go together.
     #[error("{0}")]
     Usage(String),

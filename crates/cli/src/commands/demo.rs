@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use crate::console::Console;
 use crate::options::{Machine, Replace};
 
-/// Make a synthetic cohort, augment it, train, score, and leave pictures
+/// Make a synthetic cohort, augment it, train, score, and quantify a scan
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug demo -o demo")]
 pub struct Demo {
@@ -25,7 +25,12 @@ impl Demo {
             console.follow(progress)
         })?;
         console.result(&demo, &demo.evaluation.warnings, || {
-            let pictures: String = demo.pictures.iter().map(|picture| format!("  {}\n", picture.display())).collect();
+            let pictures: String = demo
+                .pictures
+                .iter()
+                .chain([&demo.report])
+                .map(|picture| format!("  {}\n", picture.display()))
+                .collect();
             let (dataset, run, scores) =
                 (demo.dataset.display(), demo.training.run.display(), super::evaluate::table(&demo.evaluation));
             format!(

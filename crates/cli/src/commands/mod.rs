@@ -5,8 +5,10 @@ mod demo;
 mod evaluate;
 mod inspect;
 mod list;
+mod lungs;
 mod predict;
 mod preview;
+mod quantify;
 mod train;
 
 use crate::console::Console;
@@ -22,6 +24,8 @@ pub enum Command {
     Train(train::Train),
     Evaluate(evaluate::Evaluate),
     Predict(predict::Predict),
+    Lungs(lungs::Lungs),
+    Quantify(quantify::Quantify),
     Bench(bench::Bench),
 }
 
@@ -37,6 +41,8 @@ impl Command {
             Self::Train(command) => command.run(console),
             Self::Evaluate(command) => command.run(console),
             Self::Predict(command) => command.run(console),
+            Self::Lungs(command) => command.run(console),
+            Self::Quantify(command) => command.run(console),
             Self::Bench(command) => command.run(console),
         }
     }

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::folders::{is_hidden, is_image_file, stem, without_suffix};
 use crate::error::At;
-use crate::{Fault, Format, Result, csv_text};
+use crate::{Error, Fault, Format, Member, Result, csv_text};
 
-struct Found {
-    image: PathBuf,
-    series: String,
+pub struct Found {
+    pub files: Member,
     /// A number for each DICOM patient.
     patient: Option<u64>,
 }
@@ -19,7 +18,26 @@ struct Found {
 /// Masks are matched to images by name. DICOM patients are numbered, so that no tag of theirs is written.
 pub fn draft(folder: &Path, base: &Path) -> Result<(Vec<u8>, usize)> {
     let (folder, base) = (folder.canonicalize().at(folder)?, base.canonicalize().unwrap_or_default());
-    let walk = walkdir::WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter();
+    let (scans, problems) = scans_under(&folder);
+    problems.into_iter().next().map_or(Ok(()), Err)?;
+    if scans.is_empty() {
+        return Err(Fault::content("it holds no scans; give the folder above them").at(&folder));
+    }
+    let mut patients = HashMap::new();
+    let row = |Found { files, patient }: &Found| {
+        let next = patients.len() + 1;
+        let patient = *patients.entry(patient.ok_or(files.image.clone())).or_insert(next);
+        let [label, lungs] = [&files.label, &files.lungs].map(|mask| mask.as_ref().map(|mask| relative(mask, &base)));
+        let cells = [Some(relative(&files.image, &base)), files.series.clone(), label, lungs];
+        cells.map(Option::unwrap_or_default).into_iter().chain([format!("patient{patient:03}")]).collect()
+    };
+    let header = ["image", "series", "label", "lungs", "patient"].map(String::from).to_vec();
+    Ok((csv_text([header].into_iter().chain(scans.iter().map(row))), scans.len()))
+}
+
+/// The scans under `folder` with the masks of their names, and the faults of the DICOM folders that cannot be listed.
+pub fn scans_under(folder: &Path) -> (Vec<Found>, Vec<Error>) {
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let files = walk
         .filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path()))
         .flatten()
@@ -28,13 +46,9 @@ pub fn draft(folder: &Path, base: &Path) -> Result<(Vec<u8>, usize)> {
         files.map(walkdir::DirEntry::into_path).partition(|path| Format::of(path) == Format::Dicom);
     let is_mask = |path: &PathBuf| without_suffix(&stem(path)).is_some();
     let (masks, images): (Vec<_>, Vec<_>) = others.into_iter().filter(|path| is_image_file(path)).partition(is_mask);
-    let mut scans: Vec<_> =
-        images.into_iter().map(|image| Found { image, series: String::new(), patient: None }).collect();
-    scans.extend(series_among(&dicom)?);
-    scans.sort_by(|a, b| a.image.cmp(&b.image));
-    if scans.is_empty() {
-        return Err(Fault::content("it holds no scans; give the folder above them").at(&folder));
-    }
+    let (mut scans, problems) = series_among(&dicom);
+    scans.extend(images.into_iter().map(|image| Found { files: Member::new(image), patient: None }));
+    scans.sort_by(|a, b| a.files.image.cmp(&b.files.image));
 
     // By folder, whether they are of the lungs, and the stem that they belong to. A bare `mask.nii.gz` has none.
     let mut by_name = BTreeMap::<_, Vec<&PathBuf>>::new();
@@ -45,51 +59,43 @@ pub fn draft(folder: &Path, base: &Path) -> Result<(Vec<u8>, usize)> {
         });
     }
     let mut neighbours = HashMap::<_, usize>::new();
-    scans.iter().for_each(|scan| *neighbours.entry(scan.image.parent()).or_default() += 1);
+    scans.iter().for_each(|scan| *neighbours.entry(scan.files.image.parent()).or_default() += 1);
     let mask_of = |image: &Path, of_lungs: bool| {
         let stems = [Some(stem(image)), (neighbours[&image.parent()] == 1).then(String::new)].into_iter().flatten();
         let found = stems.filter_map(|stem| by_name.get(&(image.parent(), of_lungs, stem))).next();
-        found.filter(|found| found.len() == 1).map_or(String::new(), |found| relative(found[0], &base))
+        found.filter(|found| found.len() == 1).map(|found| found[0].clone())
     };
-    let mut patients = HashMap::new();
-    let row = |scan: &Found| {
-        let next = patients.len() + 1;
-        let patient = *patients.entry(scan.patient.ok_or(scan.image.clone())).or_insert(next);
-        vec![
-            relative(&scan.image, &base),
-            scan.series.clone(),
-            mask_of(&scan.image, false),
-            mask_of(&scan.image, true),
-            format!("patient{patient:03}"),
-        ]
+    let with_masks = |&Found { ref files, patient }: &Found| {
+        let [label, lungs] = [false, true].map(|of_lungs| mask_of(&files.image, of_lungs));
+        Found { files: Member { label, lungs, ..files.clone() }, patient }
     };
-    let header = ["image", "series", "label", "lungs", "patient"].map(String::from).to_vec();
-    Ok((csv_text([header].into_iter().chain(scans.iter().map(row))), scans.len()))
+    (scans.iter().map(with_masks).collect(), problems)
 }
 
 #[cfg(feature = "dicom")]
-fn series_among(files: &[PathBuf]) -> Result<Vec<Found>> {
-    use crate::format::dicom::series_under;
+fn series_among(files: &[PathBuf]) -> (Vec<Found>, Vec<Error>) {
+    use crate::format::dicom::{series_in, series_under};
 
-    let folders: std::collections::BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
-    let mut found = Vec::new();
-    for folder in folders {
+    let mut by_folder = BTreeMap::<&Path, Vec<PathBuf>>::new();
+    files.iter().for_each(|file| by_folder.entry(file.parent().unwrap_or(file)).or_default().push(file.clone()));
+    let (mut found, mut problems) = (Vec::new(), Vec::new());
+    for (folder, direct) in by_folder {
         // Asking folder by folder keeps a choice by number the same as when the row is read.
-        let direct: Vec<PathBuf> = files.iter().filter(|file| file.parent() == Some(folder)).cloned().collect();
-        let all = if crate::format::dicom::series_in(&direct)?.is_empty() { Vec::new() } else { series_under(folder)? };
+        let all = series_in(&direct).and_then(|own| if own.is_empty() { Ok(own) } else { series_under(folder) });
+        let all = all.map_err(|error| problems.push(error)).unwrap_or_default();
         for (number, series) in
             (1..).zip(&all).filter(|(_, series)| series.files().next().and_then(Path::parent) == Some(folder))
         {
-            let choice = if all.len() > 1 { format!("{number}") } else { String::new() };
-            found.push(Found { image: folder.to_owned(), series: choice, patient: Some(series.patient()) });
+            let files = Member { series: (all.len() > 1).then(|| format!("{number}")), ..Member::new(folder.into()) };
+            found.push(Found { files, patient: Some(series.patient()) });
         }
     }
-    Ok(found)
+    (found, problems)
 }
 
 #[cfg(not(feature = "dicom"))]
-fn series_among(_: &[PathBuf]) -> Result<Vec<Found>> {
-    Ok(Vec::new())
+fn series_among(_: &[PathBuf]) -> (Vec<Found>, Vec<Error>) {
+    Default::default()
 }
 
 fn relative(path: &Path, base: &Path) -> String {

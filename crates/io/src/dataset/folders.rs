@@ -1,5 +1,7 @@
 //! Data sets that are laid out as folders.
 
+mod cohort;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

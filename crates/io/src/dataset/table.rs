@@ -1,12 +1,13 @@
 //! The CSV that lists a data set, as people and spreadsheets save it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 use lungaug_core::params::{Length, Unit};
 
 use super::{Case, DataSet, Roi, Split, Target, split};
-use crate::{Fault, Reading, text};
+use crate::{Cohort, Fault, Member, Reading, text};
 
 /// How many rows of titles and notes may stand above the header.
 const MOST_TITLE_ROWS: usize = 50;
@@ -56,13 +57,20 @@ fn column_of(heading: &str) -> Option<Column> {
     HEADINGS.iter().find(|(_, names)| names.contains(&heading.as_str())).map(|found| found.0)
 }
 
-struct Row<'a> {
+/// What each column holds, where its heading is known.
+type Columns = Arc<[Option<Column>]>;
+
+struct Row {
     line: u64,
     cells: StringRecord,
-    columns: &'a [Option<Column>],
+    columns: Columns,
 }
 
-impl Row<'_> {
+impl Row {
+    fn fault(&self, message: &str) -> Fault {
+        Fault::content(format!("line {}: {message}", self.line))
+    }
+
     /// The cell, or `None` if the table has no such column. A cell that is empty is an error.
     fn required(&self, column: Column) -> Result<Option<&str>, String> {
         match self.optional(column) {
@@ -113,23 +121,32 @@ impl Row<'_> {
         Ok(Some(Roi { centre, in_millimetres, size }))
     }
 
-    fn case(&self, folder: &Path, class: Option<u8>) -> Result<Case, String> {
+    /// The files that it lists.
+    fn member(&self, folder: &Path) -> Result<Member, String> {
         if self.cells.iter().skip(self.columns.len()).any(|cell| !cell.is_empty()) {
             return Err("it has more cells than the header; put quotes around a cell that holds the separator".into());
         }
         let file = |cell: &str| -> PathBuf { folder.join(cell.replace('\\', "/")) };
-        let image = self.required(Column::Image)?.map(file).unwrap_or_default();
-        self.required(Column::Class)?;
-        let target = self
-            .required(Column::Label)?
-            .map_or(Target::Class(class.unwrap_or_default()), |mask| Target::Mask(file(mask)));
-        Ok(Case {
-            line: Some(self.line),
+        Ok(Member {
+            image: self.required(Column::Image)?.map(file).unwrap_or_default(),
             series: self
                 .optional(Column::Series)
                 .map(|cell| label_number(cell).map_or(cell.to_owned(), |number| number.to_string())),
-            roi: self.roi()?,
+            label: self.optional(Column::Label).map(file),
             lungs: self.optional(Column::Lungs).map(file),
+        })
+    }
+
+    fn case(&self, folder: &Path, class: Option<u8>) -> Result<Case, String> {
+        let Member { image, series, label, lungs } = self.member(folder)?;
+        self.required(Column::Class)?;
+        self.required(Column::Label)?;
+        let target = label.map_or(Target::Class(class.unwrap_or_default()), Target::Mask);
+        Ok(Case {
+            line: Some(self.line),
+            series,
+            roi: self.roi()?,
+            lungs,
             patient: self.required(Column::Patient)?.unwrap_or_default().to_owned(),
             split: self.required(Column::Split)?.map_or(Ok(Split::Train), str::parse)?,
             ..Case::new(image, target)
@@ -137,18 +154,38 @@ impl Row<'_> {
     }
 }
 
-pub fn read(data: &mut DataSet) -> Result<(), Fault> {
-    let text = text::read(&data.path)?.replace("\r\n", "\n").replace('\r', "\n");
+fn rows_of(path: &Path) -> Result<(Columns, Vec<Row>), Fault> {
+    let text = text::read(path)?.replace("\r\n", "\n").replace('\r', "\n");
     let (header, records) = find_header(&text)?;
-    let columns = columns(&header)?;
+    let columns: Columns = columns(&header)?.into();
     let is_entry = |cells: &StringRecord| {
         cells.iter().any(|cell| !cell.is_empty()) && *cells != header && !cells[0].starts_with("# ")
     };
-    let rows: Vec<Row> = records
-        .filter(|(_, cells)| is_entry(cells))
-        .map(|(line, cells)| Row { line, cells, columns: &columns })
-        .collect();
+    let row = |(line, cells)| Row { line, cells, columns: columns.clone() };
+    let rows = records.filter(|(_, cells)| is_entry(cells)).map(row).collect();
+    Ok((columns, rows))
+}
 
+impl Cohort {
+    /// Adds the scans of a CSV, which need no labels.
+    pub(crate) fn add_table(&mut self, path: &Path) -> Result<(), Fault> {
+        for row in rows_of(path)?.1 {
+            match row.member(path.parent().unwrap_or(Path::new(""))) {
+                Ok(member) => self.members.push(member),
+                Err(message) => self.problems.push(row.fault(&message).at(path)),
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn read(data: &mut DataSet) -> Result<(), Fault> {
+    let (columns, rows) = rows_of(&data.path)?;
+    if columns.contains(&Some(Column::Label)) == columns.contains(&Some(Column::Class)) {
+        return Err(Fault::content(
+            "it needs either a `label` column of masks or a `class` column for whole ROIs, and not both",
+        ));
+    }
     let mut classes =
         class_labels(&mut data.reading, rows.iter().filter_map(|row| row.optional(Column::Class)))?.into_iter();
     for row in &rows {
@@ -156,7 +193,7 @@ pub fn read(data: &mut DataSet) -> Result<(), Fault> {
             .case(data.path.parent().unwrap_or(Path::new("")), row.optional(Column::Class).and_then(|_| classes.next()))
         {
             Ok(case) => data.cases.push(case),
-            Err(message) => data.problems.push(Fault::content(format!("line {}: {message}", row.line)).at(&data.path)),
+            Err(message) => data.problems.push(row.fault(&message).at(&data.path)),
         }
     }
     data.drawn_split = !columns.contains(&Some(Column::Split));
@@ -168,7 +205,7 @@ pub fn read(data: &mut DataSet) -> Result<(), Fault> {
 
 /// The first row that names an `image` column under any usual separator, and the rows after it with their lines.
 fn find_header(text: &str) -> Result<(StringRecord, impl Iterator<Item = (u64, StringRecord)>), Fault> {
-    let with_separator = |separator: u8| {
+    let with_separator = |(separator, least_cells): (u8, usize)| {
         let mut builder = ReaderBuilder::new();
         let reader =
             builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All).from_reader(text.as_bytes());
@@ -177,12 +214,14 @@ fn find_header(text: &str) -> Result<(StringRecord, impl Iterator<Item = (u64, S
             at.line() + text[at.byte() as usize..].bytes().take_while(|&byte| byte == b'\n').count() as u64
         };
         let mut records = reader.into_records().flatten().map(move |cells| (cells.position().map_or(0, line), cells));
-        let is_header =
-            |cells: &StringRecord| cells.len() > 1 && cells.iter().any(|cell| column_of(cell) == Some(Column::Image));
+        let is_header = |cells: &StringRecord| {
+            cells.len() >= least_cells && cells.iter().any(|cell| column_of(cell) == Some(Column::Image))
+        };
         let (_, header) = records.by_ref().take(MOST_TITLE_ROWS).find(|(_, cells)| is_header(cells))?;
         Some((header, records))
     };
-    let found = [b',', b';', b'\t', b'|'].into_iter().find_map(with_separator);
+    // A lone `image` may be a title, so it is the header only where there is no other.
+    let found = [(b',', 2), (b';', 2), (b'\t', 2), (b'|', 2), (b',', 1)].into_iter().find_map(with_separator);
     found.ok_or_else(|| {
         Fault::content("no row names the columns; start with a header such as `image,label,patient,split`")
     })
@@ -204,11 +243,6 @@ fn columns(header: &StringRecord) -> Result<Vec<Option<Column>>, Fault> {
                 names[0]
             )));
         }
-    }
-    if columns.contains(&Some(Column::Label)) == columns.contains(&Some(Column::Class)) {
-        return Err(Fault::content(
-            "it needs either a `label` column of masks or a `class` column for whole ROIs, and not both",
-        ));
     }
     Ok(columns)
 }

@@ -66,8 +66,8 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
         let (own, nearby) = (&tissues[z], &tissues[z.saturating_sub(reach)..tissues.len().min(z + reach + 1)]);
         let ribs = nearby.iter().fold(raster.empty(), |ribs, slice| ribs.or(&slice.bone));
         let around = Surroundings { centre, ribs, spanned: (tissues.len() > 2).then(|| &spanned[z]) };
-        let found = recover(&divide.split(&aerated[z], Some(&own.hazy)).map(|side| smoothed(&side)), own, &around);
-        (divide.split(&found.lung, Some(&own.hazy)), [found.lung.count(), found.recovered, found.unexplained])
+        let found = recover(&divide.split(&aerated[z], &own.hazy).map(|side| smoothed(&side)), own, &around);
+        (divide.split(&found.lung, &own.hazy), [found.lung.count(), found.recovered, found.unexplained])
     };
     let (sides, counts): (Vec<_>, Vec<_>) = (0..tissues.len()).into_par_iter().map(finish).unzip();
     let [lung, recovered, unexplained] = [0, 1, 2].map(|kind| counts.iter().map(|of| of[kind]).sum::<usize>() as f64);
@@ -79,11 +79,24 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
 }
 
 /// Gives each voxel of a mask that is not 0 its side, [`RIGHT`] or [`LEFT`]. The image need not be in HU.
+///
+/// Where the lungs touch, they are parted along a border between the values of the mask, if it has several.
 pub fn sides(image: &Voxels<f32>, mask: &Voxels<u8>, geometry: &Geometry) -> Voxels<'static, u8> {
     let axial = Axial::new(mask.shape(), geometry);
-    let lungs = axial.planes(mask);
-    let divide = Divide::of(&axial.image(image), &lungs, axial.raster);
-    axial.stored(&lungs.par_iter().map(|lung| divide.split(lung, None)).collect::<Vec<_>>())
+    let (image, mask, raster) = (axial.image(image), axial.mask(mask), axial.raster);
+    let (lungs, has_parts) = (axial.planes(&mask), mask.distinct().len() > 2);
+    let divide = Divide::of(&image, &lungs, raster);
+    let split = |(z, lung): (usize, &Plane)| {
+        let junction = if has_parts {
+            let labels = mask.slice(z);
+            let changes = labels.values().array_windows().map(|[before, own]| before != own);
+            raster.select(&[false].into_iter().chain(changes).collect::<Vec<_>>(), |is_border| is_border)
+        } else {
+            raster.select(image.slice(z).values(), |value| value > tissues::HAZE_HU)
+        };
+        divide.split(lung, &junction)
+    };
+    axial.stored(&lungs.par_iter().enumerate().map(split).collect::<Vec<_>>())
 }
 
 /// A mask of 1 on `lungs`, and on those parts of `more` that hang together with them.

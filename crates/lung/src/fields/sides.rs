@@ -8,7 +8,7 @@ use crate::plane::{Plane, Raster, Run};
 /// How far from the middle of the body the mediastinum may lie.
 const SHIFT_MM: f64 = 50.0;
 /// What a step of the line between the lungs costs, beside 1 for crossing clear lung.
-const THROUGH_HAZE: f32 = 0.3;
+const ALONG_JUNCTION: f32 = 0.3;
 const FOR_EACH_MM_ASIDE: f32 = 0.0005;
 
 /// Where the lungs part.
@@ -34,13 +34,14 @@ impl Divide {
         Self::OneLung(usize::from(centre(&profile) > middle))
     }
 
-    /// The right and the left part of a slice's lung. Where they touch, the cut follows what is `hazy`.
-    pub fn split(&self, lung: &Plane, hazy: Option<&Plane>) -> [Plane; 2] {
+    /// The right and the left part of a slice's lung. Where they touch, the cut follows `junction`.
+    pub fn split(&self, lung: &Plane, junction: &Plane) -> [Plane; 2] {
         let raster = lung.raster;
         let right = match *self {
             Self::OneLung(0) => lung.clone(),
-            Self::Near(column) if !lung.is_empty() => lung
-                .and(&raster.paint(seam(lung, hazy, column).into_iter().enumerate().map(|(y, x)| Run::new(y, 0..x)))),
+            Self::Near(column) if !lung.is_empty() => lung.and(
+                &raster.paint(seam(lung, junction, column).into_iter().enumerate().map(|(y, x)| Run::new(y, 0..x))),
+            ),
             _ => raster.empty(),
         };
         let left = lung.without(&right);
@@ -74,7 +75,7 @@ fn middle_of_body(image: &Voxels<f32>, lungs: &[Plane], raster: Raster) -> usize
 }
 
 /// For each row, the column of the cheapest line from the front to the back.
-fn seam(lung: &Plane, hazy: Option<&Plane>, column: usize) -> Vec<usize> {
+fn seam(lung: &Plane, junction: &Plane, column: usize) -> Vec<usize> {
     let Raster { size: [height, _], pixel: [tall, wide] } = lung.raster;
     let (band, slope) = (band(column, lung.raster), (tall / wide).ceil() as usize);
     let around = |at: usize| at.saturating_sub(slope)..band.len().min(at + slope + 1);
@@ -83,7 +84,7 @@ fn seam(lung: &Plane, hazy: Option<&Plane>, column: usize) -> Vec<usize> {
         let (before, row) = costs[y * band.len()..].split_at_mut(band.len());
         for (at, x) in band.clone().enumerate() {
             let crossing = match lung.has(y, x) {
-                true if hazy.is_some_and(|hazy| hazy.has(y, x)) => THROUGH_HAZE,
+                true if junction.has(y, x) => ALONG_JUNCTION,
                 is_lung => f32::from(u8::from(is_lung)),
             };
             let aside = FOR_EACH_MM_ASIDE * wide as f32 * x.abs_diff(column) as f32;

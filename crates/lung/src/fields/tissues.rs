@@ -12,7 +12,7 @@ const PADDING_HU: f32 = -1000.0;
 const GAS_HU: f32 = -900.0;
 /// Even a thin wall between two air spaces rises above this.
 const WALL_HU: f32 = -700.0;
-const HAZE_HU: f32 = -600.0;
+pub const HAZE_HU: f32 = -600.0;
 /// Ground glass lies below this, and fat with its noise above.
 const TISSUE_HU: f32 = -300.0;
 const SOFT_HU: std::ops::Range<f32> = -200.0..200.0;

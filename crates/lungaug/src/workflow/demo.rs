@@ -9,8 +9,10 @@ use serde::Serialize;
 
 use super::predict::labels_of;
 use super::preview::{TILE_SIDE, fullest_slice, tile};
+use super::quantify::REPORT;
 use super::{
-    AugmentOptions, Augmentation, Destination, Evaluation, Inputs, Training, augment, evaluate, preview, train,
+    AugmentOptions, Augmentation, Destination, Evaluation, Inputs, Subjects, Training, augment, evaluate, preview,
+    quantify, train,
 };
 use crate::{Listener, Progress, Result};
 
@@ -30,9 +32,12 @@ pub struct Demo {
     pub evaluation: Evaluation,
     /// The pictures to look at.
     pub pictures: Vec<PathBuf>,
+    /// The report on a test patient, as the model labels it.
+    pub report: PathBuf,
 }
 
-/// Makes a phantom cohort, augments a scan, trains for `seconds`, scores, and draws pictures, all in one folder.
+/// Makes a phantom cohort, augments a scan, trains for `seconds`, scores, draws pictures and quantifies a new scan,
+/// all in one folder.
 pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listener: Listener) -> Result<Demo> {
     if !destination.replace && destination.path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Fault::Exists.at(&destination.path).into());
@@ -62,7 +67,12 @@ pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listen
     let training = train(&dataset, &settings, hardware, &within("run"), listener)?;
     let evaluation = evaluate(&training.run, &dataset, Split::Test, |_| (), hardware, listener)?;
     pictures.push(draw_predictions(&training.run, &dataset, hardware, &within("predictions.png"))?);
-    Ok(Demo { dataset, training, evaluation, pictures })
+    let last: usize = SPLITS.iter().map(|(_, count)| count).sum();
+    let input = dataset.with_file_name("images").join(format!("phantom{last:02}.nii.gz"));
+    let (subjects, folder) =
+        (Subjects { input, model: Some(training.run.clone()), ..Subjects::default() }, within("quantification"));
+    quantify(&subjects, hardware, &folder, listener)?;
+    Ok(Demo { dataset, training, evaluation, pictures, report: folder.path.join(REPORT) })
 }
 
 fn write_cohort(destination: &Destination, listener: Listener) -> Result<PathBuf> {

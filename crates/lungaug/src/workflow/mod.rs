@@ -1,5 +1,6 @@
 mod augment;
 mod augment_dataset;
+mod cohort;
 mod convert;
 mod copy_writer;
 mod demo;
@@ -7,15 +8,18 @@ mod evaluate;
 mod inputs;
 mod inspect;
 mod inspect_dataset;
+mod lungs;
 mod predict;
 mod preview;
 mod preview_dataset;
+mod quantify;
 mod train;
 
 use std::path::PathBuf;
 
 pub use augment::{AugmentOptions, Augmentation, augment};
 pub use augment_dataset::augment_dataset;
+pub use cohort::{CohortResults, Failure, Named, Outcome, Results, Subjects};
 pub use convert::{ConvertOptions, convert};
 pub use demo::{Demo, demo};
 pub use evaluate::*;
@@ -23,9 +27,13 @@ pub use inputs::Inputs;
 pub use inspect::{Axes, Inspection, inspect};
 pub use inspect_dataset::{DataSetInspection, LabelShare, SplitSize, draft, inspect_dataset};
 use lungaug_io::Warning;
+pub use lungs::{LungSummary, find_lungs, lungs};
 pub use predict::*;
 pub use preview::preview;
 pub use preview_dataset::preview_dataset;
+pub use quantify::{
+    Background, Basis, LungSource, MaskQuality, Model, Provenance, Quantified, QuantifySummary, quantify, quantify_scan,
+};
 use serde::Serialize;
 pub use train::*;
 

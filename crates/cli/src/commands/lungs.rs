@@ -1,0 +1,54 @@
+use std::path::PathBuf;
+
+use lungaug::{Outcome, Results, Subjects};
+
+use crate::console::Console;
+use crate::options::{ImageFlags, Machine, Replace};
+
+/// Find the lungs in CT with no model: 1 is the right, 2 the left
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lungaug lungs ct.nii.gz -o lungs.nii.gz")]
+pub struct Lungs {
+    /// An image, a folder of DICOM files, a folder of scans, or a CSV with an `image` column
+    input: PathBuf,
+    /// The mask to write, or a folder for the masks
+    #[arg(short, long, value_name = "MASK")]
+    output: PathBuf,
+    /// A run that knows what is outside the lung. It extends the mask, and replaces it where the image is not in HU
+    #[arg(long, value_name = "RUN")]
+    model: Option<PathBuf>,
+    /// A lung mask to take instead, and part into right and left
+    #[arg(long, value_name = "FILE", conflicts_with = "model")]
+    lungs: Option<PathBuf>,
+    #[command(flatten)]
+    replace: Replace,
+    #[command(flatten)]
+    machine: Machine,
+    #[command(flatten)]
+    images: ImageFlags,
+}
+
+impl Lungs {
+    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+        let mut subjects = Subjects { input: self.input, model: self.model, lungs: self.lungs, ..Subjects::default() };
+        self.images.adjust(&mut subjects.reading);
+        let (hardware, destination) = (self.machine.open()?, self.replace.at(self.output));
+        let outcome = lungaug::lungs(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;
+        let Outcome { results, files } = &outcome;
+        console.result(&outcome, results.warnings(), || match results {
+            Results::One(lungs) => {
+                let about = if lungs.volume_is_estimate { "about " } else { "" };
+                let volume = lungs.lung_ml.map_or(String::new(), |ml| format!("{about}{ml:.0} ml of lung\n"));
+                format!("{volume}wrote {}", files[0].display())
+            }
+            Results::Cohort(cohort) => {
+                format!(
+                    "wrote {} masks in {}; {} scans failed",
+                    files.len(),
+                    destination.path.display(),
+                    cohort.failed.len()
+                )
+            }
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! Takes a workflow through one scan, or through a cohort in which a scan that fails does not stop the rest.
+
+mod results;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use lungaug_core::Voxels;
+use lungaug_io::{Cohort, DataSet, Format, Member, Outputs, Reading, Scan, Values, Warning};
+pub use results::{CohortResults, Failure, Named, Outcome, Results};
+
+use super::{Background, condensed};
+use crate::error::in_file;
+use crate::{Error, Listener, Progress, Result};
+
+/// The version of the layout of summaries.
+pub(super) const FORMAT: u32 = 1;
+
+/// The scans to work on, and what is known of them.
+#[derive(Clone, Debug, Default)]
+pub struct Subjects {
+    /// One scan, a folder of scans, or a CSV that lists them.
+    pub input: PathBuf,
+    /// The run that labels them. It takes the place of any label map.
+    pub model: Option<PathBuf>,
+    /// The label map of one scan.
+    pub labels: Option<PathBuf>,
+    /// The lung mask of one scan.
+    pub lungs: Option<PathBuf>,
+    /// What 0 means in the label maps. With none, each map shows it.
+    pub background: Option<Background>,
+    /// How the files are read.
+    pub reading: Reading,
+}
+
+/// The scans that an input stands for.
+pub(super) struct Listing {
+    pub cohort: Cohort,
+    pub is_single: bool,
+    path: PathBuf,
+}
+
+/// One scan that has been read.
+pub(super) struct Turn<'a> {
+    pub name: &'a str,
+    pub member: &'a Member,
+    pub scan: Scan,
+}
+
+impl Listing {
+    pub fn of(subjects: &Subjects) -> Result<Self> {
+        let Subjects { input, labels, lungs, reading, .. } = subjects.clone();
+        let has_masks = labels.is_some() || lungs.is_some();
+        let listed = if has_masks && !input.exists() { None } else { Cohort::open(&input, &reading)? };
+        if has_masks && listed.is_some() {
+            let remedy =
+                if DataSet::is_one(&input) { "drop them" } else { "list the masks in a CSV, or give one scan" };
+            return Err(Error::Usage(format!("--labels and --lungs go with one scan, and this is a cohort; {remedy}")));
+        }
+        let (is_single, member) = (listed.is_none(), Member { label: labels, lungs, ..Member::new(input.clone()) });
+        let mut cohort = listed.unwrap_or(Cohort { members: vec![member], reading, problems: Vec::new() });
+        if subjects.model.is_some() {
+            cohort.members.iter_mut().for_each(|member| member.label = None);
+        }
+        Ok(Self { cohort, is_single, path: input })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.cohort.members.iter().flat_map(Member::files).chain([self.path.as_path()])
+    }
+
+    /// Hands each scan to `compute`, and what that gives to `write`. Only a failure to write stops a cohort.
+    pub fn each<C, T: AsRef<[Warning]>>(
+        &self,
+        listener: Listener,
+        mut compute: impl FnMut(&Scan, Listener) -> Result<C>,
+        mut write: impl FnMut(Turn, C) -> Result<T>,
+    ) -> Result<Results<T>> {
+        let Cohort { members, reading, problems } = &self.cohort;
+        let unlisted = |error: &lungaug_io::Error| Failure { name: stem(&error.path), error: error.to_string() };
+        let (mut scans, mut failed) = (Vec::new(), problems.iter().map(unlisted).collect::<Vec<_>>());
+        listener(Progress::Stage("scans", members.len()));
+        for (member, name) in members.iter().zip(names(members)) {
+            let computed = member.read(reading).and_then(|scan| {
+                let result = compute(&scan, if self.is_single { listener } else { &|_| () });
+                Ok((result.map_err(|error| blame(member, error))?, scan))
+            });
+            match computed {
+                Ok((computed, scan)) if self.is_single => {
+                    return Ok(Results::One(write(Turn { name: &name, member, scan }, computed)?));
+                }
+                Ok((computed, scan)) => {
+                    scans.push(Named { result: write(Turn { name: &name, member, scan }, computed)?, name })
+                }
+                Err(error) if self.is_single => return Err(error.into()),
+                Err(error) => failed.push(Failure { name, error: error.to_string() }),
+            }
+            listener(Progress::Advanced);
+        }
+        if let (None, Some(first)) = (scans.first(), failed.first()) {
+            return Err(
+                in_file(&self.path, format!("none of its scans can be used; the first: {}", first.error)).into()
+            );
+        }
+        let own = scans.iter().flat_map(|Named { name, result }| {
+            result
+                .as_ref()
+                .iter()
+                .map(move |warning| Warning::new(warning.code, format!("{name}: {}", warning.message)))
+        });
+        let failures = failed.iter().map(|failure| Warning::new("scan_failed", format!("left out {}", failure.error)));
+        let warnings = failures.chain(condensed(own.collect())).collect();
+        Ok(Results::Cohort(CohortResults { format: FORMAT, scans, failed, warnings }))
+    }
+}
+
+fn blame(member: &Member, error: Error) -> lungaug_io::Error {
+    let label = member.label.as_ref().filter(|_| matches!(error, Error::Labels(_)));
+    in_file(label.unwrap_or(&member.image), error)
+}
+
+/// A file's name without its ending, in letters that are safe in a path and in a link.
+fn stem(path: &Path) -> String {
+    let safe = |letter: char| if letter.is_alphanumeric() || "-_.".contains(letter) { letter } else { '_' };
+    let stem: String = Format::for_result_of(path).0.trim_start_matches('.').chars().map(safe).collect();
+    if stem.is_empty() { "image".into() } else { stem }
+}
+
+/// Each scan's stem. Where several share one, its folder's goes before it, and then a number after it.
+fn names(members: &[Member]) -> Vec<String> {
+    let (mut counts, mut taken) = (HashMap::<_, usize>::new(), HashSet::new());
+    members.iter().for_each(|member| *counts.entry(stem(&member.image).to_lowercase()).or_default() += 1);
+    let name = |Member { image, .. }: &Member| {
+        let folder = image.parent().filter(|folder| folder.file_name().is_some());
+        let folder = folder.filter(|_| counts[&stem(image).to_lowercase()] > 1);
+        let base = folder.map_or(String::new(), |folder| stem(folder) + "_") + &stem(image);
+        let mut candidates = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
+        candidates.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default()
+    };
+    members.iter().map(name).collect()
+}
+
+impl Turn<'_> {
+    /// The format of the scan's maps: its own where that is written. Only .npy takes uneven gaps without falsifying them.
+    pub fn format(&self, reading: &Reading) -> Format {
+        let is_even = reading.assume_even || self.scan.space.is_even();
+        if is_even { Format::for_result_of(&self.member.image).1 } else { Format::Npy }
+    }
+
+    /// Writes a map on the scan's grid, in the format that `name` ends in.
+    pub fn write_map(
+        &self,
+        outputs: &Outputs,
+        name: &Path,
+        map: Voxels<'static, u8>,
+        reading: &Reading,
+    ) -> Result<PathBuf> {
+        let geometry = self.scan.geometry_of(&self.scan.sample, Format::for_output(name)?, reading);
+        Ok(outputs.image(name, &Values::U8(map), &geometry.map_err(|fault| fault.at(&self.member.image))?)?)
+    }
+}

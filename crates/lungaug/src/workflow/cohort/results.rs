@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use lungaug_io::Warning;
+use serde::Serialize;
+
+/// What a workflow found and wrote.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome<T> {
+    /// What it found.
+    #[serde(flatten)]
+    pub results: Results<T>,
+    /// The files.
+    pub files: Vec<PathBuf>,
+}
+
+/// The result of one scan, or those of a cohort.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+#[allow(missing_docs)]
+pub enum Results<T> {
+    One(T),
+    Cohort(CohortResults<T>),
+}
+
+/// The results of a cohort.
+#[derive(Clone, Debug, Serialize)]
+pub struct CohortResults<T> {
+    /// The version of this layout.
+    pub format: u32,
+    /// Those of the scans that succeeded.
+    pub scans: Vec<Named<T>>,
+    /// The rest.
+    pub failed: Vec<Failure>,
+    /// Each failure, and the first of each kind of the scans' warnings.
+    pub warnings: Vec<Warning>,
+}
+
+/// The result of one scan of a cohort.
+#[derive(Clone, Debug, Serialize)]
+pub struct Named<T> {
+    /// The name of its outputs, which no other scan of the cohort has.
+    pub name: String,
+    /// Its result.
+    #[serde(flatten)]
+    pub result: T,
+}
+
+/// A scan that has no result.
+#[derive(Clone, Debug, Serialize)]
+pub struct Failure {
+    /// The scan, or the file in which listing it failed.
+    pub name: String,
+    /// The file, the cause and the remedy.
+    pub error: String,
+}
+
+impl<T: AsRef<[Warning]>> Results<T> {
+    /// What a user should know about them.
+    pub fn warnings(&self) -> &[Warning] {
+        match self {
+            Self::One(result) => result.as_ref(),
+            Self::Cohort(cohort) => &cohort.warnings,
+        }
+    }
+}

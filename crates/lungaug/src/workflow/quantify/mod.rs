@@ -1,0 +1,101 @@
+mod labelling;
+mod mask;
+mod pages;
+mod summary;
+mod table;
+
+use std::path::{Path, PathBuf};
+
+pub use labelling::{Background, Model};
+use lungaug_io::{Outputs, Reading, Scan};
+use lungaug_models::{Hardware, Run};
+use lungaug_report::quantification::{CohortReport, ScanReport};
+pub(super) use mask::LungMask;
+pub use mask::{LungSource, MaskQuality};
+use serde::Serialize;
+pub(super) use summary::stack_of;
+pub use summary::{Basis, Provenance, Quantified, QuantifySummary, quantify_scan};
+
+use super::cohort::{Listing, Turn};
+use super::{Destination, Outcome, Results, Subjects};
+use crate::error::in_file;
+use crate::{Listener, Result};
+
+const SUMMARY: &str = "summary.json";
+const TABLE: &str = "regions.csv";
+pub(super) const REPORT: &str = "report.html";
+
+/// Quantifies one scan or a cohort, and writes a summary, a table, the maps and a report.
+///
+/// Each scan of a cohort gets them in a folder of its own, and the cohort gets a summary, a table and a report of all.
+pub fn quantify(
+    subjects: &Subjects,
+    hardware: &Hardware,
+    destination: &Destination,
+    listener: Listener,
+) -> Result<Outcome<QuantifySummary>> {
+    let (run, listing) = (subjects.model.as_deref().map(Run::open).transpose()?, Listing::of(subjects)?);
+    let outputs = Outputs::new(&destination.path, destination.replace, listing.files())?;
+    [SUMMARY, TABLE, REPORT].into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
+    let (mut model, reading) =
+        (run.as_ref().map(|run| Model::new(run, hardware)).transpose()?, &listing.cohort.reading);
+
+    let (mut files, mut overview) = (Vec::new(), CohortReport::default());
+    let compute =
+        |scan: &Scan, listener: Listener| quantify_scan(scan, model.as_mut(), reading, subjects.background, listener);
+    let results = listing.each(listener, compute, |turn, mut quantified| {
+        let from = &mut quantified.summary.provenance;
+        (from.image, from.model) = (Some(turn.member.image.clone()), subjects.model.clone());
+        (from.labels, from.lungs) = (turn.member.label.clone(), turn.member.lungs.clone());
+        let report = pages::report(turn.name, &turn.scan, &quantified);
+        let folder = if listing.is_single { String::new() } else { format!("scans/{}/", turn.name) };
+        if !listing.is_single {
+            overview.add(&report, &format!("{folder}{REPORT}"));
+        }
+        let summary = quantified.summary.clone();
+        files.extend(write_scan(&outputs, Path::new(&folder), &turn, quantified, &report, reading)?);
+        Ok(summary)
+    })?;
+
+    if let Results::Cohort(cohort) = &results {
+        let table = table::table(cohort.scans.iter().map(|scan| (scan.name.as_str(), &scan.result)), &cohort.failed);
+        let failed: Vec<_> =
+            cohort.failed.iter().map(|failure| [failure.name.clone(), failure.error.clone()]).collect();
+        let paths = [("cohort", Some(&subjects.input)), ("model", subjects.model.as_ref())].into_iter();
+        let provenance = paths.filter_map(|(name, path)| Some((name.into(), path?.display().to_string()))).collect();
+        let own = write_figures(&outputs, Path::new(""), cohort, table, overview.page(&failed, provenance).html())?;
+        files.splice(..0, own);
+    }
+    outputs.commit()?;
+    Ok(Outcome { results, files })
+}
+
+fn write_scan(
+    outputs: &Outputs,
+    folder: &Path,
+    turn: &Turn,
+    Quantified { summary, lungs, labels, .. }: Quantified,
+    report: &ScanReport,
+    reading: &Reading,
+) -> Result<Vec<PathBuf>> {
+    let write_maps = || -> Result<Vec<PathBuf>> {
+        let path = |name: &str| folder.join(format!("{name}.{}", turn.format(reading).ending()));
+        let maps = labels.map(|labels| ("labels", labels)).into_iter().chain([("lungs", lungs)]);
+        maps.map(|(name, map)| turn.write_map(outputs, &path(name), map, reading)).collect()
+    };
+    let (page, maps) = rayon::join(|| report.page().html(), write_maps);
+    let table = table::table([(turn.name, &summary)], &[]);
+    Ok(write_figures(outputs, folder, &summary, table, page)?.into_iter().chain(maps?).collect())
+}
+
+fn write_figures(
+    outputs: &Outputs,
+    folder: &Path,
+    summary: &impl Serialize,
+    table: Vec<u8>,
+    page: String,
+) -> Result<[PathBuf; 3]> {
+    let json = serde_json::to_vec_pretty(summary).map_err(|error| in_file(&folder.join(SUMMARY), error))?;
+    let write = |name: &str, bytes: &[u8]| outputs.bytes(folder.join(name), bytes);
+    Ok([write(REPORT, page.as_bytes())?, write(SUMMARY, &json)?, write(TABLE, &table)?])
+}
