@@ -4,5 +4,6 @@ mod augment;
 mod bad_input;
 mod datasets;
 mod help;
+mod quantify;
 mod scratch;
 mod train;

@@ -8,7 +8,7 @@ use crate::plane::{Plane, Raster};
 
 /// What an image without a spacing is taken to span, and to have between slices. Only sizes of organs rest on it.
 const USUAL_FIELD_MM: f64 = 400.0;
-const USUAL_GAP_MM: f64 = 5.0;
+const USUAL_GAP_MM: f64 = 10.0;
 /// A smaller field holds a smaller chest, whose organs are taken to be smaller in proportion.
 const LEAST_FIELD_MM: f64 = 200.0;
 

@@ -45,7 +45,7 @@ fn volumes_gapped_stacks_and_single_slices_with_or_without_a_spacing() {
     for (number, slices) in [(1, 40), (3, 8), (4, 1)] {
         let scan = patient(0, number, Grid::covering(slices, 128));
         assert_found(&scan.image, &scan.geometry, &scan.lungs);
-        assert_found(&scan.image, &Geometry::default(), &scan.lungs);
+        assert!(dice(&fields(&scan.image, &Geometry::default()).mask, &scan.lungs) > 0.96);
     }
 }
 
@@ -69,7 +69,7 @@ fn the_way_a_scan_is_stored_changes_no_voxel() {
 
 #[test]
 fn noise_and_emphysema_do_not_lose_the_lung() {
-    let scan = phantom();
+    let scan = patient(0, 2, Grid::covering(48, 160));
     let mut noisy = scan.image.clone();
     Normals::new(1).add(noisy.values_mut(), 70.0);
     assert_found(&noisy, &scan.geometry, &scan.lungs);

@@ -23,6 +23,8 @@ const FLUID_HU: f32 = -15.0;
 const SHELL_MM: f64 = 2.5;
 /// How far the blur of an edge reaches.
 const EDGE_MM: f64 = 1.5;
+/// A lung lies within this of several ribs. The diaphragm and their own walls keep stomach and bowel further off.
+const AT_RIB_MM: f64 = 4.0;
 const VESSEL_MM2: f64 = 100.0;
 /// What is as dense as bone and smaller than this is contrast in a vessel, or noise.
 const RIB_MM2: f64 = 25.0;
@@ -51,12 +53,13 @@ impl Tissues {
         let smooth =
             filter::gaussian(&Voxels::new([1, height, width], values), [0.0, SMOOTHING_MM / tall, SMOOTHING_MM / wide]);
         let above = |level: f32| raster.select(smooth.values(), |hu| hu > level);
-        let (tissue, not_gas, bone) = (above(TISSUE_HU), above(GAS_HU), above(SOFT_HU.end));
+        let (tissue, not_gas, hard) = (above(TISSUE_HU), above(GAS_HU), above(SOFT_HU.end));
+        let bone = hard.keeping(|part| part.count() as f64 * raster.pixel_area() >= RIB_MM2);
         let (hazy, padding) = (above(HAZE_HU), padding(values, raster));
 
         let air = inside(&tissue, &padding, &not_gas.without(&hazy)).without(&tissue);
         let chambers = air.without(&above(WALL_HU)).opened(EDGE_MM);
-        let gas = gas(&chambers, &not_gas);
+        let gas = gas(&chambers, &not_gas, &bone);
         let lining = gas.grown(2.0 * EDGE_MM.max(tall).max(wide)).and(&air).without(&chambers);
         Self {
             aerated: air.without(&gas).without(&lining),
@@ -65,8 +68,8 @@ impl Tissues {
             padding,
             hazy,
             dense: above(FLUID_HU),
-            counts: [tissue.count(), above(SOFT_HU.start).without(&bone).count()],
-            bone: bone.keeping(|part| part.count() as f64 * raster.pixel_area() >= RIB_MM2),
+            counts: [tissue.count(), above(SOFT_HU.start).without(&hard).count()],
+            bone,
         }
     }
 }
@@ -93,13 +96,18 @@ fn inside(tissue: &Plane, padding: &Plane, spongy: &Plane) -> Plane {
     })
 }
 
-/// The chambers that hold nothing but gas. Even emphysema has vessels and scraps of lung.
-fn gas(chambers: &Plane, not_gas: &Plane) -> Plane {
-    let whole = chambers.filled(VESSEL_MM2);
-    let cores = whole.shrunk(EDGE_MM.max(whole.raster.pixel[0]).max(whole.raster.pixel[1]));
+/// The chambers that hold nothing but gas. Even emphysema has vessels and scraps of lung, or lines the ribs.
+fn gas(chambers: &Plane, not_gas: &Plane, bone: &Plane) -> Plane {
+    let (whole, raster) = (chambers.filled(VESSEL_MM2), chambers.raster);
+    let pixel = raster.pixel[0].max(raster.pixel[1]);
+    let cores = whole.shrunk(EDGE_MM.max(pixel));
     let (matter, vessels) = (cores.and(not_gas), whole.without(chambers));
+    let lines_ribs = |chamber: &Part| {
+        let near = raster.paint(chamber.runs()).grown(AT_RIB_MM + pixel).and(bone);
+        !near.is_empty() && bone.parts().iter().filter(|rib| rib.count_in(&near) > 0).count() >= 3
+    };
     whole.keeping(|chamber| {
-        let core = chamber.count_in(&cores) as f64;
-        (chamber.count_in(&matter) as f64) < 0.3 * core && (chamber.count_in(&vessels) as f64) < 0.005 * core
+        let [core, matter, vessels] = [&cores, &matter, &vessels].map(|plane| chamber.count_in(plane) as f64);
+        matter < 0.3 * core && vessels < 0.005 * core && !lines_ribs(chamber)
     })
 }

@@ -58,7 +58,7 @@ impl ScanReport {
         let Some(whole) = self.regions.first().filter(|whole| whole.ml.or(whole.mean_hu).is_some()) else {
             return html! {};
         };
-        let volume = if self.volume_is_estimate { "ml (estimate)" } else { "ml" };
+        let volume = if self.volume_is_estimate { "est. ml" } else { "ml" };
         let rows = self.regions.iter().map(|region| [vec![title(region).into()], density_cells(region)].concat());
         html! {
             h2 { "Volume and density" }

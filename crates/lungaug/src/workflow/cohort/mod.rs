@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use lungaug_core::Voxels;
-use lungaug_io::{Cohort, DataSet, Format, Member, Outputs, Reading, Scan, Values, Warning};
+use lungaug_io::{Cohort, Format, Member, Outputs, Reading, Scan, Values, Warning};
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
 use super::{Background, condensed};
@@ -50,12 +50,10 @@ pub(super) struct Turn<'a> {
 impl Listing {
     pub fn of(subjects: &Subjects) -> Result<Self> {
         let Subjects { input, labels, lungs, reading, .. } = subjects.clone();
-        let has_masks = labels.is_some() || lungs.is_some();
-        let listed = if has_masks && !input.exists() { None } else { Cohort::open(&input, &reading)? };
-        if has_masks && listed.is_some() {
-            let remedy =
-                if DataSet::is_one(&input) { "drop them" } else { "list the masks in a CSV, or give one scan" };
-            return Err(Error::Usage(format!("--labels and --lungs go with one scan, and this is a cohort; {remedy}")));
+        let listed = Cohort::open(&input, &reading)?;
+        if listed.is_some() && (labels.is_some() || lungs.is_some()) {
+            let message = "--labels and --lungs go with one scan, and this is a cohort; list its masks in a CSV";
+            return Err(Error::Usage(message.into()));
         }
         let (is_single, member) = (listed.is_none(), Member { label: labels, lungs, ..Member::new(input.clone()) });
         let mut cohort = listed.unwrap_or(Cohort { members: vec![member], reading, problems: Vec::new() });
