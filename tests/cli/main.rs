@@ -3,6 +3,7 @@
 mod augment;
 mod bad_input;
 mod datasets;
+mod evaluate;
 mod help;
 mod quantify;
 mod scratch;
