@@ -3,6 +3,8 @@
 mod augment;
 mod bad_input;
 mod datasets;
+mod evaluate;
 mod help;
+mod quantify;
 mod scratch;
 mod train;
