@@ -6,5 +6,7 @@ mod datasets;
 mod evaluate;
 mod help;
 mod quantify;
+mod resume;
+mod rois;
 mod scratch;
 mod train;

@@ -48,7 +48,12 @@ fn a_checkpoint_is_neither_lost_nor_mixed_with_another_run() {
     assert!(String::from_utf8_lossy(&second.stderr).contains("another process is writing to it"));
 
     scratch.write_text("fewer.csv", &scratch.text("index.csv").replace("p2,train", "p2,test"));
-    let lines = [line, "train index.csv --resume --steps 5 -o run", "train fewer.csv --resume -o run", "evaluate run index.csv"];
+    let lines = [
+        line,
+        "train index.csv --resume --steps 5 -o run",
+        "train fewer.csv --resume -o run",
+        "evaluate run index.csv",
+    ];
     let mut messages = lines.map(|line| scratch.failure(line)).join("\n");
     scratch.json("train index.csv --init run --steps 1 -o tuned");
     let whole = scratch.bytes("run/checkpoint.safetensors");

@@ -7,7 +7,7 @@ use crate::scratch::{Scratch, warning_codes};
 fn a_run_learns_scores_and_predicts_on_the_input_s_grid() {
     let scratch = Scratch::with_cohort();
     scratch.json("train index.csv -a dwt+flip+affine+elastic --steps 150 --set batch=4 --names 2=lesion -o run");
-    assert_eq!(scratch.listing("run"), ["curve.csv", "recipe.toml", "run.json", "weights.safetensors"]);
+    assert_eq!(scratch.listing("run"), ["curve.csv", "recipe.toml", "report.html", "run.json", "weights.safetensors"]);
     let scores = scratch.json("evaluate run index.csv --split test");
     assert!(
         scores["classes"][1]["f1"].as_f64().unwrap() > 0.7
@@ -102,7 +102,7 @@ fn the_demo_leaves_a_run_and_pictures_and_bench_times_a_step() {
     assert_eq!(scratch.json("demo --seconds 1")["evaluation"]["classes"].as_array().unwrap().len(), 7);
     assert_eq!(
         scratch.listing("demo"),
-        ["augmented.png", "cohort", "copies", "predictions.png", "run", "spectral.png"]
+        ["augmented.png", "cohort", "copies", "predictions.png", "quantification", "run", "spectral.png"]
     );
     assert!(
         scratch.json("bench --model=unet --width=3 --batch=2 --size=17 --device=cpu")["step_seconds"].as_f64().unwrap()

@@ -80,6 +80,17 @@ impl Space {
         geometry
     }
 
+    /// The inverse of [`fitted`](Self::fitted).
+    pub fn from_fitted(mut geometry: Geometry, slice_positions: Vec<[f64; 3]>) -> Self {
+        if let (Some(spacing), Some([z, y, x]), [_, _, ..]) =
+            (&mut geometry.spacing, &mut geometry.direction, &slice_positions[..])
+        {
+            let along = dot(*z, normal(*x, *y));
+            (spacing[0], *z) = (spacing[0] * along.abs(), normal(*x, *y).map(|part| part * along.signum()));
+        }
+        Self { geometry, slice_positions }
+    }
+
     /// The grid to write into a file, which holds one gap for all slices.
     pub fn to_write(&self, assume_even: bool) -> Result<Geometry, Fault> {
         if assume_even || self.is_even() {

@@ -105,6 +105,11 @@ impl Run {
         Reading { to_hu: None, names: self.names.clone(), disease: self.disease.clone(), ..self.reading.clone() }
     }
 
+    /// The same model, for slices that have been brought to its resolution already.
+    pub fn at_own_resolution(&self) -> Self {
+        Self { preprocessing: Preprocessing { pixel_mm: None, zoom: 1.0, ..self.preprocessing }, ..self.clone() }
+    }
+
     pub(crate) fn weights(&self) -> &Weights {
         self.weights.as_ref().expect("a run is made with its weights")
     }

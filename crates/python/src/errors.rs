@@ -6,6 +6,13 @@ pub fn value_error(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
+pub fn workflow_error(error: lungaug::Error) -> PyErr {
+    match error {
+        lungaug::Error::File(error) => file_error(error),
+        _ => value_error(error),
+    }
+}
+
 pub fn file_error(error: lungaug::io::Error) -> PyErr {
     match error.fault {
         Fault::Missing => PyFileNotFoundError::new_err(error.to_string()),

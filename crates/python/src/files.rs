@@ -10,11 +10,11 @@ use crate::arrays::{Joined, channels};
 use crate::errors::{file_error, value_error};
 
 /// The spacing, the origin and the direction.
-type GeometryTuple = (Option<[f64; 3]>, Option<[f64; 3]>, Option<[[f64; 3]; 3]>);
-type Array<'py> = Bound<'py, PyAny>;
+pub type GeometryTuple = (Option<[f64; 3]>, Option<[f64; 3]>, Option<[[f64; 3]; 3]>);
+pub type Array<'py> = Bound<'py, PyAny>;
 
 /// Runs `work` without the GIL, on a pool that ends with it. A forked child would find the global pool without threads.
-fn on_own_pool<R: Send>(py: Python, threads: usize, work: impl FnOnce() -> R + Send) -> PyResult<R> {
+pub fn on_own_pool<R: Send>(py: Python, threads: usize, work: impl FnOnce() -> R + Send) -> PyResult<R> {
     py.detach(|| {
         rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
@@ -23,7 +23,7 @@ fn on_own_pool<R: Send>(py: Python, threads: usize, work: impl FnOnce() -> R + S
     .map_err(value_error)
 }
 
-fn array<'py, T: numpy::Element + Copy>(py: Python<'py>, voxels: Voxels<T>) -> Array<'py> {
+pub fn array<'py, T: numpy::Element + Copy>(py: Python<'py>, voxels: Voxels<T>) -> Array<'py> {
     Joined::from(voxels).into_array(py, 3)
 }
 

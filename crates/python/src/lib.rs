@@ -10,6 +10,7 @@ mod files;
 mod item;
 mod pipeline;
 mod registry;
+mod scans;
 
 use pyo3::prelude::*;
 
@@ -26,6 +27,8 @@ mod _native {
     use crate::pipeline::Pipeline;
     #[pymodule_export]
     use crate::registry::augmentations;
+    #[pymodule_export]
+    use crate::scans::{Run, lungs, quantify};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use lungaug::{Outcome, Results, Subjects};
 
 use crate::console::Console;
-use crate::options::{ImageFlags, Machine, Replace};
+use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
 
 /// Find the lungs in CT with no model: 1 is the right, 2 the left
 #[derive(clap::Args)]
@@ -25,12 +25,20 @@ pub struct Lungs {
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
+    predict: PredictFlags,
+    #[command(flatten)]
     images: ImageFlags,
 }
 
 impl Lungs {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let mut subjects = Subjects { input: self.input, model: self.model, lungs: self.lungs, ..Subjects::default() };
+        let mut subjects = Subjects {
+            input: self.input,
+            model: self.model,
+            predict: self.predict.options(),
+            lungs: self.lungs,
+            ..Subjects::default()
+        };
         self.images.adjust(&mut subjects.reading);
         let (hardware, destination) = (self.machine.open()?, self.replace.at(self.output));
         let outcome = lungaug::lungs(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;

@@ -1,23 +1,34 @@
 use std::path::PathBuf;
 
-use crate::console::Console;
-use crate::options::{ImageFlags, Machine, Replace};
+use lungaug::{Subjects, Written};
 
-/// Label an image with a run
+use crate::console::Console;
+use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
+
+/// Label an image, or each of a folder, with a run
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  lungaug predict run ct.nii.gz -o labels.nii.gz")]
+#[command(after_help = "Examples:\n  lungaug predict run ct.nii.gz -o labels.nii.gz\n  \
+                        lungaug predict run scans --flips --probabilities -o found")]
 pub struct Predict {
     /// The run folder
     run: PathBuf,
-    /// An image, or a folder of DICOM files
+    /// An image, a folder of DICOM files, a folder of scans, or a CSV with `image` and optionally `lungs`
     input: PathBuf,
-    /// The label map to write, or a folder for it
+    /// The label map to write, or a folder for the maps
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    /// The lung mask, for a model that has seen only lung [default: found from HU]
+    #[arg(long, value_name = "FILE")]
+    lungs: Option<PathBuf>,
+    /// Also write each class's probabilities, as NAME_pLABEL
+    #[arg(long)]
+    probabilities: bool,
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
     machine: Machine,
+    #[command(flatten)]
+    predict: PredictFlags,
     #[command(flatten)]
     images: ImageFlags,
 }
@@ -25,10 +36,12 @@ pub struct Predict {
 impl Predict {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let (destination, hardware) = (self.replace.at(self.output), self.machine.open()?);
-        let mut reading = Default::default();
-        self.images.adjust(&mut reading);
-        console.written(&lungaug::predict(&self.run, &self.input, &reading, &destination, &hardware, &|progress| {
+        let (model, predict) = (Some(self.run), self.predict.options());
+        let mut subjects = Subjects { input: self.input, model, predict, lungs: self.lungs, ..Subjects::default() };
+        self.images.adjust(&mut subjects.reading);
+        let outcome = lungaug::predict(&subjects, self.probabilities, &hardware, &destination, &|progress| {
             console.follow(progress)
-        })?)
+        })?;
+        console.written(&Written { warnings: outcome.results.warnings().to_vec(), files: outcome.files, seed: None })
     }
 }

@@ -6,7 +6,7 @@ use lungaug::report::{NOTICE, decimals};
 use lungaug::{Background, Basis, QuantifySummary, Results, Subjects};
 
 use crate::console::Console;
-use crate::options::{Machine, ReadingFlags, Replace, choice};
+use crate::options::{Machine, PredictFlags, ReadingFlags, Replace, choice};
 
 /// Measure the lungs and each class in them, and write a report
 #[derive(clap::Args)]
@@ -39,14 +39,17 @@ pub struct Quantify {
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
+    predict: PredictFlags,
+    #[command(flatten)]
     reading: ReadingFlags,
 }
 
 impl Quantify {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let Self { input, output, model, labels, lungs, background, disease, replace, machine, reading } = self;
+        let Self { input, output, model, labels, lungs, background, disease, replace, machine, predict, reading } =
+            self;
         let reading = Reading { disease, ..reading.reading() };
-        let subjects = Subjects { input, model, labels, lungs, background, reading };
+        let subjects = Subjects { input, model, predict: predict.options(), labels, lungs, background, reading };
         let outcome =
             lungaug::quantify(&subjects, &machine.open()?, &replace.at(output), &|progress| console.follow(progress))?;
         console.result(&outcome, outcome.results.warnings(), || {

@@ -103,7 +103,7 @@ fn draw_predictions(run: &Path, dataset: &Path, hardware: &Hardware, destination
         let mut scan = data.load(case)?;
         scan.sample = scan.sample.slice(fullest_slice(&scan.sample));
         let truth = tile(&scan.sample, format!("test patient {number}: labels"));
-        let labels = Some(labels_of(&mut predictor, &scan, &|_| ())?);
+        let labels = Some(labels_of(&mut predictor, &scan, None, None, &|_| ())?);
         rows[1].push(Some(Tile { caption: format!("test patient {number}: prediction"), labels, ..truth.clone() }));
         rows[0].push(Some(truth));
     }

@@ -1,14 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::Voxels;
-use lungaug_io::{Format, Outputs, Scan, Warning};
+use lungaug_io::{Scan, Values, Warning};
 use lungaug_lung::{Error::NoLung, measure};
-use lungaug_models::{Hardware, Run};
+use lungaug_models::{Hardware, Predictor};
 use serde::Serialize;
 
 use super::cohort::{Listing, Turn};
-use super::quantify::{LungMask, stack_of};
-use super::{Destination, MaskQuality, Model, Outcome, Subjects};
+use super::quantify::{Labelling, LungMask, stack_of};
+use super::{Destination, MaskQuality, Outcome, Subjects};
 use crate::{Error, Listener, Result};
 
 /// What is known of the lungs of one scan.
@@ -33,11 +33,11 @@ impl AsRef<[Warning]> for LungSummary {
 /// The lungs of a scan in memory, 1 on the right and 2 on the left. A lung mask that the scan has is only given sides.
 pub fn find_lungs(
     scan: &Scan,
-    model: Option<&mut Model>,
+    model: Option<&mut Predictor>,
     listener: Listener,
 ) -> Result<(Voxels<'static, u8>, LungSummary)> {
     let model = model.filter(|_| scan.sample.lungs().is_none());
-    let mut labelling = model.map(|model| model.label(scan, listener)).transpose()?;
+    let mut labelling = model.map(|model| Labelling::predicted(model, scan, None, listener)).transpose()?;
     let LungMask { mask, quality, mut warnings } = LungMask::of(scan, labelling.as_mut())?;
     let stack = stack_of(scan);
     let lung_ml = match measure(&scan.sample, &mask, &mask, &[], &stack) {
@@ -61,31 +61,22 @@ pub fn lungs(
     destination: &Destination,
     listener: Listener,
 ) -> Result<Outcome<LungSummary>> {
-    let run = subjects.model.as_deref().map(Run::open).transpose()?;
-    if run.as_ref().is_some_and(|run| run.lung_only) {
+    let mut model = subjects.predictor(hardware)?;
+    if model.as_ref().is_some_and(|model| model.run().lung_only) {
         let message = "the model has seen only lung, so it cannot tell where the lung ends; drop --model";
         return Err(Error::Usage(message.into()));
     }
     let mut listing = Listing::of(subjects)?;
-    let (path, replace) = (&destination.path, destination.replace);
-    let (outputs, file) = if path.is_dir() || path.extension().is_none() {
-        (Outputs::new(path, replace, listing.files())?, None)
-    } else if listing.is_single {
-        Format::for_output(path)?;
-        Outputs::file(path, replace, listing.files()).map(|(outputs, name)| (outputs, Some(name)))?
-    } else {
-        return Err(Error::Usage("a cohort has a mask for each scan; give -o a folder".into()));
-    };
+    let (outputs, file) = listing.map_outputs(destination)?;
     // The masks that a cohort lists are what these may be compared with.
     for member in listing.cohort.members.iter_mut().filter(|_| !listing.is_single) {
         (member.label, member.lungs) = (None, None);
     }
 
-    let (mut model, mut files) = (run.as_ref().map(|run| Model::new(run, hardware)).transpose()?, Vec::new());
-    let reading = &listing.cohort.reading;
+    let (reading, mut files) = (&listing.cohort.reading, Vec::new());
     let write = |turn: Turn, (mask, summary)| {
         let own = || PathBuf::from(format!("{}_lungs.{}", turn.name, turn.format(reading).ending()));
-        files.push(turn.write_map(&outputs, &file.map_or_else(own, Path::to_owned), mask, reading)?);
+        files.push(turn.write_map(&outputs, &file.map_or_else(own, Path::to_owned), Values::U8(mask), reading)?);
         Ok(summary)
     };
     let results = listing.each(listener, |scan, listener| find_lungs(scan, model.as_mut(), listener), write)?;

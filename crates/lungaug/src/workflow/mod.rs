@@ -32,7 +32,7 @@ pub use predict::*;
 pub use preview::preview;
 pub use preview_dataset::preview_dataset;
 pub use quantify::{
-    Background, Basis, LungSource, MaskQuality, Model, Provenance, Quantified, QuantifySummary, quantify, quantify_scan,
+    Background, Basis, LungSource, MaskQuality, Provenance, Quantified, QuantifySummary, quantify, quantify_scan,
 };
 use serde::Serialize;
 pub use train::*;

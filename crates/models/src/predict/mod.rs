@@ -3,6 +3,7 @@
 mod options;
 mod tiling;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use candle_core::Tensor;
@@ -25,7 +26,7 @@ const MOST_LOGITS: usize = 1 << 29;
 
 /// Labels new images with a run.
 pub struct Predictor<'r> {
-    run: &'r Run,
+    run: Cow<'r, Run>,
     options: PredictOptions,
     parameters: Tensor,
     executor: Box<dyn Executor>,
@@ -42,19 +43,28 @@ pub struct Predicted {
 impl<'r> Predictor<'r> {
     /// Puts the run's weights on the device.
     pub fn new(run: &'r Run, hardware: &Hardware) -> Result<Self> {
+        Self::of(Cow::Borrowed(run), hardware)
+    }
+
+    /// Like [`new`](Self::new), and it keeps the run.
+    pub fn owning(run: Run, hardware: &Hardware) -> Result<Self> {
+        Self::of(Cow::Owned(run), hardware)
+    }
+
+    fn of(run: Cow<'r, Run>, hardware: &Hardware) -> Result<Self> {
         let parameters = Tensor::new(run.weights().parameters.as_slice(), &hardware.device)?;
         let executor = executor::new(hardware.executor, &run.network.graph()?);
         Ok(Self { run, options: PredictOptions::default(), parameters, executor })
     }
 
-    /// The same with other options.
-    pub fn with(self, options: PredictOptions) -> Result<Self> {
-        options.check().map(|()| Self { options, ..self })
+    /// Changes how the network is passed over images.
+    pub fn set_options(&mut self, options: PredictOptions) -> Result<()> {
+        options.check().map(|()| self.options = options)
     }
 
     /// The run.
-    pub fn run(&self) -> &'r Run {
-        self.run
+    pub fn run(&self) -> &Run {
+        &self.run
     }
 
     /// The labels of an image whose slices lie along z, on its own grid. `progress` hears of each finished slice.
@@ -94,7 +104,7 @@ impl<'r> Predictor<'r> {
             let wanted = |z| region.map(|region| reach(&region.slice(z), &resize));
             let wanted: Vec<_> = slices.clone().into_par_iter().map(wanted).collect();
             let logits = self.logits(&images, &self.tiles(&axes, &wanted), resize.frame)?;
-            let run = self.run;
+            let run = &*self.run;
             let finish = |z: usize| {
                 let planes =
                     logits.iter().map(|planes| &planes[(z - slices.start) * rows * columns..][..rows * columns]);

@@ -14,6 +14,10 @@ from ._files import write as write
 from ._native import VERSION
 from ._pipeline import Compose as Compose
 from ._pipeline import Pipeline as Pipeline
+from ._scans import Quantified as Quantified
+from ._scans import Run as Run
+from ._scans import lungs as lungs
+from ._scans import quantify as quantify
 from .augmentations import *  # noqa: F403
 
 __version__ = VERSION

@@ -5,11 +5,11 @@ mod results;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use lungaug_core::Voxels;
 use lungaug_io::{Cohort, Format, Member, Outputs, Reading, Scan, Values, Warning};
+use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
-use super::{Background, condensed};
+use super::{Background, Destination, condensed};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
@@ -23,6 +23,8 @@ pub struct Subjects {
     pub input: PathBuf,
     /// The run that labels them. It takes the place of any label map.
     pub model: Option<PathBuf>,
+    /// How its network is passed over them.
+    pub predict: PredictOptions,
     /// The label map of one scan.
     pub labels: Option<PathBuf>,
     /// The lung mask of one scan.
@@ -31,6 +33,15 @@ pub struct Subjects {
     pub background: Option<Background>,
     /// How the files are read.
     pub reading: Reading,
+}
+
+impl Subjects {
+    pub(super) fn predictor(&self, hardware: &Hardware) -> Result<Option<Predictor<'static>>> {
+        let Some(folder) = &self.model else { return Ok(None) };
+        let mut predictor = Predictor::owning(Run::open(folder)?, hardware)?;
+        predictor.set_options(self.predict)?;
+        Ok(Some(predictor))
+    }
 }
 
 /// The scans that an input stands for.
@@ -65,6 +76,21 @@ impl Listing {
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.cohort.members.iter().flat_map(Member::files).chain([self.path.as_path()])
+    }
+
+    /// The outputs for a map of each scan, and the one file's name if the destination is no folder.
+    pub fn map_outputs<'d>(
+        &self,
+        Destination { path, replace }: &'d Destination,
+    ) -> Result<(Outputs, Option<&'d Path>)> {
+        if path.is_dir() || path.extension().is_none() {
+            Ok((Outputs::new(path, *replace, self.files())?, None))
+        } else if self.is_single {
+            Format::for_output(path)?;
+            Ok(Outputs::file(path, *replace, self.files()).map(|(outputs, name)| (outputs, Some(name)))?)
+        } else {
+            Err(Error::Usage("a cohort has a map for each scan; give -o a folder".into()))
+        }
     }
 
     /// Hands each scan to `compute`, and what that gives to `write`. Only a failure to write stops a cohort.
@@ -146,14 +172,8 @@ impl Turn<'_> {
     }
 
     /// Writes a map on the scan's grid, in the format that `name` ends in.
-    pub fn write_map(
-        &self,
-        outputs: &Outputs,
-        name: &Path,
-        map: Voxels<'static, u8>,
-        reading: &Reading,
-    ) -> Result<PathBuf> {
+    pub fn write_map(&self, outputs: &Outputs, name: &Path, map: Values, reading: &Reading) -> Result<PathBuf> {
         let geometry = self.scan.geometry_of(&self.scan.sample, Format::for_output(name)?, reading);
-        Ok(outputs.image(name, &Values::U8(map), &geometry.map_err(|fault| fault.at(&self.member.image))?)?)
+        Ok(outputs.image(name, &map, &geometry.map_err(|fault| fault.at(&self.member.image))?)?)
     }
 }

@@ -1,11 +1,11 @@
 use std::path::Path;
 
-use lungaug_io::{DataSet, Reading, Split, Warning};
-use lungaug_models::{Hardware, Predictor, Run, fingerprint};
+use lungaug_io::{DataSet, Reading, Warning};
+use lungaug_models::{Hardware, Predictor, Run};
 
 use super::report::Report;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
-use crate::error::in_file;
+
 use crate::workflow::USUAL_MEMORY;
 use crate::workflow::train::collapse_warning;
 use crate::{Listener, Progress, Result};
@@ -31,23 +31,15 @@ pub fn evaluate(
     data.name_unnamed_patients();
     let (cases, scorer) = (data.split(split)?, Scorer::for_run(&run, &data, &options).with_cells(cells));
     let mut report = Report::new(&scorer, &options, data.files())?;
-    let mut predictor = Predictor::new(&run, hardware)?.with(options.predict)?;
+    let mut predictor = Predictor::new(&run, hardware)?;
+    predictor.set_options(options.predict)?;
 
     listener(Progress::Stage("scoring", cases.len()));
     let load = |number: usize, scan| LabelledCase::new(&data, cases[number], scan);
     for (number, loaded) in data.load_each(&cases, USUAL_MEMORY / 4, load) {
         let (case, loaded) = (cases[number], loaded?);
-        let blame = |cause: String| data.blame(case, in_file(&case.image, cause));
-        if split != Split::Train
-            && fingerprint(loaded.sample.image()).is_some_and(|print| run.trained_on.binary_search(&print).is_ok())
-        {
-            return Err(blame(format!(
-                "the model was trained on this image, so it cannot be scored as {split}; move it to the train split"
-            ))
-            .into());
-        }
-        let predicted = predictor.labels(&loaded.sample, || ()).map_err(|error| blame(error.to_string()))?;
-        let measured = scorer.measure(&loaded, &predicted).map_err(|error| data.blame(case, error))?;
+        let (predicted, measured) =
+            scorer.predict_and_measure(&mut predictor, &loaded, split).map_err(|error| data.blame(case, error))?;
         report.add(number, loaded, &predicted, measured);
         listener(Progress::Advanced);
     }

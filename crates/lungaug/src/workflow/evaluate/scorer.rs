@@ -3,9 +3,9 @@ use std::path::{Path, PathBuf};
 
 use lungaug_core::warp::{Border, Mapping};
 use lungaug_core::{Sample, Voxels};
-use lungaug_io::{Case, DataSet, Reading, Scan, UNLABELLED, Warning};
+use lungaug_io::{Case, DataSet, Reading, Scan, Split, UNLABELLED, Warning};
 use lungaug_metrics::{Bootstrap, Maps, Measured, Scheme, ScoredClass, Scores};
-use lungaug_models::{Class, Role, Run};
+use lungaug_models::{Class, Predictor, Role, Run, fingerprint};
 
 use super::EvaluateOptions;
 use crate::Result;
@@ -51,7 +51,7 @@ impl LabelledCase {
 /// Scores loaded cases. It reads and writes nothing.
 #[derive(Clone, Debug)]
 pub struct Scorer {
-    pub(super) scheme: Scheme,
+    pub(in crate::workflow) scheme: Scheme,
     /// The side of the cells to score, or 0, and which labels are disease.
     pub(super) reading: Reading,
     lung_only: bool,
@@ -99,6 +99,22 @@ impl Scorer {
     pub fn with_cells(mut self, side: usize) -> Self {
         self.reading.cells = side;
         self
+    }
+
+    /// Labels a case and measures that. Outside the training split, an image that the model was trained on is an error.
+    pub fn predict_and_measure(
+        &self,
+        predictor: &mut Predictor,
+        case: &LabelledCase,
+        split: Split,
+    ) -> Result<(Voxels<'static, u8>, Measured), lungaug_io::Error> {
+        let is_known = |print| predictor.run().trained_on.binary_search(&print).is_ok();
+        if split != Split::Train && fingerprint(case.sample.image()).is_some_and(is_known) {
+            let cause = format!("the model was trained on this image, so it cannot be scored as {split}");
+            return Err(in_file(&case.image, format!("{cause}; move it to the train split")));
+        }
+        let predicted = predictor.labels(&case.sample, || ()).map_err(|error| in_file(&case.image, error))?;
+        self.measure(case, &predicted).map(|measured| (predicted, measured))
     }
 
     /// Measures a prediction on the grid of the case's [sample](LabelledCase::sample).

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use lungaug_core::Voxels;
 use lungaug_io::{Reading, Scan, UNLABELLED, Unlabelled, Warning};
 use lungaug_lung::Class;
-use lungaug_models::{Hardware, Predictor, Role, Run};
+use lungaug_models::{Predictor, Role};
 
 use crate::workflow::predict::labels_of;
 use crate::workflow::train::collapse_warning;
@@ -19,12 +19,6 @@ lungaug_core::choice! {
         /// It is healthy lung too: the other labels mark findings.
         Healthy = "healthy",
     }
-}
-
-/// A run that is ready to label scans.
-pub struct Model<'r> {
-    run: &'r Run,
-    predictor: Predictor<'r>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,22 +46,22 @@ pub struct Labelling {
     pub warnings: Vec<Warning>,
 }
 
-impl<'r> Model<'r> {
-    /// Puts the run on the device.
-    pub fn new(run: &'r Run, hardware: &Hardware) -> Result<Self> {
-        Ok(Self { run, predictor: Predictor::new(run, hardware)? })
-    }
-
-    pub(in crate::workflow) fn label(&mut self, scan: &Scan, listener: Listener) -> Result<Labelling> {
-        let (run, all) = (self.run, &self.run.classes.classes);
+impl Labelling {
+    /// A model's labels of a scan, or of a `region` of it.
+    pub fn predicted(
+        predictor: &mut Predictor,
+        scan: &Scan,
+        region: Option<&Voxels<u8>>,
+        listener: Listener,
+    ) -> Result<Self> {
+        let mut map = labels_of(predictor, scan, region, None, listener)?;
+        let (run, all) = (predictor.run(), &predictor.run().classes.classes);
         let has_outside = all.iter().any(|class| class.role == Some(Role::Outside));
         let (rest, lung): (Vec<_>, Vec<_>) = all.iter().partition(|class| match class.role {
             None => class.label == 0 && !has_outside && !run.lung_only,
             role => role == Some(Role::Outside),
         });
-        let spare = if lung.iter().any(|class| class.label == 0) { UNLABELLED } else { 0 };
-        let (background, mut map) =
-            (rest.first().map_or(spare, |class| class.label), labels_of(&mut self.predictor, scan, listener)?);
+        let background = rest.first().map_or(run.classes.outside_label(), |class| class.label);
         for other in rest.iter().skip(1) {
             map.values_mut().iter_mut().filter(|label| **label == other.label).for_each(|label| *label = background);
         }
@@ -76,7 +70,7 @@ impl<'r> Model<'r> {
             name: class.name.clone(),
             is_disease: class.role == Some(Role::Disease),
         };
-        Ok(Labelling {
+        Ok(Self {
             map,
             classes: lung.into_iter().map(class).collect(),
             background,
@@ -86,9 +80,6 @@ impl<'r> Model<'r> {
             warnings: run.summary.collapsed_to.map(collapse_warning).into_iter().collect(),
         })
     }
-}
-
-impl Labelling {
     /// The scan's own labels, if it has any.
     pub fn drawn(scan: &Scan, reading: &Reading, meaning: Option<Background>) -> Result<Option<Self>> {
         let Some(mut map) = scan.sample.labels().map(|labels| labels.hard().into_owned()) else { return Ok(None) };

@@ -6,9 +6,10 @@ mod table;
 
 use std::path::{Path, PathBuf};
 
-pub use labelling::{Background, Model};
-use lungaug_io::{Outputs, Reading, Scan};
-use lungaug_models::{Hardware, Run};
+pub use labelling::Background;
+pub(super) use labelling::Labelling;
+use lungaug_io::{Outputs, Reading, Scan, Values};
+use lungaug_models::Hardware;
 use lungaug_report::quantification::{CohortReport, ScanReport};
 pub(super) use mask::LungMask;
 pub use mask::{LungSource, MaskQuality};
@@ -34,11 +35,10 @@ pub fn quantify(
     destination: &Destination,
     listener: Listener,
 ) -> Result<Outcome<QuantifySummary>> {
-    let (run, listing) = (subjects.model.as_deref().map(Run::open).transpose()?, Listing::of(subjects)?);
+    let (mut model, listing) = (subjects.predictor(hardware)?, Listing::of(subjects)?);
     let outputs = Outputs::new(&destination.path, destination.replace, listing.files())?;
     [SUMMARY, TABLE, REPORT].into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
-    let (mut model, reading) =
-        (run.as_ref().map(|run| Model::new(run, hardware)).transpose()?, &listing.cohort.reading);
+    let reading = &listing.cohort.reading;
 
     let (mut files, mut overview) = (Vec::new(), CohortReport::default());
     let compute =
@@ -81,7 +81,7 @@ fn write_scan(
     let write_maps = || -> Result<Vec<PathBuf>> {
         let path = |name: &str| folder.join(format!("{name}.{}", turn.format(reading).ending()));
         let maps = labels.map(|labels| ("labels", labels)).into_iter().chain([("lungs", lungs)]);
-        maps.map(|(name, map)| turn.write_map(outputs, &path(name), map, reading)).collect()
+        maps.map(|(name, map)| turn.write_map(outputs, &path(name), Values::U8(map), reading)).collect()
     };
     let (page, maps) = rayon::join(|| report.page().html(), write_maps);
     let table = table::table([(turn.name, &summary)], &[]);

@@ -6,10 +6,11 @@ use lungaug_core::Voxels;
 use lungaug_core::ndarray::{Axis, Zip};
 use lungaug_io::{Reading, Scan, UNLABELLED, Warning};
 use lungaug_lung::{Measures, Region, Stack, cell_votes, measure};
+use lungaug_models::Predictor;
 use lungaug_report::NOTICE;
 use serde::Serialize;
 
-use super::labelling::{Background, Labelling, Model, Origin};
+use super::labelling::{Background, Labelling, Origin};
 use super::mask::{LungMask, LungSource, MaskQuality};
 use crate::workflow::cohort::FORMAT;
 use crate::{Listener, Result};
@@ -92,17 +93,20 @@ pub fn stack_of(scan: &Scan) -> Stack {
 /// `reading` and `background` speak of those labels: their names, which are disease, empty slices, cells, and what 0 is.
 pub fn quantify_scan(
     scan: &Scan,
-    model: Option<&mut Model>,
+    model: Option<&mut Predictor>,
     reading: &Reading,
     background: Option<Background>,
     listener: Listener,
 ) -> Result<Quantified> {
     let (sample, frame, stack) = (&scan.sample, scan.sample.frame(), stack_of(scan));
+    // A model that has seen only lung has no say in the mask, and need not look outside it.
+    let settled = model.as_ref().filter(|model| model.run().lung_only).map(|_| LungMask::of(scan, None)).transpose()?;
     let mut labelling = match model {
-        Some(model) => Some(model.label(scan, listener)?),
+        Some(model) => Some(Labelling::predicted(model, scan, settled.as_ref().map(|lungs| &lungs.mask), listener)?),
         None => Labelling::drawn(scan, reading, background)?,
     };
-    let LungMask { mask: lungs, quality, mut warnings } = LungMask::of(scan, labelling.as_mut())?;
+    let LungMask { mask: lungs, quality, mut warnings } =
+        settled.map_or_else(|| LungMask::of(scan, labelling.as_mut()), Ok)?;
     let (mut percent_of, mut labelled_slices, mut has_volume) = (Basis::Lung, None, true);
     let Measures { mut regions, histogram } = match &mut labelling {
         None => measure(sample, &lungs, &lungs, &[], &stack)?,

@@ -54,9 +54,7 @@ pub fn page(
 
 /// Evenly spaced validation slices, with their labels and with the prediction.
 fn samples(run: &Run, slices: &SliceSet, hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
-    // The slices have the network's resolution already.
-    let mut run = run.clone();
-    (run.preprocessing.pixel_mm, run.preprocessing.zoom) = (None, 1.0);
+    let run = run.at_own_resolution();
     let (mut predictor, count) = (Predictor::new(&run, hardware)?, SAMPLES.min(slices.len()));
     let (classes, indices) = (&run.classes.classes, run.classes.indices());
     let of_class = |label: u8| classes.get(usize::from(indices[usize::from(label)])).map_or(label, |class| class.label);

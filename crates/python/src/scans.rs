@@ -1,0 +1,135 @@
+//! Runs, lung fields and quantification.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use lungaug::core::params::{Parameter, Value};
+use lungaug::core::{Geometry, Sample, Voxels};
+use lungaug::io::{Element, Reading, Scan, Space, ToHu, Warning};
+use lungaug::models::{self, Hardware, PredictOptions, Predictor};
+use numpy::PyReadonlyArrayDyn;
+use pyo3::prelude::*;
+
+use crate::arrays::channels;
+use crate::errors::{value_error, workflow_error};
+use crate::files::{Array, GeometryTuple, array, on_own_pool};
+
+type Mask<'py> = Option<PyReadonlyArrayDyn<'py, u8>>;
+/// The image, its labels, its lung mask, its geometry and each slice's position.
+type ScanTuple<'py> = (PyReadonlyArrayDyn<'py, f32>, Mask<'py>, Mask<'py>, GeometryTuple, Vec<[f64; 3]>);
+/// The tile, the overlap, whether to flip, and the offset and the window that the model was trained with.
+type OptionsTuple = (Option<usize>, Option<f64>, bool, Option<f32>, Option<[f32; 2]>);
+
+fn owned<T: numpy::Element + Copy>(array: &PyReadonlyArrayDyn<T>) -> PyResult<Voxels<'static, T>> {
+    Ok(channels(array)?.swap_remove(0).into_owned())
+}
+
+fn scan((image, labels, lungs, (spacing, origin, direction), positions): ScanTuple) -> PyResult<Scan> {
+    let space = Space::from_fitted(Geometry { spacing, origin, direction }, positions);
+    let sample = Sample::new(owned(&image)?).and_then(|own| own.with_spacing(space.geometry.spacing));
+    let mut sample = sample.map_err(value_error)?;
+    if !space.slice_positions.is_empty() && space.slice_positions.len() != sample.frame().shape[0] {
+        return Err(value_error("the image has not one position for each slice; give it as `read` gave it"));
+    }
+    if let Some(labels) = labels {
+        sample = sample.with_labels(owned(&labels)?).map_err(value_error)?;
+    }
+    if let Some(lungs) = lungs {
+        sample = sample.with_lungs(owned(&lungs)?).map_err(value_error)?;
+    }
+    Ok(Scan { sample, space, element: Element::F32, names: Vec::new(), warnings: Vec::new() })
+}
+
+fn messages(warnings: &[Warning]) -> Vec<String> {
+    warnings.iter().map(|warning| warning.message.clone()).collect()
+}
+
+fn choice<T: Parameter>(name: &str, word: String) -> PyResult<T> {
+    T::from_value(&Value::Word(word.clone()))
+        .ok_or_else(|| value_error(format!("{name} cannot be {word:?}; see the docstring")))
+}
+
+/// A model that keeps its buffers from call to call.
+#[pyclass(frozen)]
+pub struct Run(Mutex<Predictor<'static>>);
+
+impl Run {
+    fn with(
+        &self,
+        (tile, overlap, flips, offset, window): OptionsTuple,
+    ) -> lungaug::Result<MutexGuard<'_, Predictor<'static>>> {
+        let mut predictor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let trained_as = offset.map(ToHu::Offset).or(window.map(ToHu::Window));
+        predictor.set_options(PredictOptions { tile, overlap, flips, trained_as })?;
+        Ok(predictor)
+    }
+}
+
+#[pymethods]
+impl Run {
+    #[new]
+    fn new(py: Python, folder: PathBuf, device: String) -> PyResult<Self> {
+        let device = choice("the device", device)?;
+        let open = || Ok(Predictor::owning(models::Run::open(&folder)?, &Hardware::open(device, None)?)?);
+        Ok(Self(Mutex::new(py.detach(open).map_err(workflow_error)?)))
+    }
+
+    /// Each class's label and name.
+    fn classes(&self, py: Python) -> Vec<(u8, String)> {
+        py.detach(|| {
+            let predictor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            predictor.run().classes.classes.iter().map(|class| (class.label, class.name.clone())).collect()
+        })
+    }
+
+    /// The labels, each class's probabilities if they are asked for, and the warnings.
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        given: ScanTuple,
+        options: OptionsTuple,
+        with_probabilities: bool,
+        threads: usize,
+    ) -> PyResult<(Array<'py>, Vec<Array<'py>>, Vec<String>)> {
+        let (scan, scratch) = (scan(given)?, with_probabilities.then(std::env::temp_dir));
+        let predict = || lungaug::predict_scan(&scan, &mut *self.with(options)?, scratch.as_deref(), &|_| ());
+        let prediction = on_own_pool(py, threads, predict)?.map_err(workflow_error)?;
+        let mut planes = Vec::new();
+        if let Some(mut probabilities) = prediction.probabilities {
+            for class in 0..self.classes(py).len() {
+                planes.push(array(py, py.detach(|| probabilities.of(class))?));
+            }
+        }
+        Ok((array(py, prediction.labels), planes, messages(&prediction.warnings)))
+    }
+}
+
+/// The lung mask and the warnings.
+#[pyfunction]
+pub fn lungs<'py>(py: Python<'py>, given: ScanTuple, threads: usize) -> PyResult<(Array<'py>, Vec<String>)> {
+    let scan = scan(given)?;
+    let (mask, summary) =
+        on_own_pool(py, threads, || lungaug::find_lungs(&scan, None, &|_| ()))?.map_err(workflow_error)?;
+    Ok((array(py, mask), messages(&summary.warnings)))
+}
+
+/// The summary as JSON, the lung mask and the labels. `meaning` holds the labels' names, which are disease, and what 0 is.
+#[pyfunction]
+pub fn quantify<'py>(
+    py: Python<'py>,
+    given: ScanTuple,
+    model: Option<(Py<Run>, OptionsTuple)>,
+    meaning: (Vec<(u8, String)>, Vec<u8>, Option<String>),
+    threads: usize,
+) -> PyResult<(String, Array<'py>, Option<Array<'py>>)> {
+    let (scan, (names, disease, background)) = (scan(given)?, meaning);
+    let reading = Reading { names: names.into_iter().collect(), disease, ..Reading::default() };
+    let background = background.map(|word| choice("the background", word)).transpose()?;
+    let work = || {
+        let mut predictor = model.as_ref().map(|(run, options)| run.get().with(*options)).transpose()?;
+        lungaug::quantify_scan(&scan, predictor.as_deref_mut(), &reading, background, &|_| ())
+    };
+    let found = on_own_pool(py, threads, work)?.map_err(workflow_error)?;
+    let summary = serde_json::to_string(&found.summary).map_err(value_error)?;
+    Ok((summary, array(py, found.lungs), found.labels.map(|labels| array(py, labels))))
+}
