@@ -1,7 +1,7 @@
 //! A scan turned into axial slices, with y to the back and x to the patient's left.
 
 use lungaug_core::warp::{Affine, Border, Mapping};
-use lungaug_core::{Geometry, Voxels};
+use lungaug_core::{Frame, Geometry, Voxels};
 use rayon::prelude::*;
 
 use crate::plane::{Plane, Raster};
@@ -52,8 +52,18 @@ impl Axial {
         self.maps[0].affine == Affine::IDENTITY
     }
 
-    pub fn image<'a>(&self, stored: &'a Voxels<f32>) -> Voxels<'a, f32> {
-        if self.is_stored() { stored.borrowed() } else { self.maps[0].image(stored, 0.0) }
+    pub fn depth(&self) -> usize {
+        self.maps[0].frame.shape[0]
+    }
+
+    /// One axial slice of a stored image. Turning them one by one spares a copy of the whole.
+    pub fn slice<'a>(&self, stored: &'a Voxels<f32>, z: usize) -> Voxels<'a, f32> {
+        if self.is_stored() {
+            return stored.slice(z);
+        }
+        let ([height, width], turn) = (self.raster.size, &self.maps[0]);
+        let affine = Affine { offset: turn.source([z as f64, 0.0, 0.0]), ..turn.affine };
+        Mapping::new(Frame { shape: [1, height, width], spacing: None }, affine).image(stored, 0.0)
     }
 
     pub fn mask<'a>(&self, stored: &'a Voxels<u8>) -> Voxels<'a, u8> {
@@ -76,7 +86,7 @@ impl Axial {
         if self.is_stored() { mask } else { self.maps[1].labels(&mask, Border::Air, 0) }
     }
 
-    pub fn pixels(&self) -> usize {
+    fn pixels(&self) -> usize {
         self.raster.size[0] * self.raster.size[1]
     }
 }

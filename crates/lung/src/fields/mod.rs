@@ -48,16 +48,16 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
         return Err(Error::NotAxial);
     }
     let axial = Axial::new(shape, geometry);
-    let (image, raster) = (axial.image(sample.image()), axial.raster);
-    let mut tissues: Vec<_> =
-        image.values().par_chunks(axial.pixels()).map(|slice| Tissues::of(slice, raster)).collect();
+    let (image, raster) = (sample.image(), axial.raster);
+    let tissues_of = |z: usize| Tissues::of(axial.slice(image, z).values(), raster);
+    let mut tissues: Vec<_> = (0..axial.depth()).into_par_iter().map(tissues_of).collect();
     let [tissue, soft] = [0, 1].map(|kind| tissues.iter().map(|slice| slice.counts[kind]).sum::<usize>());
     if 2 * soft <= tissue {
         return Err(Error::NotCt);
     }
 
     let mut aerated = aerated::largest_parts(&tissues, raster);
-    let divide = Divide::of(&image, &aerated, raster);
+    let divide = Divide::of(&axial, image, &aerated);
     let centre = centre_of(&aerated, &divide, raster);
     aerated::add_bullae(&mut aerated, &mut tissues, centre[1], axial.gap, geometry.direction.is_some());
     let spanned = spanned(&aerated, raster);
@@ -83,16 +83,16 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
 /// Where the lungs touch, they are parted along a border between the values of the mask, if it has several.
 pub fn sides(image: &Voxels<f32>, mask: &Voxels<u8>, geometry: &Geometry) -> Voxels<'static, u8> {
     let axial = Axial::new(mask.shape(), geometry);
-    let (image, mask, raster) = (axial.image(image), axial.mask(mask), axial.raster);
+    let (mask, raster) = (axial.mask(mask), axial.raster);
     let (lungs, has_parts) = (axial.planes(&mask), mask.distinct().len() > 2);
-    let divide = Divide::of(&image, &lungs, raster);
+    let divide = Divide::of(&axial, image, &lungs);
     let split = |(z, lung): (usize, &Plane)| {
         let junction = if has_parts {
             let labels = mask.slice(z);
             let changes = labels.values().array_windows().map(|[before, own]| before != own);
             raster.select(&[false].into_iter().chain(changes).collect::<Vec<_>>(), |is_border| is_border)
         } else {
-            raster.select(image.slice(z).values(), |value| value > tissues::HAZE_HU)
+            raster.select(axial.slice(image, z).values(), |value| value > tissues::HAZE_HU)
         };
         divide.split(lung, &junction)
     };

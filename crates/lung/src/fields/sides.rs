@@ -3,6 +3,7 @@
 use lungaug_core::Voxels;
 use rayon::prelude::*;
 
+use crate::axial::Axial;
 use crate::plane::{Plane, Raster, Run};
 
 /// How far from the middle of the body the mediastinum may lie.
@@ -21,10 +22,10 @@ pub enum Divide {
 
 impl Divide {
     /// The column with the least lung near the middle of the body. The image need not be in HU.
-    pub fn of(image: &Voxels<f32>, lungs: &[Plane], raster: Raster) -> Self {
-        let mut profile = vec![0usize; raster.size[1]];
-        lungs.iter().flat_map(Plane::runs).for_each(|run| profile[run.columns()].iter_mut().for_each(|sum| *sum += 1));
-        let middle = middle_of_body(image, lungs, raster);
+    pub fn of(axial: &Axial, image: &Voxels<f32>, lungs: &[Plane]) -> Self {
+        let raster = axial.raster;
+        let profile = by_column(lungs.iter().flat_map(Plane::runs), raster);
+        let middle = middle_of_body(axial, image, lungs);
         let valley = band(middle, raster).min_by_key(|&x| (profile[x], x.abs_diff(middle))).unwrap_or(middle);
         let (right, left) = profile.split_at(valley);
         let peaks = [right, left].map(|side| side.iter().copied().max().unwrap_or(0));
@@ -54,24 +55,29 @@ fn band(column: usize, raster: Raster) -> std::ops::Range<usize> {
     column.saturating_sub(reach)..raster.size[1].min(column + reach + 1)
 }
 
+/// How many pixels each column has.
+fn by_column(runs: impl IntoIterator<Item = Run>, raster: Raster) -> Vec<usize> {
+    let mut profile = vec![0; raster.size[1]];
+    runs.into_iter().for_each(|run| profile[run.columns()].iter_mut().for_each(|count| *count += 1));
+    profile
+}
+
 fn centre(profile: &[usize]) -> usize {
     profile.iter().enumerate().map(|(x, count)| x * count).sum::<usize>() / profile.iter().sum::<usize>().max(1)
 }
 
 /// The mean column of the lungs and of all that is brighter than the average, in some of the slices with lung.
-fn middle_of_body(image: &Voxels<f32>, lungs: &[Plane], raster: Raster) -> usize {
+fn middle_of_body(axial: &Axial, image: &Voxels<f32>, lungs: &[Plane]) -> usize {
     let body = |z: usize| {
-        let slice = image.slice(z);
+        let slice = axial.slice(image, z);
         // A scanner's padding would pull the mean below the air.
         let sum: f64 = slice.values().iter().map(|&value| f64::from(value.max(-1024.0))).sum();
         let mean = (sum / slice.values().len() as f64) as f32;
-        raster.select(slice.values(), |value| value > mean).or(&lungs[z]).runs()
+        axial.raster.select(slice.values(), |value| value > mean).or(&lungs[z]).runs()
     };
     let slices: Vec<usize> = (0..lungs.len()).filter(|&z| !lungs[z].is_empty()).collect();
     let runs: Vec<Run> = slices.par_iter().step_by(slices.len() / 16 + 1).flat_map_iter(|&z| body(z)).collect();
-    let mut profile = vec![0; raster.size[1]];
-    runs.iter().for_each(|run| profile[run.columns()].iter_mut().for_each(|sum| *sum += 1));
-    centre(&profile)
+    centre(&by_column(runs, axial.raster))
 }
 
 /// For each row, the column of the cheapest line from the front to the back.

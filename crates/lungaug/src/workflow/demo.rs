@@ -19,6 +19,9 @@ use crate::{Listener, Progress, Result};
 const SPLITS: [(Split, usize); 3] = [(Split::Train, 10), (Split::Val, 2), (Split::Test, 4)];
 const SLICES: usize = 8;
 const SIDE: usize = 256;
+/// A patient outside the data set, with slices close enough for a volume.
+const NEW_SCAN: &str = "new_patient.nii.gz";
+const NEW_SLICES: usize = 48;
 const PIPELINE: &str = "dwt + flip + affine + elastic";
 
 /// What the demo made. All of it rests on synthetic scans.
@@ -32,7 +35,7 @@ pub struct Demo {
     pub evaluation: Evaluation,
     /// The pictures to look at.
     pub pictures: Vec<PathBuf>,
-    /// The report on a test patient, as the model labels it.
+    /// The report on a new patient, as the model labels it.
     pub report: PathBuf,
 }
 
@@ -67,8 +70,7 @@ pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listen
     let training = train(&dataset, &settings, hardware, &within("run"), listener)?;
     let evaluation = evaluate(&training.run, &dataset, Split::Test, |_| (), hardware, listener)?;
     pictures.push(draw_predictions(&training.run, &dataset, hardware, &within("predictions.png"))?);
-    let last: usize = SPLITS.iter().map(|(_, count)| count).sum();
-    let input = dataset.with_file_name("images").join(format!("phantom{last:02}.nii.gz"));
+    let input = dataset.with_file_name(NEW_SCAN);
     let (subjects, folder) =
         (Subjects { input, model: Some(training.run.clone()), ..Subjects::default() }, within("quantification"));
     quantify(&subjects, hardware, &folder, listener)?;
@@ -91,6 +93,8 @@ fn write_cohort(destination: &Destination, listener: Listener) -> Result<PathBuf
         let _ = writeln!(index, "{name},{split}");
         listener(Progress::Advanced);
     }
+    let scan = patient(0, 0, Grid::covering(NEW_SLICES, SIDE));
+    outputs.image(NEW_SCAN, &Values::lossless(&scan.image, Element::I16), &scan.geometry)?;
     let dataset = outputs.bytes("index.csv", index)?;
     outputs.commit()?;
     Ok(dataset)

@@ -33,7 +33,7 @@ impl CohortReport {
             (Gallery { rows: vec![row], legend: scan.legend.clone(), side: PICTURE_SIDE, layout: Layout::Stacked })
             details { summary { "Figures by region" } (scan.lungs()) (scan.classes()) (Facts(scan.provenance.clone())) }
         };
-        let marks = [(scan.is_doubtful, "doubtful mask"), (scan.volume_is_estimate, "estimated volume")];
+        let marks = [(scan.is_doubtful, "doubtful"), (scan.volume_is_estimate, "estimate")];
         let marks = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect::<Vec<_>>().join(", ");
         let entry = |whole: &Region| Entry { name: scan.name.clone(), whole: whole.clone(), marks, section };
         self.scans.extend(scan.regions.first().map(entry));

@@ -52,7 +52,7 @@ fn legend<'a>(
         let label = if class.label == 0 { spare } else { class.label };
         drawn_as[usize::from(class.label)] = label;
         // A hatching over most of the lung would hide it.
-        LegendEntry { label, name: class.name.clone(), hatched: class.label != 0 && class.percent < Some(50.0) }
+        LegendEntry { label, name: class.name.clone(), hatched: class.percent < Some(50.0) }
     };
     let legend = classes.iter().map(entry).collect();
     let shown =
