@@ -56,9 +56,3 @@ pub fn grown(buffer: &mut Vec<Line>, len: usize) -> &mut [Line] {
     }
     &mut buffer[..len]
 }
-
-pub fn knob(name: &str, default: usize) -> usize {
-    static K: std::sync::LazyLock<std::collections::HashMap<String, usize>> =
-        std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect());
-    K.get(name).copied().unwrap_or(default)
-}

@@ -20,5 +20,5 @@ mod winograd;
 
 pub use backend::{Backend, ChannelMoments, Extent, Filters, Input, Kernel, Loss, NORM_EPSILON, Sink, Write};
 pub use cpu::Cpu;
-pub use jobs::knob;
+
 pub use update::Update;

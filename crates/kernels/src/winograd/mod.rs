@@ -59,11 +59,7 @@ impl Winograd {
             |input: usize, output: usize| &weights[input * filter_len + (channels.start + output) * kernel.taps()..];
         self.filters.transform::<true>(level, kernel, &channels_of(&inputs), channels.len(), taps);
         let tiling = Tiling::new(extent, kernel, kernel.side() - 1 - MARGIN);
-        let tally = if completes_activation && crate::jobs::knob("FUSE", 1) == 1 {
-            Tally::NormGradient(map)
-        } else {
-            Tally::Nothing
-        };
+        let tally = if completes_activation { Tally::NormGradient(map) } else { Tally::Nothing };
         convolve::run(
             level,
             &inputs,

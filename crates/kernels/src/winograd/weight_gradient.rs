@@ -9,13 +9,15 @@ use super::panel::{Panel, whole};
 use super::tiles::Tiling;
 use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::Features;
-use crate::jobs::{grown, knob, with_scratch};
-use crate::product::filter_gradients;
+use crate::jobs::{grown, with_scratch};
+use crate::product::{PANEL, filter_gradients};
 use crate::{Input, Kernel, Write};
 
 /// Each run of tiles has a gradient of its own, which costs about as much as ten tiles to transform and to join.
 const LEAST_RUN_TILES: usize = 256;
-const MOST_RUNS: usize = 32;
+const MOST_RUNS: usize = 64;
+/// More input blocks in one job would push its panels out of the cache.
+const MOST_JOB_BLOCKS: usize = 8;
 
 /// The tiles are cut into runs by shape alone. The input blocks of a run are shared out to suit the threads, which
 /// changes no sum.
@@ -29,8 +31,8 @@ pub fn run(
 ) {
     let (channels, out_blocks, kernel) = (channels_of(inputs), out_gradient.blocks(), tiling.kernel);
     let tile_count = tiling.bands() * tiling.across;
-    let runs = 1 << (tile_count / knob("RUN", LEAST_RUN_TILES)).clamp(1, knob("RUNS", MOST_RUNS)).ilog2();
-    let groups = rayon::current_num_threads().div_ceil(runs).max(channels.len().div_ceil(knob("GROUP", 4)));
+    let runs = 1 << (tile_count / LEAST_RUN_TILES).clamp(1, MOST_RUNS).ilog2();
+    let groups = rayon::current_num_threads().div_ceil(runs).max(channels.len().div_ceil(MOST_JOB_BLOCKS));
     let group_blocks = channels.len().div_ceil(groups);
     // For each input block, output block and input lane, a line for each tap.
     let block_len = out_blocks * LANES * kernel.taps();
@@ -68,8 +70,7 @@ fn sum_tiles(
     taps: &mut [Line],
 ) {
     let (from, to) = (blocks.len(), out_gradient.blocks());
-    let panel_len = run.len().div_ceil(run.len().div_ceil(knob("WPANEL", 36)));
-    let pf = knob("WPF", 1);
+    let panel_len = run.len().div_ceil(run.len().div_ceil(PANEL));
     with_scratch(Panel::len(from) + Panel::len(to) + from * to * SQUARE_PITCH, |mut totals| {
         let (mut sources, mut gradients) = (Panel::take(&mut totals, from), Panel::take(&mut totals, to));
         for first in run.clone().step_by(panel_len) {
@@ -86,10 +87,10 @@ fn sum_tiles(
             let write = if first == run.start { Write::Replace } else { Write::Add };
             let mut next = tiling.tiles(tiles.end..run.end.min(tiles.end + panel_len));
             dispatch!(level, simd => for point in 0..POINTS {
-                if pf > 0 { for tile in next.due_at(point) {
+                for tile in next.due_at(point) {
                     sources.prefetch_inputs(simd, inputs, blocks.start, tiling, tile);
                     tiling.prefetch(simd, tile, 0, whole(out_gradient, false));
-                } }
+                }
                 let totals = (&mut totals[point * POINT_PITCH..], SQUARE_PITCH);
                 filter_gradients(simd, [sources.point(point), gradients.point(point)], tiles.len(), totals, write);
             });

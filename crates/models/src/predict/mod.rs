@@ -167,8 +167,7 @@ impl<'r> Predictor<'r> {
         let ([_, rows, columns], share) = (frame.shape, (self.flips().len() as f32).recip());
         let mut sums = vec![vec![0.0; images.len() * rows * columns]; self.run.network.outputs];
         let Some(&Tile { sides: [height, width], .. }) = tiles.first() else { return Ok(sums) };
-        let batches = (tiles.len() * height * width)
-            .div_ceil(lungaug_kernels::knob("BP", BATCH_PIXELS) * rayon::current_num_threads());
+        let batches = (tiles.len() * height * width).div_ceil(BATCH_PIXELS * rayon::current_num_threads());
         for tiles in tiles.chunks(tiles.len().div_ceil(batches)) {
             let extent = checked_extent(tiles.len(), height, width)?;
             let mut batch = Batch { extent, images: vec![0.0; extent.pixels()], targets: Vec::new() };
