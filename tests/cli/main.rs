@@ -2,6 +2,7 @@
 
 mod augment;
 mod bad_input;
+mod compare;
 mod datasets;
 mod evaluate;
 mod help;

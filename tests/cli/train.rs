@@ -102,7 +102,16 @@ fn the_demo_leaves_a_run_and_pictures_and_bench_times_a_step() {
     assert_eq!(scratch.json("demo --seconds 1")["evaluation"]["classes"].as_array().unwrap().len(), 7);
     assert_eq!(
         scratch.listing("demo"),
-        ["augmented.png", "cohort", "copies", "predictions.png", "quantification", "run", "spectral.png"]
+        [
+            "augmented.png",
+            "cohort",
+            "copies",
+            "new_patient.nii.gz",
+            "predictions.png",
+            "quantification",
+            "run",
+            "spectral.png"
+        ]
     );
     assert!(
         scratch.json("bench --model=unet --width=3 --batch=2 --size=17 --device=cpu")["step_seconds"].as_f64().unwrap()

@@ -1,13 +1,29 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::python::Environment;
+use crate::reproduce::{Paper, Profile, Reproduce};
 
 /// One selection for every build, so that they share their dependencies. The Python crate is tested through its wheel.
 pub const RUST_PACKAGES: [&str; 4] = ["--release", "--workspace", "--exclude", "lungaug-python"];
 
+/// Builds the command, unless `LUNGAUG` names one, such as a CUDA build.
+pub fn binary(shell: &Shell) -> Result<PathBuf> {
+    if let Some(path) = shell.var_os("LUNGAUG") {
+        return Ok(std::path::absolute(path)?);
+    }
+    cmd!(shell, "cargo build {RUST_PACKAGES...} --bin lungaug").run()?;
+    let target = shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
+    Ok(shell.current_dir().join(target).join("release/lungaug"))
+}
+
 pub fn test(shell: &Shell, rust_only: bool) -> Result<()> {
     cmd!(shell, "cargo test {RUST_PACKAGES...}").run()?;
+    let scratch = shell.create_temp_dir()?;
+    let output = Some(scratch.path().to_owned());
+    Reproduce { paper: Paper::All, data: None, profile: Profile::Smoke, output, arguments: Vec::new() }.run(shell)?;
     if !rust_only {
         let environment = Environment::with(shell, "xtask/requirements.txt")?;
         environment.install_wheel()?;

@@ -3,7 +3,9 @@
 mod bench;
 mod checks;
 mod python;
+mod reproduce;
 mod scaffold;
+mod slurm;
 
 use std::path::Path;
 
@@ -14,7 +16,7 @@ use xshell::Shell;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run every test: Rust, then Python on a freshly built wheel
+    /// Run every test: Rust, the smoke reproduction, then Python on a freshly built wheel
     Test {
         /// Leave out the Python tests, and the packages that they install
         #[arg(long)]
@@ -31,6 +33,10 @@ enum Task {
     },
     /// Time lungaug beside its peers
     Bench(bench::Bench),
+    /// Reproduce a paper's comparison, on a data set or on the phantom
+    Reproduce(reproduce::Reproduce),
+    /// Start a one-node Slurm, test `compare --slurm` on it, and stop it
+    SlurmTest,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -44,5 +50,7 @@ fn main() -> anyhow::Result<()> {
         Task::Generate => checks::generate(&shell),
         Task::NewAugmentation { name } => scaffold::new_augmentation(&shell, &name),
         Task::Bench(bench) => bench.run(&shell),
+        Task::Reproduce(reproduce) => reproduce.run(&shell),
+        Task::SlurmTest => slurm::test(&shell),
     }
 }

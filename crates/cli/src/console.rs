@@ -34,6 +34,13 @@ impl Console {
                 self.restart(&format!("{name} {{wide_bar}} {{pos}}/{{len}}, {{eta}} left"), items as u64)
             }
             Progress::Advanced => self.bar.inc(1),
+            Progress::Estimated { runs, of, time } => {
+                self.note(&format!("{runs} of {of} runs to train, in about {} on this machine", HumanDuration(time)));
+            }
+            Progress::Scored(run, scores) => {
+                let validation = score(scores.validation.overall.get(&scores.usual).copied());
+                self.note(&format!("{run}: validation {} {validation}", scores.usual.name()));
+            }
             Progress::Planned(plan, slices) => {
                 self.restart("training {wide_bar} {percent}%, {msg}", TICKS as u64);
                 self.note(&describe(plan, slices));

@@ -3,6 +3,7 @@
 mod commands;
 mod console;
 mod options;
+mod recipe_flags;
 
 use std::ffi::OsString;
 
@@ -27,8 +28,9 @@ struct Arguments {
     threads: Option<u16>,
 }
 
-/// Runs a command line, whose first item is the program's name, and gives the exit status.
-pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+/// Runs a command line, whose first item is the program's name, and gives the exit status. `program` holds the words
+/// with which another process, such as a Slurm job, starts this same command.
+pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Vec<String>) -> u8 {
     let arguments = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(error) => {
@@ -39,7 +41,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let console = Console::new(arguments.json);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).build();
     let Err(error) =
-        pool.map_err(anyhow::Error::from).and_then(|pool| pool.install(|| arguments.command.run(&console)))
+        pool.map_err(anyhow::Error::from).and_then(|pool| pool.install(|| arguments.command.run(&console, program)))
     else {
         return 0;
     };

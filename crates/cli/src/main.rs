@@ -1,5 +1,8 @@
 //! The `lungaug` command.
 
-fn main() -> std::process::ExitCode {
-    lungaug_cli::run(std::env::args_os()).into()
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let program = std::env::current_exe().map_or("lungaug".into(), |path| path.to_string_lossy().into_owned());
+    lungaug_cli::run(std::env::args_os(), vec![program]).into()
 }

@@ -31,8 +31,8 @@ impl Replace {
 
 #[derive(Args)]
 pub struct Machine {
-    /// Where the network runs
-    #[arg(long, default_value = "auto", value_parser = choice::<Device>())]
+    /// Where the network runs: auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto")]
     device: Device,
     /// What runs it: our kernels, or candle's own operations [default: the fastest on the device]
     #[arg(long, value_parser = choice::<ExecutorKind>())]
@@ -42,6 +42,16 @@ pub struct Machine {
 impl Machine {
     pub fn open(&self) -> lungaug::Result<Hardware> {
         Ok(Hardware::open(self.device, self.executor)?)
+    }
+
+    pub fn workers(&self, count: Option<usize>, on_cpu: bool) -> lungaug::Result<Vec<Hardware>> {
+        Ok(Hardware::spread(if on_cpu { Device::Cpu } else { self.device }, self.executor, count)?)
+    }
+
+    /// These options, for another process.
+    pub fn arguments(&self) -> Vec<String> {
+        let executor = self.executor.map(|executor| format!("--executor={}", executor.word()));
+        [format!("--device={}", self.device)].into_iter().chain(executor).collect()
     }
 }
 

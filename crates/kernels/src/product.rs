@@ -142,6 +142,7 @@ fn gradient_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
                     |j| gradients[j][column].get(simd),
                 );
             }
+            #[expect(clippy::needless_range_loop, reason = "it walks columns")]
             for j in 0..BLOCKS {
                 let square = (block * all_gradients.len() + out_block + j) * pitch;
                 for (i, total) in totals[square + part * ROWS..][..ROWS].iter_mut().enumerate() {

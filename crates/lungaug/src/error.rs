@@ -24,6 +24,9 @@ pub enum Error {
     /// The labels of a scan cannot be used.
     #[error(transparent)]
     Labels(#[from] Fault),
+    /// A study cannot be set up.
+    #[error(transparent)]
+    Study(#[from] lungaug_study::Error),
     /// The arguments do not go together.
     #[error("{0}")]
     Usage(String),
@@ -36,7 +39,10 @@ impl Error {
         use lungaug_models::Error::{Augmentation, Setting};
         matches!(
             self,
-            Self::Usage(_) | Self::Pipeline(Syntax { .. }) | Self::Model(Setting(_) | Augmentation(Syntax { .. }))
+            Self::Usage(_)
+                | Self::Study(lungaug_study::Error::Design(_))
+                | Self::Pipeline(Syntax { .. })
+                | Self::Model(Setting(_) | Augmentation(Syntax { .. }))
         )
     }
 }

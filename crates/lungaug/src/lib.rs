@@ -24,5 +24,5 @@ pub use progress::{Listener, Progress};
 pub use workflow::*;
 pub use {
     lungaug_core as core, lungaug_io as io, lungaug_lung as lung, lungaug_metrics as metrics, lungaug_models as models,
-    lungaug_phantom as phantom, lungaug_report as report,
+    lungaug_phantom as phantom, lungaug_report as report, lungaug_study as study,
 };

@@ -110,6 +110,11 @@ impl Run {
         Self { preprocessing: Preprocessing { pixel_mm: None, zoom: 1.0, ..self.preprocessing }, ..self.clone() }
     }
 
+    /// A hash of its weights.
+    pub fn digest(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&self.weights().to_flat()))
+    }
+
     pub(crate) fn weights(&self) -> &Weights {
         self.weights.as_ref().expect("a run is made with its weights")
     }

@@ -35,8 +35,8 @@ mod _native {
 
     /// Runs the command line, and gives its exit status.
     #[pyfunction]
-    fn main(py: Python, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| lungaug_cli::run(arguments))
+    fn main(py: Python, arguments: Vec<OsString>, program: Vec<String>) -> u8 {
+        py.detach(|| lungaug_cli::run(arguments, program))
     }
 
     /// The confusion matrix of class indices, the accuracy, and each class's F1, precision and recall.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use lungaug::Background;
 use lungaug::core::params::{Parameter, Value};
 use lungaug::core::{Geometry, Sample, Voxels};
 use lungaug::io::{Element, Reading, Scan, Space, ToHu, Warning};
@@ -44,11 +45,6 @@ fn messages(warnings: &[Warning]) -> Vec<String> {
     warnings.iter().map(|warning| warning.message.clone()).collect()
 }
 
-fn choice<T: Parameter>(name: &str, word: String) -> PyResult<T> {
-    T::from_value(&Value::Word(word.clone()))
-        .ok_or_else(|| value_error(format!("{name} cannot be {word:?}; see the docstring")))
-}
-
 /// A model that keeps its buffers from call to call.
 #[pyclass(frozen)]
 pub struct Run(Mutex<Predictor<'static>>);
@@ -69,7 +65,7 @@ impl Run {
 impl Run {
     #[new]
     fn new(py: Python, folder: PathBuf, device: String) -> PyResult<Self> {
-        let device = choice("the device", device)?;
+        let device = device.parse().map_err(value_error)?;
         let open = || Ok(Predictor::owning(models::Run::open(&folder)?, &Hardware::open(device, None)?)?);
         Ok(Self(Mutex::new(py.detach(open).map_err(workflow_error)?)))
     }
@@ -124,7 +120,8 @@ pub fn quantify<'py>(
 ) -> PyResult<(String, Array<'py>, Option<Array<'py>>)> {
     let (scan, (names, disease, background)) = (scan(given)?, meaning);
     let reading = Reading { names: names.into_iter().collect(), disease, ..Reading::default() };
-    let background = background.map(|word| choice("the background", word)).transpose()?;
+    let parse = |word| Background::from_value(&Value::Word(word)).ok_or("the background must be outside or healthy");
+    let background = background.map(parse).transpose().map_err(value_error)?;
     let work = || {
         let mut predictor = model.as_ref().map(|(run, options)| run.get().with(*options)).transpose()?;
         lungaug::quantify_scan(&scan, predictor.as_deref_mut(), &reading, background, &|_| ())

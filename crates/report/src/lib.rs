@@ -19,6 +19,7 @@ mod palette;
 mod plot;
 pub mod quantification;
 mod sheet;
+mod study;
 mod tile;
 mod training;
 
@@ -27,5 +28,6 @@ pub use maud;
 pub use page::{Facts, Gallery, Layout, LegendEntry, NOTICE, Page, Table, decimals, mean_with_interval, with_interval};
 pub use plot::{Histogram, IntervalPlot, IntervalRow, Line, LinePlot};
 pub use sheet::Sheet;
+pub use study::study_page;
 pub use tile::{Tile, View};
 pub use training::{TrainingPage, Validation};

@@ -30,7 +30,7 @@ impl Bench {
         let settings = BenchSettings { model: *model, width: *width, batch: (*batch).into(), size: (*size).into() };
         let seconds = step_seconds(settings, &hardware).map_err(lungaug::Error::from)?;
         let (device, executor, threads) =
-            (hardware.device().word(), hardware.executor.word(), rayon::current_num_threads());
+            (hardware.device().to_string(), hardware.executor.word(), rayon::current_num_threads());
         let result = json!({
             "model": model, "width": width, "batch": batch, "size": size,
             "device": device, "executor": executor, "threads": threads, "step_seconds": seconds,

@@ -1,11 +1,13 @@
 mod augment;
 mod bench;
+mod compare;
 mod convert;
 mod demo;
 mod evaluate;
 mod inspect;
 mod list;
 mod lungs;
+mod phantom;
 mod predict;
 mod preview;
 mod quantify;
@@ -16,6 +18,7 @@ use crate::console::Console;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Demo(demo::Demo),
+    Phantom(phantom::Phantom),
     List(list::List),
     Inspect(inspect::Inspect),
     Convert(convert::Convert),
@@ -26,13 +29,15 @@ pub enum Command {
     Predict(predict::Predict),
     Lungs(lungs::Lungs),
     Quantify(quantify::Quantify),
+    Compare(compare::Compare),
     Bench(bench::Bench),
 }
 
 impl Command {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
         match self {
             Self::Demo(command) => command.run(console),
+            Self::Phantom(command) => command.run(console),
             Self::List(command) => command.run(console),
             Self::Inspect(command) => command.run(console),
             Self::Convert(command) => command.run(console),
@@ -43,6 +48,7 @@ impl Command {
             Self::Predict(command) => command.run(console),
             Self::Lungs(command) => command.run(console),
             Self::Quantify(command) => command.run(console),
+            Self::Compare(command) => command.run(console, program),
             Self::Bench(command) => command.run(console),
         }
     }

@@ -140,6 +140,12 @@ impl DataSet {
         self.reading.adopt(segments.iter().map(|segment| (agree.then_some(segment.label), segment.name.as_str())))
     }
 
+    /// The same data set with other cases, such as a subset or another split of its own.
+    pub fn with_cases(&self, cases: Vec<Case>) -> Self {
+        let (path, reading, ignored) = (self.path.clone(), self.reading.clone(), self.ignored.clone());
+        Self { path, layout: self.layout, cases, reading, ignored, drawn_split: false, problems: Vec::new() }
+    }
+
     /// The cases of one split, or an error if it has none.
     pub fn split(&self, split: Split) -> Result<Vec<&Case>> {
         let cases: Vec<_> = self.cases.iter().filter(|case| case.split == split).collect();

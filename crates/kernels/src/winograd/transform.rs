@@ -16,19 +16,39 @@ pub fn both_axes<S: Simd, const FROM: usize, const TO: usize>(
     mut write: impl FnMut(usize, [Vector<S>; TO]),
 ) {
     let mut rows = [[splat(simd, 0.0); FROM]; TO];
-    #[expect(clippy::needless_range_loop, reason = "it walks columns")]
-    for x in 0..FROM {
-        let mut column = [splat(simd, 0.0); FROM];
-        for (y, value) in column.iter_mut().enumerate() {
-            *value = read(y, x);
-        }
-        let column = transform(column);
-        for y in 0..TO {
-            rows[y][x] = column[y];
-        }
+    unrolled::<FROM>(
+        #[inline(always)]
+        |x| {
+            let mut column = [splat(simd, 0.0); FROM];
+            unrolled::<FROM>(
+                #[inline(always)]
+                |y| column[y] = read(y, x),
+            );
+            let column = transform(column);
+            unrolled::<TO>(
+                #[inline(always)]
+                |y| rows[y][x] = column[y],
+            );
+        },
+    );
+    unrolled::<TO>(
+        #[inline(always)]
+        |y| write(y, transform(rows[y])),
+    );
+}
+
+/// A loop of three, four or six turns. The compiler leaves a long body rolled up, and then keeps the whole tile in memory.
+#[inline(always)]
+fn unrolled<const N: usize>(mut turn: impl FnMut(usize)) {
+    turn(0);
+    turn(1);
+    turn(2);
+    if N > 3 {
+        turn(3);
     }
-    for (y, row) in rows.iter().enumerate() {
-        write(y, transform(*row));
+    if N > 4 {
+        turn(4);
+        turn(5);
     }
 }
 

@@ -1,9 +1,9 @@
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use lungaug_io::{DataSet, Element, Fault, Outputs, Split, Values};
 use lungaug_models::{Hardware, Predictor, Run, Settings};
-use lungaug_phantom::{Grid, LABEL_NAMES, patient};
+use lungaug_phantom::{Grid, patient};
+
 use lungaug_report::{Sheet, Tile};
 use serde::Serialize;
 
@@ -11,14 +11,11 @@ use super::predict::labels_of;
 use super::preview::{TILE_SIDE, fullest_slice, tile};
 use super::quantify::REPORT;
 use super::{
-    AugmentOptions, Augmentation, Destination, Evaluation, Inputs, Subjects, Training, augment, evaluate, preview,
-    quantify, train,
+    AugmentOptions, Augmentation, Destination, Evaluation, Inputs, Phantoms, Subjects, Training, augment, evaluate,
+    phantoms, preview, quantify, train,
 };
-use crate::{Listener, Progress, Result};
+use crate::{Listener, Result};
 
-const SPLITS: [(Split, usize); 3] = [(Split::Train, 10), (Split::Val, 2), (Split::Test, 4)];
-const SLICES: usize = 8;
-const SIDE: usize = 256;
 /// A patient outside the data set, with slices close enough for a volume.
 const NEW_SCAN: &str = "new_patient.nii.gz";
 const NEW_SLICES: usize = 48;
@@ -52,10 +49,9 @@ pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listen
     settings.set("validations", 3)?;
     settings.set_text("outside", "0")?;
     settings.set_text("disease", "2,3,4,5,6")?;
-    LABEL_NAMES.iter().enumerate().try_for_each(|(label, name)| settings.set(&format!("names.{label}"), *name))?;
     settings.draft()?;
 
-    let dataset = write_cohort(&within("cohort"), listener)?;
+    let dataset = phantoms(Phantoms::default(), &within("cohort"), listener)?.files.swap_remove(0);
     let [image, mask] = ["images", "labels"].map(|folder| dataset.with_file_name(folder).join("phantom01.nii.gz"));
     let inputs = Inputs { image, mask: Some(mask), ..Inputs::default() };
     let mut pictures = Vec::new();
@@ -70,34 +66,19 @@ pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listen
     let training = train(&dataset, &settings, hardware, &within("run"), listener)?;
     let evaluation = evaluate(&training.run, &dataset, Split::Test, |_| (), hardware, listener)?;
     pictures.push(draw_predictions(&training.run, &dataset, hardware, &within("predictions.png"))?);
-    let input = dataset.with_file_name(NEW_SCAN);
+    let input = write_new_scan(&within(NEW_SCAN))?;
     let (subjects, folder) =
         (Subjects { input, model: Some(training.run.clone()), ..Subjects::default() }, within("quantification"));
     quantify(&subjects, hardware, &folder, listener)?;
     Ok(Demo { dataset, training, evaluation, pictures, report: folder.path.join(REPORT) })
 }
 
-fn write_cohort(destination: &Destination, listener: Listener) -> Result<PathBuf> {
-    let outputs = Outputs::new(&destination.path, destination.replace, [])?;
-    let splits: Vec<Split> = SPLITS.into_iter().flat_map(|(split, count)| std::iter::repeat_n(split, count)).collect();
-    let mut index = String::from("image,label,lungs,patient,split\n");
-    listener(Progress::Stage("making phantoms", splits.len()));
-    for (number, split) in (1..).zip(splits) {
-        let (scan, name) = (patient(0, number, Grid::covering(SLICES, SIDE)), format!("phantom{number:02}"));
-        let (image, labels, lungs) =
-            (Values::lossless(&scan.image, Element::I16), Values::U8(scan.labels), Values::U8(scan.lungs));
-        for (folder, values) in [("images", image), ("labels", labels), ("lungs", lungs)] {
-            outputs.image(format!("{folder}/{name}.nii.gz"), &values, &scan.geometry)?;
-            let _ = write!(index, "{folder}/{name}.nii.gz,");
-        }
-        let _ = writeln!(index, "{name},{split}");
-        listener(Progress::Advanced);
-    }
-    let scan = patient(0, 0, Grid::covering(NEW_SLICES, SIDE));
-    outputs.image(NEW_SCAN, &Values::lossless(&scan.image, Element::I16), &scan.geometry)?;
-    let dataset = outputs.bytes("index.csv", index)?;
+fn write_new_scan(destination: &Destination) -> Result<PathBuf> {
+    let scan = patient(0, 0, Grid::covering(NEW_SLICES, Phantoms::default().size));
+    let (outputs, name) = Outputs::file(&destination.path, destination.replace, [])?;
+    let path = outputs.image(name, &Values::lossless(&scan.image, Element::I16), &scan.geometry)?;
     outputs.commit()?;
-    Ok(dataset)
+    Ok(path)
 }
 
 fn draw_predictions(run: &Path, dataset: &Path, hardware: &Hardware, destination: &Destination) -> Result<PathBuf> {

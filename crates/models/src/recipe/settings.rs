@@ -124,6 +124,11 @@ impl Settings {
         keys.find(|&key| !is_untouched && self.chosen.get(key) != earlier.chosen.get(key)).cloned()
     }
 
+    /// The settings that are not left open.
+    pub fn chosen(&self) -> &Table {
+        &self.chosen
+    }
+
     fn auto() -> Self {
         Self { chosen: built_in(AUTO), own_limits: Vec::new() }
     }

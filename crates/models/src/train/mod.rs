@@ -18,6 +18,7 @@ pub(crate) use learner::Learner;
 use lungaug_core::Seed;
 use sampler::Sampler;
 pub use slices::SliceSet;
+pub(crate) use validate::MOST_VALIDATED;
 
 use crate::batch::Batch;
 use crate::network::Weights;

@@ -6,7 +6,7 @@ use crate::batch::{Batch, most_likely};
 use crate::{Plan, Result, Task};
 
 /// Past this many, evenly spaced slices stand for the rest.
-const MOST_SLICES: usize = 512;
+pub const MOST_VALIDATED: usize = 512;
 const MOST_BATCH_PIXELS: usize = 1 << 20;
 
 pub struct Scores {
@@ -17,7 +17,7 @@ pub struct Scores {
 
 /// Runs of slices of one size, so that none is padded.
 fn batches(plan: &Plan, slices: &SliceSet) -> Vec<Vec<usize>> {
-    let chosen: Vec<usize> = (0..slices.len()).step_by(slices.len().div_ceil(MOST_SLICES)).collect();
+    let chosen: Vec<usize> = (0..slices.len()).step_by(slices.len().div_ceil(MOST_VALIDATED)).collect();
     let runs = chosen.chunk_by(|&a, &b| slices.frame(a).shape == slices.frame(b).shape);
     let size = |index: usize| {
         (MOST_BATCH_PIXELS / slices.frame(index).shape.iter().product::<usize>()).clamp(1, plan.recipe.batch)

@@ -66,7 +66,7 @@ class Run:
         classes: Each class's name by its label, in the order of the probabilities.
     """
 
-    def __init__(self, folder: str | PathLike[str], *, device: Literal["auto", "cpu", "cuda"] = "auto") -> None:
+    def __init__(self, folder: str | PathLike[str], *, device: str = "auto") -> None:
         self._native = _native.Run(folder, device)
         self.classes = dict(self._native.classes())
 

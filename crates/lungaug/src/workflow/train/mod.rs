@@ -8,7 +8,7 @@ use std::time::Instant;
 use folder::{PAGE, RunFolder};
 use lungaug_core::Sample;
 use lungaug_io::{DataSet, Scan, Warning};
-use lungaug_models::{Checkpoint, Class, Hardware, Run, Settings, SliceSet, Summary, Trainer};
+use lungaug_models::{Checkpoint, Class, Hardware, Plan, Run, Settings, SliceSet, Summary, Trainer};
 use prepare::{Prepared, prepare};
 use serde::Serialize;
 
@@ -45,8 +45,8 @@ pub fn train(
     listener: Listener,
 ) -> Result<Training> {
     let began = Instant::now();
-    let data = DataSet::open(dataset, &settings.draft()?.full_reading())?;
-    train_on(data, settings, None, hardware, destination, began, listener)
+    let mut data = DataSet::open(dataset, &settings.draft()?.full_reading())?;
+    Ok(train_on(&mut data, settings, None, hardware, destination, began, listener)?.0)
 }
 
 /// Goes on from a run folder's checkpoint, to the weights that an unbroken run would have had. Without one, it starts.
@@ -70,24 +70,24 @@ pub fn resume(
             "{cause}; give --resume the same settings or none, or fine-tune it with --init"
         )));
     }
-    let data = DataSet::open(dataset, &checkpoint.plan.recipe.full_reading())?;
+    let mut data = DataSet::open(dataset, &checkpoint.plan.recipe.full_reading())?;
     // The command that wrote the checkpoint had leave to write the rest.
     let destination = Destination { replace: true, ..destination.clone() };
-    train_on(data, settings, Some(checkpoint), hardware, &destination, began, listener)
+    Ok(train_on(&mut data, settings, Some(checkpoint), hardware, &destination, began, listener)?.0)
 }
 
 pub(super) fn train_on(
-    mut data: DataSet,
+    data: &mut DataSet,
     settings: &Settings,
     earlier: Option<Checkpoint>,
     hardware: &Hardware,
     destination: &Destination,
     began: Instant,
     listener: Listener,
-) -> Result<Training> {
-    let mut folder = RunFolder::claim(destination, &data)?;
+) -> Result<(Training, Plan)> {
+    let mut folder = RunFolder::claim(destination, data)?;
     let earlier_plan = earlier.as_ref().map(|checkpoint| &checkpoint.plan);
-    let mut prepared = prepare(&mut data, settings, earlier_plan, folder.scratch(), listener)?;
+    let mut prepared = prepare(data, settings, earlier_plan, folder.scratch(), listener)?;
     let Prepared { plan, sets, .. } = &prepared;
     listener(Progress::Planned(plan, sets.each_ref().map(SliceSet::len)));
 
@@ -107,11 +107,14 @@ pub(super) fn train_on(
     let files = Run::FILES.into_iter().zip(run.files(&plan.recipe, &curve)?);
     prepared.warnings.extend(run.summary.collapsed_to.map(collapse_warning));
     prepared.warnings = condensed(prepared.warnings);
-    let page = page::page(&destination.path, &data, &prepared, (&run, &curve), hardware)?;
+    let page = page::page(&destination.path, data, &prepared, (&run, &curve), hardware)?;
     folder.finish(files.chain([(PAGE, page.into_bytes())]))?;
-    let warnings = prepared.warnings;
+    let Prepared { plan, warnings, .. } = prepared;
     let (seconds, classes) = (began.elapsed().as_secs_f64(), run.classes.classes);
-    Ok(Training { run: destination.path.clone(), summary: run.summary, resumed_from, seconds, classes, warnings })
+    Ok((
+        Training { run: destination.path.clone(), summary: run.summary, resumed_from, seconds, classes, warnings },
+        plan,
+    ))
 }
 
 pub(super) fn collapse_warning(label: u8) -> Warning {

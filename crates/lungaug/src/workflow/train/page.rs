@@ -27,7 +27,7 @@ pub fn page(
         ("validation loss", decimals(f64::from(kept.val_loss), 4)),
         ("validation F1", decimals(kept.val_f1.map(f64::from), 3)),
     ];
-    let provenance = [("data set", data.path.display().to_string()), ("device", hardware.device().word().into())];
+    let provenance = [("data set", data.path.display().to_string()), ("device", hardware.device().to_string())];
     let point = |&CurvePoint { step, seconds, train_loss, val_loss, val_f1, .. }: &CurvePoint| {
         let [seconds, train_loss, val_loss] = [seconds, train_loss, val_loss].map(f64::from);
         Validation { step, seconds, train_loss, val_loss, val_f1: val_f1.map(f64::from) }

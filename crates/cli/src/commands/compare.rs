@@ -1,0 +1,136 @@
+use std::path::PathBuf;
+
+use lungaug::study::slurm::Submission;
+use lungaug::study::{Arm, Measure, Shard, Size, Study, Unit};
+use lungaug::{Compared, Part};
+
+use crate::console::Console;
+use crate::options::{Machine, Replace, choice};
+use crate::recipe_flags::RecipeFlags;
+
+const EXAMPLES: &str = "Examples:
+  lungaug compare index.csv -a identity -a dwt -a \"flip + affine\" --steps 1000 --sizes 5,10 -o study
+  lungaug compare study.toml --slurm --sbatch=--cpus-per-task=8 -o study";
+const WORKERS: &str = "Sharing the work";
+
+/// Train with each of several augmentations, and say with statistics which helps
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Compare {
+    /// A data set, or a study's TOML file, which the options override
+    input: PathBuf,
+    /// The study's folder. The same command again goes on where it stopped
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The pipeline of one arm. The first is the baseline, and a lone one is compared with identity
+    #[arg(short, long, value_name = "PIPELINE")]
+    augmentation: Vec<String>,
+    /// The data set of a study's TOML file
+    #[arg(long, value_name = "DATASET")]
+    data: Option<PathBuf>,
+    /// The recipe that all arms share: auto, kayal, bae, or a TOML file [default: auto]
+    #[arg(long)]
+    recipe: Option<String>,
+    /// How many seeds [default: 5]
+    #[arg(long, value_name = "N")]
+    seeds: Option<u32>,
+    /// Sizes of the training set, such as 5,20 or 25%,100%: patients, or drawn ROIs of each class [default: all]
+    #[arg(long, value_delimiter = ',')]
+    sizes: Vec<Size>,
+    /// Set the data set's split aside, and cross-validate over this many folds by patient
+    #[arg(long, value_name = "K")]
+    folds: Option<usize>,
+    /// What the arms are judged by [default: f1, or accuracy for a model of ROIs]
+    #[arg(long, value_parser = choice::<Measure>())]
+    score: Option<Measure>,
+    /// What the tests pair [default: seeds]
+    #[arg(long, value_parser = choice::<Unit>())]
+    pair: Option<Unit>,
+    #[command(flatten)]
+    replace: Replace,
+    #[command(flatten)]
+    machine: Machine,
+    /// Estimate the time, and stop
+    #[arg(long, group = "part", help_heading = WORKERS)]
+    dry_run: bool,
+    /// Runs side by side [default: one for each GPU, or for each 8 threads]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = WORKERS)]
+    jobs: Option<u16>,
+    /// Train only share I of N. Whichever ends last writes the results
+    #[arg(long, value_name = "I/N", group = "part", help_heading = WORKERS)]
+    shard: Option<Shard>,
+    /// Train nothing, and write the results of the finished runs
+    #[arg(long, group = "part", help_heading = WORKERS)]
+    merge: bool,
+    /// Submit the unfinished runs as a Slurm job array, with a job that merges them
+    #[arg(long, group = "part", help_heading = WORKERS)]
+    slurm: bool,
+    /// One more argument for sbatch, such as --sbatch=--partition=gpu
+    #[arg(long, value_name = "ARGUMENT", requires = "slurm", allow_hyphen_values = true, help_heading = WORKERS)]
+    sbatch: Vec<String>,
+    #[command(flatten)]
+    settings: RecipeFlags,
+}
+
+impl Compare {
+    fn study(&self) -> lungaug::Result<Study> {
+        let is_file = self.input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
+        let mut study =
+            if is_file { Study::open(&self.input)? } else { Study { dataset: self.input.clone(), ..Study::default() } };
+        if !self.augmentation.is_empty() {
+            study.arms = self.augmentation.iter().map(Arm::new).collect();
+        }
+        Ok(Study {
+            dataset: self.data.clone().unwrap_or(study.dataset),
+            recipe: self.recipe.clone().unwrap_or(study.recipe),
+            seeds: self.seeds.unwrap_or(study.seeds),
+            sizes: if self.sizes.is_empty() { study.sizes } else { self.sizes.clone() },
+            folds: self.folds.unwrap_or(study.folds),
+            score: self.score.or(study.score),
+            pair: self.pair.unwrap_or(study.pair),
+            ..study
+        })
+    }
+
+    pub fn run(self, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
+        let study = self.study()?;
+        let mut settings = lungaug::study_settings(&study)?;
+        self.settings.apply(&mut settings)?;
+        let part = match self.shard {
+            Some(shard) => Part::Shard(shard),
+            None if self.slurm => Part::Slurm(Submission {
+                program,
+                worker_arguments: self.machine.arguments(),
+                sbatch_arguments: self.sbatch,
+            }),
+            None if self.merge => Part::Merge,
+            None if self.dry_run => Part::Estimate,
+            None => Part::All,
+        };
+        // The device that the jobs are to use need not be on the host that submits or merges them.
+        let workers = self.machine.workers(self.jobs.map(usize::from), self.slurm || self.merge)?;
+        let destination = self.replace.at(self.output);
+        let compared =
+            lungaug::compare(study, &settings, &part, &workers, &destination, &|progress| console.follow(progress))?;
+        console.result(&compared, &[], || text(&compared))
+    }
+}
+
+fn text(Compared { runs, pending, slurm, results, files, .. }: &Compared) -> String {
+    match (slurm, results) {
+        (Some(jobs), _) => {
+            format!("submitted job {} with {} tasks, and job {} to merge them", jobs.array, jobs.tasks, jobs.merge)
+        }
+        (None, None) => format!("{pending} of {runs} runs are not finished"),
+        (None, Some(results)) => {
+            let tables: String = [results.table(0)]
+                .into_iter()
+                .chain(results.contrast_table())
+                .map(|table| table.aligned() + "\n")
+                .collect();
+            let sentences = [&results.notes[..], &results.conclusions].concat().join("\n");
+            let files: String = files.iter().map(|file| format!("wrote {}\n", file.display())).collect();
+            format!("\n{tables}{sentences}\nThe pipeline of that arm:\n\n    {}\n\n{files}", results.best.augmentation)
+        }
+    }
+}

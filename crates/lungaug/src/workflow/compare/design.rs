@@ -1,0 +1,162 @@
+//! A study with its data read and checked, and each of its runs named by all that it depends on.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use lungaug_core::Pipeline;
+use lungaug_io::{Case, DataSet, Split};
+use lungaug_models::{Hardware, Run, Settings, Survey};
+use lungaug_study::{Cell, Cohort, Grid, Study};
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::with_share_of_threads;
+use crate::error::in_file;
+use crate::workflow::inspect_dataset::Twins;
+use crate::workflow::train::oriented;
+use crate::{Error, Listener, Progress, Result};
+
+const LONGEST_NAME: usize = 24;
+
+pub struct Design {
+    /// With every setting spelt out and every path absolute, so that another process can take it up.
+    pub study: Study,
+    pub grid: Grid,
+    pub data: DataSet,
+    /// The name of each run's folder.
+    pub names: Vec<String>,
+    settings: Settings,
+    surveys: Vec<Survey>,
+    /// Whether a size counts ROIs that are drawn, and not patients.
+    draws_rois: bool,
+}
+
+fn hash(what: &impl Serialize) -> u64 {
+    xxh3_64(&serde_json::to_vec(what).expect("it is plain data"))
+}
+
+fn absolute(path: &Path) -> Result<std::path::PathBuf> {
+    Ok(std::path::absolute(path).map_err(|error| in_file(path, error))?)
+}
+
+impl Design {
+    pub fn new(study: Study, settings: &Settings, listener: Listener) -> Result<Self> {
+        let (mut study, mut settings) = (study.completed()?, settings.clone());
+        let mut recipe = settings.draft()?;
+        if recipe.max_seconds > 0.0 {
+            return Err(Error::Usage("a limit in seconds would give the arms different steps; use --steps".into()));
+        }
+        for arm in &mut study.arms {
+            arm.augmentation = arm.augmentation.parse::<Pipeline>()?.to_string();
+        }
+        let parent = Some(std::mem::take(&mut recipe.init)).filter(|init| !init.is_empty());
+        let parent = parent.map(|init| absolute(Path::new(&init))).transpose()?;
+        parent.iter().try_for_each(|parent| settings.set("init", parent.to_string_lossy().as_ref()))?;
+        (study.recipe, study.settings, study.dataset) =
+            ("auto".into(), settings.chosen().clone(), absolute(&study.dataset)?);
+
+        let mut data = DataSet::open(&study.dataset, &recipe.full_reading())?;
+        data.name_unnamed_patients();
+        if study.folds == 0 {
+            [Split::Train, Split::Val, Split::Test].into_iter().try_for_each(|split| data.split(split).map(drop))?;
+        }
+        let surveys = survey(&data, (recipe.memory_gb * 1e9) as usize, listener)?;
+        let draws_rois =
+            recipe.rois_per_class > 0 && data.cases.iter().any(|case| case.roi.is_none() && case.mask().is_some());
+        let grid = match draws_rois {
+            true => Grid::new(&study, recipe.rois_per_class, "ROIs a class")?,
+            false => Grid::new(&study, Cohort::new(&data.cases, study.folds)?.full_size(), "patients")?,
+        };
+
+        // These change no weight.
+        (recipe.memory_gb, recipe.checkpoint_seconds) = (0.0, 0.0);
+        let mut planned: Vec<&String> = study.settings.keys().collect();
+        planned.sort();
+        let cases: Vec<_> =
+            data.cases.iter().map(|case| (&case.patient, case.split, case.line, case.image.file_name())).collect();
+        let parent = parent.map(|parent| Run::open(&parent).map(|run| run.digest())).transpose()?;
+        let data_part = (Survey::digest(&surveys), cases, &data.reading.names, data.never_counted(), study.folds);
+        let shared = hash(&(env!("CARGO_PKG_VERSION"), &recipe, planned, parent, data_part));
+        let name = |&Cell { arm, size, fold, seed }: &Cell| {
+            let arm = &study.arms[arm];
+            let words: Vec<&str> = arm
+                .name
+                .split(|letter: char| !letter.is_ascii_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .collect();
+            let (short, key) = (words.join("_"), hash(&(shared, &arm.name, &arm.augmentation, size, fold, seed)));
+            let fold = if study.folds > 0 { format!("-fold{fold}") } else { String::new() };
+            format!("{short:.LONGEST_NAME$}-size{size}{fold}-seed{seed}-{key:016x}")
+        };
+        let names: Vec<String> = grid.cells.iter().map(name).collect();
+        study.id = Some(format!("{:016x}", hash(&(&names, study.score, study.pair, &study.contrasts))));
+        Ok(Self { study, grid, data, names, settings, surveys, draws_rois })
+    }
+
+    pub fn describe(&self, index: usize) -> String {
+        let Cell { arm, size, fold, seed } = self.grid.cells[index];
+        let fold = if self.study.folds > 0 { format!(", fold {fold}") } else { String::new() };
+        format!("{} ({size} {}{fold}, seed {seed})", self.study.arms[arm].name, self.grid.size_unit)
+    }
+
+    pub fn settings(&self, cell: Cell) -> Result<Settings> {
+        let mut settings = self.settings.clone();
+        settings.set("augmentation", self.study.arms[cell.arm].augmentation.as_str())?;
+        settings.set("seed", cell.seed)?;
+        if self.draws_rois {
+            settings.set("rois_per_class", cell.size as i64)?;
+        }
+        Ok(settings)
+    }
+
+    fn splits(&self, cell: Cell) -> Result<Vec<Option<Split>>> {
+        let cohort = Cohort::new(&self.data.cases, self.study.folds)?;
+        Ok(cohort.splits(cell, if self.draws_rois { usize::MAX } else { cell.size }))
+    }
+
+    /// The data set as one run sees it.
+    pub fn data(&self, cell: Cell) -> Result<DataSet> {
+        let cases = self.data.cases.iter().zip(self.splits(cell)?);
+        Ok(self
+            .data
+            .with_cases(cases.filter_map(|(case, split)| Some(Case { split: split?, ..case.clone() })).collect()))
+    }
+
+    /// The seconds that these runs will take, from a few timed steps at each size. It also finds faults in the settings.
+    pub fn estimate(&self, runs: &[usize], workers: &[Hardware]) -> Result<f64> {
+        let mut by_size = BTreeMap::<usize, (Cell, usize)>::new();
+        runs.iter()
+            .map(|&index| self.grid.cells[index])
+            .for_each(|cell| by_size.entry(cell.size).or_insert((cell, 0)).1 += 1);
+        let seconds = |(cell, count): (Cell, usize)| {
+            let splits = self.splits(cell)?;
+            let of_split = |split| {
+                self.surveys
+                    .iter()
+                    .zip(&splits)
+                    .filter(move |(_, own)| **own == Some(split))
+                    .map(|(case, _)| case.clone())
+            };
+            let cases = [Split::Train, Split::Val, Split::Test].map(|split| of_split(split).collect::<Vec<_>>());
+            let mut settings = self.settings(cell)?;
+            settings.set("ignore", [settings.draft()?.ignore, self.data.never_counted()].concat())?;
+            let plan = settings.plan(&cases[0], &cases[1])?;
+            Ok(count as f64 * plan.expected_seconds(cases.each_ref().map(Vec::as_slice), &workers[0])?)
+        };
+        let side_by_side = workers.len().min(runs.len());
+        let total = || by_size.into_values().map(seconds).sum::<Result<f64>>();
+        Ok(with_share_of_threads(rayon::current_num_threads(), side_by_side, total)? / side_by_side as f64)
+    }
+}
+
+/// Reads every case, the test cases too, so that no fault waits for the end of a run.
+fn survey(data: &DataSet, memory: usize, listener: Listener) -> Result<Vec<Survey>> {
+    let cases: Vec<&Case> = data.cases.iter().collect();
+    listener(Progress::Stage("reading", cases.len()));
+    let (mut surveys, mut twins) = (vec![None; cases.len()], Twins::default());
+    for (number, survey) in data.load_each(&cases, memory, |_, scan| Survey::of(&oriented(scan).0, cases.len())) {
+        twins.check(data, cases[number], surveys[number].insert(survey??).fingerprint)?;
+        listener(Progress::Advanced);
+    }
+    Ok(surveys.into_iter().flatten().collect())
+}

@@ -1,0 +1,128 @@
+//! The folder of a study: its design, a folder for each run, and the results.
+
+use std::path::PathBuf;
+
+use lungaug_io::{Fault, Outputs};
+use lungaug_study::{Cell, FORMAT, Measure, Results, RunScores, Study};
+
+use super::design::Design;
+use crate::error::in_file;
+use crate::{Destination, Result};
+
+const DESIGN: &str = "study.toml";
+const SCORES: &str = "scores.json";
+const RESULTS: [&str; 5] = ["report.html", "results.md", "results.csv", "results.json", "runs.csv"];
+
+pub struct StudyFolder<'a> {
+    path: PathBuf,
+    design: &'a Design,
+    /// Whether it holds this study already.
+    is_begun: bool,
+}
+
+impl<'a> StudyFolder<'a> {
+    /// Checks that the folder is free, or holds this study, and creates nothing.
+    pub fn claim(destination: &Destination, design: &'a Design) -> Result<Self> {
+        let path = destination.path.clone();
+        let saved = Some(path.join(DESIGN)).filter(|file| file.exists() && !destination.replace);
+        let saved = saved.map(|file| Study::open(&file)).transpose()?;
+        let is_begun = saved.as_ref().is_some_and(|saved| saved.id == design.study.id);
+        if saved.is_some_and(|saved| saved.id.is_some()) && !is_begun {
+            let remedy =
+                "choose another output, or pass --force to replace its results and keep the runs that still apply";
+            return Err(in_file(&path, format!("it holds a study with other settings or data; {remedy}")).into());
+        }
+        let outputs = Outputs::new(&path, destination.replace || is_begun, design.data.files())?;
+        RESULTS.into_iter().chain([DESIGN]).try_for_each(|name| outputs.claim(name).map(drop))?;
+        Ok(Self { path, design, is_begun })
+    }
+
+    fn write(folder: PathBuf, files: impl IntoIterator<Item = (&'static str, Vec<u8>)>) -> Result<Vec<PathBuf>> {
+        let outputs = Outputs::new(&folder, true, [])?;
+        let paths =
+            files.into_iter().map(|(name, contents)| outputs.bytes(name, contents)).collect::<Result<_, _>>()?;
+        outputs.commit()?;
+        Ok(paths)
+    }
+
+    /// Saves the design. The results of an earlier one go, so that none is taken for this one's.
+    pub fn save_design(&self) -> Result<()> {
+        if !self.is_begun {
+            for stale in RESULTS.map(|name| self.path.join(name)).into_iter().filter(|file| file.exists()) {
+                std::fs::remove_file(&stale).map_err(|error| Fault::from(error).at(&stale))?;
+            }
+            Self::write(self.path.clone(), [(DESIGN, self.design.study.to_toml()?.into_bytes())])?;
+        }
+        Ok(())
+    }
+
+    /// The absolute paths of the design and of a folder for logs.
+    pub fn for_slurm(&self) -> Result<(PathBuf, PathBuf)> {
+        let logs = self.path.join("slurm");
+        let logs = std::fs::create_dir_all(&logs)
+            .and_then(|()| std::path::absolute(&logs))
+            .map_err(|error| Fault::from(error).at(&logs))?;
+        Ok((logs.with_file_name(DESIGN), logs))
+    }
+
+    pub fn run(&self, index: usize) -> PathBuf {
+        self.path.join("runs").join(&self.design.names[index])
+    }
+
+    /// A run is finished once it has scores that can be read.
+    fn scores(&self, index: usize) -> Option<RunScores> {
+        let scores: RunScores = serde_json::from_slice(&std::fs::read(self.run(index).join(SCORES)).ok()?).ok()?;
+        Some(scores).filter(|scores| scores.format == FORMAT)
+    }
+
+    pub fn save_scores(&self, index: usize, scores: &RunScores) -> Result<()> {
+        Self::write(self.run(index), [(SCORES, serde_json::to_vec(scores).expect("scores are plain data"))]).map(drop)
+    }
+
+    pub fn pending(&self) -> Vec<usize> {
+        (0..self.design.names.len()).filter(|&index| self.scores(index).is_none()).collect()
+    }
+
+    pub fn write_results(&self) -> Result<(Results, Vec<PathBuf>)> {
+        let Design { study, grid, names, .. } = self.design;
+        let scores = (0..names.len())
+            .map(|index| self.scores(index).ok_or_else(|| Fault::Missing.at(self.run(index).join(SCORES))));
+        let scores = scores.collect::<Result<Vec<_>, _>>()?;
+        let results = Results::new(study, grid, &scores)?;
+        let settings = study.settings.iter().filter(|(key, _)| !["augmentation", "seed"].contains(&key.as_str()));
+        let provenance = vec![
+            ("data set".into(), study.dataset.display().to_string()),
+            ("runs".into(), names.len().to_string()),
+            ("settings".into(), settings.map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>().join(", ")),
+        ];
+        let contents = [
+            lungaug_report::study_page(&results, provenance).html().into_bytes(),
+            results.markdown().into_bytes(),
+            results.csv(),
+            serde_json::to_vec_pretty(&results).expect("results are plain data"),
+            self.runs_table(&scores),
+        ];
+        Ok((results, Self::write(self.path.clone(), RESULTS.into_iter().zip(contents))?))
+    }
+
+    fn runs_table(&self, scores: &[RunScores]) -> Vec<u8> {
+        let Design { study, grid, names, .. } = self.design;
+        let columns =
+            || ["validation", "test"].into_iter().flat_map(|split| Measure::ALL.map(|measure| (split, measure)));
+        let header = ["arm", "size", "fold", "seed", "steps", "run"].map(String::from).into_iter();
+        let header = header.chain(columns().map(|(split, measure)| format!("{split}_{}", measure.word()))).collect();
+        let row = |((&Cell { arm, size, fold, seed }, name), run): ((&Cell, &String), &RunScores)| {
+            let figure =
+                |(split, measure)| if split == "test" { &run.test } else { &run.validation }.overall.get(&measure);
+            let figures = columns().map(|column| figure(column).map_or(String::new(), f64::to_string));
+            let numbers = [size, fold, seed as usize, run.steps].map(|number| number.to_string());
+            [study.arms[arm].name.clone()]
+                .into_iter()
+                .chain(numbers)
+                .chain([format!("runs/{name}")])
+                .chain(figures)
+                .collect()
+        };
+        lungaug_io::csv_text([header].into_iter().chain(grid.cells.iter().zip(names).zip(scores).map(row)))
+    }
+}

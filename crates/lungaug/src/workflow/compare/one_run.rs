@@ -1,0 +1,87 @@
+//! Trains one run of a study and scores it.
+
+use std::path::Path;
+use std::time::Instant;
+
+use lungaug_io::{DataSet, Split};
+use lungaug_metrics::{Bootstrap, Maps, Scores};
+use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Role, Run, SliceSet};
+use lungaug_study::{FORMAT, Measure, RunScores, SplitScores};
+
+use super::design::Design;
+use super::folder::StudyFolder;
+use crate::error::in_file;
+use crate::workflow::USUAL_MEMORY;
+use crate::workflow::train::train_on;
+use crate::{Destination, EvaluateOptions, LabelledCase, Result, Scorer};
+
+/// The ROIs of each class that a model of drawn ROIs is scored on. They are the same for every run.
+const SCORED_ROIS: usize = 100;
+
+pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hardware: &Hardware) -> Result<RunScores> {
+    let (cell, path) = (design.grid.cells[index], folder.run(index));
+    let (mut data, settings) = (design.data(cell)?, design.settings(cell)?);
+    // A checkpoint that cannot be read only costs time.
+    let earlier = Checkpoint::open(&path.join(Checkpoint::FILE)).ok();
+    if let Some(checkpoint) = &earlier {
+        data.reading = checkpoint.plan.recipe.full_reading();
+    }
+    let destination = Destination { path: path.clone(), replace: true };
+    let trained = train_on(&mut data, &settings, earlier, hardware, &destination, Instant::now(), &|_| ());
+    let (_, plan) = trained.map_err(|error| in_file(&path, format!("{}: {error}", design.describe(index))))?;
+
+    let run = Run::open(&path)?;
+    let [validation, test] = [Split::Val, Split::Test].map(|split| score(&run, &plan, &data, split, &path, hardware));
+    let usual = if run.tile.is_some() { Measure::Accuracy } else { Measure::F1 };
+    let scores = RunScores { format: FORMAT, steps: run.summary.steps, usual, validation: validation?, test: test? };
+    folder.save_scores(index, &scores).map(|()| scores)
+}
+
+fn score(
+    run: &Run,
+    plan: &Plan,
+    data: &DataSet,
+    split: Split,
+    scratch: &Path,
+    hardware: &Hardware,
+) -> Result<SplitScores> {
+    let scorer = Scorer::for_run(run, data, &EvaluateOptions { hd95: false, ..split.into() });
+    let mut plan = plan.clone();
+    (plan.recipe.seed, plan.recipe.rois_per_class) = (0, SCORED_ROIS);
+    let mut rois = plan.draws_rois.then(|| SliceSet::new(&plan, USUAL_MEMORY / 4, scratch)).transpose()?;
+    let (cases, mut predictor, mut measured) = (data.split(split)?, Predictor::new(run, hardware)?, Vec::new());
+    for (number, loaded) in
+        data.load_each(&cases, USUAL_MEMORY / 4, |number, scan| LabelledCase::new(data, cases[number], scan))
+    {
+        let (case, loaded) = (cases[number], loaded?);
+        measured.push(
+            scorer.predict_and_measure(&mut predictor, &loaded, split).map_err(|error| data.blame(case, error))?.1,
+        );
+        if let Some(rois) = &mut rois {
+            plan.slices(&loaded.sample).into_iter().try_for_each(|slice| rois.push(slice, &plan))?;
+        }
+    }
+    let on_rois = rois.map(|rois| score_rois(run, &plan, rois, &scorer, hardware)).transpose()?;
+
+    let (classes, has_disease) =
+        (&run.classes.classes, run.classes.classes.iter().any(|class| class.role == Some(Role::Disease)));
+    let targets = classes.iter().filter(|class| match class.role {
+        role if has_disease => role == Some(Role::Disease),
+        role => role != Some(Role::Outside) && (class.label != 0 || run.lung_only),
+    });
+    let targets: Vec<u8> = targets.map(|class| class.label).collect();
+    Ok(SplitScores::new(&scorer.scores(&measured, Bootstrap::NONE)?, on_rois.as_ref(), &targets))
+}
+
+fn score_rois(run: &Run, plan: &Plan, mut rois: SliceSet, scorer: &Scorer, hardware: &Hardware) -> Result<Scores> {
+    rois.close(plan)?;
+    let run = run.at_own_resolution();
+    let mut predictor = Predictor::new(&run, hardware)?;
+    let measure = |index: usize| {
+        let roi = rois.get(index)?;
+        let (truth, predicted) = (roi.labels().expect("an ROI has a class").hard(), predictor.labels(&roi, || ())?);
+        let maps = Maps { truth: &truth, predicted: &predicted, lungs: None, spacing: None, is_roi: true };
+        Ok(scorer.scheme.measure(String::new(), String::new(), maps))
+    };
+    Ok(scorer.scheme.summarise(&(0..rois.len()).map(measure).collect::<Result<Vec<_>>>()?, Bootstrap::NONE))
+}
