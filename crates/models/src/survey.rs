@@ -15,6 +15,8 @@ pub struct Survey {
     pub(crate) is_roi: bool,
     /// The labels that it holds.
     pub labels: Vec<u8>,
+    /// For each of them, its pixels and the runs along x that they form. Their ratio is how wide its regions are.
+    pub(crate) extents: Vec<[usize; 2]>,
     /// Some of its values, drawn at random.
     pub(crate) values: Vec<f32>,
     /// See [`fingerprint`].
@@ -27,12 +29,14 @@ impl Survey {
     /// Surveys one of `cases` cases, whose slices lie along z.
     pub fn of(sample: &Sample, cases: usize) -> lungaug_core::Result<Self> {
         let (image, mut draws) = (sample.image().values(), Seed::new(0).draws());
+        let (labels, extents) = sample.labels().map(|labels| extents(&labels.hard())).unwrap_or_default();
         Ok(Self {
             frame: sample.frame(),
             scale: sample.scale,
             extremes: sample.image().extremes()?,
             is_roi: sample.border == Border::Reflect,
-            labels: sample.labels().map(|labels| labels.hard().distinct()).unwrap_or_default(),
+            labels,
+            extents,
             values: (0..(SAMPLED_VALUES / cases.max(1)).clamp(PER_CASE[1], PER_CASE[0]).min(image.len()))
                 .map(|_| image[draws.below(image.len())])
                 .collect(),
@@ -46,6 +50,15 @@ impl Survey {
         let hashes: Vec<_> = cases.into_iter().map(|case| [case.fingerprint.unwrap_or(0), case.markings]).collect();
         xxh3_64(bytemuck::cast_slice(&hashes)) >> 11
     }
+}
+
+fn extents(labels: &Voxels<u8>) -> (Vec<u8>, Vec<[usize; 2]>) {
+    let mut by_label = [[0; 2]; 256];
+    for run in labels.values().chunks(labels.shape()[2]).flat_map(|row| row.chunk_by(|a, b| a == b)) {
+        let [pixels, runs] = &mut by_label[usize::from(run[0])];
+        (*pixels, *runs) = (*pixels + run.len(), *runs + 1);
+    }
+    (0..=u8::MAX).zip(by_label).filter(|(_, [pixels, _])| *pixels > 0).unzip()
 }
 
 fn markings(sample: &Sample) -> u64 {

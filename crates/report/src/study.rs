@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use crate::{IntervalPlot, IntervalRow, Line, LinePlot, Page, Table};
 
 /// A plot has colours for this many lines.
-const MOST_LINES: usize = 7;
+const MOST_LINES: usize = 6;
 /// The parameters that set how strong a noise is.
 const NOISE_LEVELS: [&str; 2] = ["eta=", "std="];
 

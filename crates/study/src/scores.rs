@@ -93,12 +93,12 @@ impl SplitScores {
             };
             parts.iter().map(part).collect()
         };
+        let targeted = || occurring().filter(|class| targets.contains(&class.label)).map(|class| class.scores);
+        let pixels: u64 = scores.classes.iter().map(|class| class.scores.pixels).sum();
+        let trivial_f1 = mean(targeted().map(|class| Some(2.0 * class.pixels as f64 / (class.pixels + pixels) as f64)));
         Self {
             overall: defined([
-                (
-                    Measure::F1,
-                    mean(occurring().filter(|class| targets.contains(&class.label)).map(|class| class.scores.f1)),
-                ),
+                (Measure::F1, mean(targeted().map(|class| class.f1))),
                 (Measure::Accuracy, scores.accuracy),
                 (Measure::MeanRecall, scores.mean_recall),
                 (Measure::RoiAccuracy, on_rois.and_then(|scores| scores.accuracy)),
