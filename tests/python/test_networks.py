@@ -12,7 +12,7 @@ import lungaug
 
 SETTINGS = ["-a", "identity", "--set=batch=4", "--set=crop=0", "--set=copies=0", "--set=schedule=constant"]
 RECIPES = {
-    "unet": ["--recipe=kayal", "--disease=2", "--set=width=8", "--set=patience=0", "--set=closing=0", *SETTINGS],
+    "unet": ["--recipe=kayal", "--disease=1", "--set=width=8", "--set=patience=0", "--set=closing=0", *SETTINGS],
     "fusionnet": ["--recipe=bae", "--rois-per-class=0", "--set=width=8", "--set=validations=0", *SETTINGS],
 }
 
@@ -41,7 +41,7 @@ def test_the_training_curve_follows_pytorch_for_50_steps(network, training_set, 
     for _ in range(50):
         optimiser.zero_grad()
         logits = peer.net(peer.normalise(images))
-        loss = soft_dice_loss(logits[:, 0], labels == 2) if network == "unet" else F.cross_entropy(logits, labels)
+        loss = soft_dice_loss(logits[:, 0], labels == 1) if network == "unet" else F.cross_entropy(logits, labels)
         loss.backward()
         optimiser.step()
         expected.append(loss.item())
