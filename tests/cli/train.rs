@@ -1,5 +1,7 @@
-use lungaug::core::Geometry;
 use lungaug::core::warp::Border;
+use lungaug::core::{Geometry, Voxels};
+use lungaug::models::Settings;
+use lungaug::phantom::{Grid, patient};
 
 use crate::scratch::{Scratch, warning_codes};
 
@@ -117,4 +119,22 @@ fn the_demo_leaves_a_run_and_pictures_and_bench_times_a_step() {
         scratch.json("bench --model=unet --width=3 --batch=2 --size=17 --device=cpu")["step_seconds"].as_f64().unwrap()
             > 0.0
     );
+}
+
+#[test]
+fn auto_plans_from_the_labels_and_the_budget() {
+    let planned = |label: fn([usize; 2]) -> bool, flags: &str| {
+        let (scratch, scan) = (Scratch::new(), patient(0, 0, Grid::covering(2, 288)));
+        let labels = Voxels::from_fn([1, 288, 288], |[_, y, x]| u8::from(label([y, x])).into());
+        (0..2).for_each(|z| scratch.write(&format!("{z}.npy"), &scan.image.slice(z), &Geometry::default()));
+        scratch.write("mask.npy", &labels, &Geometry::default());
+        scratch.write_text("index.csv", "image,label,split\n0.npy,mask.npy,train\n1.npy,mask.npy,val\n");
+        scratch.json(&format!("train index.csv --set epochs=1 {flags} -o run"));
+        let recipe = Settings::load(scratch.path("run/recipe.toml").to_str().unwrap()).unwrap().draft().unwrap();
+        (recipe.zoom, recipe.width, recipe.augmentation.contains("flip"))
+    };
+    assert_eq!(planned(|[y, _]| y < 99, ""), (0.5, 16, true));
+    assert_eq!(planned(|[y, _]| y < 99, "--steps 99999").1, 32);
+    assert_eq!(planned(|[y, x]| y % 50 < 4 && x % 50 < 4, ""), (1.0, 16, true));
+    assert_eq!(planned(|[_, x]| x < 144, ""), (0.5, 16, false));
 }

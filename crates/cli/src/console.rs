@@ -153,6 +153,7 @@ fn describe(plan: &Plan, [training, validation]: [usize; 2]) -> String {
             recipe.learning_rate
         ),
         format!("augmentation  {}", recipe.augmentation),
+        format!("prediction    {}", if recipe.flips { "the mean of four mirror images" } else { "one pass" }),
     ]
     .join("\n")
 }

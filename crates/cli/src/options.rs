@@ -64,9 +64,12 @@ pub struct PredictFlags {
     /// The share of a tile that the next one overlaps, from 0 to 0.9 [default: 0.5]
     #[arg(long, value_name = "SHARE")]
     overlap: Option<f64>,
-    /// Average over the four mirror images, which takes four times as long
+    /// Average over the four mirror images, which takes four times as long [default: as the run says]
     #[arg(long)]
     flips: bool,
+    /// Do not average over them
+    #[arg(long, conflicts_with = "flips")]
+    no_flips: bool,
     /// Give HU to a model that was trained on pictures of this window, such as -600,1500
     #[arg(long, value_name = "LEVEL,WIDTH", allow_hyphen_values = true, value_parser = window)]
     trained_window: Option<[f32; 2]>,
@@ -78,7 +81,8 @@ pub struct PredictFlags {
 impl PredictFlags {
     pub fn options(&self) -> PredictOptions {
         let trained_as = to_hu(self.trained_offset, self.trained_window);
-        PredictOptions { tile: self.tile, overlap: self.overlap, flips: self.flips, trained_as }
+        let flips = (self.flips || self.no_flips).then_some(self.flips);
+        PredictOptions { tile: self.tile, overlap: self.overlap, flips, trained_as }
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Run {
     pub classes: Classes,
     /// The side of the square that fills holes in its prediction, or 0.
     pub closing: usize,
+    /// Whether its predictions are averaged over the four mirror images by default.
+    pub flips: bool,
     /// Whether it has seen nothing but lung, so that what it says of anything else means nothing.
     pub lung_only: bool,
     /// The side of the ROIs that it was trained on. It is shown tiles of that size.
@@ -89,6 +91,7 @@ impl Run {
             preprocessing,
             classes,
             closing: recipe.closing,
+            flips: recipe.flips,
             lung_only,
             tile,
             reading: recipe.reading,

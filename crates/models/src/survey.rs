@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use lungaug_core::warp::Border;
 use lungaug_core::{Extremes, Frame, Sample, Scale, Seed, Voxels};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
@@ -15,8 +17,8 @@ pub struct Survey {
     pub(crate) is_roi: bool,
     /// The labels that it holds.
     pub labels: Vec<u8>,
-    /// For each of them, its pixels and the runs along x that they form. Their ratio is how wide its regions are.
-    pub(crate) extents: Vec<[usize; 2]>,
+    /// How each of them is spread.
+    spreads: Vec<Spread>,
     /// Some of its values, drawn at random.
     pub(crate) values: Vec<f32>,
     /// See [`fingerprint`].
@@ -29,14 +31,14 @@ impl Survey {
     /// Surveys one of `cases` cases, whose slices lie along z.
     pub fn of(sample: &Sample, cases: usize) -> lungaug_core::Result<Self> {
         let (image, mut draws) = (sample.image().values(), Seed::new(0).draws());
-        let (labels, extents) = sample.labels().map(|labels| extents(&labels.hard())).unwrap_or_default();
+        let (labels, spreads) = sample.labels().map(|labels| Spread::of_each(&labels.hard())).unwrap_or_default();
         Ok(Self {
             frame: sample.frame(),
             scale: sample.scale,
             extremes: sample.image().extremes()?,
             is_roi: sample.border == Border::Reflect,
             labels,
-            extents,
+            spreads,
             values: (0..(SAMPLED_VALUES / cases.max(1)).clamp(PER_CASE[1], PER_CASE[0]).min(image.len()))
                 .map(|_| image[draws.below(image.len())])
                 .collect(),
@@ -52,13 +54,48 @@ impl Survey {
     }
 }
 
-fn extents(labels: &Voxels<u8>) -> (Vec<u8>, Vec<[usize; 2]>) {
-    let mut by_label = [[0; 2]; 256];
-    for run in labels.values().chunks(labels.shape()[2]).flat_map(|row| row.chunk_by(|a, b| a == b)) {
-        let [pixels, runs] = &mut by_label[usize::from(run[0])];
-        (*pixels, *runs) = (*pixels + run.len(), *runs + 1);
+/// Counts of one label's pixels, of those in the first half of their row, and of the runs along x that they form.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Spread {
+    pixels: usize,
+    on_left: usize,
+    runs: usize,
+}
+
+impl Spread {
+    fn add(&mut self, Self { pixels, on_left, runs }: Self) {
+        *self = Self { pixels: self.pixels + pixels, on_left: self.on_left + on_left, runs: self.runs + runs };
     }
-    (0..=u8::MAX).zip(by_label).filter(|(_, [pixels, _])| *pixels > 0).unzip()
+
+    fn of_each(labels: &Voxels<u8>) -> (Vec<u8>, Vec<Self>) {
+        let (mut by_label, width) = ([Self::default(); 256], labels.shape()[2]);
+        for row in labels.values().chunks(width) {
+            let mut left = width / 2;
+            for run in row.chunk_by(|a, b| a == b) {
+                by_label[usize::from(run[0])].add(Self { pixels: run.len(), on_left: run.len().min(left), runs: 1 });
+                left = left.saturating_sub(run.len());
+            }
+        }
+        (0..=u8::MAX).zip(by_label).filter(|(_, spread)| spread.pixels > 0).unzip()
+    }
+
+    /// That of each label that is not `ignored`, over all cases.
+    pub fn pooled(cases: &[Survey], ignored: &[u8]) -> Vec<Self> {
+        let mut by_label = BTreeMap::<u8, Self>::new();
+        let all = cases.iter().flat_map(|case| case.labels.iter().zip(&case.spreads));
+        all.filter(|(label, _)| !ignored.contains(label))
+            .for_each(|(&label, &spread)| by_label.entry(label).or_default().add(spread));
+        by_label.into_values().collect()
+    }
+
+    /// The mean width of its regions.
+    pub fn width(&self) -> f64 {
+        self.pixels as f64 / self.runs as f64
+    }
+
+    pub fn share_on_left(&self) -> f64 {
+        self.on_left as f64 / self.pixels as f64
+    }
 }
 
 fn markings(sample: &Sample) -> u64 {

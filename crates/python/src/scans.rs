@@ -19,7 +19,7 @@ type Mask<'py> = Option<PyReadonlyArrayDyn<'py, u8>>;
 /// The image, its labels, its lung mask, its geometry and each slice's position.
 type ScanTuple<'py> = (PyReadonlyArrayDyn<'py, f32>, Mask<'py>, Mask<'py>, GeometryTuple, Vec<[f64; 3]>);
 /// The tile, the overlap, whether to flip, and the offset and the window that the model was trained with.
-type OptionsTuple = (Option<usize>, Option<f64>, bool, Option<f32>, Option<[f32; 2]>);
+type OptionsTuple = (Option<usize>, Option<f64>, Option<bool>, Option<f32>, Option<[f32; 2]>);
 
 fn owned<T: numpy::Element + Copy>(array: &PyReadonlyArrayDyn<T>) -> PyResult<Voxels<'static, T>> {
     Ok(channels(array)?.swap_remove(0).into_owned())

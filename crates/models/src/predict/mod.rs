@@ -143,7 +143,8 @@ impl<'r> Predictor<'r> {
     }
 
     fn flips(&self) -> &'static [[bool; 2]] {
-        &[[false, false], [false, true], [true, false], [true, true]][..if self.options.flips { 4 } else { 1 }]
+        let count = if self.options.flips.unwrap_or(self.run.flips) { 4 } else { 1 };
+        &[[false, false], [false, true], [true, false], [true, true]][..count]
     }
 
     fn tiles<'a>(&self, axes: &'a [Axis; 2], wanted: &[Option<Voxels<bool>>]) -> Vec<Tile<'a>> {

@@ -14,8 +14,8 @@ pub struct PredictOptions {
     /// The share of its side that a tile has in common with the next. By default a half, and a quarter for the tiles
     /// that only a very large slice is cut into.
     pub overlap: Option<f64>,
-    /// Whether the logits of the four mirror images are averaged.
-    pub flips: bool,
+    /// Whether the logits of the four mirror images are averaged. By default, as the run's recipe says.
+    pub flips: Option<bool>,
     /// How the stored values that a model was trained on relate to HU, so that it can be given HU.
     pub trained_as: Option<ToHu>,
 }

@@ -127,6 +127,7 @@ impl Plan {
                  {optimiser} and {schedule} {learning_rate}. {kept} The augmentation was {augmentation}."
             )),
             (recipe.copies > 0).then(|| format!("It made {} fixed copies of each slice with disease.", recipe.copies)),
+            recipe.flips.then(|| "Predictions were averaged over the four mirror images.".into()),
             recipe.departures(),
         ];
 

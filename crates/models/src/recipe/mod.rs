@@ -26,7 +26,7 @@ pub struct Recipe {
     pub paper: String,
     /// Seeds the weights, the order of the data and the augmentation.
     pub seed: u32,
-    /// The pipeline. It runs on whole slices after `zoom`, so its pixels are the network's.
+    /// The pipeline. It runs after `zoom`, so its pixels are the network's.
     pub augmentation: String,
     /// What the classes are.
     pub task: Task,
@@ -88,6 +88,8 @@ pub struct Recipe {
     pub min_improvement: f64,
     /// Which weights the run keeps.
     pub keep: Keep,
+    /// Whether predictions are averaged over the four mirror images, unless a command says otherwise.
+    pub flips: bool,
     /// The side of the square that fills holes in a binary prediction.
     pub closing: usize,
     /// The gigabytes that the data may take. Slices past it wait on disk. The network's own memory comes on top.

@@ -15,7 +15,8 @@ const BUILT_IN: [(&str, &str); 3] = [
     ("kayal", include_str!("../../recipes/kayal.toml")),
 ];
 /// What is planned from the data unless it is set. These values only give each setting's type.
-const PLANNED: &str = "network = 'unet'\nwidth = 1\ndepth = 0\nzoom = 1.0\ncrop = 0\nbatch = 1";
+const PLANNED: &str =
+    "augmentation = 'identity'\nnetwork = 'unet'\nwidth = 1\ndepth = 0\nzoom = 1.0\ncrop = 0\nbatch = 1\nflips = false";
 const LIMITS: [&str; 3] = ["steps", "epochs", "max_seconds"];
 
 fn built_in(text: &str) -> Table {

@@ -13,6 +13,9 @@ use super::assemble::assemble;
 use crate::batch::Batch;
 use crate::{Class, Plan, Result, Role};
 
+/// A slice with the area of this many crops is large.
+const LARGE_SLICE: usize = 9;
+
 #[derive(Clone, Copy)]
 enum Treatment {
     /// Augmented anew each time.
@@ -83,8 +86,17 @@ impl<'a> Sampler<'a> {
         if let (Some(class), Treatment::Fresh) = (class, treatment) {
             index = self.holders[class][draws.below(self.holders[class].len())];
         }
-        let source = self.slices.get(index)?;
-        let partners = FittedPartners { sampler: self, shape: source.frame().shape };
+        let (mut source, class, crop) = (self.slices.get(index)?, class.map(|class| self.classes[class]), recipe.crop);
+        let (whole, mut place) = (source.frame().shape, [0.5; 3]);
+        // Most of a large slice would be augmented only to be cropped away.
+        let is_cut_first =
+            matches!(treatment, Treatment::Fresh) && crop > 0 && whole[1] * whole[2] > LARGE_SLICE * crop * crop;
+        if is_cut_first {
+            let [_, y, x] = crop_start(&source, crop, class, &mut draws).map(|start| start - (crop / 2) as isize);
+            Mapping::block(source.frame(), [0, y, x], [1, 2 * crop, 2 * crop]).resample(&mut source);
+            place = [0.5, (y as f64 + crop as f64) / whole[1] as f64, (x as f64 + crop as f64) / whole[2] as f64];
+        }
+        let partners = FittedPartners { sampler: self, shape: source.frame().shape, place };
         let mut sample = match treatment {
             Treatment::Original => source.borrowed(),
             Treatment::Fresh => {
@@ -97,12 +109,18 @@ impl<'a> Sampler<'a> {
                 self.pipeline.copies(&source, Some(&partners), recipe.copies, seed).get(copy)?.sample
             }
         };
-        if recipe.crop > 0 {
-            let start = crop_start(&sample, recipe.crop, class.map(|class| self.classes[class]), &mut draws);
-            Mapping::block(sample.frame(), start, [1, recipe.crop, recipe.crop]).resample(&mut sample);
+        if crop > 0 {
+            let middle = block_at(sample.frame().shape, [0.5; 3], [1, crop, crop]);
+            let start = if is_cut_first { middle } else { crop_start(&sample, crop, class, &mut draws) };
+            Mapping::block(sample.frame(), start, [1, crop, crop]).resample(&mut sample);
         }
         Ok(sample.into_owned())
     }
+}
+
+/// The start of a block whose middle lies at these shares of `whole`.
+fn block_at(whole: [usize; 3], place: [f64; 3], block: [usize; 3]) -> [isize; 3] {
+    [0, 1, 2].map(|axis| (whole[axis] as f64 * place[axis] - block[axis] as f64 / 2.0) as isize)
 }
 
 /// A crop near a pixel of `class`, or else near one of the lungs, or else anywhere.
@@ -135,10 +153,11 @@ fn random_pixel(labels: &Voxels<u8>, is_wanted: impl Fn(u8) -> bool, draws: &mut
     None
 }
 
-/// The training slices as partners, each cropped or padded about its centre to the size of the slice being mixed.
+/// The training slices as partners, each cropped or padded to the size and the place of what is being mixed.
 struct FittedPartners<'a> {
     sampler: &'a Sampler<'a>,
     shape: [usize; 3],
+    place: [f64; 3],
 }
 
 impl Partners for FittedPartners<'_> {
@@ -149,8 +168,7 @@ impl Partners for FittedPartners<'_> {
     fn get(&self, index: usize) -> lungaug_core::Result<Sample<'_>> {
         let mut partner = self.sampler.slices.get(index)?;
         let frame = partner.frame();
-        let start = [0, 1, 2].map(|axis| (frame.shape[axis] as isize - self.shape[axis] as isize) / 2);
-        Mapping::block(frame, start, self.shape).resample(&mut partner);
+        Mapping::block(frame, block_at(frame.shape, self.place, self.shape), self.shape).resample(&mut partner);
         Ok(partner)
     }
 

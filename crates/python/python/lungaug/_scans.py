@@ -98,7 +98,7 @@ class Run:
 def _options(
     tile: int | None = None,
     overlap: float | None = None,
-    flips: bool = False,
+    flips: bool | None = None,
     trained_offset: float | None = None,
     trained_window: tuple[float, float] | None = None,
 ) -> tuple[Any, ...]:
