@@ -75,6 +75,21 @@ fn the_plain_executor_follows_the_tuned_one() {
 }
 
 #[test]
+fn the_doctor_checks_both_executors_and_a_missing_gpu_is_named() {
+    let scratch = Scratch::new();
+    let diagnosis = scratch.json("doctor --device cpu");
+    let executors = diagnosis["executors"].as_array().unwrap();
+    assert_eq!(
+        executors.iter().map(|checked| checked["executor"].clone()).collect::<Vec<_>>(),
+        ["tuned f32", "plain f32"]
+    );
+    let error = executors[0]["checks"][2]["gradient_error"].as_f64().unwrap();
+    assert!(diagnosis["passed"] == true && error > 0.0 && error < 1e-3);
+    assert!(scratch.failure("doctor --device cuda:99").contains("CUDA is not available"));
+    assert!(scratch.failure("bench --device cpu --precision bf16").contains("drop --precision"));
+}
+
+#[test]
 fn a_collapse_is_reported() {
     let scratch = Scratch::with_cohort();
     let line = "train index.csv --set task=binary --disease 2 --set loss=cross_entropy --set balance=0 --set width=1 --set depth=0 \

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from common import TorchRun, soft_dice_loss
+from common import soft_dice_loss
+from torch_run import TorchRun
 
 import lungaug
 

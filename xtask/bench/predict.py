@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import TorchRun
+from torch_run import TorchRun
 
 import lungaug
 

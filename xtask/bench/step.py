@@ -19,6 +19,7 @@ CASES = ["unet:32:3:512", "unet:32:8:96", "unet:16:4:200", "fusionnet:32:16:20"]
 
 
 def torch_step(model: str, width: int, batch: int, size: int, device: str, mode: str) -> float:
+    torch.backends.cudnn.benchmark = True
     image = torch.randn(batch, 1, size, size, device=device).contiguous(memory_format=torch.channels_last)
     net = NETWORKS[model](width).to(device, memory_format=torch.channels_last)
     if model == "unet":
@@ -53,7 +54,6 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("cases", nargs="*", default=CASES)
     args = parser.parse_args()
-    torch.backends.cudnn.benchmark = True
     modes = ["f32", "bf16"] + ["compiled"] * (args.device == "cuda")
     for case in args.cases:
         model, width, batch, size = case.split(":")

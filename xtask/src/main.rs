@@ -2,6 +2,7 @@
 
 mod bench;
 mod checks;
+mod cuda;
 mod python;
 mod reproduce;
 mod scaffold;
@@ -37,6 +38,10 @@ enum Task {
     Reproduce(reproduce::Reproduce),
     /// Start a one-node Slurm, test `compare --slurm` on it, and stop it
     SlurmTest,
+    /// Compile, link and lint the CUDA build, with no GPU
+    CudaCheck,
+    /// Pack the CUDA build with a script that checks and times it on a GPU host
+    GpuBundle,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -52,5 +57,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(bench) => bench.run(&shell),
         Task::Reproduce(reproduce) => reproduce.run(&shell),
         Task::SlurmTest => slurm::test(&shell),
+        Task::CudaCheck => cuda::check(&shell),
+        Task::GpuBundle => cuda::bundle(&shell),
     }
 }

@@ -7,8 +7,10 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lungaug::core::params::{ParamType, Parameter, Value};
 use lungaug::io::{Reading, ToHu, Unlabelled};
-use lungaug::models::{Device, ExecutorKind, Hardware, PredictOptions};
+use lungaug::models::{Device, ExecutorKind, Hardware, Precision, PredictOptions, Wish};
 use lungaug::{Augmentation, Destination, Inputs};
+
+use crate::console::Console;
 
 /// Parses an enum that `choice!` declared.
 pub fn choice<T: Parameter + Clone + Send + Sync + 'static>() -> impl TypedValueParser<Value = T> {
@@ -34,24 +36,34 @@ pub struct Machine {
     /// Where the network runs: auto, cpu, cuda or cuda:N
     #[arg(long, default_value = "auto")]
     device: Device,
-    /// What runs it: our kernels, or candle's own operations [default: the fastest on the device]
+    /// What runs it: our kernels or cuDNN, or candle's own operations [default: the fastest that passes its check]
     #[arg(long, value_parser = choice::<ExecutorKind>())]
     executor: Option<ExecutorKind>,
+    /// What it computes in [default: bf16 on a GPU, and else f32]
+    #[arg(long, value_parser = choice::<Precision>())]
+    precision: Option<Precision>,
 }
 
 impl Machine {
-    pub fn open(&self) -> lungaug::Result<Hardware> {
-        Ok(Hardware::open(self.device, self.executor)?)
+    pub fn wish(&self) -> Wish {
+        Wish { device: self.device, executor: self.executor, precision: self.precision }
     }
 
-    pub fn workers(&self, count: Option<usize>, on_cpu: bool) -> lungaug::Result<Vec<Hardware>> {
-        Ok(Hardware::spread(if on_cpu { Device::Cpu } else { self.device }, self.executor, count)?)
+    pub fn open(&self, console: &Console) -> lungaug::Result<Hardware> {
+        Ok(self.workers(console, Some(1), false)?.swap_remove(0))
+    }
+
+    pub fn workers(&self, console: &Console, count: Option<usize>, on_cpu: bool) -> lungaug::Result<Vec<Hardware>> {
+        let workers = Hardware::spread(if on_cpu { Device::Cpu.into() } else { self.wish() }, count)?;
+        workers.iter().flat_map(|worker| &worker.notice).for_each(|notice| console.note(&format!("warning: {notice}")));
+        Ok(workers)
     }
 
     /// These options, for another process.
     pub fn arguments(&self) -> Vec<String> {
         let executor = self.executor.map(|executor| format!("--executor={}", executor.word()));
-        [format!("--device={}", self.device)].into_iter().chain(executor).collect()
+        let precision = self.precision.map(|precision| format!("--precision={}", precision.word()));
+        [format!("--device={}", self.device)].into_iter().chain(executor).chain(precision).collect()
     }
 }
 

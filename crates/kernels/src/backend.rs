@@ -41,13 +41,12 @@ impl Kernel {
     }
 }
 
-/// A convolution's filters.
-#[derive(Clone, Copy)]
-pub struct Filters<'a> {
-    /// Their side.
-    pub kernel: Kernel,
-    /// Laid out as in PyTorch: output channel, input channel, row, column.
-    pub weights: &'a [f32],
+/// One operation's part of a network's flat parameters.
+pub struct Weights<'a, F: ?Sized> {
+    /// All the parameters.
+    pub flat: &'a F,
+    /// Its place among them, and so among their gradients.
+    pub place: Range<usize>,
 }
 
 /// One of the maps whose channels are joined into a convolution's input.
@@ -100,24 +99,45 @@ pub struct Loss {
     pub dice: f32,
 }
 
+/// The result of a backend's operation.
+pub type Done<B, T = ()> = Result<T, <B as Backend>::Error>;
+
 /// The operations that a network is walked through.
 ///
-/// Convolutions have no bias. Every output map has been given its size by [`shape`](Self::shape).
+/// Weights are laid out as in PyTorch, and convolutions have no bias. Every output map has been given its size by
+/// [`shape`](Self::shape). An operation writes its weights' gradient to their place in `gradient`.
 pub trait Backend {
     /// A batch of feature maps, or of their gradients.
     type Map: Default;
+    /// All the parameters, or their gradients, on the device.
+    type Flat: ?Sized;
+    /// Why an operation failed.
+    type Error;
 
-    /// Gives a map its size and keeps its memory. Its contents are unspecified.
+    /// Gives a map its size, and may keep its memory. Its contents are unspecified.
     fn shape(&self, map: &mut Self::Map, extent: Extent);
 
     /// Convolves images of one channel.
-    fn stem(&mut self, images: &[f32], filters: Filters, out: &mut Self::Map);
+    fn stem(&mut self, images: &[f32], kernel: Kernel, weights: Weights<Self::Flat>, out: &mut Self::Map)
+    -> Done<Self>;
 
-    /// The gradient of [`stem`](Self::stem)'s weights.
-    fn stem_gradient(&mut self, images: &[f32], out_gradient: &Self::Map, kernel: Kernel, gradient: &mut [f32]);
+    /// The gradient of the last [`stem`](Self::stem)'s weights.
+    fn stem_gradient(
+        &mut self,
+        images: &[f32],
+        out_gradient: &Self::Map,
+        kernel: Kernel,
+        gradient: (&mut Self::Flat, Range<usize>),
+    ) -> Done<Self>;
 
     /// Convolves the joined inputs.
-    fn convolve(&mut self, inputs: &[Input<Self::Map>], filters: Filters, out: &mut Self::Map);
+    fn convolve(
+        &mut self,
+        inputs: &[Input<Self::Map>],
+        kernel: Kernel,
+        weights: Weights<Self::Flat>,
+        out: &mut Self::Map,
+    ) -> Done<Self>;
 
     /// The gradient of [`convolve`](Self::convolve)'s weights.
     fn weight_gradient(
@@ -125,63 +145,80 @@ pub trait Backend {
         inputs: &[Input<Self::Map>],
         out_gradient: &Self::Map,
         kernel: Kernel,
-        gradient: &mut [f32],
-    );
+        gradient: (&mut Self::Flat, Range<usize>),
+    ) -> Done<Self>;
 
-    /// The gradient of the one input that gave these `channels`.
+    /// The gradient of the one input whose channels start at `first`, and which may have been `upsampled`.
     fn input_gradient(
         &mut self,
         out_gradient: &Self::Map,
-        filters: Filters,
-        channels: Range<usize>,
+        kernel: Kernel,
+        weights: Weights<Self::Flat>,
+        first: usize,
         upsampled: bool,
         sink: Sink<Self::Map>,
-    );
+    ) -> Done<Self>;
 
-    /// The moments of each channel of a convolution's output.
-    fn moments(&mut self, map: &Self::Map, moments: &mut [ChannelMoments]);
+    /// Applies batch norm and ReLU, with the `fixed` moments or else the map's own. `norm` holds a factor for each
+    /// channel, then an offset for each.
+    fn activate(
+        &mut self,
+        map: &mut Self::Map,
+        fixed: Option<&[ChannelMoments]>,
+        norm: Weights<Self::Flat>,
+    ) -> Done<Self>;
 
-    /// Applies batch norm and ReLU. `norm` holds a factor for each channel, then an offset for each.
-    fn activate(&mut self, map: &mut Self::Map, moments: &[ChannelMoments], norm: &[f32]);
+    /// The moments that [`activate`](Self::activate) has measured since this was last called, in order.
+    fn take_moments(&mut self) -> Done<Self, Vec<ChannelMoments>>;
 
-    /// Takes `gradient` back through [`activate`](Self::activate) and [`moments`](Self::moments), in place.
-    fn activation_gradient(&mut self, map: &Self::Map, gradient: &mut Self::Map, norm_gradient: &mut [f32]);
+    /// Takes `map_gradient` back through [`activate`](Self::activate) on the map's own moments, in place.
+    fn activation_gradient(
+        &mut self,
+        map: &Self::Map,
+        map_gradient: &mut Self::Map,
+        norm: Weights<Self::Flat>,
+        gradient: &mut Self::Flat,
+    ) -> Done<Self>;
 
-    /// The maximum of each 2x2 pixels. An odd size is rounded up.
-    fn pool(&mut self, input: &Self::Map, out: &mut Self::Map);
+    /// The maximum of each 2x2 pixels of an activated map. An odd size is rounded up.
+    fn pool(&mut self, input: &Self::Map, out: &mut Self::Map) -> Done<Self>;
 
-    /// The gradient of [`pool`](Self::pool)'s input. Of equal maxima, the first takes it.
-    fn pool_gradient(&mut self, out_gradient: &Self::Map, sink: Sink<Self::Map>);
+    /// The gradient of [`pool`](Self::pool)'s input. Of equal maxima, one takes it.
+    fn pool_gradient(&mut self, out_gradient: &Self::Map, sink: Sink<Self::Map>) -> Done<Self>;
 
     /// Adds two maps of one size.
-    fn sum(&mut self, terms: [&Self::Map; 2], out: &mut Self::Map);
+    fn sum(&mut self, terms: [&Self::Map; 2], out: &mut Self::Map) -> Done<Self>;
 
     /// The gradient of one term of [`sum`](Self::sum).
-    fn sum_gradient(&mut self, out_gradient: &Self::Map, sink: Sink<Self::Map>);
+    fn sum_gradient(&mut self, out_gradient: &Self::Map, sink: Sink<Self::Map>) -> Done<Self>;
 
-    /// A 2x2 transposed convolution of stride 2, cropped to the size of `out`. `weights` are laid out as in PyTorch
-    /// (input channel, output channel, row, column), and end with a bias for each output.
-    fn deconvolve(&mut self, input: &Self::Map, weights: &[f32], out: &mut Self::Map);
+    /// A 2x2 transposed convolution of stride 2, cropped to the size of `out`. `weights` ends with a bias for each output.
+    fn deconvolve(&mut self, input: &Self::Map, weights: Weights<Self::Flat>, out: &mut Self::Map) -> Done<Self>;
 
     /// The gradients of [`deconvolve`](Self::deconvolve)'s input and weights.
     fn deconvolution_gradient(
         &mut self,
         out_gradient: &Self::Map,
-        weights: &[f32],
+        weights: Weights<Self::Flat>,
         sink: Sink<Self::Map>,
-        gradient: &mut [f32],
-    );
+        gradient: &mut Self::Flat,
+    ) -> Done<Self>;
 
     /// A 1x1 convolution into logits, which the backend keeps. `weights` ends with a bias for each output.
-    fn head(&mut self, input: &Self::Map, weights: &[f32]);
+    fn head(&mut self, input: &Self::Map, weights: Weights<Self::Flat>) -> Done<Self>;
 
     /// The logits: for each output, every pixel of the batch.
-    fn logits(&self) -> Vec<f32>;
+    fn logits(&self) -> Done<Self, Vec<f32>>;
 
     /// The loss of the logits, which it replaces by their gradient. `targets` holds, for each class, its share of every
     /// pixel. A pixel with no share of any class is ignored.
-    fn loss(&mut self, loss: Loss, targets: &[f32]) -> f32;
+    fn loss(&mut self, loss: Loss, targets: &[f32]) -> Done<Self, f32>;
 
     /// Takes the gradient that [`loss`](Self::loss) left back through the head.
-    fn head_gradient(&mut self, weights: &[f32], sink: Sink<Self::Map>, gradient: &mut [f32]);
+    fn head_gradient(
+        &mut self,
+        weights: Weights<Self::Flat>,
+        sink: Sink<Self::Map>,
+        gradient: &mut Self::Flat,
+    ) -> Done<Self>;
 }

@@ -18,7 +18,7 @@ mod sum;
 mod update;
 mod winograd;
 
-pub use backend::{Backend, ChannelMoments, Extent, Filters, Input, Kernel, Loss, NORM_EPSILON, Sink, Write};
+pub use backend::{Backend, ChannelMoments, Done, Extent, Input, Kernel, Loss, NORM_EPSILON, Sink, Weights, Write};
 pub use cpu::Cpu;
 
 pub use update::Update;

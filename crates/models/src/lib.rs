@@ -5,10 +5,12 @@
 
 mod batch;
 mod bench;
+mod check;
 mod classes;
 mod device;
 mod error;
 mod executor;
+mod hardware;
 mod in_place;
 mod network;
 mod optimiser;
@@ -20,9 +22,11 @@ mod survey;
 mod train;
 
 pub use bench::{BenchSettings, step_seconds};
+pub use check::Check;
 pub use classes::{Class, Classes, Role};
-pub use device::{Device, ExecutorKind, Hardware};
+pub use device::{Device, ExecutorKind, Precision};
 pub use error::{Error, Result};
+pub use hardware::{Hardware, Wish};
 pub use network::{Architecture, NetworkKind};
 pub use predict::{PredictOptions, Predicted, Predictor};
 pub use preprocessing::{Domain, Preprocessing};

@@ -7,7 +7,7 @@ use lungaug::Background;
 use lungaug::core::params::{Parameter, Value};
 use lungaug::core::{Geometry, Sample, Voxels};
 use lungaug::io::{Element, Reading, Scan, Space, ToHu, Warning};
-use lungaug::models::{self, Hardware, PredictOptions, Predictor};
+use lungaug::models::{self, Device, Hardware, PredictOptions, Predictor};
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
 
@@ -47,14 +47,19 @@ fn messages(warnings: &[Warning]) -> Vec<String> {
 
 /// A model that keeps its buffers from call to call.
 #[pyclass(frozen)]
-pub struct Run(Mutex<Predictor<'static>>);
+pub struct Run {
+    predictor: Mutex<Predictor<'static>>,
+    /// Why a slower executor is used than the device could have.
+    #[pyo3(get)]
+    notice: Option<String>,
+}
 
 impl Run {
     fn with(
         &self,
         (tile, overlap, flips, offset, window): OptionsTuple,
     ) -> lungaug::Result<MutexGuard<'_, Predictor<'static>>> {
-        let mut predictor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut predictor = self.predictor.lock().unwrap_or_else(PoisonError::into_inner);
         let trained_as = offset.map(ToHu::Offset).or(window.map(ToHu::Window));
         predictor.set_options(PredictOptions { tile, overlap, flips, trained_as })?;
         Ok(predictor)
@@ -65,15 +70,18 @@ impl Run {
 impl Run {
     #[new]
     fn new(py: Python, folder: PathBuf, device: String) -> PyResult<Self> {
-        let device = device.parse().map_err(value_error)?;
-        let open = || Ok(Predictor::owning(models::Run::open(&folder)?, &Hardware::open(device, None)?)?);
-        Ok(Self(Mutex::new(py.detach(open).map_err(workflow_error)?)))
+        let device: Device = device.parse().map_err(value_error)?;
+        let open = || {
+            let (run, hardware) = (models::Run::open(&folder)?, Hardware::open(device)?);
+            Ok(Self { predictor: Mutex::new(Predictor::owning(run, &hardware)?), notice: hardware.notice })
+        };
+        on_own_pool(py, 0, open)?.map_err(workflow_error)
     }
 
     /// Each class's label and name.
     fn classes(&self, py: Python) -> Vec<(u8, String)> {
         py.detach(|| {
-            let predictor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let predictor = self.predictor.lock().unwrap_or_else(PoisonError::into_inner);
             predictor.run().classes.classes.iter().map(|class| (class.label, class.name.clone())).collect()
         })
     }

@@ -26,17 +26,17 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (Self { model, width, batch, size, .. }, hardware) = (&self, self.machine.open()?);
+        let (Self { model, width, batch, size, .. }, hardware) = (&self, self.machine.open(console)?);
         let settings = BenchSettings { model: *model, width: *width, batch: (*batch).into(), size: (*size).into() };
         let seconds = step_seconds(settings, &hardware).map_err(lungaug::Error::from)?;
         let (device, executor, threads) =
             (hardware.device().to_string(), hardware.executor.word(), rayon::current_num_threads());
         let result = json!({
             "model": model, "width": width, "batch": batch, "size": size,
-            "device": device, "executor": executor, "threads": threads, "step_seconds": seconds,
+            "device": device, "executor": executor, "precision": hardware.precision, "threads": threads, "step_seconds": seconds,
         });
         console.result(&result, &[], || {
-            format!("{:.1} ms a step ({executor} executor on {device}, {threads} threads)", 1e3 * seconds)
+            format!("{:.1} ms a step ({} on {device}, {})", 1e3 * seconds, hardware.way(), hardware.name)
         })
     }
 }

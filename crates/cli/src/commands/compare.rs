@@ -108,7 +108,7 @@ impl Compare {
             None => Part::All,
         };
         // The device that the jobs are to use need not be on the host that submits or merges them.
-        let workers = self.machine.workers(self.jobs.map(usize::from), self.slurm || self.merge)?;
+        let workers = self.machine.workers(console, self.jobs.map(usize::from), self.slurm || self.merge)?;
         let destination = self.replace.at(self.output);
         let compared =
             lungaug::compare(study, &settings, &part, &workers, &destination, &|progress| console.follow(progress))?;

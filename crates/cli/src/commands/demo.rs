@@ -21,9 +21,10 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let demo = lungaug::demo(&self.replace.at(self.output), self.seconds, &self.machine.open()?, &|progress| {
-            console.follow(progress)
-        })?;
+        let demo =
+            lungaug::demo(&self.replace.at(self.output), self.seconds, &self.machine.open(console)?, &|progress| {
+                console.follow(progress)
+            })?;
         console.result(&demo, &demo.evaluation.warnings, || {
             let pictures: String = demo
                 .pictures

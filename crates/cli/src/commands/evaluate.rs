@@ -93,7 +93,7 @@ impl Evaluate {
         };
         let evaluation = match (self.run.zip(self.dataset), <[PathBuf; 2]>::try_from(self.maps)) {
             (Some((run, dataset)), _) => {
-                let hardware = self.machine.open()?;
+                let hardware = self.machine.open(console)?;
                 lungaug::evaluate(&run, &dataset, options, adjust, &hardware, &|progress| console.follow(progress))?
             }
             (None, maps) => {

@@ -40,7 +40,7 @@ impl Lungs {
             ..Subjects::default()
         };
         self.images.adjust(&mut subjects.reading);
-        let (hardware, destination) = (self.machine.open()?, self.replace.at(self.output));
+        let (hardware, destination) = (self.machine.open(console)?, self.replace.at(self.output));
         let outcome = lungaug::lungs(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;
         let Outcome { results, files } = &outcome;
         console.result(&outcome, results.warnings(), || match results {

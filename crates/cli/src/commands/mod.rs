@@ -3,6 +3,7 @@ mod bench;
 mod compare;
 mod convert;
 mod demo;
+mod doctor;
 mod evaluate;
 mod inspect;
 mod list;
@@ -31,6 +32,7 @@ pub enum Command {
     Quantify(quantify::Quantify),
     Compare(compare::Compare),
     Bench(bench::Bench),
+    Doctor(doctor::Doctor),
 }
 
 impl Command {
@@ -49,6 +51,7 @@ impl Command {
             Self::Lungs(command) => command.run(console),
             Self::Quantify(command) => command.run(console),
             Self::Compare(command) => command.run(console, program),
+            Self::Doctor(command) => command.run(console),
             Self::Bench(command) => command.run(console),
         }
     }

@@ -35,7 +35,7 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (destination, hardware) = (self.replace.at(self.output), self.machine.open()?);
+        let (destination, hardware) = (self.replace.at(self.output), self.machine.open(console)?);
         let (model, predict) = (Some(self.run), self.predict.options());
         let mut subjects = Subjects { input: self.input, model, predict, lungs: self.lungs, ..Subjects::default() };
         self.images.adjust(&mut subjects.reading);

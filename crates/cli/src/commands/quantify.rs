@@ -50,8 +50,9 @@ impl Quantify {
             self;
         let reading = Reading { disease, ..reading.reading() };
         let subjects = Subjects { input, model, predict: predict.options(), labels, lungs, background, reading };
-        let outcome =
-            lungaug::quantify(&subjects, &machine.open()?, &replace.at(output), &|progress| console.follow(progress))?;
+        let outcome = lungaug::quantify(&subjects, &machine.open(console)?, &replace.at(output), &|progress| {
+            console.follow(progress)
+        })?;
         console.result(&outcome, outcome.results.warnings(), || {
             let figures = match &outcome.results {
                 Results::One(summary) => {

@@ -54,7 +54,8 @@ impl Train {
     }
 
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (settings, hardware, destination) = (self.settings()?, self.machine.open()?, self.replace.at(self.output));
+        let (settings, hardware, destination) =
+            (self.settings()?, self.machine.open(console)?, self.replace.at(self.output));
         let train = if self.resume { lungaug::resume } else { lungaug::train };
         let training = train(&self.dataset, &settings, &hardware, &destination, &|progress| console.follow(progress))?;
         console.result(&training, &training.warnings, || {

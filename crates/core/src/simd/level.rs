@@ -7,15 +7,21 @@ thread_local! {
     static OVERRIDE: Cell<Option<Level>> = const { Cell::new(None) };
 }
 
-static CHOSEN: LazyLock<Level> = LazyLock::new(|| {
-    let wanted = std::env::var("LUNGAUG_SIMD").unwrap_or_default();
-    levels().into_iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted)).map_or_else(Level::new, |found| found.1)
+static CHOSEN: LazyLock<(&str, Level)> = LazyLock::new(|| {
+    let (wanted, all) = (std::env::var("LUNGAUG_SIMD").unwrap_or_default(), levels());
+    let named = all.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted));
+    named.or(all.first()).copied().unwrap_or(("portable", Level::new()))
 });
 
 /// The instruction set in use: the best that the processor has, unless `LUNGAUG_SIMD` names another of [`levels`].
 #[inline]
 pub fn level() -> Level {
-    OVERRIDE.get().unwrap_or_else(|| *CHOSEN)
+    OVERRIDE.get().unwrap_or_else(|| CHOSEN.1)
+}
+
+/// The name of the instruction set that the process uses.
+pub fn level_name() -> &'static str {
+    CHOSEN.0
 }
 
 /// Every instruction set that this processor can run, by name, the best first.

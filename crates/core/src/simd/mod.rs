@@ -11,7 +11,7 @@ mod math;
 use bytemuck::{Pod, Zeroable};
 pub use fearless_simd::Level;
 pub use fearless_simd::prelude::*;
-pub use level::{level, levels, with_level};
+pub use level::{level, level_name, levels, with_level};
 pub use math::{exp2, log2};
 
 /// The lanes of a [`Vector`].

@@ -21,10 +21,16 @@ use store::{Layout, Tally};
 use tiles::Tiling;
 
 use crate::features::Features;
-use crate::{Filters, Input, Kernel, Sink, Write};
+use crate::{Input, Kernel, Sink, Write};
 
 /// The zero padding above and to the left.
 const MARGIN: usize = 1;
+
+/// A convolution's filters, in PyTorch's layout.
+pub struct Filters<'a> {
+    pub kernel: Kernel,
+    pub weights: &'a [f32],
+}
 
 /// The memory that the passes reuse.
 #[derive(Default)]

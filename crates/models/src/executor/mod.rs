@@ -1,5 +1,7 @@
 //! Two ways to run one graph. To candle, both are a function of one flat tensor of parameters.
 
+#[cfg(any(test, feature = "cuda"))]
+pub mod gpu;
 mod plain;
 #[cfg(test)]
 mod reference;
@@ -41,6 +43,7 @@ pub struct Inference {
     pub loss: Option<f32>,
 }
 
+/// The plain executor, or the CPU's tuned one.
 pub fn new(kind: ExecutorKind, graph: &Graph) -> Box<dyn Executor> {
     match kind {
         ExecutorKind::Tuned => Box::new(tuned::Tuned::new(graph.clone())),

@@ -16,7 +16,7 @@ impl Executor for Plain {
         let (logits, measured) = self.logits(&parameters, None, batch)?;
         let [means, variances] = measured.map(|parts| Tensor::cat(&parts, 0)?.to_vec1::<f32>());
         let moments = means?.into_iter().zip(variances?).map(|(mean, variance)| ChannelMoments { mean, variance });
-        let loss = loss_of(&logits, batch, loss)?;
+        let loss = loss_of(&logits, &batch.targets, batch.extent.width, loss)?;
         // A gradient holds on to its graph, and so would everything computed from it.
         let gradient = loss.backward()?.remove(&parameters).expect("the loss depends on the parameters").detach();
         Ok(Lesson { loss: loss.to_scalar()?, gradient, moments: moments.collect() })
@@ -30,7 +30,8 @@ impl Executor for Plain {
         loss: Option<Loss>,
     ) -> Result<Inference> {
         let (logits, _) = self.logits(parameters, Some(moments), batch)?;
-        let loss = loss.map(|loss| loss_of(&logits, batch, loss)?.to_scalar()).transpose()?;
+        let loss =
+            loss.map(|loss| loss_of(&logits, &batch.targets, batch.extent.width, loss)?.to_scalar()).transpose()?;
         Ok(Inference { logits: logits.flatten_all()?.to_vec1()?, loss })
     }
 }
@@ -130,15 +131,16 @@ fn deconvolve(map: &Tensor, weights: &Tensor, to: Extent) -> Result<Tensor> {
     large.narrow(2, 0, to.height)?.narrow(3, 0, to.width)?.broadcast_add(&biases)
 }
 
-fn loss_of(logits: &Tensor, batch: &Batch, loss: Loss) -> Result<Tensor> {
+/// The loss of logits by output and pixel. Sums go along rows of `width` first, which keeps each short.
+pub(super) fn loss_of(logits: &Tensor, targets: &[f32], width: usize, loss: Loss) -> Result<Tensor> {
     let outputs = logits.dim(0)?;
     let logits = if outputs == 1 { Tensor::cat(&[&logits.zeros_like()?, logits], 0)? } else { logits.clone() };
-    let targets = Tensor::from_slice(&batch.targets, logits.shape(), logits.device())?;
+    let targets = Tensor::from_slice(targets, logits.shape(), logits.device())?;
     let shifted = logits.broadcast_sub(&logits.detach().max_keepdim(0)?)?;
     let log_probabilities = shifted.broadcast_sub(&shifted.exp()?.sum_keepdim(0)?.log()?)?;
     let probabilities = log_probabilities.exp()?.broadcast_mul(&targets.sum_keepdim(0)?)?;
 
-    let by_class = |values: Tensor| values.reshape((outputs.max(2), (), batch.extent.width))?.sum(2)?.sum(1);
+    let by_class = |values: Tensor| values.reshape((outputs.max(2), (), width))?.sum(2)?.sum(1);
     let sizes = by_class(targets.clone())?;
     let entropy = (by_class((&targets * log_probabilities)?)?.sum_all()?.neg()? / sizes.sum_all()?.maximum(1.0f32)?)?;
     let overlaps = by_class((&probabilities * &targets)?)?;

@@ -1,14 +1,14 @@
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Device, Tensor};
 use lungaug_core::simd::{levels, with_level};
 use lungaug_core::{Normals, Seed};
 use lungaug_kernels::Loss;
 use rayon::prelude::*;
 
 use super::reference::{self, Reference};
-use super::{Executor, Lesson, new};
+use super::{Executor, Lesson, gpu, new};
 use crate::NetworkKind::{FusionNet, Unet};
 use crate::batch::{Batch, checked_extent};
-use crate::network::{Graph, Op, Weights};
+use crate::network::{Graph, Weights};
 use crate::{Architecture, ExecutorKind, NetworkKind};
 
 const LOSS: Loss = Loss { cross_entropy: 0.7, dice: 1.3 };
@@ -48,7 +48,7 @@ impl Case {
         executor.learn(&parameters, &self.batch, LOSS).unwrap().gradient.to_vec1().unwrap()
     }
 
-    /// The plain executor, and the tuned one at every SIMD level.
+    /// The tuned executor at every SIMD level, and the plain one.
     fn executors(&self) -> Vec<(&'static str, Box<dyn Executor>)> {
         let tuned = levels()
             .into_iter()
@@ -56,13 +56,10 @@ impl Case {
         tuned.chain([("plain", new(ExecutorKind::Plain, &self.graph))]).collect()
     }
 
-    fn tensors(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let places = self.graph.nodes.iter().flat_map(|node| match &node.op {
-            Op::Unit(unit) => vec![unit.filters.clone(), unit.norm.clone()],
-            Op::Up { weights, .. } => vec![weights.clone()],
-            Op::Pool | Op::Sum => Vec::new(),
-        });
-        places.chain([self.graph.head.clone()])
+    /// Those, and the GPU's backend on plain loops, which are too slow for a large case.
+    fn all_executors(&self) -> Vec<(&'static str, Box<dyn Executor>)> {
+        let on_loops = gpu::new(self.graph.clone(), gpu::loops::Loops, Device::Cpu, DType::F32);
+        self.executors().into_iter().chain([("gpu", on_loops)]).collect()
     }
 }
 
@@ -94,7 +91,7 @@ fn outputs_agree_with_the_f64_reference() {
         let logits = reference.logits(case.network, &case.batch);
         let loss = reference::loss(&logits, &case.batch.targets, LOSS);
         let parameters = Tensor::new(case.parameters.as_slice(), &Device::Cpu).unwrap();
-        for (name, mut executor) in case.executors() {
+        for (name, mut executor) in case.all_executors() {
             let Lesson { loss: value, moments, .. } = executor.learn(&parameters, &case.batch, LOSS).unwrap();
             assert_close(
                 &format!("{name} moments"),
@@ -119,10 +116,10 @@ fn gradients_agree_with_differences_of_the_f64_reference() {
                 .chain((0..14).map(|_| tensor.start + draws.below(tensor.len())))
                 .collect()
         };
-        let probed: Vec<Vec<usize>> = case.tensors().map(&mut probes).collect();
+        let probed: Vec<Vec<usize>> = case.graph.tensors().map(&mut probes).collect();
         let slope = |&index: &usize| (case.reference_loss(index, 1e-7) - case.reference_loss(index, -1e-7)) / 2e-7;
         let expected: Vec<Vec<f64>> = probed.iter().map(|indices| indices.par_iter().map(slope).collect()).collect();
-        for (name, mut executor) in case.executors() {
+        for (name, mut executor) in case.all_executors() {
             let gradient = case.gradient(executor.as_mut());
             for (tensor, (indices, expected)) in probed.iter().zip(&expected).enumerate() {
                 assert_close(
@@ -153,7 +150,7 @@ fn every_parameter_gets_the_same_gradient_from_both_executors() {
         for (name, gradient) in &gradients {
             assert!(gradient.iter().all(|value| value.is_normal()), "{name} leaves a parameter without a gradient");
             // A value within rounding of 0 can fall on either side of a ReLU, so whole tensors are compared.
-            for tensor in case.tensors() {
+            for tensor in case.graph.tensors() {
                 let pairs = gradient[tensor.clone()].iter().zip(&plain[tensor.clone()]);
                 let (error, size) =
                     pairs.fold((0.0, 0.0), |(error, size), (&a, b)| (error + (f64::from(a) - b).powi(2), size + b * b));

@@ -2,7 +2,7 @@
 //! allocate and keep every intermediate.
 
 use candle_core::{Result, Tensor};
-use lungaug_kernels::{Backend, ChannelMoments, Cpu, Loss};
+use lungaug_kernels::{ChannelMoments, Cpu, Loss};
 
 use super::walk::Walk;
 use super::{Executor, Inference, Lesson};
@@ -24,13 +24,12 @@ impl Tuned {
 impl Executor for Tuned {
     fn learn(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<Lesson> {
         let gradient = self.gradient.take().map_or_else(|| parameters.zeros_like(), Ok)?;
-        let (walk, mut value) = (&mut self.walk, 0.0);
+        let (walk, mut learnt) = (&mut self.walk, Ok(Default::default()));
         in_place::change(&gradient, parameters, |gradient, parameters| {
-            walk.forward(parameters, None, batch);
-            value = walk.backend.loss(loss, &batch.targets);
-            walk.backward(parameters, batch, gradient);
+            learnt = walk.learn(parameters, batch, loss, gradient)
         })?;
-        Ok(Lesson { loss: value, gradient: self.gradient.insert(gradient).clone(), moments: walk.moments.clone() })
+        let Ok((loss, moments)) = learnt;
+        Ok(Lesson { loss, gradient: self.gradient.insert(gradient).clone(), moments })
     }
 
     fn infer(
@@ -40,10 +39,7 @@ impl Executor for Tuned {
         batch: &Batch,
         loss: Option<Loss>,
     ) -> Result<Inference> {
-        let walk = &mut self.walk;
-        in_place::read(parameters, |parameters| {
-            walk.forward(parameters, Some(moments), batch);
-            Inference { logits: walk.backend.logits(), loss: loss.map(|loss| walk.backend.loss(loss, &batch.targets)) }
-        })
+        let Ok(inference) = in_place::read(parameters, |parameters| self.walk.infer(parameters, moments, batch, loss))?;
+        Ok(inference)
     }
 }

@@ -1,21 +1,21 @@
 //! Forward and back through a graph, on any [`Backend`], in buffers that last from step to step.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use lungaug_kernels::{Backend, ChannelMoments, Filters, Input, Sink, Write};
+use lungaug_kernels::{Backend, ChannelMoments, Done, Input, Loss, Sink, Weights, Write};
 
+use super::Inference;
 use crate::batch::Batch;
 use crate::network::{Graph, Node, Op};
 
 pub struct Walk<B: Backend> {
     graph: Graph,
-    pub backend: B,
+    backend: B,
     /// Each node's output and its gradient, for as long as they are needed.
     maps: Vec<Option<B::Map>>,
     gradients: Vec<Option<B::Map>>,
     spare: Spare<B::Map>,
-    /// The moments of the last training batch.
-    pub moments: Vec<ChannelMoments>,
 }
 
 /// Maps that are done with, by level and channels. The last one in is the first out, since the cache still holds it.
@@ -42,36 +42,60 @@ fn inputs<'a, M>(graph: &Graph, maps: &'a [Option<M>], node: &Node) -> Vec<Input
     node.inputs.iter().map(input).collect()
 }
 
+fn at<'a, F: ?Sized>(flat: &'a F, place: &Range<usize>) -> Weights<'a, F> {
+    Weights { flat, place: place.clone() }
+}
+
 impl<B: Backend> Walk<B> {
     pub fn new(graph: Graph, backend: B) -> Self {
         let [maps, gradients] = [(); 2].map(|()| graph.nodes.iter().map(|_| None).collect());
-        let moments = vec![ChannelMoments::default(); graph.moment_count()];
-        Self { graph, backend, maps, gradients, spare: Spare(HashMap::new()), moments }
+        Self { graph, backend, maps, gradients, spare: Spare(HashMap::new()) }
     }
 
-    /// Leaves the logits in the backend. Batch norm uses the `fixed` moments. Without them it measures the batch's, and
-    /// the maps are kept for [`backward`](Self::backward).
-    pub fn forward(&mut self, parameters: &[f32], fixed: Option<&[ChannelMoments]>, batch: &Batch) {
-        let Self { graph, backend, maps, spare, moments, .. } = self;
+    /// Writes the parameters' gradient, and gives the loss and the batch's moments.
+    pub fn learn(
+        &mut self,
+        parameters: &B::Flat,
+        batch: &Batch,
+        loss: Loss,
+        gradient: &mut B::Flat,
+    ) -> Done<B, (f32, Vec<ChannelMoments>)> {
+        self.forward(parameters, None, batch)?;
+        let value = self.backend.loss(loss, &batch.targets)?;
+        self.backward(parameters, batch, gradient)?;
+        Ok((value, self.backend.take_moments()?))
+    }
+
+    pub fn infer(
+        &mut self,
+        parameters: &B::Flat,
+        moments: &[ChannelMoments],
+        batch: &Batch,
+        loss: Option<Loss>,
+    ) -> Done<B, Inference> {
+        self.forward(parameters, Some(moments), batch)?;
+        let logits = self.backend.logits()?;
+        Ok(Inference { logits, loss: loss.map(|loss| self.backend.loss(loss, &batch.targets)).transpose()? })
+    }
+
+    /// Leaves the logits in the backend. Without `fixed` moments, the maps are kept for the way back.
+    fn forward(&mut self, parameters: &B::Flat, fixed: Option<&[ChannelMoments]>, batch: &Batch) -> Done<B> {
+        let Self { graph, backend, maps, spare, .. } = self;
         graph.nodes.iter().zip(&mut *maps).for_each(|(node, map)| spare.give(node, map.take()));
         for (index, node) in graph.nodes.iter().enumerate() {
             let (mut out, inputs) = (spare.take(backend, node, batch), inputs(graph, maps, node));
             match &node.op {
-                Op::Pool => backend.pool(inputs[0].map, &mut out),
-                Op::Sum => backend.sum([inputs[0].map, inputs[1].map], &mut out),
-                Op::Up { weights, .. } => backend.deconvolve(inputs[0].map, &parameters[weights.clone()], &mut out),
+                Op::Pool => backend.pool(inputs[0].map, &mut out)?,
+                Op::Sum => backend.sum([inputs[0].map, inputs[1].map], &mut out)?,
+                Op::Up { weights, .. } => backend.deconvolve(inputs[0].map, at(parameters, weights), &mut out)?,
                 Op::Unit(unit) => {
-                    let filters = Filters { kernel: graph.kernel, weights: &parameters[unit.filters.clone()] };
                     if inputs.is_empty() {
-                        backend.stem(&batch.images, filters, &mut out);
+                        backend.stem(&batch.images, graph.kernel, at(parameters, &unit.filters), &mut out)?;
                     } else {
-                        backend.convolve(&inputs, filters, &mut out);
+                        backend.convolve(&inputs, graph.kernel, at(parameters, &unit.filters), &mut out)?;
                     }
-                    if fixed.is_none() {
-                        backend.moments(&out, &mut moments[unit.moments.clone()]);
-                    }
-                    let moments = &fixed.unwrap_or(moments)[unit.moments.clone()];
-                    backend.activate(&mut out, moments, &parameters[unit.norm.clone()]);
+                    let moments = fixed.map(|moments| &moments[unit.moments.clone()]);
+                    backend.activate(&mut out, moments, at(parameters, &unit.norm))?;
                 }
             }
             maps[index] = Some(out);
@@ -81,26 +105,25 @@ impl<B: Backend> Walk<B> {
                 }
             }
         }
-        backend.head(live(&maps[maps.len() - 1]), &parameters[graph.head.clone()]);
+        backend.head(live(&maps[maps.len() - 1]), at(parameters, &graph.head))
     }
 
-    /// The parameters' gradient, once the backend has taken the loss of a forward pass on the batch's own moments.
-    pub fn backward(&mut self, parameters: &[f32], batch: &Batch, result: &mut [f32]) {
-        let Self { graph, backend, maps, gradients, spare, .. } = self;
+    fn backward(&mut self, parameters: &B::Flat, batch: &Batch, result: &mut B::Flat) -> Done<B> {
+        let Self { graph, backend, maps, gradients, spare } = self;
         let last = maps.len() - 1;
         let gradient = gradients[last].insert(spare.take(backend, &graph.nodes[last], batch));
         let sink = Sink { map: live(&maps[last]), gradient, write: Write::Replace, completes_activation: true };
-        backend.head_gradient(&parameters[graph.head.clone()], sink, &mut result[graph.head.clone()]);
+        backend.head_gradient(at(parameters, &graph.head), sink, result)?;
 
         for (index, node) in graph.nodes.iter().enumerate().rev() {
             let mut gradient = gradients[index].take().expect("a later node reads each node");
             if let Op::Unit(unit) = &node.op {
-                backend.activation_gradient(live(&maps[index]), &mut gradient, &mut result[unit.norm.clone()]);
-                let (inputs, result) = (inputs(graph, maps, node), &mut result[unit.filters.clone()]);
+                backend.activation_gradient(live(&maps[index]), &mut gradient, at(parameters, &unit.norm), result)?;
+                let (inputs, result) = (inputs(graph, maps, node), (&mut *result, unit.filters.clone()));
                 if inputs.is_empty() {
-                    backend.stem_gradient(&batch.images, &gradient, graph.kernel, result);
+                    backend.stem_gradient(&batch.images, &gradient, graph.kernel, result)?;
                 } else {
-                    backend.weight_gradient(&inputs, &gradient, graph.kernel, result);
+                    backend.weight_gradient(&inputs, &gradient, graph.kernel, result)?;
                 }
             }
             spare.give(node, maps[index].take());
@@ -116,21 +139,20 @@ impl<B: Backend> Walk<B> {
                         && graph.readers(input).next() == Some(index),
                 };
                 match &node.op {
-                    Op::Pool => backend.pool_gradient(&gradient, sink),
-                    Op::Sum => backend.sum_gradient(&gradient, sink),
+                    Op::Pool => backend.pool_gradient(&gradient, sink)?,
+                    Op::Sum => backend.sum_gradient(&gradient, sink)?,
                     Op::Up { weights, .. } => {
-                        let result = &mut result[weights.clone()];
-                        backend.deconvolution_gradient(&gradient, &parameters[weights.clone()], sink, result);
+                        backend.deconvolution_gradient(&gradient, at(parameters, weights), sink, result)?
                     }
                     Op::Unit(unit) => {
-                        let filters = Filters { kernel: graph.kernel, weights: &parameters[unit.filters.clone()] };
-                        let channels = first..first + source.channels;
-                        backend.input_gradient(&gradient, filters, channels, source.level > node.level, sink);
+                        let (filters, upsampled) = (at(parameters, &unit.filters), source.level > node.level);
+                        backend.input_gradient(&gradient, graph.kernel, filters, first, upsampled, sink)?;
                     }
                 }
                 first += source.channels;
             }
             spare.give(node, Some(gradient));
         }
+        Ok(())
     }
 }

@@ -65,6 +65,16 @@ impl Graph {
         self.nodes.iter().filter_map(|node| if let Op::Unit(unit) = &node.op { Some((node, unit)) } else { None })
     }
 
+    /// The places of its groups of parameters.
+    pub fn tensors(&self) -> impl Iterator<Item = Range<usize>> {
+        let places = self.nodes.iter().flat_map(|node| match &node.op {
+            Op::Unit(unit) => vec![unit.filters.clone(), unit.norm.clone()],
+            Op::Up { weights, .. } => vec![weights.clone()],
+            Op::Pool | Op::Sum => Vec::new(),
+        });
+        places.chain([self.head.clone()])
+    }
+
     pub fn parameter_count(&self) -> usize {
         self.head.end
     }
@@ -95,7 +105,7 @@ impl Graph {
         self.nodes.len() - 1
     }
 
-    pub(super) fn unit(&mut self, name: String, inputs: &[usize], channels: usize) -> usize {
+    pub fn unit(&mut self, name: String, inputs: &[usize], channels: usize) -> usize {
         let joined: usize = inputs.iter().map(|&input| self.nodes[input].channels).sum();
         let (filters, norm) = (self.reserve(channels * joined.max(1) * self.kernel.taps()), self.reserve(2 * channels));
         let moments = self.moment_count()..self.moment_count() + channels;
@@ -103,20 +113,20 @@ impl Graph {
         self.push(Op::Unit(Unit { name, filters, norm, moments }), inputs, channels, level)
     }
 
-    pub(super) fn pool(&mut self, input: usize) -> usize {
+    pub fn pool(&mut self, input: usize) -> usize {
         self.push(Op::Pool, &[input], self.nodes[input].channels, self.nodes[input].level + 1)
     }
 
-    pub(super) fn sum(&mut self, terms: [usize; 2]) -> usize {
+    pub fn sum(&mut self, terms: [usize; 2]) -> usize {
         self.push(Op::Sum, &terms, self.nodes[terms[0]].channels, self.nodes[terms[0]].level)
     }
 
-    pub(super) fn up(&mut self, name: String, input: usize, channels: usize) -> usize {
+    pub fn up(&mut self, name: String, input: usize, channels: usize) -> usize {
         let weights = self.reserve((self.nodes[input].channels * UP_SIDE * UP_SIDE + 1) * channels);
         self.push(Op::Up { name, weights }, &[input], channels, self.nodes[input].level - 1)
     }
 
-    pub(super) fn with_head(mut self, outputs: usize) -> Self {
+    pub fn with_head(mut self, outputs: usize) -> Self {
         Self { head: self.reserve(outputs * (self.features() + 1)), outputs, ..self }
     }
 }

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use tiling::{Axis, Tile};
 
 use crate::batch::{Batch, checked_extent, most_likely, probabilities};
-use crate::executor::{self, Executor};
+use crate::executor::Executor;
 use crate::preprocessing::Conversion;
 use crate::{Error, Hardware, Result, Run};
 
@@ -53,7 +53,7 @@ impl<'r> Predictor<'r> {
 
     fn of(run: Cow<'r, Run>, hardware: &Hardware) -> Result<Self> {
         let parameters = Tensor::new(run.weights().parameters.as_slice(), &hardware.device)?;
-        let executor = executor::new(hardware.executor, &run.network.graph()?);
+        let executor = hardware.executor(&run.network.graph()?)?;
         Ok(Self { run, options: PredictOptions::default(), parameters, executor })
     }
 

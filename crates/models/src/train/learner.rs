@@ -2,7 +2,7 @@ use lungaug_kernels::{ChannelMoments, Loss};
 use serde::{Deserialize, Serialize};
 
 use crate::batch::Batch;
-use crate::executor::{self, Executor, Inference};
+use crate::executor::{Executor, Inference};
 use crate::network::{Graph, Weights};
 use crate::optimiser::Optimiser;
 use crate::{Hardware, Recipe, Result};
@@ -47,7 +47,7 @@ impl Learner {
     pub fn new(graph: Graph, state: LearnerState, recipe: &Recipe, hardware: &Hardware) -> Result<Self> {
         let LearnerState { steps, averaged, weights: Weights { parameters, moments }, memory, average } = state;
         let optimiser = Optimiser::new(recipe.optimiser, recipe.weight_decay, parameters, &memory, &hardware.device)?;
-        let executor = executor::new(hardware.executor, &graph);
+        let executor = hardware.executor(&graph)?;
         Ok(Self { graph, executor, optimiser, moments, loss: recipe.loss.into(), steps, averaged, average })
     }
 

@@ -69,6 +69,7 @@ class Run:
     def __init__(self, folder: str | PathLike[str], *, device: str = "auto") -> None:
         self._native = _native.Run(folder, device)
         self.classes = dict(self._native.classes())
+        _warn([self._native.notice] if self._native.notice else [], 2)
 
     def predict(
         self, image: Any, *, spacing: Any = None, lungs: Any = None, threads: int | None = None, **options: Any
