@@ -90,7 +90,7 @@ impl Hardware {
             (Device::Cpu, _) => {
                 return Ok(vec![first; count.unwrap_or(rayon::current_num_threads() / THREADS_A_RUN).max(1)]);
             }
-            (named, Device::Cuda(Some(_))) => vec![named],
+            (own, wished) if wished == own || count == Some(1) => vec![own],
             _ => Self::gpus(),
         };
         // Each gets a stream of its own, even where they share a GPU.

@@ -36,10 +36,9 @@ fn choose<Ranked, A: Copy>(
 ) -> Result<Choice> {
     let (mut ranked, mut count) = ([const { MaybeUninit::<Ranked>::zeroed() }; MOST_ALGORITHMS], 0);
     check(rank(MOST_ALGORITHMS as c_int, &raw mut count, ranked.as_mut_ptr().cast()))?;
-    // SAFETY: cuDNN has written this many, and zero is valid for each of their fields.
-    for (algorithm, status) in
-        ranked.into_iter().take(count as usize).map(|entry| algorithm(unsafe { entry.assume_init() }))
-    {
+    for entry in ranked.into_iter().take(count as usize) {
+        // SAFETY: cuDNN has written this many, and zero is valid for each of their fields.
+        let (algorithm, status) = algorithm(unsafe { entry.assume_init() });
         let mut bytes = 0;
         if check(status).and_then(|()| check(size(algorithm, &raw mut bytes))).is_ok() && bytes <= MOST_WORKSPACE {
             return Ok(Choice(tag(algorithm), bytes));
