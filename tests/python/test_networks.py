@@ -53,7 +53,9 @@ def test_the_training_curve_follows_pytorch_for_50_steps(network, training_set, 
     np.testing.assert_allclose(curve, expected, rtol=0.02)
 
 
-@pytest.mark.parametrize(("network", "tile", "overlap"), [("unet", None, None), ("fusionnet", 20, 0), ("fusionnet", 20, 0.5)])
+@pytest.mark.parametrize(
+    ("network", "tile", "overlap"), [("unet", None, None), ("fusionnet", 20, 0), ("fusionnet", 20, 0.5)]
+)
 @pytest.mark.parametrize("flips", [False, True])
 def test_probabilities_agree_with_pytorch(network, tile, overlap, flips, training_set, command, tmp_path):
     command("train", "index.csv", *RECIPES[network], "--steps=10", "-o", "run")

@@ -73,7 +73,9 @@ class Session:
                 self.rows.append((name, f"{run['steps']} steps in 12 s, validation F1 {run['kept']['val_f1']:.2f}"))
 
     def time_ours(self, case: str, executor: str) -> float | None:
-        flags = [f"--{key}={value}" for key, value in zip(["model", "width", "batch", "size"], case.split(":"), strict=True)]
+        flags = [
+            f"--{key}={value}" for key, value in zip(["model", "width", "batch", "size"], case.split(":"), strict=True)
+        ]
         name = f"{case}, {executor}"
         if not (timed := self.lungaug(name, ["bench", *flags, f"--executor={executor}"], 20)):
             return None

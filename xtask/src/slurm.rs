@@ -10,7 +10,7 @@ use xshell::{Shell, cmd};
 use crate::checks::binary;
 
 const PATIENCE: Duration = Duration::from_secs(240);
-const STUDY: &str = "cohort -a identity -a dwt+flip --seeds 2 --steps 400 --set width=4 --set batch=2";
+const STUDY: &str = "cohort -a identity -a dwt+flip --seeds 2 --steps 1500 --set width=4 --set batch=2";
 
 /// The daemons, which end with it.
 struct Cluster(Vec<Child>);

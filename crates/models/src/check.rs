@@ -14,6 +14,8 @@ use crate::{Architecture, ExecutorKind, Hardware, NetworkKind, OptimiserKind, Pr
 const CHANNELS: usize = 16;
 const EXTENT: Extent = Extent { batch: 3, height: 19, width: 22, channels: 1 };
 const LOSS: Loss = Loss { cross_entropy: 1.0, dice: 1.0 };
+const MOST_SHALLOW_UNITS: usize = 2;
+const DEEP_OFFSET: f32 = 3.0;
 
 /// How far one operation is from the CPU's, as the root of the squared error over that of the squared values.
 #[derive(Clone, Debug, Serialize)]
@@ -88,7 +90,11 @@ fn observe(graph: &Graph, mut executor: Box<dyn Executor>, device: &candle_core:
     for (pixel, value) in batch.images.iter().enumerate() {
         batch.targets[((value + 1.5) as usize).min(classes - 1) * pixels + pixel] = 1.0;
     }
-    let weights = Weights::initial(graph, Seed::new(2));
+    let mut weights = Weights::initial(graph, Seed::new(2));
+    // Through many layers, the values that rounding moves across a ReLU would swamp a fault, so few are left near one.
+    for (node, unit) in graph.units().filter(|_| graph.units().count() > MOST_SHALLOW_UNITS) {
+        weights.parameters[unit.norm.clone()][node.channels..].fill(DEEP_OFFSET);
+    }
     let mut optimiser = Optimiser::new(OptimiserKind::AdamW, 0.1, weights.parameters.clone(), &[], device)?;
     let lesson = executor.learn(&optimiser.parameters()?, &batch, LOSS)?;
     let logits = executor.infer(&optimiser.parameters()?, &lesson.moments, &batch, None)?.logits;
@@ -120,7 +126,7 @@ fn check(
     precision: Precision,
 ) -> Check {
     // Rounding moves a few values across a ReLU, which a gradient feels far more than an output does.
-    let most = if precision == Precision::Bf16 { [0.05, 0.3] } else { [1e-3, 0.02] };
+    let most = if precision == Precision::Bf16 { [0.03, 0.2] } else { [1e-3, 0.02] };
     let errors = found.and_then(|found| {
         let cpu = Hardware::cpu(against);
         let expected = observe(graph, cpu.executor(graph)?, &cpu.device)?;
@@ -143,10 +149,14 @@ impl Hardware {
         operations().into_iter().map(|(name, graph)| self.check_one(name, &graph)).collect()
     }
 
-    /// Why a small network of either kind comes out wrong, if one does.
+    /// Why one layer or a small network of either kind comes out wrong, if one does.
     pub(crate) fn quick_check(&self) -> Option<String> {
-        let failed =
-            networks().into_iter().map(|(name, graph)| self.check_one(name, &graph)).find(|check| !check.passed)?;
+        let failed = operations()
+            .into_iter()
+            .take(1)
+            .chain(networks())
+            .map(|(name, graph)| self.check_one(name, &graph))
+            .find(|check| !check.passed)?;
         Some(failed.failure.unwrap_or_else(|| format!("its {} differs from the CPU's", failed.operation)))
     }
 

@@ -91,7 +91,9 @@ class Run:
     def _predict(
         self, scan: _Scan, with_probabilities: bool, threads: int | None, options: Mapping[str, Any]
     ) -> tuple[NDArray[np.uint8], list[NDArray[np.float32]]]:
-        labels, planes, doubts = self._native.predict(scan.native, _options(**options), with_probabilities, threads or 0)
+        labels, planes, doubts = self._native.predict(
+            scan.native, _options(**options), with_probabilities, threads or 0
+        )
         _warn(doubts, 3)
         return labels.reshape(scan.shape), [plane.reshape(scan.shape) for plane in planes]
 

@@ -11,7 +11,9 @@ use super::prepare::Prepared;
 use crate::Result;
 use crate::workflow::preview::tile;
 
-const SAMPLES: usize = 4;
+const SLICES: usize = 4;
+/// An ROI shows one class, so it takes more to show all.
+const ROIS: usize = 12;
 
 pub fn page(
     folder: &Path,
@@ -55,7 +57,7 @@ pub fn page(
 /// Evenly spaced validation slices, with their labels and with the prediction.
 fn samples(run: &Run, slices: &SliceSet, hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
     let run = run.at_own_resolution();
-    let (mut predictor, count) = (Predictor::new(&run, hardware)?, SAMPLES.min(slices.len()));
+    let (mut predictor, count) = (Predictor::new(&run, hardware)?, run.tile.map_or(SLICES, |_| ROIS).min(slices.len()));
     let (classes, indices) = (&run.classes.classes, run.classes.indices());
     let of_class = |label: u8| classes.get(usize::from(indices[usize::from(label)])).map_or(label, |class| class.label);
     let sample = |number: usize| {
