@@ -160,7 +160,8 @@ def quantify(
     if isinstance(run, str | PathLike):
         run = Run(run)
     meaning = list((scan.names | dict(names or {})).items()), list(disease), background
-    text, mask, found = _native.quantify(scan.native, run and (run._native, settings), meaning, threads or 0)
+    chosen = None if run is None else (run._native, settings)
+    text, mask, found = _native.quantify(scan.native, chosen, meaning, threads or 0)
     summary = json.loads(text)
     _warn([warning["message"] for warning in summary["warnings"]], 2)
     return Quantified(summary, mask.reshape(scan.shape), None if found is None else found.reshape(scan.shape))
