@@ -18,7 +18,7 @@ struct Tier {
 
 const TIERS: [Tier; 3] = [
     Tier { least_work: [0.0, 0.0], longer_side: 144.0, crop: 56, batch: 10, width: 16 },
-    Tier { least_work: [400.0, 8000.0], longer_side: 160.0, crop: 64, batch: 8, width: 32 },
+    Tier { least_work: [400.0, 12000.0], longer_side: 224.0, crop: 80, batch: 6, width: 16 },
     Tier { least_work: [4000.0, 30000.0], longer_side: 256.0, crop: 96, batch: 8, width: 32 },
 ];
 /// No label's regions are shrunk to a mean width of fewer pixels than this.
