@@ -18,7 +18,7 @@ CASES = ["fusionnet:32:16:20", "unet:32:3:512"]
 RECIPES = {"U-Net": ["--recipe=auto"], "FusionNet": ["--recipe=bae", "--classes=1,2,3", "--set=roi_size=12"]}
 
 
-class Session:
+class Trial:
     def __init__(self, device: str, seconds: float, folder: str) -> None:
         self.device, self.deadline, self.folder = device, time.monotonic() + seconds, folder
         self.binary = str(SCRIPT.with_name("lungaug-cpu" if device == "cpu" else "lungaug-cuda"))
@@ -103,20 +103,20 @@ def main() -> None:
         return
 
     with tempfile.TemporaryDirectory() as folder:
-        session = Session(args.device, args.seconds, folder)
-        session.doctor()
-        session.train()
+        trial = Trial(args.device, args.seconds, folder)
+        trial.doctor()
+        trial.train()
         tuned = {}
         for case in CASES:
-            tuned[case] = session.time_ours(case, "tuned")
+            tuned[case] = trial.time_ours(case, "tuned")
             for mode in ["bf16", "f32"]:
-                session.time_pytorch(case, mode, tuned[case])
-            session.time_ours(case, "plain")
+                trial.time_pytorch(case, mode, tuned[case])
+            trial.time_ours(case, "plain")
         # Compiling takes longest, so it gets what time is left.
         for case in CASES if args.device == "cuda" else []:
-            session.time_pytorch(case, "compiled", tuned[case])
-    print("", *(f"{name:<38}{result}" for name, result in session.rows), sep="\n")
-    sys.exit(session.has_failed)
+            trial.time_pytorch(case, "compiled", tuned[case])
+    print("", *(f"{name:<38}{result}" for name, result in trial.rows), sep="\n")
+    sys.exit(trial.has_failed)
 
 
 if __name__ == "__main__":
