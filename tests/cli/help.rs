@@ -25,3 +25,19 @@ fn the_binary_lists_the_whole_registry() {
     assert_eq!(names, lungaug::core::registry::all().unwrap().iter().map(|step| step.name).collect::<Vec<_>>());
     assert!(["dct", "dose", "flip", "perlin_mix"].iter().all(|name| names.contains(name)));
 }
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_commands_options_and_choices() {
+    let script = String::from_utf8(Scratch::new().run("completions bash").stdout).unwrap();
+    for (typed, expected) in [("qua", "quantify"), ("train --max", "--max-seconds"), ("bench --model f", "fusionnet")] {
+        let press_tab = format!(
+            r#"{script}
+            COMP_WORDS=(lungaug {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _lungaug lungaug "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"
+            echo "${{COMPREPLY[@]}}""#
+        );
+        let offered = std::process::Command::new("bash").args(["-c", &press_tab]).output().unwrap().stdout;
+        assert_eq!(String::from_utf8(offered).unwrap().trim(), expected);
+    }
+}

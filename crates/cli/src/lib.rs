@@ -2,6 +2,8 @@
 
 mod commands;
 mod console;
+#[cfg(test)]
+mod examples;
 mod options;
 mod recipe_flags;
 

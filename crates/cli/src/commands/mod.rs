@@ -1,6 +1,7 @@
 mod augment;
 mod bench;
 mod compare;
+mod completions;
 mod convert;
 mod demo;
 mod doctor;
@@ -33,6 +34,7 @@ pub enum Command {
     Compare(compare::Compare),
     Bench(bench::Bench),
     Doctor(doctor::Doctor),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -53,6 +55,7 @@ impl Command {
             Self::Compare(command) => command.run(console, program),
             Self::Doctor(command) => command.run(console),
             Self::Bench(command) => command.run(console),
+            Self::Completions(command) => command.run(console),
         }
     }
 }
