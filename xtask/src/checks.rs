@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use xshell::{Shell, cmd};
+use xshell::{PushEnv, Shell, cmd};
 
 use crate::python::Environment;
 use crate::reproduce::{Paper, Profile, Reproduce};
@@ -15,8 +15,20 @@ pub fn binary(shell: &Shell) -> Result<PathBuf> {
         return Ok(std::path::absolute(path)?);
     }
     cmd!(shell, "cargo build {RUST_PACKAGES...} --bin lungaug").run()?;
-    let target = shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-    Ok(shell.current_dir().join(target).join("release/lungaug"))
+    Ok(target_folder(shell).join("release/lungaug"))
+}
+
+/// Sends builds of copies of the workspace to a folder where only the dependencies last. Cargo goes by relative paths and
+/// times, so in a shared folder it could take one copy's build for another's.
+pub fn build_apart(shell: &Shell) -> Result<PushEnv<'_>> {
+    let apart = shell.push_env("CARGO_TARGET_DIR", target_folder(shell).join("copies"));
+    cmd!(shell, "cargo clean --release --workspace").run()?;
+    cmd!(shell, "cargo clean --package xtask").run()?;
+    Ok(apart)
+}
+
+fn target_folder(shell: &Shell) -> PathBuf {
+    shell.current_dir().join(shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
 pub fn test(shell: &Shell, rust_only: bool) -> Result<()> {
@@ -34,7 +46,9 @@ pub fn test(shell: &Shell, rust_only: bool) -> Result<()> {
 
 pub fn lint(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
+    crate::dependencies::check(shell)?;
     cmd!(shell, "cargo clippy --workspace --all-targets -- -D warnings").run()?;
+    cmd!(shell, "cargo doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     let environment = Environment::with(shell, "xtask/requirements.txt")?;
     for arguments in [&["ruff", "check"][..], &["ruff", "format", "--check"], &["mypy"]] {
         environment.python().arg("-m").args(arguments).run()?;

@@ -3,6 +3,8 @@
 mod bench;
 mod checks;
 mod cuda;
+mod dependencies;
+mod package;
 mod python;
 mod reproduce;
 mod scaffold;
@@ -23,7 +25,7 @@ enum Task {
         #[arg(long)]
         rust_only: bool,
     },
-    /// Run rustfmt, clippy, ruff and mypy
+    /// Run rustfmt, the check of the crates' order, clippy, rustdoc, ruff and mypy
     Lint,
     /// Rewrite the catalogue, its pictures, the Python stubs and the snapshots from the registry
     Generate,
@@ -32,6 +34,10 @@ enum Task {
         /// Its name in a pipeline, such as beam_hardening
         name: String,
     },
+    /// Follow the tutorial on adding an augmentation, in a copy of the workspace
+    NewAugmentationTest,
+    /// Build the crates' packages, the sdist and the wheel, and install the command from git and from the wheel
+    Package,
     /// Time lungaug beside its peers
     Bench(bench::Bench),
     /// Reproduce a paper's comparison, on a data set or on the phantom
@@ -54,6 +60,8 @@ fn main() -> anyhow::Result<()> {
         Task::Lint => checks::lint(&shell),
         Task::Generate => checks::generate(&shell),
         Task::NewAugmentation { name } => scaffold::new_augmentation(&shell, &name),
+        Task::NewAugmentationTest => scaffold::test(&shell),
+        Task::Package => package::package(&shell),
         Task::Bench(bench) => bench.run(&shell),
         Task::Reproduce(reproduce) => reproduce.run(&shell),
         Task::SlurmTest => slurm::test(&shell),

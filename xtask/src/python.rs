@@ -1,45 +1,65 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Cmd, Shell, cmd};
 
-/// A virtual environment under `target`.
+/// A virtual environment.
 pub struct Environment<'a> {
     shell: &'a Shell,
-    python: PathBuf,
+    scripts: PathBuf,
 }
 
 impl<'a> Environment<'a> {
-    /// Creates it if need be, with the interpreter that `PYTHON` names or `python3`, and installs `requirements`.
-    pub fn with(shell: &'a Shell, requirements: &str) -> Result<Self> {
-        let folder = shell.current_dir().join("target/venv");
-        let environment =
-            Self { shell, python: folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" }) };
-        if !environment.python.exists() {
+    /// Creates it if need be, with the interpreter that `PYTHON` names or `python3`.
+    fn at(shell: &'a Shell, folder: &Path) -> Result<Self> {
+        let scripts = folder.join(if cfg!(windows) { "Scripts" } else { "bin" });
+        if !scripts.join("python").with_extension(std::env::consts::EXE_EXTENSION).exists() {
             let system = shell.var("PYTHON").unwrap_or("python3".into());
             cmd!(shell, "{system} -m venv {folder}")
                 .run()
                 .context("Python 3.11 or later is needed, with its venv module")?;
         }
-        environment.python().args(["-m", "pip", "install", "--quiet", "--requirement", requirements]).run()?;
+        Ok(Self { shell, scripts })
+    }
+
+    /// The one under `target`, with `requirements` installed.
+    pub fn with(shell: &'a Shell, requirements: &str) -> Result<Self> {
+        let environment = Self::at(shell, &shell.current_dir().join("target/venv"))?;
+        environment.install().args(["--requirement", requirements]).run()?;
         Ok(environment)
     }
 
-    /// The environment's interpreter, with its scripts first on the path.
-    pub fn python(&self) -> Cmd<'a> {
+    /// One in `folder` with a single tool of those that the tests use.
+    pub fn with_only(shell: &'a Shell, folder: &Path, tool: &str) -> Result<Self> {
+        let environment = Self::at(shell, folder)?;
+        environment.install().args([tool, "--constraint", "xtask/requirements.txt"]).run()?;
+        Ok(environment)
+    }
+
+    /// One of the environment's programs, with the others first on the path.
+    pub fn script(&self, name: &str) -> Cmd<'a> {
         let inherited = self.shell.var_os("PATH").unwrap_or_default();
-        let folders = self.python.parent().map(PathBuf::from).into_iter().chain(std::env::split_paths(&inherited));
-        self.shell.cmd(&self.python).env("PATH", std::env::join_paths(folders).unwrap_or(inherited.clone()))
+        let folders = [self.scripts.clone()].into_iter().chain(std::env::split_paths(&inherited));
+        self.shell.cmd(self.scripts.join(name)).env("PATH", std::env::join_paths(folders).unwrap_or(inherited.clone()))
+    }
+
+    pub fn python(&self) -> Cmd<'a> {
+        self.script("python")
+    }
+
+    pub fn build_wheel(&self, options: &[&str]) -> Result<PathBuf> {
+        self.shell.remove_path("target/wheels")?;
+        self.python().args(["-m", "maturin", "build", "--release", "--out", "target/wheels"]).args(options).run()?;
+        let mut built = self.shell.read_dir("target/wheels")?.into_iter();
+        built.find(|file| file.extension().is_some_and(|ending| ending == "whl")).context("maturin wrote no wheel")
     }
 
     pub fn install_wheel(&self) -> Result<()> {
-        self.shell.remove_path("target/wheels")?;
-        self.python().args(["-m", "maturin", "build", "--release", "--out", "target/wheels"]).run()?;
-        let wheels = self.shell.read_dir("target/wheels")?;
+        let wheel = self.build_wheel(&[])?;
         Ok(self
             .python()
             .args(["-m", "pip", "install", "--quiet", "--force-reinstall", "--no-deps"])
-            .args(wheels)
+            .arg(wheel)
             .run()?)
     }
 }

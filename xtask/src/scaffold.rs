@@ -1,6 +1,9 @@
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
+use crate::checks::build_apart;
+use crate::python::Environment;
+
 const MANIFEST: &str = include_str!("../templates/Cargo.toml.in");
 const SOURCE: &str = include_str!("../templates/lib.rs.in");
 const FACADE_MANIFEST: &str = "crates/lungaug/Cargo.toml";
@@ -11,11 +14,20 @@ pub fn new_augmentation(shell: &Shell, name: &str) -> Result<()> {
         shell.write_file(&path, text)?;
         println!("wrote {path}");
     }
+    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        shell.copy_file(licence, format!("crates/{}/{licence}", name.replace('_', "-")))?;
+    }
     cmd!(shell, "cargo fmt --all").run()?;
     println!(
         "Try it: cargo run --release -- list {name}\nWhen it is ready: cargo xtask generate, then cargo xtask test"
     );
     Ok(())
+}
+
+pub fn test(shell: &Shell) -> Result<()> {
+    let (scratch, _apart) = (shell.create_temp_dir()?, build_apart(shell)?);
+    let environment = Environment::with_only(shell, scratch.path(), "pytest")?;
+    Ok(environment.script("pytest").args(["-q", "--noconftest", "tests/python/slow_new_augmentation.py"]).run()?)
 }
 
 /// Every file to write, worked out before any is.
