@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use crate::checks::{binary, target_folder};
+use crate::checks::{binary, build_apart};
 use crate::python::Environment;
 
 pub fn package(shell: &Shell) -> Result<()> {
@@ -15,10 +15,10 @@ pub fn package(shell: &Shell) -> Result<()> {
     let expected = augmentations(shell.cmd(binary(shell)?))?;
 
     let scratch = shell.create_temp_dir()?;
-    let _shared_dependencies = shell.push_env("CARGO_TARGET_DIR", target_folder(shell));
+    let _apart = build_apart(shell)?;
     let from_git = install_from_git(shell, &scratch.path().join("cargo"))?;
     ensure!(augmentations(from_git)? == expected, "the binary from `cargo install` lists other augmentations");
-    let from_sdist = install_from_sdist(shell, &scratch.path().join("venv"))?;
+    let from_sdist = install_from_sdist(shell, scratch.path())?;
     ensure!(augmentations(from_sdist)? == expected, "the wheel lists other augmentations");
     println!("The crates are in target/package, and the sdist and the wheel in target/wheels.");
     Ok(())
@@ -39,8 +39,8 @@ fn install_from_git<'a>(shell: &'a Shell, root: &Path) -> Result<Cmd<'a>> {
 /// The environment starts empty, so that a dependency that the wheel fails to declare shows.
 fn install_from_sdist<'a>(shell: &'a Shell, folder: &Path) -> Result<Cmd<'a>> {
     // With --sdist, maturin builds the wheel from the unpacked sdist.
-    let wheel = Environment::with(shell, "xtask/requirements.txt")?.build_wheel(&["--sdist"])?;
-    let empty = Environment::at(shell, folder)?;
-    empty.python().args(["-m", "pip", "install", "--quiet"]).arg(wheel).run()?;
+    let wheel = Environment::with_only(shell, &folder.join("builder"), "maturin")?.build_wheel(&["--sdist"])?;
+    let empty = Environment::at(shell, &folder.join("user"))?;
+    empty.install().arg(wheel).run()?;
     Ok(empty.script("lungaug"))
 }

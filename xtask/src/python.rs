@@ -11,7 +11,7 @@ pub struct Environment<'a> {
 
 impl<'a> Environment<'a> {
     /// Creates it if need be, with the interpreter that `PYTHON` names or `python3`.
-    fn at(shell: &'a Shell, folder: &Path) -> Result<Self> {
+    pub fn at(shell: &'a Shell, folder: &Path) -> Result<Self> {
         let scripts = folder.join(if cfg!(windows) { "Scripts" } else { "bin" });
         if !scripts.join("python").with_extension(std::env::consts::EXE_EXTENSION).exists() {
             let system = shell.var("PYTHON").unwrap_or("python3".into());
@@ -47,6 +47,10 @@ impl<'a> Environment<'a> {
         self.script("python")
     }
 
+    pub fn install(&self) -> Cmd<'a> {
+        self.python().args(["-m", "pip", "install", "--quiet"])
+    }
+
     pub fn build_wheel(&self, options: &[&str]) -> Result<PathBuf> {
         self.shell.remove_path("target/wheels")?;
         self.python().args(["-m", "maturin", "build", "--release", "--out", "target/wheels"]).args(options).run()?;
@@ -56,10 +60,6 @@ impl<'a> Environment<'a> {
 
     pub fn install_wheel(&self) -> Result<()> {
         let wheel = self.build_wheel(&[])?;
-        Ok(self
-            .python()
-            .args(["-m", "pip", "install", "--quiet", "--force-reinstall", "--no-deps"])
-            .arg(wheel)
-            .run()?)
+        Ok(self.install().args(["--force-reinstall", "--no-deps"]).arg(wheel).run()?)
     }
 }
