@@ -20,7 +20,7 @@ mod outline;
 mod plane;
 
 pub use error::{Error, Result};
-pub use fields::{Fields, LEFT, RIGHT, extended, find, sides};
+pub use fields::{Fields, LEFT, RIGHT, find, sides};
 pub use measure::{Class, ClassShare, Measures, Region, Stack, cell_votes, measure};
 pub use outline::{covers_lungs, is_dark_against_surroundings};
 

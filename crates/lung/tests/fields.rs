@@ -1,7 +1,7 @@
 //! Lung fields on phantoms, changed as patients and scanners differ.
 
 use lungaug_core::{Geometry, Normals, Sample, Voxels};
-use lungaug_lung::{Error, Fields, LEFT, RIGHT, covers_lungs, extended, find, is_dark_against_surroundings, sides};
+use lungaug_lung::{Error, Fields, LEFT, RIGHT, covers_lungs, find, is_dark_against_surroundings, sides};
 use lungaug_phantom::{Grid, Phantom, patient};
 
 fn phantom() -> Phantom {
@@ -110,9 +110,13 @@ fn trachea_and_stomach_gas_stay_out() {
     // Across the gap, the bubble lies directly under the left lung.
     let is_stomach = |[x, y, z]: [f64; 3]| z < -110.0 && (x - 62.0).hypot(y + 18.0) < 24.0;
     let image = changed(&scan, |point, side, hu| if side == 0 && is_stomach(point) { -1000.0 } else { hu });
-    let found = fields(&image, &scan.geometry).mask;
-    let [bubble, taken] = changed_in(&scan.image, &image, &found);
-    assert!(bubble > 200 && taken == 0, "{taken} of {bubble}");
+    let found = fields(&image, &scan.geometry);
+    // A model that has seen no abdomen calls all air lung.
+    let (extended, found) = (found.extended(&image.map(|hu| u8::from(hu < -900.0))), found.mask);
+    for mask in [&found, &extended] {
+        let [bubble, taken] = changed_in(&scan.image, &image, mask);
+        assert!(bubble > 200 && taken == 0, "{taken} of {bubble}");
+    }
     let airways =
         changed(&scan, |[x, y, _], side, hu| if side == 0 && x.hypot(y) < 30.0 && hu < -900.0 { 0.0 } else { hu });
     let [trachea, taken] = changed_in(&scan.image, &airways, &found);
@@ -167,6 +171,12 @@ fn maps_of_lungs_and_of_lesions_are_told_apart() {
 
 #[test]
 fn only_what_hangs_together_with_the_lungs_extends_them() {
-    let row = |values: [u8; 6]| Voxels::new([1, 1, 6], values.to_vec());
-    assert_eq!(extended(&row([2, 0, 0, 0, 0, 0]), &row([0, 3, 3, 0, 3, 0])), row([1, 1, 1, 0, 0, 0]));
+    let scan = phantom();
+    let found = fields(&scan.image, &scan.geometry);
+    let edge = (0..160).find(|&x| found.mask.at([12, 80, x]) != 0).unwrap();
+    let marking = |columns: &[usize]| {
+        Voxels::from_fn([24, 160, 160], |[z, y, x]| u8::from([z, y] == [12, 80] && columns.contains(&x)))
+    };
+    let expected = Voxels::from_fn([24, 160, 160], |at| found.mask.at(at).min(1) | u8::from(at == [12, 80, edge - 1]));
+    assert!(found.extended(&marking(&[edge - 1, edge - 10])) == expected);
 }

@@ -27,7 +27,6 @@ const CHEST_MM: f64 = 150.0;
 const RIB_REACH_MM: f64 = 10.0;
 
 /// The lungs of a scan.
-#[derive(Clone, Debug)]
 pub struct Fields {
     /// [`RIGHT`], [`LEFT`] or 0, on the scan's grid. Without a direction, the right lung is the one at the lower x.
     pub mask: Voxels<'static, u8>,
@@ -35,6 +34,9 @@ pub struct Fields {
     pub recovered: f64,
     /// The dense tissue within the ribs that was left out and may be lung, as a share of the mask.
     pub unexplained: f64,
+    /// The airways and the bowel of each axial slice.
+    gas: Vec<Plane>,
+    axial: Axial,
 }
 
 /// Finds the lungs in one CT slice, a stack with gaps or a volume. Where there are none, the mask is empty.
@@ -75,6 +77,8 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
         mask: axial.stored(&sides),
         recovered: recovered / lung.max(1.0),
         unexplained: unexplained / lung.max(1.0),
+        gas: tissues.iter().map(|slice| slice.gas.or(&slice.lining)).collect(),
+        axial,
     })
 }
 
@@ -99,13 +103,15 @@ pub fn sides(image: &Voxels<f32>, mask: &Voxels<u8>, geometry: &Geometry) -> Vox
     axial.stored(&lungs.par_iter().enumerate().map(split).collect::<Vec<_>>())
 }
 
-/// A mask of 1 on `lungs`, and on those parts of `more` that hang together with them.
-pub fn extended(lungs: &Voxels<u8>, more: &Voxels<u8>) -> Voxels<'static, u8> {
-    let axial = Axial::new(lungs.shape(), &Geometry::default());
-    let lungs = axial.planes(lungs);
-    let both: Vec<Plane> = lungs.iter().zip(axial.planes(more)).map(|(lung, more)| lung.or(&more)).collect();
-    let joined = parts_of(&both).into_iter().filter(|part| part.count_through(|z| &lungs[z]) > 0);
-    axial.stored(&axial.raster.paint_stack(lungs.len(), joined).into_iter().map(|plane| [plane]).collect::<Vec<_>>())
+impl Fields {
+    /// A mask of 1 on the lungs, and on those parts of `more` that hang together with them and are not free gas.
+    pub fn extended(&self, more: &Voxels<u8>) -> Voxels<'static, u8> {
+        let [lungs, more] = [&self.mask, more].map(|mask| self.axial.planes(&self.axial.mask(mask)));
+        let both: Vec<Plane> = (0..lungs.len()).map(|z| lungs[z].or(&more[z].without(&self.gas[z]))).collect();
+        let joined = parts_of(&both).into_iter().filter(|part| part.count_through(|z| &lungs[z]) > 0);
+        let slices = self.axial.raster.paint_stack(lungs.len(), joined).into_iter().map(|plane| [plane]);
+        self.axial.stored(&slices.collect::<Vec<_>>())
+    }
 }
 
 /// The middle of the chest: between the lungs, and halfway from their front to their back.

@@ -2,7 +2,7 @@
 
 use lungaug_core::Voxels;
 use lungaug_io::{Fault, Scan, UNLABELLED, Warning};
-use lungaug_lung::{Fields, LEFT, RIGHT, covers_lungs, extended, find, is_dark_against_surroundings, sides};
+use lungaug_lung::{Fields, LEFT, RIGHT, covers_lungs, find, is_dark_against_surroundings, sides};
 use serde::Serialize;
 
 use super::labelling::{Background, Labelling, Origin};
@@ -75,14 +75,14 @@ impl LungMask {
                 };
             }
             (found, None) => {
-                let Fields { mask, recovered, unexplained } = found?;
+                let Fields { mask, recovered, unexplained, .. } = found?;
                 return Ok(Self::new(scan, mask, LungSource::Anatomy, Some([recovered, unexplained])));
             }
         };
 
         let (mut mask, guesses) = (labelling.marked(), Some([found.recovered, found.unexplained]));
         if labelling.origin == Origin::Model {
-            return Ok(Self::new(scan, with_sides(&extended(&found.mask, &mask)), LungSource::Extended, guesses));
+            return Ok(Self::new(scan, with_sides(&found.extended(&mask)), LungSource::Extended, guesses));
         }
         let (is_outline, mut is_own) = (outlines(scan, labelling, &mask, &found.mask), true);
         for ((lung, &label), &side) in mask.values_mut().iter_mut().zip(labelling.map.values()).zip(found.mask.values())
