@@ -6,6 +6,7 @@ mod compare;
 mod datasets;
 mod evaluate;
 mod help;
+mod plurals;
 mod quantify;
 mod resume;
 mod rois;

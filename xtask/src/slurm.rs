@@ -100,7 +100,7 @@ pub fn test(shell: &Shell) -> Result<()> {
     drained()?;
     let log = shell.read_file(format!("on_slurm/slurm/{merge}_merge.log"))?;
     ensure!(
-        log.contains("1 of its 4 runs are not finished") && !shell.path_exists("on_slurm/results.csv"),
+        log.contains("1 of its 4 runs is not finished") && !shell.path_exists("on_slurm/results.csv"),
         "the merge said: {log}"
     );
 

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use lungaug::core::counted;
 use lungaug::io::Warning;
 use lungaug::models::{CurvePoint, Event, Plan};
 use lungaug::{Progress, Written};
@@ -134,14 +135,15 @@ fn describe(plan: &Plan, [training, validation]: [usize; 2]) -> String {
     };
     [
         format!(
-            "data          {training} training and {validation} validation {kind}, in {}",
+            "data          {training} training and {}, in {}",
+            counted(validation, &format!("validation {kind}")),
             plan.preprocessing.domain
         ),
         format!("classes       {}", classes.join(", ")),
         format!("network       {} of width {} and depth {}", network.kind.word(), network.width, network.depth),
         format!(
-            "batches       {} {pieces} at zoom {:.2}{pixel}, {:.0}% drawn evenly by class",
-            recipe.batch,
+            "batches       {} at zoom {:.2}{pixel}, {:.0}% drawn evenly by class",
+            counted(recipe.batch, &pieces),
             recipe.zoom,
             100.0 * recipe.balance
         ),

@@ -29,8 +29,8 @@ pub enum Error {
     },
     /// The image holds NaN or infinity.
     #[error(
-        "the image has {count} NaN or infinite pixels, the first at z, y, x = {first:?}; \
-         replace them, for example with the value of air"
+        "the image has {}, the first at z, y, x = {first:?}; replace them, for example with the value of air",
+        crate::counted(*count, "NaN or infinite pixels")
     )]
     NotFinite {
         /// How many such pixels there are.

@@ -4,6 +4,7 @@
 //! [`Pipeline`]. To write one, see [`augmentation!`].
 
 mod augmentation;
+mod counted;
 mod declare;
 mod erased;
 mod error;
@@ -26,6 +27,7 @@ mod voxels;
 pub mod warp;
 
 pub use augmentation::{Group, Intensity, Mix, Partners, Prepared, Warp};
+pub use counted::counted;
 pub use error::{Error, Result, is_slip, nearest_match};
 pub use frame::Frame;
 pub use geometry::Geometry;

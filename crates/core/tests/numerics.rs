@@ -73,7 +73,7 @@ fn statistics_hold_for_any_length_and_a_large_mean() {
         assert_eq!(Extremes::of(&values), Some(Extremes { min, max }));
         values[len - 1] = f32::NAN;
         let message = Sample::new(Voxels::new([1, 1, len], values)).unwrap_err().to_string();
-        assert!(message.contains(&format!("1 NaN or infinite pixels, the first at z, y, x = [0, 0, {}]", len - 1)));
+        assert!(message.contains(&format!("1 NaN or infinite pixel, the first at z, y, x = [0, 0, {}]", len - 1)));
     }
 }
 

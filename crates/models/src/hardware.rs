@@ -50,7 +50,7 @@ fn open_gpu(_: usize) -> Result<(candle_core::Device, String), String> {
 
 impl Hardware {
     pub(crate) fn cpu(executor: ExecutorKind) -> Self {
-        let name = format!("{} threads", rayon::current_num_threads());
+        let name = lungaug_core::counted(rayon::current_num_threads(), "threads");
         Self { device: candle_core::Device::Cpu, name, executor, precision: Precision::F32, notice: None }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use lungaug_core::counted;
 use lungaug_study::{Comparison, Results, Row, TextTable};
 use maud::{Markup, html};
 
@@ -16,7 +17,7 @@ const NOISE_LEVELS: [&str; 2] = ["eta=", "std="];
 pub fn study_page(results: &Results, provenance: Vec<(String, String)>) -> Page {
     let (main, largest) = (&results.comparisons[0], results.sizes[results.sizes.len() - 1]);
     let at_largest: Vec<&Row> = main.rows.iter().filter(|row| row.size == largest).collect();
-    let (score, at) = (main.subject(), format!("with {largest} {}", results.size_unit));
+    let (score, at) = (main.subject(), format!("with {}", counted(largest, results.size_unit)));
     let of_arm = |row: &&Row| {
         let observations = row.values.values().copied().collect();
         Some(IntervalRow { name: row.arm.clone(), value: row.test?.mean, interval: row.test?.interval, observations })

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use lungaug_core::Seed;
+use lungaug_core::{Seed, counted};
 use lungaug_io::{Case, Split, Target};
 
 use crate::{Cell, Error, Result};
@@ -20,8 +20,8 @@ impl<'a> Cohort<'a> {
         let patients = shuffled(cases.iter(), Seed::new(0));
         if patients.len() < folds {
             return Err(Error::Design(format!(
-                "there are {} patients for {folds} folds; use fewer folds",
-                patients.len()
+                "the data set has {} for {folds} folds; use fewer folds",
+                counted(patients.len(), "patients")
             )));
         }
         Ok(Self { cases, folds, fold_of: patients.into_iter().zip((0..folds).cycle()).collect() })

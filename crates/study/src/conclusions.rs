@@ -1,5 +1,7 @@
 //! What the results allow to be said, in sentences.
 
+use lungaug_core::counted;
+
 use crate::results::ALPHA;
 use crate::{Comparison, Results, Unit, Verdict};
 
@@ -20,7 +22,7 @@ impl Results {
                 .into_iter()
                 .filter_map(|(verdict, word)| Some(format!("{word} for {}", named(verdict)?)))
                 .collect();
-            let at = format!("With {size} training {}", self.size_unit);
+            let at = format!("With {}", counted(size, &format!("training {}", self.size_unit)));
             sentences.push(match (&told[..], named(Verdict::CannotTell)) {
                 ([], _) => format!(
                     "{at}, the data cannot tell any arm from the baseline \"{baseline}\" by test {}.",
@@ -71,11 +73,11 @@ impl Results {
             folds => format!("Scores are over {folds} folds by patient, each of which tests once and validates once"),
         };
         format!(
-            "The arms share their splits, nested training subsets, initial weights and limit of steps, for each of {} seeds. \
+            "The arms share their splits, nested training subsets, initial weights and limit of steps, seed by seed, over {}. \
              {split}. Intervals are 95% t intervals, and tests are two-sided and paired by {}. {meaning} Two arms are told \
              apart where p is below {ALPHA} after Holm's correction over all the tests of one score. Arms that cannot be \
              told apart may still differ by as much as the interval allows.",
-            self.seeds,
+            counted(self.seeds as usize, "seeds"),
             unit.word()
         )
     }

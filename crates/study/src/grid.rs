@@ -1,5 +1,6 @@
 use std::str::FromStr;
 
+use lungaug_core::counted;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Size, Study};
@@ -43,7 +44,8 @@ impl Grid {
         sizes.dedup();
         if let Some(size) = sizes.iter().find(|&&size| size > full) {
             return Err(Error::Design(format!(
-                "a size is {size}, and training has {full} {size_unit}; give none above that"
+                "a size is {size}, and training has {}; give none above that",
+                counted(full, size_unit)
             )));
         }
         let (arms, folds) = (study.arms.len(), study.folds.max(1));

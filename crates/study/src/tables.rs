@@ -1,5 +1,6 @@
 //! The results as rows of text, for a terminal, Markdown, a page or a spreadsheet.
 
+use lungaug_core::counted;
 use lungaug_io::csv_text;
 use lungaug_metrics::Estimate;
 
@@ -81,8 +82,10 @@ impl Results {
         let cells = |ContrastResult { contrast, unit, difference }: &ContrastResult| {
             let score = contrast.score.unwrap_or(self.comparisons[0].score).name();
             let class = contrast.class.as_ref().map_or(String::new(), |class| format!(" of {class}"));
-            let other =
-                contrast.against.clone().unwrap_or_else(|| format!("itself at {} {}", self.sizes[0], self.size_unit));
+            let other = contrast
+                .against
+                .clone()
+                .unwrap_or_else(|| format!("itself at {}", counted(self.sizes[0], self.size_unit)));
             let what = format!("{score}{class}: {} against {other}, paired by {}", contrast.arm, unit.word());
             [contrast.claim.clone(), what].into_iter().chain(difference_cells(*difference, "not measured")).collect()
         };

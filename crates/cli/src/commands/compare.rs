@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use lungaug::core::counted;
+use lungaug::models::Error::Setting;
 use lungaug::study::slurm::Submission;
 use lungaug::study::{Arm, Measure, Shard, Size, Study, Unit};
 use lungaug::{Compared, Part};
@@ -119,9 +121,14 @@ impl Compare {
 fn text(Compared { runs, pending, slurm, results, files, .. }: &Compared) -> String {
     match (slurm, results) {
         (Some(jobs), _) => {
-            format!("submitted job {} with {} tasks, and job {} to merge them", jobs.array, jobs.tasks, jobs.merge)
+            format!(
+                "submitted job {} with {}, and job {} to merge the results",
+                jobs.array,
+                counted(jobs.tasks, "tasks"),
+                jobs.merge
+            )
         }
-        (None, None) => format!("{pending} of {runs} runs are not finished"),
+        (None, None) => format!("{} of {runs} not finished", counted(*pending, "runs")),
         (None, Some(results)) => {
             let tables: String = [results.table(0)]
                 .into_iter()

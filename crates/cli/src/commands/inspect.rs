@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use lungaug::core::Shape;
+use lungaug::core::{Shape, counted};
 use lungaug::io::DataSet;
 use lungaug::{DataSetInspection, Inspection};
 
@@ -37,9 +37,9 @@ impl Inspect {
         console.result(&data, &data.warnings, || describe_dataset(&data))?;
         anyhow::ensure!(
             data.problems.is_empty(),
-            "{}: it has {} problems; mend them before training",
+            "{}: it has {} to mend before training",
             self.path.display(),
-            data.problems.len()
+            counted(data.problems.len(), "problems")
         );
         Ok(())
     }
@@ -47,11 +47,10 @@ impl Inspect {
 
 fn describe_dataset(data: &DataSetInspection) -> String {
     let drawn = if data.drawn_split { ", split by a seeded draw" } else { "" };
-    let mut lines = vec![format!("{} images of {} patients{drawn}", data.cases, data.patients)];
+    let size = |cases, patients| format!("{} of {}", counted(cases, "images"), counted(patients, "patients"));
+    let mut lines = vec![size(data.cases, data.patients) + drawn];
     lines.extend(
-        data.splits
-            .iter()
-            .map(|part| format!("  {:<6} {} images of {} patients", part.split.to_string(), part.cases, part.patients)),
+        data.splits.iter().map(|part| format!("  {:<6} {}", part.split.to_string(), size(part.cases, part.patients))),
     );
     let sizes: Vec<_> = data
         .sizes

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use lungaug::core::counted;
 use lungaug::{Outcome, Results, Subjects};
 
 use crate::console::Console;
@@ -51,10 +52,10 @@ impl Lungs {
             }
             Results::Cohort(cohort) => {
                 format!(
-                    "wrote {} masks in {}; {} scans failed",
-                    files.len(),
+                    "wrote {} in {}; {} failed",
+                    counted(files.len(), "masks"),
                     destination.path.display(),
-                    cohort.failed.len()
+                    counted(cohort.failed.len(), "scans")
                 )
             }
         })

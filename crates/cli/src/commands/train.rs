@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use lungaug::core::counted;
 use lungaug::models::Settings;
 
 use crate::console::{Console, score};
@@ -64,8 +65,8 @@ impl Train {
             let (step, f1) = (summary.kept.step, score(summary.kept.val_f1.map(f64::from)));
             let resumed = training.resumed_from.map_or(String::new(), |steps| format!("went on from step {steps}\n"));
             format!(
-                "{resumed}trained {} steps in {:.1} s{early}\nwrote {run}, with the weights of step {step} (validation F1 {f1})",
-                summary.steps, training.seconds
+                "{resumed}trained {} in {:.1} s{early}\nwrote {run}, with the weights of step {step} (validation F1 {f1})",
+                counted(summary.steps, "steps"), training.seconds
             )
         })
     }

@@ -1,4 +1,4 @@
-use lungaug_core::{Labels, Sample, Voxels};
+use lungaug_core::{Labels, Sample, Voxels, counted};
 use lungaug_io::{Element, Fault, Format, Outputs, Reading, Scan, Values, Warning};
 
 use super::Written;
@@ -68,7 +68,7 @@ impl<'a> CopyWriter<'a> {
         if clipped > 0 {
             warnings.push(Warning::new(
                 "clipped",
-                format!("{clipped} pixels left the PNG's range of 0 to {most} and were clipped; {REMEDY}"),
+                format!("the PNG's range of 0 to {most} clipped {}; {REMEDY}", counted(clipped, "pixels")),
             ));
         }
         let changed = |image: &Voxels<f32>| {

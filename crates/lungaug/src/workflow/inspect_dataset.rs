@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use lungaug_core::Frame;
+use lungaug_core::{Frame, counted};
 use lungaug_io::{Case, DataSet, Layout, Outputs, Reading, Scan, Split, Warning};
 use lungaug_models::fingerprint;
 use serde::Serialize;
@@ -199,6 +199,7 @@ pub fn draft(folder: &Path, destination: &Destination) -> Result<Written> {
     let (csv, rows) = lungaug_io::draft(folder, &base)?;
     let files = vec![outputs.bytes(name, csv)?];
     outputs.commit()?;
-    let advice = format!("the draft lists {rows} scans; check its `patient` column, and fill in any empty `label`");
+    let scans = counted(rows, "scans");
+    let advice = format!("the draft lists {scans}; check its `patient` column, and fill in any empty `label`");
     Ok(Written { files, seed: None, warnings: vec![Warning::new("draft", advice)] })
 }

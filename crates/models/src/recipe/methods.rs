@@ -1,5 +1,6 @@
 //! How a model was trained, in words for a paper.
 
+use lungaug_core::counted;
 use toml::Table;
 
 use super::{Keep, LossKind, OptimiserKind, Recipe, Schedule, Settings};
@@ -113,8 +114,10 @@ impl Plan {
         };
         let sentences = [
             Some(format!(
-                "A 2D {network} with {width} channels at full resolution and {depth} poolings was trained with lungaug \
+                "A 2D {network} with {} at full resolution and {} was trained with lungaug \
                  {version} to tell apart {} classes ({}). {data}",
+                counted(*width, "channels"),
+                counted(*depth, "poolings"),
                 names.len(),
                 names.join(", ")
             )),
@@ -123,10 +126,13 @@ impl Plan {
                 "Slices were {resolution}, and values were clipped to the range from {low} to {high} and standardised."
             )),
             Some(format!(
-                "Training took {steps} steps on batches of {batch} {pieces}, with seed {seed}, and minimised {loss} with \
-                 {optimiser} and {schedule} {learning_rate}. {kept} The augmentation was {augmentation}."
+                "Training took {} on batches of {}, with seed {seed}, and minimised {loss} with \
+                 {optimiser} and {schedule} {learning_rate}. {kept} The augmentation was {augmentation}.",
+                counted(steps, "steps"),
+                counted(*batch, &pieces)
             )),
-            (recipe.copies > 0).then(|| format!("It made {} fixed copies of each slice with disease.", recipe.copies)),
+            (recipe.copies > 0)
+                .then(|| format!("It made {} of each slice with disease.", counted(recipe.copies, "fixed copies"))),
             recipe.flips.then(|| "Predictions were averaged over the four mirror images.".into()),
             recipe.departures(),
         ];

@@ -65,7 +65,7 @@ impl CohortReport {
         };
         let (failures, total) = (failed.len(), failed.len() + self.scans.len());
         let warnings =
-            (failures > 0).then(|| format!("{failures} of {total} scans failed, and are listed under the table"));
+            (failures > 0).then(|| format!("{failures} of {total} scans failed; see the list under the table"));
         Page {
             title: "Lung quantification of a cohort".into(),
             warnings: warnings.into_iter().collect(),

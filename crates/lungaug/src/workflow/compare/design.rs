@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lungaug_core::Pipeline;
+use lungaug_core::{Pipeline, counted};
 use lungaug_io::{Case, DataSet, Split};
 use lungaug_models::{Hardware, Run, Settings, Survey};
 use lungaug_study::{Cell, Cohort, Grid, Study};
@@ -96,7 +96,7 @@ impl Design {
     pub fn describe(&self, index: usize) -> String {
         let Cell { arm, size, fold, seed } = self.grid.cells[index];
         let fold = if self.study.folds > 0 { format!(", fold {fold}") } else { String::new() };
-        format!("{} ({size} {}{fold}, seed {seed})", self.study.arms[arm].name, self.grid.size_unit)
+        format!("{} ({}{fold}, seed {seed})", self.study.arms[arm].name, counted(size, self.grid.size_unit))
     }
 
     pub fn settings(&self, cell: Cell) -> Result<Settings> {

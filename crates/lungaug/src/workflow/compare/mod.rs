@@ -119,8 +119,11 @@ pub fn compare(
                 folder.write_results().map(|(results, files)| (Some(results), files))?
         }
         Some(&first) if matches!(part, Part::Merge) => {
-            let cause =
-                format!("{} of its {runs} runs are not finished, such as {}", pending.len(), design.describe(first));
+            let (count, first) = (pending.len(), design.describe(first));
+            let cause = match count {
+                1 => format!("1 of its {runs} runs is not finished: {first}"),
+                _ => format!("{count} of its {runs} runs are not finished, such as {first}"),
+            };
             return Err(in_file(&destination.path, format!("{cause}; give the command that began it again")).into());
         }
         Some(_) => {}

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use lungaug_core::counted;
 use lungaug_io::{DataSet, Reading, Warning};
 use lungaug_models::{Hardware, Predictor, Run};
 
@@ -52,7 +53,7 @@ pub fn evaluate(
     report.warnings.extend(scores.collapsed_to.map(collapse_warning));
     let provenance = vec![
         ("run", folder.display().to_string()),
-        ("trained", format!("{} steps, by lungaug {}", run.summary.steps, run.version)),
+        ("trained", format!("{}, by lungaug {}", counted(run.summary.steps, "steps"), run.version)),
         ("data set", data.path.display().to_string()),
         ("split", split.to_string()),
     ];

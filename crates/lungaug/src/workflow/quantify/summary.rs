@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use lungaug_core::Voxels;
 use lungaug_core::ndarray::{Axis, Zip};
+use lungaug_core::{Voxels, counted};
 use lungaug_io::{Reading, Scan, UNLABELLED, Warning};
 use lungaug_lung::{Measures, Region, Stack, cell_votes, measure};
 use lungaug_models::Predictor;
@@ -170,7 +170,8 @@ fn count_slices(labels: &Voxels<u8>, lungs: &Voxels<u8>, axis: usize) -> [usize;
 /// Why figures are missing or inexact.
 fn limits(scan: &Scan, stack: &Stack, labelled_slices: Option<usize>) -> impl Iterator<Item = Warning> {
     let is_hu = lungaug_lung::is_hu(&scan.sample);
-    let sparse = format!("the classes' figures are those of the {} labelled slices", labelled_slices.unwrap_or(0));
+    let sparse =
+        format!("the classes' figures are those of the {}", counted(labelled_slices.unwrap_or(0), "labelled slices"));
     let limits = [
         (
             stack.voxel_ml().is_none(),

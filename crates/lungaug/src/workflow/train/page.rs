@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use lungaug_core::counted;
 use lungaug_io::{DataSet, Split, Warning};
 use lungaug_models::{Class, CurvePoint, Hardware, Predictor, Role, Run, SliceSet};
 use lungaug_report::{LegendEntry, Tile, TrainingPage, Validation, decimals};
@@ -82,8 +83,8 @@ fn counts(data: &DataSet, sets: &[SliceSet; 2], are_rois: bool) -> String {
         ([Split::Train, Split::Val, Split::Test].map(of_split), if are_rois { "ROIs" } else { "slices" });
     format!(
         "The numbers of images were {training} for training, {validation} for validation and {test} for testing, \
-         which gave {} training and {} validation {kind}.",
+         which gave {} training and {}.",
         sets[0].len(),
-        sets[1].len()
+        counted(sets[1].len(), &format!("validation {kind}"))
     )
 }

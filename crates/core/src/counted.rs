@@ -1,0 +1,15 @@
+/// A count with its noun, which is given in the plural: the first word that ends in `s` loses it for a count of 1.
+///
+/// ```
+/// use lungaug_core::counted;
+///
+/// assert_eq!([counted(0, "images"), counted(1, "fixed copies")], ["0 images", "1 fixed copy"]);
+/// assert_eq!([counted(1, "ROIs a class"), counted(2, "ROIs a class")], ["1 ROI a class", "2 ROIs a class"]);
+/// ```
+pub fn counted(count: usize, plural: &str) -> String {
+    let mut words: Vec<String> = plural.split(' ').map(String::from).collect();
+    if let Some(noun) = words.iter_mut().find(|word| count == 1 && word.ends_with('s')) {
+        *noun = noun.strip_suffix("ies").map_or_else(|| noun[..noun.len() - 1].to_owned(), |stem| format!("{stem}y"));
+    }
+    format!("{count} {}", words.join(" "))
+}
