@@ -25,14 +25,17 @@ const PIPELINE: &str = "dwt + flip + affine + elastic";
 #[derive(Clone, Debug, Serialize)]
 pub struct Demo {
     /// The cohort's CSV.
+    #[serde(serialize_with = "crate::workflow::path_text::one")]
     pub dataset: PathBuf,
     /// The training.
     pub training: Training,
     /// The scores on the test patients.
     pub evaluation: Evaluation,
     /// The pictures to look at.
+    #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub pictures: Vec<PathBuf>,
     /// The report on a new patient, as the model labels it.
+    #[serde(serialize_with = "crate::workflow::path_text::one")]
     pub report: PathBuf,
 }
 

@@ -13,6 +13,7 @@ const MOST_LISTED_LABELS: usize = 32;
 #[derive(Clone, Debug, Serialize)]
 pub struct Inspection {
     /// The file.
+    #[serde(serialize_with = "crate::workflow::path_text::one")]
     pub path: PathBuf,
     /// Slices, rows and columns.
     pub shape_zyx: [usize; 3],

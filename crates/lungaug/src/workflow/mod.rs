@@ -11,6 +11,7 @@ mod inputs;
 mod inspect;
 mod inspect_dataset;
 mod lungs;
+mod path_text;
 mod phantoms;
 mod predict;
 mod preview;
@@ -65,6 +66,7 @@ impl<P: Into<PathBuf>> From<P> for Destination {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Written {
     /// The files.
+    #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
     /// The seed that repeats them, if anything was drawn.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -10,6 +10,7 @@ pub struct Outcome<T> {
     #[serde(flatten)]
     pub results: Results<T>,
     /// The files.
+    #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
 }
 

@@ -51,6 +51,7 @@ pub struct Compared {
     /// The results, once every run is finished.
     pub results: Option<Results>,
     /// Their files.
+    #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
 }
 

@@ -63,6 +63,7 @@ pub struct Evaluation {
     pub scores: Scores,
     /// The files that were written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
     /// What a user should know before trusting the scores.
     pub warnings: Vec<Warning>,

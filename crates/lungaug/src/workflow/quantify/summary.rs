@@ -57,9 +57,13 @@ pub enum Basis {
 #[allow(missing_docs)]
 pub struct Provenance {
     pub version: &'static str,
+    #[serde(serialize_with = "crate::workflow::path_text::optional")]
     pub image: Option<PathBuf>,
+    #[serde(serialize_with = "crate::workflow::path_text::optional")]
     pub labels: Option<PathBuf>,
+    #[serde(serialize_with = "crate::workflow::path_text::optional")]
     pub lungs: Option<PathBuf>,
+    #[serde(serialize_with = "crate::workflow::path_text::optional")]
     pub model: Option<PathBuf>,
     pub shape_zyx: [usize; 3],
     pub spacing_zyx_mm: Option<[f64; 3]>,

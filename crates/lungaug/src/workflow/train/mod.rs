@@ -19,6 +19,7 @@ use crate::{Error, Listener, Progress, Result};
 #[derive(Clone, Debug, Serialize)]
 pub struct Training {
     /// The run folder.
+    #[serde(serialize_with = "crate::workflow::path_text::one")]
     pub run: PathBuf,
     /// How it went.
     #[serde(flatten)]
