@@ -12,3 +12,4 @@ mod resume;
 mod rois;
 mod scratch;
 mod train;
+mod typed_files;

@@ -46,4 +46,4 @@ pub use outputs::Outputs;
 pub use reading::{Reading, ToHu, Unlabelled};
 pub use scan::{Scan, read_resolved};
 pub use space::Space;
-pub use text::csv_text;
+pub use text::{csv_text, read_text};

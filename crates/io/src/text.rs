@@ -5,11 +5,11 @@ use crate::Fault;
 
 const MOST_BYTES: u64 = 256 << 20;
 
-/// A list or a description that a person or a spreadsheet saved.
-pub fn read(path: &Path) -> Result<String, Fault> {
+/// A file that a person or a spreadsheet saved, in UTF-8 or in the encoding that its byte-order mark names.
+pub fn read_text(path: &Path) -> Result<String, Fault> {
     let mut bytes = Vec::new();
     if std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
-        return Err(Fault::content(format!("it is over {} MB; give the file that lists the images", MOST_BYTES >> 20)));
+        return Err(Fault::content(format!("it is over {} MB; check that it is the file you meant", MOST_BYTES >> 20)));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lungaug_io::Reading;
+use lungaug_io::{Fault, Reading, read_text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -137,18 +137,25 @@ impl Run {
     /// Opens a run folder.
     pub fn open(folder: &Path) -> Result<Self> {
         let [description, weights] = [DESCRIPTION, WEIGHTS].map(|name| folder.join(name));
+        if folder.is_file() {
+            return Err(Error::file(folder, "it is a file; give the folder that `lungaug train` wrote"));
+        }
         let remedy = match folder.join(Checkpoint::FILE).exists() {
             true => "its training has not finished: go on with `lungaug train --resume`",
             false => "give a folder that `lungaug train` wrote",
         };
-        let read = |path: &Path| std::fs::read(path).map_err(|error| Error::file(path, format!("{error}; {remedy}")));
-        let mut run: Self = versioned(&description, &read(&description)?, FORMAT)?;
+        let unreadable = |path: &Path, fault| match fault {
+            Fault::Missing => Error::file(path, format!("file not found; {remedy}")),
+            _ => Error::file(path, fault.to_string()),
+        };
+        let json = read_text(&description).map_err(|fault| unreadable(&description, fault))?;
+        let mut run: Self = versioned(&description, &json, FORMAT, |error| damaged(&description, error))?;
         let graph = run.network.graph().map_err(|error| damaged(&description, error))?;
         if run.classes.classes.len() != graph.outputs.max(2) || run.tile == Some(0) {
             return Err(damaged(&description, "its classes or tiles do not match its network"));
         }
-        run.weights =
-            Some(Weights::from_safetensors(&graph, &read(&weights)?).map_err(|cause| damaged(&weights, cause))?);
+        let bytes = std::fs::read(&weights).map_err(|error| unreadable(&weights, error.into()))?;
+        run.weights = Some(Weights::from_safetensors(&graph, &bytes).map_err(|cause| damaged(&weights, cause))?);
         Ok(run)
     }
 
@@ -162,18 +169,23 @@ impl Run {
     }
 }
 
-pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::file(path, format!("it is damaged ({cause}); copy the run again"))
 }
 
 /// Reads JSON whose `format` is no newer than `newest`.
-pub(crate) fn versioned<T: DeserializeOwned>(path: &Path, json: &[u8], newest: u32) -> Result<T> {
+pub(crate) fn versioned<T: DeserializeOwned>(
+    path: &Path,
+    json: &str,
+    newest: u32,
+    damaged: impl Fn(serde_json::Error) -> Error,
+) -> Result<T> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u32,
     }
-    if serde_json::from_slice(json).is_ok_and(|Versioned { format }| format > newest) {
+    if serde_json::from_str(json).is_ok_and(|Versioned { format }| format > newest) {
         return Err(Error::file(path, "it comes from a newer lungaug; upgrade to open it"));
     }
-    serde_json::from_slice(json).map_err(|error| damaged(path, error))
+    serde_json::from_str(json).map_err(damaged)
 }

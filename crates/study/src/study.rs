@@ -167,8 +167,7 @@ impl Study {
     /// Reads a TOML file. The paths in it are relative to it.
     pub fn open(path: &Path) -> Result<Self> {
         let fault = |message: String| Error::File { path: path.to_owned(), message };
-        let text = std::fs::read_to_string(path)
-            .map_err(|error| fault(format!("{error}; give a study's TOML file in UTF-8")))?;
+        let text = lungaug_io::read_text(path).map_err(|error| fault(error.to_string()))?;
         let table: Table = text.parse().map_err(|error: toml::de::Error| fault(error.to_string()))?;
         if table.get("format").and_then(toml::Value::as_integer).is_some_and(|format| format > FORMAT.into()) {
             return Err(fault("it comes from a newer lungaug; upgrade to read it".into()));

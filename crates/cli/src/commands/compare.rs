@@ -96,7 +96,11 @@ impl Compare {
 
     pub fn run(self, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
         let study = self.study()?;
-        let mut settings = lungaug::study_settings(&study)?;
+        let mut settings = lungaug::study_settings(&study).map_err(|error| match error {
+            // Only a study's file gives it settings of its own.
+            lungaug::Error::Model(Setting(message)) => anyhow::anyhow!("{}: {message}", self.input.display()),
+            _ => error.into(),
+        })?;
         self.settings.apply(&mut settings)?;
         let part = match self.shard {
             Some(shard) => Part::Shard(shard),

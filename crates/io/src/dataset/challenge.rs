@@ -6,20 +6,19 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::folders::{images_in, pair, stem};
+use super::table::label_number;
 use super::{Case, DataSet, Layout, Split, Target};
 use crate::{Fault, text};
 
 fn parse(description: &Path) -> Result<Value, Fault> {
-    serde_json::from_str(&text::read(description)?)
+    serde_json::from_str(&text::read_text(description)?)
         .map_err(|error| Fault::content(format!("it is not JSON ({error}); mend it")))
 }
 
 /// Takes the names of the labels from a description, if there is one.
 pub fn read_names(data: &mut DataSet, description: &Path) -> Result<(), Fault> {
     let json = if description.is_file() { parse(description)? } else { Value::Null };
-    let number = |value: &Value| {
-        value.as_u64().or_else(|| value.as_str()?.parse().ok()).and_then(|label| u8::try_from(label).ok())
-    };
+    let number = |value: &Value| value.as_str().map_or_else(|| label_number(&value.to_string()), label_number);
     for (key, value) in json["labels"].as_object().into_iter().flatten() {
         // The Decathlon lists names by label, and nnU-Net labels by name. A region of several labels names none.
         let entry = number(value).map(|label| (label, key.as_str())).or_else(|| key.parse().ok().zip(value.as_str()));

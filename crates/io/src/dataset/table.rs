@@ -155,7 +155,7 @@ impl Row {
 }
 
 fn rows_of(path: &Path) -> Result<(Columns, Vec<Row>), Fault> {
-    let text = text::read(path)?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = text::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
     let (header, records) = find_header(&text)?;
     let columns: Columns = columns(&header)?.into();
     let is_entry = |cells: &StringRecord| {
@@ -252,7 +252,7 @@ fn number(text: &str) -> Option<f64> {
     text.replace(',', ".").replace('\u{2212}', "-").parse::<f64>().ok().filter(|number| number.is_finite())
 }
 
-fn label_number(text: &str) -> Option<u8> {
+pub fn label_number(text: &str) -> Option<u8> {
     number(text).filter(|number| f64::from(*number as u8) == *number).map(|number| number as u8)
 }
 

@@ -1,12 +1,12 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lungaug_core::nearest_match;
-use lungaug_io::Reading;
+use lungaug_io::{Fault, Reading, read_text};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use super::{FORMAT, Recipe};
-use crate::{Error, Result};
+use crate::{Checkpoint, Error, Result, Run};
 
 const AUTO: &str = include_str!("../../recipes/auto.toml");
 const BUILT_IN: [(&str, &str); 3] = [
@@ -31,6 +31,9 @@ pub struct Settings {
     /// The limits that [`set`](Self::set) has set.
     #[serde(skip)]
     own_limits: Vec<String>,
+    /// The recipe's file, unless it is built in.
+    #[serde(skip)]
+    file: Option<PathBuf>,
 }
 
 impl Settings {
@@ -42,9 +45,10 @@ impl Settings {
             return Ok(settings);
         }
         let names = BUILT_IN.map(|(name, _)| name).join(", ");
-        let unreadable =
-            |error| Error::file(recipe, format!("{error}; give a recipe's TOML file in UTF-8, or one of {names}"));
-        let text = std::fs::read_to_string(Path::new(recipe)).map_err(unreadable)?;
+        let text = read_text(Path::new(recipe)).map_err(|fault| match fault {
+            Fault::Missing => Error::file(recipe, format!("file not found; give a TOML file, or one of {names}")),
+            _ => Error::file(recipe, fault.to_string()),
+        })?;
         let mut table: Table = text.parse().map_err(|error: toml::de::Error| Error::file(recipe, error.to_string()))?;
         if table.is_empty() {
             return Err(Error::file(recipe, format!("it holds no setting; add some, or give one of {names}")));
@@ -62,7 +66,7 @@ impl Settings {
             .into_iter()
             .try_for_each(|(key, value)| settings.set(&key, value))
             .map_err(|error| Error::file(recipe, error.to_string()))?;
-        Ok(Self { own_limits: Vec::new(), ..settings })
+        Ok(Self { own_limits: Vec::new(), file: Some(recipe.into()), ..settings })
     }
 
     /// Overrides a setting with text as it is typed: `0.5`, `adamw`, `2,3`, or any TOML value.
@@ -130,8 +134,15 @@ impl Settings {
         &self.chosen
     }
 
+    /// The files that a training with them reads, besides its data: the recipe, and the run that it starts from.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let parent = self.chosen.get("init").and_then(Value::as_str).filter(|init| !init.is_empty()).map(Path::new);
+        let names = Run::FILES.into_iter().chain([Checkpoint::FILE]);
+        names.filter_map(move |name| Some(parent?.join(name))).chain(self.file.clone())
+    }
+
     fn auto() -> Self {
-        Self { chosen: built_in(AUTO), own_limits: Vec::new() }
+        Self { chosen: built_in(AUTO), own_limits: Vec::new(), file: None }
     }
 
     /// What a built-in recipe sets beyond `auto`.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use lungaug_io::Fault;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use super::budget::Spent;
 use super::history::History;
 use super::learner::LearnerState;
 use crate::network::Weights;
-use crate::run::{damaged, versioned};
+use crate::run::versioned;
 use crate::{Error, Plan, Result, Run};
 
 const FORMAT: u32 = 1;
@@ -66,11 +67,12 @@ impl Checkpoint {
 
     /// Opens a checkpoint's file.
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(|error| Error::file(path, format!("{error}; check the path")))?;
+        let bytes = std::fs::read(path).map_err(|error| Error::file(path, Fault::from(error).to_string()))?;
         let tensors = SafeTensors::deserialize(&bytes).map_err(|error| damaged(path, error))?;
         let (_, header) = SafeTensors::read_metadata(&bytes).map_err(|error| damaged(path, error))?;
         let description = header.metadata().as_ref().and_then(|entries| entries.get(DESCRIPTION));
-        let mut checkpoint: Self = versioned(path, description.map_or(&[], String::as_bytes), FORMAT)?;
+        let mut checkpoint: Self =
+            versioned(path, description.map_or("", String::as_str), FORMAT, |error| damaged(path, error))?;
         let graph = checkpoint.plan.network.graph().map_err(|error| damaged(path, error))?;
         let row = |name: &str| Some(bytemuck::pod_collect_to_vec::<u8, f32>(tensors.tensor(name).ok()?.data()));
         let weights = |name: &str| Weights::from_flat(&graph, row(name)?);
@@ -85,4 +87,8 @@ impl Checkpoint {
     pub(crate) fn into_run(self) -> Run {
         Run::new(&self.plan, self.history.summary, self.learner.weights)
     }
+}
+
+fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::file(path, format!("it is cut off or damaged ({cause}); copy it again, or delete it and train anew"))
 }

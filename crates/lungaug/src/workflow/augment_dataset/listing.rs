@@ -121,9 +121,9 @@ impl<'a> Listing<'a> {
         match self.layout {
             Layout::Nnunet | Layout::Decathlon => {
                 // What else the source says of itself, such as its licence and its regions, still holds.
-                let source = std::fs::read(self.data.path.join("dataset.json"))
+                let source = lungaug_io::read_text(&self.data.path.join("dataset.json"))
                     .ok()
-                    .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+                    .and_then(|text| serde_json::from_str(&text).ok());
                 let mut json: Value =
                     source.filter(Value::is_object).unwrap_or(json!({"channel_names": {"0": "CT"}, "labels": by_name}));
                 json["numTraining"] = training.len().into();
