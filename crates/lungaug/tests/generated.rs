@@ -74,9 +74,11 @@ fn each_augmentation_has_a_picture() {
 
 fn picture(step: &Descriptor, [sample, partner]: &[Sample; 2]) -> Option<Vec<u8>> {
     let pipeline: Pipeline = step.example.parse().unwrap();
+    let original = sample.scale.calibration;
     let tile = |sample: &Sample, caption: &str| {
         let (slice, [water, thousand]) = (sample.slice(sample.frame().shape[0] / 2), sample.scale.calibration?);
-        let is_windowed = sample.scale.span() < (thousand - water);
+        // A lower contrast also narrows the scale, but keeps the units, and must be seen through the original's window.
+        let is_windowed = sample.scale.calibration != original && sample.scale.span() < (thousand - water);
         let view = View::Grey(if is_windowed {
             [sample.scale.floor, sample.scale.ceiling]
         } else {
