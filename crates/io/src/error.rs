@@ -28,7 +28,7 @@ pub enum Fault {
     #[error("it already exists; choose another output, or pass --force to replace it")]
     Exists,
     /// The operating system refused.
-    #[error("{0}; check the path, its permissions and the free space")]
+    #[error("{}", refusal(.0))]
     System(io::Error),
     /// Its values do not make a sample.
     #[error("{0}")]
@@ -44,6 +44,20 @@ pub enum Fault {
         /// The listed file and its fault.
         error: Box<Error>,
     },
+}
+
+fn refusal(error: &io::Error) -> String {
+    let full = |cause| format!("{cause}; free some space, or write to another disk");
+    match error.kind() {
+        ErrorKind::StorageFull => full("the disk is full"),
+        ErrorKind::QuotaExceeded => full("the disk's quota is used up"),
+        ErrorKind::FileTooLarge => full("there is no room for a file this large"),
+        ErrorKind::ReadOnlyFilesystem => "the disk is read-only; write to another disk".into(),
+        ErrorKind::PermissionDenied => {
+            "permission denied; change its permissions or its folder's, or choose another path".into()
+        }
+        _ => format!("{error}; check the path"),
+    }
 }
 
 impl Fault {

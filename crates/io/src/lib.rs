@@ -26,12 +26,14 @@ mod gzip;
 mod image;
 mod labels;
 mod lock;
+mod new_folders;
 mod outputs;
 mod placement;
 mod raw;
 mod reading;
 mod scan;
 mod space;
+mod staging;
 mod text;
 
 pub use cohort::{Cohort, Member};

@@ -2,46 +2,33 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use crate::error::At;
-use crate::outputs::STAGING;
+use crate::new_folders::create_folders;
 use crate::{Fault, Result};
 
 /// One process's claim on a folder that it writes to for a long time. It ends with the process, however that ends.
 pub struct FolderLock {
-    folder: PathBuf,
-    is_new: bool,
+    /// The folders that were created for it.
+    created: Vec<PathBuf>,
     _handle: Option<File>,
 }
 
 impl FolderLock {
-    /// Creates the folder if need be, and clears away the staging that a killed process left in it.
+    /// Creates the folder if need be.
     pub fn take(folder: &Path) -> Result<Self> {
-        let is_new = !folder.exists();
-        fs::create_dir_all(folder).at(folder)?;
+        let created = create_folders(folder).at(folder)?;
         // Windows and some network file systems cannot lock a folder. There the work goes on without.
         let handle = File::open(folder).ok();
-        match handle.as_ref().map(File::try_lock) {
-            Some(Err(TryLockError::WouldBlock)) => {
-                return Err(Fault::content(
-                    "another process is writing to it; wait for that, or choose another output",
-                )
-                .at(folder));
-            }
-            Some(Ok(())) => {
-                let entries = fs::read_dir(folder).at(folder)?.flatten();
-                let mut stale = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(STAGING));
-                stale.try_for_each(|entry| fs::remove_dir_all(entry.path())).at(folder)?;
-            }
-            _ => {}
+        if let Some(Err(TryLockError::WouldBlock)) = handle.as_ref().map(File::try_lock) {
+            let message = "another process is writing to it; wait for that, or choose another output";
+            return Err(Fault::content(message).at(folder));
         }
-        Ok(Self { folder: folder.to_owned(), is_new, _handle: handle })
+        Ok(Self { created, _handle: handle })
     }
 }
 
 impl Drop for FolderLock {
     fn drop(&mut self) {
-        if self.is_new {
-            // It fails, as it should, once anything has been written.
-            let _ = fs::remove_dir(&self.folder);
-        }
+        // It fails, as it should, once anything has been written.
+        let _ = self.created.iter().rev().try_for_each(fs::remove_dir);
     }
 }

@@ -76,14 +76,14 @@ impl Fields {
     ) -> Result<Voxels<'static, f32>, Fault> {
         let mut source = self.rest;
         if let Some(name) = beside {
-            if name.starts_with("LIST") || name.contains('%') {
-                return Err(Fault::content("its data is spread over a list of files; save it as one"));
+            let path = header.with_file_name(name);
+            if !path.is_file() {
+                return Err(Fault::content(match name.starts_with("LIST") || name.contains('%') {
+                    true => "its data is spread over a list of files; save it as one".into(),
+                    false => format!("its data file {name} is missing; keep the two together"),
+                }));
             }
-            let path = Some(header.with_file_name(name)).filter(|path| path.is_file());
-            source =
-                BufReader::new(File::open(path.ok_or_else(|| {
-                    Fault::content(format!("its data file {name} is missing; keep the two together"))
-                })?)?);
+            source = BufReader::new(File::open(path)?);
         }
         let len = source.get_ref().metadata()?.len();
         for _ in 0..storage.skipped_lines.min(len) {

@@ -23,8 +23,12 @@ const TYPES: [(&str, Element); 12] = [
     ("MET_DOUBLE", Element::F64),
 ];
 
+pub fn header(path: &Path) -> Result<Fields, Fault> {
+    Fields::read(path, '=', |line| line.to_lowercase().starts_with("elementdatafile"))
+}
+
 pub fn read(path: &Path) -> Result<Image, Fault> {
-    let fields = Fields::read(path, '=', |line| line.to_lowercase().starts_with("elementdatafile"))?;
+    let fields = header(path)?;
     let flag = |key: &str| fields.text(key).map(|value| value.starts_with(['T', 't', '1']));
     let sizes: Vec<usize> = fields
         .numbers(&["dimsize"])?

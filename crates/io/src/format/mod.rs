@@ -17,7 +17,7 @@ mod tiff;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lungaug_core::Geometry;
 
@@ -159,6 +159,17 @@ pub(crate) fn segments(path: &Path) -> Vec<Segment> {
         #[cfg(feature = "nrrd")]
         Format::Nrrd | Format::NrrdPair => nrrd::segments(path).unwrap_or_default(),
         _ => Vec::new(),
+    }
+}
+
+/// The file that a header names as holding its voxels. The .raw of an output could replace it.
+pub(crate) fn data_file(path: &Path) -> Option<PathBuf> {
+    match Format::split(path)?.1 {
+        #[cfg(feature = "metaimage")]
+        Format::MetaImagePair => Some(path.with_file_name(metaimage::header(path).ok()?.text("elementdatafile")?)),
+        #[cfg(feature = "nrrd")]
+        Format::NrrdPair => Some(path.with_file_name(nrrd::header(path).ok()?.text("datafile")?)),
+        _ => None,
     }
 }
 

@@ -24,7 +24,7 @@ const TYPES: [(&[&str], Element); 10] = [
     (&["double"], Element::F64),
 ];
 
-fn header(path: &Path) -> Result<Fields, Fault> {
+pub fn header(path: &Path) -> Result<Fields, Fault> {
     Fields::read(path, ':', str::is_empty)
 }
 
