@@ -42,7 +42,9 @@ pub struct Demo {
 /// Makes a phantom cohort, augments a scan, trains for `seconds`, scores, draws pictures and quantifies a new scan,
 /// all in one folder.
 pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listener: Listener) -> Result<Demo> {
-    if !destination.replace && destination.path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+    // What a killed command left is hidden, and is no reason to stop.
+    let mut entries = destination.path.read_dir().into_iter().flatten().flatten();
+    if !destination.replace && entries.any(|entry| !entry.file_name().to_string_lossy().starts_with('.')) {
         return Err(Fault::Exists.at(&destination.path).into());
     }
     let within = |name: &str| Destination { path: destination.path.join(name), ..destination.clone() };

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Destination, USUAL_MEMORY, Written, condensed};
 use crate::error::in_file;
-use crate::{Listener, Progress, Result};
+use crate::{Error, Listener, Progress, Result};
 
 const SPLITS: [Split; 3] = [Split::Train, Split::Val, Split::Test];
 
@@ -194,6 +194,11 @@ impl<'a> Twins<'a> {
 
 /// Writes a CSV of the scans under a folder, with the masks that can be matched to them by name.
 pub fn draft(folder: &Path, destination: &Destination) -> Result<Written> {
+    // This also keeps it from replacing one of the scans.
+    if !destination.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv")) {
+        let message = format!("{}: a draft is a CSV; end its name in .csv", destination.path.display());
+        return Err(Error::Usage(message));
+    }
     let (outputs, name) = Outputs::file(&destination.path, destination.replace, [])?;
     let base = Path::new(".").join(destination.path.parent().unwrap_or(Path::new("")));
     let (csv, rows) = lungaug_io::draft(folder, &base)?;

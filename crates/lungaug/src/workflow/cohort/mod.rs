@@ -5,7 +5,7 @@ mod results;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{Cohort, Format, Member, Outputs, Reading, Scan, Values, Warning};
+use lungaug_io::{Cohort, Fault, Format, Member, Outputs, Reading, Scan, Values, Warning};
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
@@ -105,10 +105,14 @@ impl Listing {
         let (mut scans, mut failed) = (Vec::new(), problems.iter().map(unlisted).collect::<Vec<_>>());
         listener(Progress::Stage("scans", members.len()));
         for (member, name) in members.iter().zip(names(members)) {
-            let computed = member.read(reading).and_then(|scan| {
-                let result = compute(&scan, if self.is_single { listener } else { &|_| () });
-                Ok((result.map_err(|error| blame(member, error))?, scan))
-            });
+            let own_listener: Listener = if self.is_single { listener } else { &|_| () };
+            let computed = match member.read(reading).map(|scan| (compute(&scan, own_listener), scan)) {
+                Ok((Ok(computed), scan)) => Ok((computed, scan)),
+                // The scan has been read, so what the system refused was a temporary file.
+                Ok((Err(Error::File(error)), _)) if matches!(error.fault, Fault::System(_)) => return Err(error.into()),
+                Ok((Err(error), _)) => Err(blame(member, error)),
+                Err(error) => Err(error),
+            };
             match computed {
                 Ok((computed, scan)) if self.is_single => {
                     return Ok(Results::One(write(Turn { name: &name, member, scan }, computed)?));

@@ -16,25 +16,46 @@ const RESULTS: [&str; 5] = ["report.html", "results.md", "results.csv", "results
 pub struct StudyFolder<'a> {
     path: PathBuf,
     design: &'a Design,
-    /// Whether it holds this study already.
-    is_begun: bool,
+    /// Whether another study there may be replaced.
+    replace: bool,
 }
 
 impl<'a> StudyFolder<'a> {
     /// Checks that the folder is free, or holds this study, and creates nothing.
     pub fn claim(destination: &Destination, design: &'a Design) -> Result<Self> {
-        let path = destination.path.clone();
-        let saved = Some(path.join(DESIGN)).filter(|file| file.exists() && !destination.replace);
-        let saved = saved.map(|file| Study::open(&file)).transpose()?;
-        let is_begun = saved.as_ref().is_some_and(|saved| saved.id == design.study.id);
-        if saved.is_some_and(|saved| saved.id.is_some()) && !is_begun {
+        let folder = Self { path: destination.path.clone(), design, replace: destination.replace };
+        folder.check_names(true)?;
+        if !folder.replace {
+            // The design is looked at last, since another worker on this study may save it at any moment.
+            let free = folder.check_names(false);
+            folder.unless_begun(free)?;
+        } else if Study::open(&folder.path.join(DESIGN)).is_ok_and(|saved| saved.id.is_none()) {
+            let message = "it is a study as someone wrote it, which the saved design would replace";
+            return Err(in_file(&folder.path.join(DESIGN), format!("{message}; choose another output")).into());
+        }
+        Ok(folder)
+    }
+
+    fn check_names(&self, replace: bool) -> Result<()> {
+        let outputs = Outputs::new(&self.path, replace, self.design.data.files())?;
+        Ok(RESULTS.into_iter().chain([DESIGN]).try_for_each(|name| outputs.claim(name).map(drop))?)
+    }
+
+    /// Whether the folder holds this study already. Another one there is an error.
+    fn is_begun(&self) -> Result<bool> {
+        let saved = Some(self.path.join(DESIGN)).filter(|file| file.exists());
+        let id = saved.map(|file| Study::open(&file)).transpose()?.and_then(|saved| saved.id);
+        if id.is_some() && id != self.design.study.id {
             let remedy =
                 "choose another output, or pass --force to replace its results and keep the runs that still apply";
-            return Err(in_file(&path, format!("it holds a study with other settings or data; {remedy}")).into());
+            return Err(in_file(&self.path, format!("it holds a study with other settings or data; {remedy}")).into());
         }
-        let outputs = Outputs::new(&path, destination.replace || is_begun, design.data.files())?;
-        RESULTS.into_iter().chain([DESIGN]).try_for_each(|name| outputs.claim(name).map(drop))?;
-        Ok(Self { path, design, is_begun })
+        Ok(id.is_some())
+    }
+
+    /// A name that is taken is no fault if this study took it.
+    fn unless_begun(&self, outcome: Result<()>) -> Result<()> {
+        if self.is_begun()? { Ok(()) } else { outcome }
     }
 
     fn write(folder: PathBuf, files: impl IntoIterator<Item = (&'static str, Vec<u8>)>) -> Result<Vec<PathBuf>> {
@@ -47,13 +68,16 @@ impl<'a> StudyFolder<'a> {
 
     /// Saves the design. The results of an earlier one go, so that none is taken for this one's.
     pub fn save_design(&self) -> Result<()> {
-        if !self.is_begun {
-            for stale in RESULTS.map(|name| self.path.join(name)).into_iter().filter(|file| file.exists()) {
-                std::fs::remove_file(&stale).map_err(|error| Fault::from(error).at(&stale))?;
+        let save = || {
+            let outputs = Outputs::new(&self.path, self.replace, [])?;
+            outputs.bytes(DESIGN, self.design.study.to_toml()?)?;
+            let stale = RESULTS.map(|name| self.path.join(name));
+            for stale in stale.iter().filter(|file| self.replace && file.exists()) {
+                std::fs::remove_file(stale).map_err(|error| Fault::from(error).at(stale))?;
             }
-            Self::write(self.path.clone(), [(DESIGN, self.design.study.to_toml()?.into_bytes())])?;
-        }
-        Ok(())
+            Ok(outputs.commit()?)
+        };
+        if self.replace { save() } else { self.unless_begun(save()) }
     }
 
     /// The absolute paths of the design and of a folder for logs.
@@ -84,6 +108,8 @@ impl<'a> StudyFolder<'a> {
     }
 
     pub fn write_results(&self) -> Result<(Results, Vec<PathBuf>)> {
+        // Another study may have been forced into the folder while the runs were trained.
+        self.is_begun()?;
         let Design { study, grid, names, .. } = self.design;
         let scores = (0..names.len())
             .map(|index| self.scores(index).ok_or_else(|| Fault::Missing.at(self.run(index).join(SCORES))));

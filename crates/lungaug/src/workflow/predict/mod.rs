@@ -58,8 +58,11 @@ pub fn predict(
         Ok(PredictSummary { warnings })
     };
     let scratch = with_probabilities.then(|| outputs.scratch());
-    let results =
-        listing.each(listener, |scan, listener| predict_scan(scan, &mut predictor, scratch, listener), write)?;
+    let results = listing.each(listener, |scan, listener| predict_scan(scan, &mut predictor, scratch, listener), write);
+    let results = results.map_err(|error| match error {
+        Error::File(error) if error.path == outputs.scratch() => error.fault.at(&destination.path).into(),
+        _ => error,
+    })?;
     outputs.commit()?;
     Ok(Outcome { results, files })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_io::{DataSet, FolderLock, Outputs};
-use lungaug_models::{Checkpoint, Run};
+use lungaug_models::{Checkpoint, Run, Settings};
 
 use crate::error::in_file;
 use crate::{Destination, Result};
@@ -20,11 +20,11 @@ pub struct RunFolder {
 
 impl RunFolder {
     /// Checks that the run may be written, and creates nothing.
-    pub fn claim(destination: &Destination, data: &DataSet) -> Result<Self> {
-        let folder =
-            Self { destination: destination.clone(), inputs: data.files().map(Path::to_owned).collect(), lock: None };
-        folder.outputs()?;
-        folder.check_no_checkpoint().map(|()| folder)
+    pub fn claim(destination: &Destination, data: &DataSet, settings: &Settings) -> Result<Self> {
+        let inputs = data.files().map(Path::to_owned).chain(settings.files()).collect();
+        let lock = destination.path.is_dir().then(|| FolderLock::take(&destination.path)).transpose()?;
+        let folder = Self { destination: destination.clone(), inputs, lock };
+        folder.check_is_free().map(|()| folder)
     }
 
     fn outputs(&self) -> Result<Outputs> {
@@ -38,12 +38,13 @@ impl RunFolder {
         self.destination.path.join(Checkpoint::FILE)
     }
 
-    fn check_no_checkpoint(&self) -> Result<()> {
+    fn check_is_free(&self) -> Result<()> {
+        let outputs = self.outputs()?;
         if self.checkpoint().exists() && !self.destination.replace {
             let remedy = "go on with --resume, start again with --force, or choose another output";
             return Err(in_file(&self.destination.path, format!("it holds an unfinished training; {remedy}")).into());
         }
-        Ok(())
+        Ok(outputs.claim(Checkpoint::FILE).map(drop)?)
     }
 
     /// A folder on the run's disk that exists already.
@@ -53,8 +54,12 @@ impl RunFolder {
 
     /// Creates the folder, and keeps other trainings out of it.
     pub fn open(&mut self) -> Result<()> {
+        if self.lock.is_some() {
+            return Ok(());
+        }
         self.lock = Some(FolderLock::take(&self.destination.path)?);
-        self.check_no_checkpoint()
+        // Another may have begun, or finished, while the data was read.
+        self.check_is_free()
     }
 
     pub fn save(&self, checkpoint: &Checkpoint) -> Result<()> {

@@ -86,7 +86,7 @@ pub(super) fn train_on(
     began: Instant,
     listener: Listener,
 ) -> Result<(Training, Plan)> {
-    let mut folder = RunFolder::claim(destination, data)?;
+    let mut folder = RunFolder::claim(destination, data, settings)?;
     let earlier_plan = earlier.as_ref().map(|checkpoint| &checkpoint.plan);
     let mut prepared = prepare(data, settings, earlier_plan, folder.scratch(), listener)?;
     let Prepared { plan, sets, .. } = &prepared;
