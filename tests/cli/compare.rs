@@ -1,10 +1,8 @@
 //! Studies.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, kill, wait_until};
 
 const SMALL: &str = "--steps 30 --set width=4 --set batch=2 --set crop=32 --set validations=1";
 
@@ -27,12 +25,9 @@ fn killed_sharded_and_parallel_studies_give_the_tables_of_an_unbroken_one() {
 
     let mut child = scratch.start(&format!("{line} -o killed"));
     let has_checkpoint = |run: &String| scratch.path(&format!("killed/runs/{run}/checkpoint.safetensors")).exists();
-    while finished(&scratch, "killed") < 2 || !scratch.listing("killed/runs").iter().any(has_checkpoint) {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    child.kill().unwrap();
-    child.wait().unwrap();
+    let is_midway = || finished(&scratch, "killed") >= 2 && scratch.listing("killed/runs").iter().any(has_checkpoint);
+    wait_until(&mut child, is_midway);
+    kill(child);
     let kept = finished(&scratch, "killed");
     assert_eq!(scratch.json(&format!("{line} -o killed"))["trained"], 8 - kept);
 

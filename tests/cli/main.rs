@@ -5,6 +5,8 @@ mod bad_input;
 mod compare;
 mod datasets;
 mod evaluate;
+#[cfg(unix)]
+mod faults;
 mod help;
 mod plurals;
 mod quantify;

@@ -1,22 +1,16 @@
 //! Checkpoints, and what starts from them.
 
-use std::time::Duration;
-
 use lungaug::models::Checkpoint;
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, kill, wait_until};
 
 const SETTINGS: &str = "--steps 120 --seed 3 --set width=4 --set batch=2 --set average=0.9 --set checkpoint_seconds=0";
 
 /// Kills the command, as `kill -9` does, once its checkpoint has passed a step.
 fn kill_after(scratch: &Scratch, line: &str, step: usize) {
     let (mut child, path) = (scratch.start(line), scratch.path("run").join(Checkpoint::FILE));
-    while !Checkpoint::open(&path).is_ok_and(|checkpoint| checkpoint.steps() >= step) {
-        assert!(child.try_wait().unwrap().is_none(), "{line} ended before step {step}");
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    child.kill().unwrap();
-    child.wait().unwrap();
+    wait_until(&mut child, || Checkpoint::open(&path).is_ok_and(|checkpoint| checkpoint.steps() >= step));
+    kill(child);
 }
 
 #[test]
@@ -38,13 +32,9 @@ fn a_killed_run_goes_on_to_the_weights_of_an_unbroken_one() {
 fn a_checkpoint_is_neither_lost_nor_mixed_with_another_run() {
     let (scratch, line) = (Scratch::with_cohort(), "train index.csv --steps 1000000 --set width=2 -o run");
     let mut first = scratch.start(line);
-    while !scratch.path("run").join(Checkpoint::FILE).exists() {
-        assert!(first.try_wait().unwrap().is_none());
-        std::thread::sleep(Duration::from_millis(1));
-    }
+    wait_until(&mut first, || scratch.path("run").join(Checkpoint::FILE).exists());
     let second = scratch.run("train index.csv --resume -o run");
-    first.kill().unwrap();
-    first.wait().unwrap();
+    kill(first);
     assert!(String::from_utf8_lossy(&second.stderr).contains("another process is writing to it"));
 
     scratch.write_text("fewer.csv", &scratch.text("index.csv").replace("p2,train", "p2,test"));

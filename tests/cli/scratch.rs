@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
+use std::time::Duration;
 
 use lungaug::core::{Geometry, Voxels};
 use lungaug::io::{Element, Image, Values};
@@ -76,7 +77,7 @@ impl Scratch {
     }
 
     /// Arguments are separated by spaces.
-    fn command(&self, line: &str) -> Command {
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lungaug"));
         command.args(line.split_whitespace()).current_dir(&self.0);
         command
@@ -103,6 +104,19 @@ impl Scratch {
         assert_eq!(self.listing(""), before, "{line}");
         format!("$ lungaug {line}\n[{}] {}", output.status.code().unwrap(), String::from_utf8_lossy(&output.stderr))
     }
+}
+
+pub fn wait_until(child: &mut Child, is_there: impl Fn() -> bool) {
+    while !is_there() {
+        assert!(child.try_wait().unwrap().is_none(), "the command ended early");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// As `kill -9` does.
+pub fn kill(mut child: Child) {
+    child.kill().unwrap();
+    child.wait().unwrap();
 }
 
 pub fn warning_codes(result: &Value) -> Vec<&str> {
