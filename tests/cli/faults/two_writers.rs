@@ -81,3 +81,15 @@ fn of_several_studies_one_gets_the_folder() {
     let winner = only_winner(&scratch, line, &["it holds a study with other settings"]);
     assert_eq!((scratch.json(&winner)["trained"].as_u64(), scratch.listing("out/runs").len()), (Some(0), 2));
 }
+
+#[test]
+fn a_study_stops_at_a_run_that_another_process_trains() {
+    let scratch = Scratch::with_cohort();
+    let line = "compare index.csv -a flip --seeds 1 --steps 1 --set width=2 -o out";
+    scratch.json(line);
+    let run = format!("out/runs/{}", scratch.listing("out/runs")[0]);
+    std::fs::remove_file(scratch.path(&run).join("scores.json")).unwrap();
+    let _training = FolderLock::take(&scratch.path(&run)).unwrap();
+    let message = refusals(&scratch, [line]);
+    assert!(message.contains(&format!("error: {run}: another process is writing to it")), "{message}");
+}

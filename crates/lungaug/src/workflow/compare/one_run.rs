@@ -13,7 +13,7 @@ use super::folder::StudyFolder;
 use crate::error::in_file;
 use crate::workflow::USUAL_MEMORY;
 use crate::workflow::train::train_on;
-use crate::{Destination, EvaluateOptions, LabelledCase, Result, Scorer};
+use crate::{Destination, Error, EvaluateOptions, LabelledCase, Result, Scorer};
 
 /// The ROIs of each class that a model of drawn ROIs is scored on. They are the same for every run.
 const SCORED_ROIS: usize = 100;
@@ -28,7 +28,10 @@ pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hard
     }
     let destination = Destination { path: path.clone(), replace: true };
     let trained = train_on(&mut data, &settings, earlier, hardware, &destination, Instant::now(), &|_| ());
-    let (_, plan) = trained.map_err(|error| in_file(&path, format!("{}: {error}", design.describe(index))))?;
+    let (_, plan) = trained.map_err(|error| match error {
+        Error::File(error) => error,
+        _ => in_file(&path, format!("{}: {error}", design.describe(index))),
+    })?;
 
     let run = Run::open(&path)?;
     let [validation, test] = [Split::Val, Split::Test].map(|split| score(&run, &plan, &data, split, &path, hardware));
