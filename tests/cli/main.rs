@@ -5,9 +5,13 @@ mod bad_input;
 mod compare;
 mod datasets;
 mod evaluate;
+#[cfg(unix)]
+mod faults;
 mod help;
+mod plurals;
 mod quantify;
 mod resume;
 mod rois;
 mod scratch;
 mod train;
+mod typed_files;

@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use lungaug::core::counted;
+use lungaug::models::Error::Setting;
 use lungaug::study::slurm::Submission;
 use lungaug::study::{Arm, Measure, Shard, Size, Study, Unit};
 use lungaug::{Compared, Part};
@@ -94,7 +96,11 @@ impl Compare {
 
     pub fn run(self, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
         let study = self.study()?;
-        let mut settings = lungaug::study_settings(&study)?;
+        let mut settings = lungaug::study_settings(&study).map_err(|error| match error {
+            // Only a study's file gives it settings of its own.
+            lungaug::Error::Model(Setting(message)) => anyhow::anyhow!("{}: {message}", self.input.display()),
+            _ => error.into(),
+        })?;
         self.settings.apply(&mut settings)?;
         let part = match self.shard {
             Some(shard) => Part::Shard(shard),
@@ -119,9 +125,14 @@ impl Compare {
 fn text(Compared { runs, pending, slurm, results, files, .. }: &Compared) -> String {
     match (slurm, results) {
         (Some(jobs), _) => {
-            format!("submitted job {} with {} tasks, and job {} to merge them", jobs.array, jobs.tasks, jobs.merge)
+            format!(
+                "submitted job {} with {}, and job {} to merge the results",
+                jobs.array,
+                counted(jobs.tasks, "tasks"),
+                jobs.merge
+            )
         }
-        (None, None) => format!("{pending} of {runs} runs are not finished"),
+        (None, None) => format!("{} of {runs} not finished", counted(*pending, "runs")),
         (None, Some(results)) => {
             let tables: String = [results.table(0)]
                 .into_iter()

@@ -19,6 +19,7 @@ use crate::{Error, Listener, Progress, Result};
 #[derive(Clone, Debug, Serialize)]
 pub struct Training {
     /// The run folder.
+    #[serde(serialize_with = "crate::workflow::path_text::one")]
     pub run: PathBuf,
     /// How it went.
     #[serde(flatten)]
@@ -85,7 +86,7 @@ pub(super) fn train_on(
     began: Instant,
     listener: Listener,
 ) -> Result<(Training, Plan)> {
-    let mut folder = RunFolder::claim(destination, data)?;
+    let mut folder = RunFolder::claim(destination, data, settings)?;
     let earlier_plan = earlier.as_ref().map(|checkpoint| &checkpoint.plan);
     let mut prepared = prepare(data, settings, earlier_plan, folder.scratch(), listener)?;
     let Prepared { plan, sets, .. } = &prepared;
