@@ -22,9 +22,19 @@ impl<'a, T: bytemuck::Pod, Lanes: bytemuck::Pod> Plane<'a, T, Lanes> {
         Self { source: source.values(), fill, row, shape, out }
     }
 
+    /// Lets rows be kept in any order.
+    pub fn lay_out(&mut self) {
+        self.out = crate::memory::prefer_huge_pages(bytemuck::zeroed_vec(self.shape.iter().product()));
+    }
+
+    /// `number` counts rows through all slices.
     #[inline(always)]
-    pub fn keep_row(&mut self) {
-        self.out.extend_from_slice(&bytemuck::cast_slice(&self.row)[..self.shape[2]]);
+    pub fn keep_row(&mut self, number: usize) {
+        let (row, start) = (&bytemuck::cast_slice(&self.row)[..self.shape[2]], number * self.shape[2]);
+        match self.out.get_mut(start..start + row.len()) {
+            Some(place) => place.copy_from_slice(row),
+            None => self.out.extend_from_slice(row),
+        }
     }
 
     pub fn finish(self) -> Voxels<'static, T> {

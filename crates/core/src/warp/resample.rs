@@ -6,6 +6,9 @@ use super::{Affine, Border, Interpolation, Mapping, copy};
 use crate::simd::Simd;
 use crate::{Labels, Sample, SoftLabels, Voxels, filter, vectorised};
 
+/// A map across slices is followed through all of them in bands of this size, whose sources the next slice finds cached.
+const BAND_VOXELS: usize = 1 << 15;
+
 /// All the arrays of one resampling, which share the work of finding each voxel's source.
 struct Planes<'a> {
     images: Vec<ImagePlane<'a>>,
@@ -114,9 +117,14 @@ impl Mapping {
         let mut gather = Gather::<RUNS>::new(width);
         let may_shuffle = !ACROSS && (interpolation == Interpolation::Linear || images.is_empty());
         let mut shuffle = if may_shuffle { Shuffle::new::<S>(self, rows.source()) } else { None };
-        for z in 0..depth {
+        let band = if ACROSS { (BAND_VOXELS / width).clamp(1, height) } else { height };
+        if band < height {
+            images.iter_mut().for_each(Plane::lay_out);
+            masks.iter_mut().for_each(Plane::lay_out);
+        }
+        for (top, z) in (0..height).step_by(band).flat_map(|top| (0..depth).map(move |z| (top, z))) {
             rows.enter_slice(z);
-            for y in 0..height {
+            for y in top..height.min(top + band) {
                 let row = rows.locate::<S, ACROSS>(simd, z, y);
                 let is_read =
                     if let Some(shuffle) = &mut shuffle { shuffle.read(simd, row, images, masks) } else { false };
@@ -134,9 +142,26 @@ impl Mapping {
                         gather.nearest(mask);
                     }
                 }
-                images.iter_mut().for_each(Plane::keep_row);
-                masks.iter_mut().for_each(Plane::keep_row);
+                images.iter_mut().for_each(|image| image.keep_row(z * height + y));
+                masks.iter_mut().for_each(|mask| mask.keep_row(z * height + y));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Frame;
+
+    #[test]
+    fn every_row_of_every_band_lands_in_its_place() {
+        let (shape, source) = ([3, 2 * BAND_VOXELS / 250 + 7, 250], [12, 280, 260]);
+        let affine = Affine { linear: [[1.0, 0.01, 0.01], [0.5, 1.0, 0.0], [0.0, 0.0, 1.0]], offset: [0.3, 0.2, 0.4] };
+        let ramp = |[z, y, x]: [f64; 3]| 300.0 * z + y - 0.5 * x;
+        let image = Voxels::from_fn(source, |at| ramp(at.map(|index| index as f64)) as f32);
+        let found = Mapping::new(Frame { shape, spacing: None }, affine).image(&image, f32::NAN);
+        let expected = Voxels::from_fn(shape, |at| ramp(affine.point(at.map(|index| index as f64))) as f32);
+        assert!(found.values().iter().zip(expected.values()).all(|(found, expected)| (found - expected).abs() < 0.01));
     }
 }
