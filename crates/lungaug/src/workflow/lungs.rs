@@ -73,13 +73,11 @@ pub fn lungs(
         (member.label, member.lungs) = (None, None);
     }
 
-    let (reading, mut files) = (&listing.cohort.reading, Vec::new());
-    let write = |turn: Turn, (mask, summary)| {
+    let reading = &listing.cohort.reading;
+    let (results, files) = listing.each(model.as_mut(), listener, find_lungs, |turn: Turn, (mask, summary)| {
         let own = || PathBuf::from(format!("{}_lungs.{}", turn.name, turn.format(reading).ending()));
-        files.push(turn.write_map(&outputs, &file.map_or_else(own, Path::to_owned), Values::U8(mask), reading)?);
-        Ok(summary)
-    };
-    let results = listing.each(listener, |scan, listener| find_lungs(scan, model.as_mut(), listener), write)?;
+        Ok((summary, turn.write_map(&outputs, &file.map_or_else(own, Path::to_owned), Values::U8(mask), reading)?))
+    })?;
     outputs.commit()?;
     Ok(Outcome { results, files })
 }

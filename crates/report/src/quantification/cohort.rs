@@ -8,23 +8,25 @@ use crate::{Facts, Gallery, Layout, Page, Table, decimals};
 const PICTURES: usize = 3;
 const PICTURE_SIDE: usize = 220;
 
-/// The report on a cohort, which grows scan by scan and keeps none of their arrays.
+/// The report on a cohort.
 #[derive(Clone, Debug, Default)]
 pub struct CohortReport {
-    scans: Vec<Entry>,
+    /// Its scans, in order.
+    pub scans: Vec<CohortEntry>,
 }
 
+/// What the report shows of one scan. It keeps none of the scan's arrays.
 #[derive(Clone, Debug)]
-struct Entry {
+pub struct CohortEntry {
     name: String,
     whole: Region,
     marks: String,
     section: Markup,
 }
 
-impl CohortReport {
-    /// Adds a scan, whose own page is at the relative address `link`.
-    pub fn add(&mut self, scan: &ScanReport, link: &str) {
+impl CohortEntry {
+    /// Of a scan with figures, whose own page is at the relative address `link`.
+    pub fn of(scan: &ScanReport, link: &str) -> Option<Self> {
         let count = scan.slices.len().min(PICTURES);
         let row = (1..=count).map(|number| scan.slices[number * scan.slices.len() / (count + 1)].clone()).collect();
         let section = html! {
@@ -35,17 +37,19 @@ impl CohortReport {
         };
         let marks = [(scan.is_doubtful, "doubtful"), (scan.volume_is_estimate, "estimate")];
         let marks = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect::<Vec<_>>().join(", ");
-        let entry = |whole: &Region| Entry { name: scan.name.clone(), whole: whole.clone(), marks, section };
-        self.scans.extend(scan.regions.first().map(entry));
+        let entry = |whole: &Region| Self { name: scan.name.clone(), whole: whole.clone(), marks, section };
+        scan.regions.first().map(entry)
     }
+}
 
+impl CohortReport {
     /// The page. `failed` are the name and the error of each scan that has no figures.
     pub fn page(&self, failed: &[[String; 2]], provenance: Vec<(String, String)>) -> Page {
         let mut classes: Vec<&str> = Vec::new();
         for class in self.scans.iter().flat_map(|scan| &scan.whole.classes) {
             classes.extend((!classes.contains(&class.name.as_str())).then_some(class.name.as_str()));
         }
-        let row = |Entry { name, whole, marks, .. }: &Entry| {
+        let row = |CohortEntry { name, whole, marks, .. }: &CohortEntry| {
             let percent =
                 |name: &&str| whole.classes.iter().find(|class| class.name == *name).and_then(|class| class.percent);
             let shares = classes.iter().map(|name| decimals(percent(name), 1)).collect();

@@ -2,7 +2,7 @@
 
 mod cohort;
 
-pub use cohort::CohortReport;
+pub use cohort::{CohortEntry, CohortReport};
 use lungaug_lung::{ClassShare, Region};
 use maud::{Markup, html};
 

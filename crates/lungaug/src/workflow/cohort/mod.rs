@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use lungaug_io::{Cohort, Fault, Format, Member, Outputs, Reading, Scan, Values, Warning};
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
+use rayon::prelude::*;
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
 use super::{Background, Destination, condensed};
@@ -15,6 +16,8 @@ use crate::{Error, Listener, Progress, Result};
 
 /// The version of the layout of summaries.
 pub(super) const FORMAT: u32 = 1;
+/// A scan this small cannot keep the threads busy, and one for each thread takes little memory.
+const SMALL_FILE_BYTES: u64 = 8 << 20;
 
 /// The scans to work on, and what is known of them.
 #[derive(Clone, Debug, Default)]
@@ -94,36 +97,53 @@ impl Listing {
     }
 
     /// Hands each scan to `compute`, and what that gives to `write`. Only a failure to write stops a cohort.
-    pub fn each<C, T: AsRef<[Warning]>>(
+    ///
+    /// `write` gives a scan's result and whatever else is to be kept of it. Both come back in the cohort's order.
+    pub fn each<'m, C, T: AsRef<[Warning]> + Send, Kept: Send>(
         &self,
+        mut model: Option<&mut Predictor<'m>>,
         listener: Listener,
-        mut compute: impl FnMut(&Scan, Listener) -> Result<C>,
-        mut write: impl FnMut(Turn, C) -> Result<T>,
-    ) -> Result<Results<T>> {
+        compute: impl Fn(&Scan, Option<&mut Predictor<'m>>, Listener) -> Result<C> + Sync,
+        write: impl Fn(Turn, C) -> Result<(T, Kept)> + Sync,
+    ) -> Result<(Results<T>, Vec<Kept>)> {
         let Cohort { members, reading, problems } = &self.cohort;
-        let unlisted = |error: &lungaug_io::Error| Failure { name: stem(&error.path), error: error.to_string() };
-        let (mut scans, mut failed) = (Vec::new(), problems.iter().map(unlisted).collect::<Vec<_>>());
-        listener(Progress::Stage("scans", members.len()));
-        for (member, name) in members.iter().zip(names(members)) {
+        let take_turn = |(member, name): &(&Member, String), model: Option<&mut Predictor<'m>>| -> Result<_> {
             let own_listener: Listener = if self.is_single { listener } else { &|_| () };
-            let computed = match member.read(reading).map(|scan| (compute(&scan, own_listener), scan)) {
-                Ok((Ok(computed), scan)) => Ok((computed, scan)),
+            let outcome = match member.read(reading).map(|scan| (compute(&scan, model, own_listener), scan)) {
+                Ok((Ok(computed), scan)) => Ok(write(Turn { name, member, scan }, computed)?),
                 // The scan has been read, so what the system refused was a temporary file.
                 Ok((Err(Error::File(error)), _)) if matches!(error.fault, Fault::System(_)) => return Err(error.into()),
                 Ok((Err(error), _)) => Err(blame(member, error)),
                 Err(error) => Err(error),
             };
-            match computed {
-                Ok((computed, scan)) if self.is_single => {
-                    return Ok(Results::One(write(Turn { name: &name, member, scan }, computed)?));
-                }
-                Ok((computed, scan)) => {
-                    scans.push(Named { result: write(Turn { name: &name, member, scan }, computed)?, name })
+            if !self.is_single {
+                listener(Progress::Advanced);
+            }
+            Ok(outcome)
+        };
+        listener(Progress::Stage("scans", members.len()));
+        let (named, mut outcomes) = (members.iter().zip(names(members)).collect::<Vec<_>>(), Vec::new());
+        let has_model = model.is_some();
+        for group in named.chunk_by(|a, b| !has_model && is_small(a.0) && is_small(b.0)) {
+            outcomes.extend(match group {
+                [alone] => vec![take_turn(alone, model.as_deref_mut())?],
+                _ => group.par_iter().map(|each| take_turn(each, None)).collect::<Result<_>>()?,
+            });
+        }
+
+        let unlisted = |error: &lungaug_io::Error| Failure { name: stem(&error.path), error: error.to_string() };
+        let (mut scans, mut kept, mut failed) =
+            (Vec::new(), Vec::new(), problems.iter().map(unlisted).collect::<Vec<_>>());
+        for ((_, name), outcome) in named.into_iter().zip(outcomes) {
+            match outcome {
+                Ok((result, own)) if self.is_single => return Ok((Results::One(result), vec![own])),
+                Ok((result, own)) => {
+                    scans.push(Named { name, result });
+                    kept.push(own);
                 }
                 Err(error) if self.is_single => return Err(error.into()),
                 Err(error) => failed.push(Failure { name, error: error.to_string() }),
             }
-            listener(Progress::Advanced);
         }
         if let (None, Some(first)) = (scans.first(), failed.first()) {
             return Err(
@@ -138,8 +158,12 @@ impl Listing {
         });
         let failures = failed.iter().map(|failure| Warning::new("scan_failed", format!("left out {}", failure.error)));
         let warnings = failures.chain(condensed(own.collect())).collect();
-        Ok(Results::Cohort(CohortResults { format: FORMAT, scans, failed, warnings }))
+        Ok((Results::Cohort(CohortResults { format: FORMAT, scans, failed, warnings }), kept))
     }
+}
+
+fn is_small(member: &Member) -> bool {
+    member.image.metadata().is_ok_and(|file| file.is_file() && file.len() < SMALL_FILE_BYTES)
 }
 
 fn blame(member: &Member, error: Error) -> lungaug_io::Error {

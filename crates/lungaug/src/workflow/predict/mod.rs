@@ -39,13 +39,13 @@ pub fn predict(
         subjects.predictor(hardware)?.ok_or_else(|| Error::Usage("there is no model; give a run".into()))?;
     let listing = Listing::of(subjects)?;
     let (outputs, file) = listing.map_outputs(destination)?;
-    let (reading, mut files) = (&listing.cohort.reading, Vec::new());
+    let reading = &listing.cohort.reading;
     let labels: Vec<u8> = predictor.run().classes.classes.iter().map(|class| class.label).collect();
 
     let write = |turn: Turn, Prediction { labels: map, probabilities, warnings }| {
         let own = format!("{}_labels.{}", turn.name, turn.format(reading).ending());
         let name = file.unwrap_or(Path::new(&own));
-        files.push(turn.write_map(&outputs, name, Values::U8(map), reading)?);
+        let mut files = vec![turn.write_map(&outputs, name, Values::U8(map), reading)?];
         let (stem, format) = Format::for_result_of(name);
         let ending = if format == Format::Png { Format::Npy } else { format }.ending();
         if let Some(mut probabilities) = probabilities {
@@ -55,14 +55,19 @@ pub fn predict(
                 files.push(turn.write_map(&outputs, Path::new(&name), Values::F32(map), reading)?);
             }
         }
-        Ok(PredictSummary { warnings })
+        Ok((PredictSummary { warnings }, files))
     };
     let scratch = with_probabilities.then(|| outputs.scratch());
-    let results = listing.each(listener, |scan, listener| predict_scan(scan, &mut predictor, scratch, listener), write);
-    let results = results.map_err(|error| match error {
+    let results = listing.each(
+        Some(&mut predictor),
+        listener,
+        |scan, model, listener| predict_scan(scan, model.expect("it was given"), scratch, listener),
+        write,
+    );
+    let (results, files) = results.map_err(|error| match error {
         Error::File(error) if error.path == outputs.scratch() => error.fault.at(&destination.path).into(),
         _ => error,
     })?;
     outputs.commit()?;
-    Ok(Outcome { results, files })
+    Ok(Outcome { results, files: files.concat() })
 }

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 pub use labelling::Background;
 pub(super) use labelling::Labelling;
 use lungaug_io::{Outputs, Reading, Scan, Values};
-use lungaug_models::Hardware;
-use lungaug_report::quantification::{CohortReport, ScanReport};
+use lungaug_models::{Hardware, Predictor};
+use lungaug_report::quantification::{CohortEntry, CohortReport, ScanReport};
 pub(super) use mask::LungMask;
 pub use mask::{LungSource, MaskQuality};
 use serde::Serialize;
@@ -40,22 +40,21 @@ pub fn quantify(
     [SUMMARY, TABLE, REPORT].into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
     let reading = &listing.cohort.reading;
 
-    let (mut files, mut overview) = (Vec::new(), CohortReport::default());
-    let compute =
-        |scan: &Scan, listener: Listener| quantify_scan(scan, model.as_mut(), reading, subjects.background, listener);
-    let results = listing.each(listener, compute, |turn, mut quantified| {
+    let compute = |scan: &Scan, model: Option<&mut Predictor>, listener: Listener| {
+        quantify_scan(scan, model, reading, subjects.background, listener)
+    };
+    let (results, kept) = listing.each(model.as_mut(), listener, compute, |turn, mut quantified| {
         let from = &mut quantified.summary.provenance;
         (from.image, from.model) = (Some(turn.member.image.clone()), subjects.model.clone());
         (from.labels, from.lungs) = (turn.member.label.clone(), turn.member.lungs.clone());
         let report = pages::report(turn.name, &turn.scan, &quantified);
         let folder = if listing.is_single { String::new() } else { format!("scans/{}/", turn.name) };
-        if !listing.is_single {
-            overview.add(&report, &format!("{folder}{REPORT}"));
-        }
+        let entry = (!listing.is_single).then(|| CohortEntry::of(&report, &format!("{folder}{REPORT}"))).flatten();
         let summary = quantified.summary.clone();
-        files.extend(write_scan(&outputs, Path::new(&folder), &turn, quantified, &report, reading)?);
-        Ok(summary)
+        Ok((summary, (write_scan(&outputs, Path::new(&folder), &turn, quantified, &report, reading)?, entry)))
     })?;
+    let (files, entries): (Vec<_>, Vec<_>) = kept.into_iter().unzip();
+    let (mut files, overview) = (files.concat(), CohortReport { scans: entries.into_iter().flatten().collect() });
 
     if let Results::Cohort(cohort) = &results {
         let table = table::table(cohort.scans.iter().map(|scan| (scan.name.as_str(), &scan.result)), &cohort.failed);
