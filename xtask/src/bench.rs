@@ -16,6 +16,8 @@ enum Suite {
     Step,
     /// Inference against PyTorch
     Predict,
+    /// Every command and Python call, on tiny, usual and ten times the usual inputs
+    Sizes,
     /// Our DCT and simplex noise against the crates that they stand beside
     Paths,
 }
@@ -41,6 +43,7 @@ impl Bench {
             (Suite::Files, "files"),
             (Suite::Step, "step"),
             (Suite::Predict, "predict"),
+            (Suite::Sizes, "sizes"),
         ];
         let scripts: Vec<_> = scripts.into_iter().filter(|(suite, _)| is_chosen(*suite)).collect();
         if scripts.is_empty() {
@@ -57,7 +60,12 @@ impl Bench {
                 .env_remove("OPENBLAS_L2_SIZE");
             // Freed memory stays in the process. Without this, page faults cost PyTorch 40% of a large step.
             let kept_memory = [("MALLOC_MMAP_MAX_", "0"), ("MALLOC_TRIM_THRESHOLD_", "40000000000")];
-            if matches!(suite, Suite::Scaling | Suite::Files) { script } else { script.envs(kept_memory) }.run()
+            if matches!(suite, Suite::Scaling | Suite::Files | Suite::Sizes) {
+                script
+            } else {
+                script.envs(kept_memory)
+            }
+            .run()
         };
         Ok(scripts.into_iter().map(run).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?)
     }
