@@ -75,11 +75,24 @@ pub fn check(shell: &Shell) -> Result<()> {
     let shell = with_toolkit(shell)?;
     let lungaug = build(&shell)?;
     cmd!(shell, "cargo clippy {SELECTION...} --all-targets -- -D warnings").run()?;
-    cmd!(shell, "cargo test {SELECTION...} --lib cudnn").run()?;
+    cmd!(shell, "cargo test {SELECTION...} --lib executor::gpu").run()?;
     cmd!(shell, "{lungaug} doctor").run()?;
     let refusal = cmd!(shell, "{lungaug} bench --device cuda").ignore_status().read_stderr()?;
     ensure!(refusal.contains("CUDA is not available"), "with no driver, --device cuda said: {refusal}");
-    Ok(())
+    emulate(&shell, &lungaug)
+}
+
+/// Runs the tuned executor's checks on `xtask/emulator`, which stands in for the CUDA libraries.
+fn emulate(shell: &Shell, lungaug: &Path) -> Result<()> {
+    let (scratch, sources) = (shell.create_temp_dir()?, shell.current_dir().join("xtask/emulator"));
+    let (library, folder) = (scratch.path().join("emulator.so"), format!("-DFOLDER={:?}", scratch.path()));
+    let files = ["cudnn.cpp", "modules.cpp", "streams.cpp"].map(|name| sources.join(name));
+    cmd!(shell, "g++ -std=c++20 -O2 -Wall -Werror -shared -fPIC {folder} {files...} -o {library}").run()?;
+    let doctor = cmd!(shell, "{lungaug} doctor --device cuda --executor tuned");
+    doctor.env("CPATH", &sources).env("LD_PRELOAD", &library).run()?;
+    let words = ["env".to_owned(), format!("CPATH={}", sources.display()), format!("LD_PRELOAD={}", library.display())];
+    let runner = format!("target.'cfg(unix)'.runner={words:?}");
+    Ok(cmd!(shell, "cargo test --config {runner} {SELECTION...} --lib executor::tests").run()?)
 }
 
 /// Packs all that a GPU host needs to check and time the CUDA build, if it has PyTorch.

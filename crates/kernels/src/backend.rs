@@ -109,7 +109,7 @@ pub type Done<B, T = ()> = Result<T, <B as Backend>::Error>;
 pub trait Backend {
     /// A batch of feature maps, or of their gradients.
     type Map: Default;
-    /// All the parameters, or their gradients, on the device.
+    /// Float32 values on the device: the images, all the parameters, or their gradients.
     type Flat: ?Sized;
     /// Why an operation failed.
     type Error;
@@ -118,13 +118,18 @@ pub trait Backend {
     fn shape(&self, map: &mut Self::Map, extent: Extent);
 
     /// Convolves images of one channel.
-    fn stem(&mut self, images: &[f32], kernel: Kernel, weights: Weights<Self::Flat>, out: &mut Self::Map)
-    -> Done<Self>;
+    fn stem(
+        &mut self,
+        images: &Self::Flat,
+        kernel: Kernel,
+        weights: Weights<Self::Flat>,
+        out: &mut Self::Map,
+    ) -> Done<Self>;
 
     /// The gradient of the last [`stem`](Self::stem)'s weights.
     fn stem_gradient(
         &mut self,
-        images: &[f32],
+        images: &Self::Flat,
         out_gradient: &Self::Map,
         kernel: Kernel,
         gradient: (&mut Self::Flat, Range<usize>),
@@ -168,9 +173,6 @@ pub trait Backend {
         norm: Weights<Self::Flat>,
     ) -> Done<Self>;
 
-    /// The moments that [`activate`](Self::activate) has measured since this was last called, in order.
-    fn take_moments(&mut self) -> Done<Self, Vec<ChannelMoments>>;
-
     /// Takes `map_gradient` back through [`activate`](Self::activate) on the map's own moments, in place.
     fn activation_gradient(
         &mut self,
@@ -207,14 +209,7 @@ pub trait Backend {
     /// A 1x1 convolution into logits, which the backend keeps. `weights` ends with a bias for each output.
     fn head(&mut self, input: &Self::Map, weights: Weights<Self::Flat>) -> Done<Self>;
 
-    /// The logits: for each output, every pixel of the batch.
-    fn logits(&self) -> Done<Self, Vec<f32>>;
-
-    /// The loss of the logits, which it replaces by their gradient. `targets` holds, for each class, its share of every
-    /// pixel. A pixel with no share of any class is ignored.
-    fn loss(&mut self, loss: Loss, targets: &[f32]) -> Done<Self, f32>;
-
-    /// Takes the gradient that [`loss`](Self::loss) left back through the head.
+    /// Takes the loss's gradient, which has replaced the logits, back through the head.
     fn head_gradient(
         &mut self,
         weights: Weights<Self::Flat>,

@@ -27,6 +27,24 @@ impl Default for Cpu {
     }
 }
 
+impl Cpu {
+    /// What [`Backend::head`] gave: for each output, every pixel of the batch.
+    pub fn logits(&self) -> Vec<f32> {
+        self.logits.planes()
+    }
+
+    /// The loss of the logits, which it replaces by their gradient. `targets` holds, for each class, its share of every
+    /// pixel. A pixel with no share of any class is ignored.
+    pub fn loss(&mut self, loss: Loss, targets: &[f32]) -> f32 {
+        crate::loss::value_and_gradient(self.level, loss, &mut self.logits, targets)
+    }
+
+    /// The moments that [`Backend::activate`] has measured since this was last called, in order.
+    pub fn take_moments(&mut self) -> Vec<ChannelMoments> {
+        self.measured.split_off(0)
+    }
+}
+
 impl<'a> Weights<'a, [f32]> {
     fn values(&self) -> &'a [f32] {
         &self.flat[self.place.clone()]
@@ -111,10 +129,6 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn take_moments(&mut self) -> Done<Self, Vec<ChannelMoments>> {
-        Ok(self.measured.split_off(0))
-    }
-
     fn activation_gradient(
         &mut self,
         map: &Features,
@@ -166,14 +180,6 @@ impl Backend for Cpu {
     fn head(&mut self, input: &Features, weights: Weights<[f32]>) -> Done<Self> {
         self.logits.forward(self.level, input, weights.values());
         Ok(())
-    }
-
-    fn logits(&self) -> Done<Self, Vec<f32>> {
-        Ok(self.logits.planes())
-    }
-
-    fn loss(&mut self, loss: Loss, targets: &[f32]) -> Done<Self, f32> {
-        Ok(crate::loss::value_and_gradient(self.level, loss, &mut self.logits, targets))
     }
 
     fn head_gradient(&mut self, weights: Weights<[f32]>, sink: Sink<Features>, gradient: &mut [f32]) -> Done<Self> {

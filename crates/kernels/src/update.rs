@@ -16,6 +16,7 @@ const NEGLIGIBLE: f32 = 1e-30;
 /// squares   = squares[0] * squares + squares[1] * gradient^2
 /// parameter = kept * parameter - mean / (divisor[0] * sqrt(squares) + divisor[1])
 /// ```
+#[repr(C)]
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub struct Update {

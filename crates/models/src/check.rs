@@ -47,6 +47,10 @@ fn operations() -> Vec<(&'static str, Graph)> {
         ("stem, batch norm, head, softmax loss", graph(Kernel::Three, 3, |_, stem| stem)),
         ("sigmoid loss", graph(Kernel::Three, 1, |_, stem| stem)),
         ("3x3 convolution", graph(Kernel::Three, 3, |graph, stem| unit(graph, &[stem]))),
+        (
+            "odd numbers of channels",
+            graph(Kernel::Three, 3, |graph, stem| graph.unit(String::new(), &[stem], CHANNELS + 3)),
+        ),
         ("4x4 convolution", graph(Kernel::Four, 3, |graph, stem| unit(graph, &[stem]))),
         (
             "sum",
@@ -96,6 +100,15 @@ fn observe(graph: &Graph, mut executor: Box<dyn Executor>, device: &candle_core:
         weights.parameters[unit.norm.clone()][node.channels..].fill(DEEP_OFFSET);
     }
     let mut optimiser = Optimiser::new(OptimiserKind::AdamW, 0.1, weights.parameters.clone(), &[], device)?;
+    // A GPU records a step that comes again, and must replay it on the new batch.
+    let other = Batch {
+        images: batch.images.iter().rev().copied().collect(),
+        targets: batch.targets.iter().rev().copied().collect(),
+        extent: EXTENT,
+    };
+    for _ in 0..if device.is_cuda() { 2 } else { 0 } {
+        executor.learn(&optimiser.parameters()?, &other, LOSS)?;
+    }
     let lesson = executor.learn(&optimiser.parameters()?, &batch, LOSS)?;
     let logits = executor.infer(&optimiser.parameters()?, &lesson.moments, &batch, None)?.logits;
     let moments = lesson.moments.iter().flat_map(|moments| [moments.mean, moments.variance]).collect();
@@ -103,7 +116,7 @@ fn observe(graph: &Graph, mut executor: Box<dyn Executor>, device: &candle_core:
     let gradient: Vec<f32> = lesson.gradient.to_vec1()?;
     let mut gradients: Vec<_> = graph.tensors().map(|place| gradient[place].to_vec()).collect();
     let before = Tensor::new(weights.parameters.as_slice(), device)?;
-    (1..=2).try_for_each(|step| optimiser.step(step, &before.affine(step as f64, 0.1)?, 0.01))?;
+    (1..=2).try_for_each(|step| optimiser.step(executor.as_ref(), step, &before.affine(step as f64, 0.1)?, 0.01))?;
     gradients.push((optimiser.parameters()? - before)?.to_vec1()?);
     Ok([vec![vec![lesson.loss], moments, logits], gradients])
 }
@@ -169,31 +182,15 @@ impl Hardware {
 
 #[cfg(test)]
 mod tests {
-    use candle_core::Device;
-
     use super::*;
-    use crate::executor::gpu::{self, loops::Loops};
-
-    fn on_loops(graph: &Graph, precision: Precision) -> Result<Observed> {
-        observe(graph, gpu::new(graph.clone(), Loops, Device::Cpu, precision.into()), &Device::Cpu)
-    }
-
-    #[test]
-    fn the_gpu_s_backend_passes_in_both_precisions_on_plain_loops() {
-        for (name, graph) in operations() {
-            for precision in [Precision::F32, Precision::Bf16] {
-                let check = check(name, &graph, on_loops(&graph, precision), ExecutorKind::Tuned, precision);
-                println!("{precision:?} {check:?}");
-                assert!(check.passed, "{precision:?} {check:?}");
-            }
-        }
-    }
 
     #[test]
     fn one_wrong_tensor_fails_even_in_bfloat16() {
         let [(name, graph), _] = networks();
         for spoil in [|value: f32| value / 4.0, |_| f32::NAN] {
-            let mut found = on_loops(&graph, Precision::Bf16).unwrap();
+            let plain = Hardware::cpu(ExecutorKind::Plain);
+            let mut found = observe(&graph, plain.executor(&graph).unwrap(), &plain.device).unwrap();
+            assert!(check(name, &graph, Ok(found.clone()), ExecutorKind::Tuned, Precision::Bf16).passed);
             found[1][3].iter_mut().for_each(|value| *value = spoil(*value));
             assert!(!check(name, &graph, Ok(found), ExecutorKind::Tuned, Precision::Bf16).passed);
         }

@@ -48,7 +48,7 @@ lungaug_core::choice! {
     #[derive(Serialize)]
     #[serde(rename_all = "lowercase")]
     pub enum ExecutorKind {
-        /// Our own kernels on the CPU, and cuDNN on a GPU.
+        /// Our own kernels, with cuDNN's convolutions on a GPU.
         Tuned = "tuned",
         /// candle's own operations, on any device.
         Plain = "plain",
@@ -64,11 +64,5 @@ lungaug_core::choice! {
         Bf16 = "bf16",
         /// float32.
         F32 = "f32",
-    }
-}
-
-impl From<Precision> for candle_core::DType {
-    fn from(precision: Precision) -> Self {
-        if precision == Precision::Bf16 { Self::BF16 } else { Self::F32 }
     }
 }

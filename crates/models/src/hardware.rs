@@ -40,7 +40,7 @@ pub struct Hardware {
 
 #[cfg(feature = "cuda")]
 fn open_gpu(number: usize) -> Result<(candle_core::Device, String), String> {
-    executor::gpu::cudnn::open(number).map_err(|error| format!("{error}; check the driver and the GPU's number"))
+    executor::gpu::open(number).map_err(|error| format!("{error}; check the driver and the GPU's number"))
 }
 
 #[cfg(not(feature = "cuda"))]
@@ -119,8 +119,7 @@ impl Hardware {
     pub(crate) fn executor(&self, graph: &Graph) -> Result<Box<dyn Executor>> {
         #[cfg(feature = "cuda")]
         if self.device.is_cuda() && self.executor == ExecutorKind::Tuned {
-            let library = executor::gpu::cudnn::Cudnn::new(&self.device)?;
-            return Ok(executor::gpu::new(graph.clone(), library, self.device.clone(), self.precision.into()));
+            return Ok(Box::new(executor::gpu::Tuned::new(graph, &self.device, self.precision)?));
         }
         Ok(executor::new(self.executor, graph))
     }

@@ -1,7 +1,8 @@
 use candle_core::{Device, Result, Tensor};
 use lungaug_kernels::Update;
 
-use crate::{OptimiserKind, in_place};
+use crate::OptimiserKind;
+use crate::executor::Executor;
 
 const ADAGRAD_EPSILON: f64 = 1e-7;
 const ADAM_EPSILON: f64 = 1e-8;
@@ -43,9 +44,8 @@ impl Optimiser {
     }
 
     /// Takes the step with this `number`, from 1.
-    pub fn step(&mut self, number: usize, gradient: &Tensor, rate: f64) -> Result<()> {
-        let update = self.update(number, rate);
-        if self.state.device().is_cpu() { self.fused(update, gradient) } else { self.plain(update, gradient) }
+    pub fn step(&mut self, executor: &dyn Executor, number: usize, gradient: &Tensor, rate: f64) -> Result<()> {
+        executor.update(self.update(number, rate), &mut self.state, gradient)
     }
 
     fn update(&self, number: usize, rate: f64) -> Update {
@@ -60,39 +60,25 @@ impl Optimiser {
         .map(|pair| pair.map(|value| value as f32));
         Update { mean, squares, divisor, kept: (1.0 - rate * self.weight_decay) as f32 }
     }
-
-    fn fused(&mut self, update: Update, gradient: &Tensor) -> Result<()> {
-        in_place::change(&self.state, gradient, |state, gradient| {
-            let (parameters, rest) = state.split_at_mut(gradient.len());
-            let (means, squares) = rest.split_at_mut(gradient.len());
-            update.apply([parameters, means, squares], gradient);
-        })
-    }
-
-    fn plain(&mut self, update: Update, gradient: &Tensor) -> Result<()> {
-        let blend = |row: usize, [old, new]: [f32; 2], term: &Tensor| {
-            self.state.get(row)? * f64::from(old) + (term * f64::from(new))?
-        };
-        let (mean, squares) = (blend(1, update.mean, gradient)?, blend(2, update.squares, &gradient.sqr()?)?);
-        let change = (&mean / squares.sqrt()?.affine(update.divisor[0].into(), update.divisor[1].into())?)?;
-        self.state = Tensor::stack(&[blend(0, [update.kept, -1.0], &change)?, mean, squares], 0)?;
-        Ok(())
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::network::Graph;
+    use crate::{ExecutorKind, executor};
 
     #[test]
-    fn both_follow_their_formulas_fused_and_plain() {
+    fn both_follow_their_formulas_with_both_executors() {
         for (kind, decay) in [(OptimiserKind::Adagrad, 0.0), (OptimiserKind::AdamW, 0.1)] {
-            for apply in [Optimiser::fused, Optimiser::plain] {
+            for executor in
+                [ExecutorKind::Tuned, ExecutorKind::Plain].map(|kind| executor::new(kind, &Graph::default()))
+            {
                 let mut optimiser = Optimiser::new(kind, decay, vec![1.0; 19], &[], &Device::Cpu).unwrap();
                 let (mut expected, mut mean, mut squares) = (1.0f64, 0.0, 0.0);
                 for (step, gradient) in (1..).zip([0.5f64, -2.0, 0.01, 0.0, 3.0]) {
-                    let update = optimiser.update(step as usize, 0.01);
-                    apply(&mut optimiser, update, &Tensor::new(&[gradient as f32; 19], &Device::Cpu).unwrap()).unwrap();
+                    let slopes = Tensor::new(&[gradient as f32; 19], &Device::Cpu).unwrap();
+                    optimiser.step(executor.as_ref(), step as usize, &slopes, 0.01).unwrap();
                     if kind == OptimiserKind::Adagrad {
                         squares += gradient * gradient;
                         expected -= 0.01 * gradient / (f64::sqrt(squares) + 1e-7);

@@ -1,6 +1,6 @@
 //! Two ways to run one graph. To candle, both are a function of one flat tensor of parameters.
 
-#[cfg(any(test, feature = "cuda"))]
+#[cfg(feature = "cuda")]
 pub mod gpu;
 mod plain;
 #[cfg(test)]
@@ -11,7 +11,7 @@ mod tuned;
 mod walk;
 
 use candle_core::{Result, Tensor};
-use lungaug_kernels::{ChannelMoments, Loss};
+use lungaug_kernels::{ChannelMoments, Loss, Update};
 
 use crate::ExecutorKind;
 use crate::batch::Batch;
@@ -29,6 +29,9 @@ pub trait Executor: Send {
         batch: &Batch,
         loss: Option<Loss>,
     ) -> Result<Inference>;
+
+    /// Takes an optimiser's step on three rows: the parameters, the means and the squares.
+    fn update(&self, update: Update, state: &mut Tensor, gradient: &Tensor) -> Result<()>;
 }
 
 pub struct Lesson {

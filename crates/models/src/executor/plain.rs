@@ -1,7 +1,7 @@
 //! The graph in candle's own operations, for any device.
 
 use candle_core::{D, Result, Tensor, Var};
-use lungaug_kernels::{ChannelMoments, Extent, Loss, NORM_EPSILON};
+use lungaug_kernels::{ChannelMoments, Extent, Loss, NORM_EPSILON, Update};
 use std::ops::Range;
 
 use super::{Executor, Inference, Lesson};
@@ -33,6 +33,16 @@ impl Executor for Plain {
         let loss =
             loss.map(|loss| loss_of(&logits, &batch.targets, batch.extent.width, loss)?.to_scalar()).transpose()?;
         Ok(Inference { logits: logits.flatten_all()?.to_vec1()?, loss })
+    }
+
+    fn update(&self, update: Update, state: &mut Tensor, gradient: &Tensor) -> Result<()> {
+        let blend = |row: usize, [old, new]: [f32; 2], term: &Tensor| {
+            state.get(row)? * f64::from(old) + (term * f64::from(new))?
+        };
+        let (mean, squares) = (blend(1, update.mean, gradient)?, blend(2, update.squares, &gradient.sqr()?)?);
+        let change = (&mean / squares.sqrt()?.affine(update.divisor[0].into(), update.divisor[1].into())?)?;
+        *state = Tensor::stack(&[blend(0, [update.kept, -1.0], &change)?, mean, squares], 0)?;
+        Ok(())
     }
 }
 
@@ -132,7 +142,7 @@ fn deconvolve(map: &Tensor, weights: &Tensor, to: Extent) -> Result<Tensor> {
 }
 
 /// The loss of logits by output and pixel. Sums go along rows of `width` first, which keeps each short.
-pub(super) fn loss_of(logits: &Tensor, targets: &[f32], width: usize, loss: Loss) -> Result<Tensor> {
+fn loss_of(logits: &Tensor, targets: &[f32], width: usize, loss: Loss) -> Result<Tensor> {
     let outputs = logits.dim(0)?;
     let logits = if outputs == 1 { Tensor::cat(&[&logits.zeros_like()?, logits], 0)? } else { logits.clone() };
     let targets = Tensor::from_slice(targets, logits.shape(), logits.device())?;

@@ -1,15 +1,15 @@
-use candle_core::{DType, Device, Tensor};
+use candle_core::{Device, Tensor};
 use lungaug_core::simd::{levels, with_level};
 use lungaug_core::{Normals, Seed};
 use lungaug_kernels::Loss;
 use rayon::prelude::*;
 
 use super::reference::{self, Reference};
-use super::{Executor, Lesson, gpu, new};
+use super::{Executor, Lesson, new};
 use crate::NetworkKind::{FusionNet, Unet};
 use crate::batch::{Batch, checked_extent};
 use crate::network::{Graph, Weights};
-use crate::{Architecture, ExecutorKind, NetworkKind};
+use crate::{Architecture, ExecutorKind, Hardware, NetworkKind, Precision, Wish};
 
 const LOSS: Loss = Loss { cross_entropy: 0.7, dice: 1.3 };
 
@@ -43,32 +43,34 @@ impl Case {
         reference::loss(&Reference::new(&parameters).logits(self.network, &self.batch), &self.batch.targets, LOSS)
     }
 
-    fn gradient(&self, executor: &mut dyn Executor) -> Vec<f32> {
-        let parameters = Tensor::new(self.parameters.as_slice(), &Device::Cpu).unwrap();
-        executor.learn(&parameters, &self.batch, LOSS).unwrap().gradient.to_vec1().unwrap()
+    fn parameters_on(&self, device: &Device) -> Tensor {
+        Tensor::new(self.parameters.as_slice(), device).unwrap()
     }
 
-    /// The tuned executor at every SIMD level, and the plain one.
-    fn executors(&self) -> Vec<(&'static str, Box<dyn Executor>)> {
+    fn gradient(&self, executor: &mut dyn Executor, device: &Device) -> Vec<f32> {
+        executor.learn(&self.parameters_on(device), &self.batch, LOSS).unwrap().gradient.to_vec1().unwrap()
+    }
+
+    /// The tuned executor at every SIMD level and on a GPU if one answers, and last the plain one.
+    fn executors(&self) -> Vec<(&'static str, Box<dyn Executor>, Device)> {
         let tuned = levels()
             .into_iter()
-            .map(|(name, level)| (name, with_level(level, || new(ExecutorKind::Tuned, &self.graph))));
-        tuned.chain([("plain", new(ExecutorKind::Plain, &self.graph))]).collect()
-    }
-
-    /// Those, and the GPU's backend on plain loops, which are too slow for a large case.
-    fn all_executors(&self) -> Vec<(&'static str, Box<dyn Executor>)> {
-        let on_loops = gpu::new(self.graph.clone(), gpu::loops::Loops, Device::Cpu, DType::F32);
-        self.executors().into_iter().chain([("gpu", on_loops)]).collect()
+            .map(|(name, level)| (name, with_level(level, || new(ExecutorKind::Tuned, &self.graph)), Device::Cpu));
+        let wish = Wish { executor: Some(ExecutorKind::Tuned), precision: Some(Precision::F32), ..Wish::default() };
+        let gpus = Hardware::candidates(wish).unwrap().into_iter().filter(|way| way.device.is_cuda());
+        let on_gpu = gpus.map(|way| ("gpu", way.executor(&self.graph).unwrap(), way.device));
+        tuned.chain(on_gpu).chain([("plain", new(ExecutorKind::Plain, &self.graph), Device::Cpu)]).collect()
     }
 }
 
-fn odd_cases() -> [Case; 6] {
+fn odd_cases() -> [Case; 8] {
     [
         Case::new(Unet, [1, 1, 1], [2, 7, 5]),
         Case::new(Unet, [3, 2, 3], [3, 13, 18]),
         Case::new(Unet, [17, 1, 1], [2, 9, 11]),
         Case::new(Unet, [35, 0, 5], [1, 3, 51]),
+        Case::new(Unet, [24, 1, 2], [1, 5, 8]),
+        Case::new(FusionNet, [8, 1, 3], [2, 5, 7]),
         Case::new(FusionNet, [3, 2, 6], [3, 10, 13]),
         Case::new(FusionNet, [17, 1, 1], [2, 5, 7]),
     ]
@@ -90,8 +92,8 @@ fn outputs_agree_with_the_f64_reference() {
         let mut reference = Reference::new(&precise);
         let logits = reference.logits(case.network, &case.batch);
         let loss = reference::loss(&logits, &case.batch.targets, LOSS);
-        let parameters = Tensor::new(case.parameters.as_slice(), &Device::Cpu).unwrap();
-        for (name, mut executor) in case.all_executors() {
+        for (name, mut executor, device) in case.executors() {
+            let parameters = case.parameters_on(&device);
             let Lesson { loss: value, moments, .. } = executor.learn(&parameters, &case.batch, LOSS).unwrap();
             assert_close(
                 &format!("{name} moments"),
@@ -119,8 +121,8 @@ fn gradients_agree_with_differences_of_the_f64_reference() {
         let probed: Vec<Vec<usize>> = case.graph.tensors().map(&mut probes).collect();
         let slope = |&index: &usize| (case.reference_loss(index, 1e-7) - case.reference_loss(index, -1e-7)) / 2e-7;
         let expected: Vec<Vec<f64>> = probed.iter().map(|indices| indices.par_iter().map(slope).collect()).collect();
-        for (name, mut executor) in case.all_executors() {
-            let gradient = case.gradient(executor.as_mut());
+        for (name, mut executor, device) in case.executors() {
+            let gradient = case.gradient(executor.as_mut(), &device);
             for (tensor, (indices, expected)) in probed.iter().zip(&expected).enumerate() {
                 assert_close(
                     &format!("{name} tensor {tensor}"),
@@ -144,8 +146,11 @@ fn large_cases() -> [Case; 2] {
 #[test]
 fn every_parameter_gets_the_same_gradient_from_both_executors() {
     for case in large_cases() {
-        let gradients: Vec<_> =
-            case.executors().into_iter().map(|(name, mut executor)| (name, case.gradient(executor.as_mut()))).collect();
+        let gradients: Vec<_> = case
+            .executors()
+            .into_iter()
+            .map(|(name, mut executor, device)| (name, case.gradient(executor.as_mut(), &device)))
+            .collect();
         let plain: Vec<f64> = gradients.last().unwrap().1.iter().map(|&value| value.into()).collect();
         for (name, gradient) in &gradients {
             assert!(gradient.iter().all(|value| value.is_normal()), "{name} leaves a parameter without a gradient");
@@ -164,12 +169,33 @@ fn every_parameter_gets_the_same_gradient_from_both_executors() {
 fn threads_and_earlier_batches_change_no_bit() {
     for case in large_cases() {
         let other = Case::new(case.network.kind, [19, 2, 4], [2, 131, 83]);
-        let expected = case.gradient(new(ExecutorKind::Tuned, &case.graph).as_mut());
+        let expected = case.gradient(new(ExecutorKind::Tuned, &case.graph).as_mut(), &Device::Cpu);
         for threads in [1, 2, 7, 64] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let mut executor = new(ExecutorKind::Tuned, &case.graph);
-            pool.install(|| other.gradient(executor.as_mut()));
-            assert!(pool.install(|| case.gradient(executor.as_mut())) == expected, "{threads} threads");
+            pool.install(|| other.gradient(executor.as_mut(), &Device::Cpu));
+            assert!(pool.install(|| case.gradient(executor.as_mut(), &Device::Cpu)) == expected, "{threads} threads");
+        }
+    }
+}
+
+#[test]
+fn a_repeated_step_survives_other_sizes_and_inference() {
+    for kind in [Unet, FusionNet] {
+        let [case, larger] = [[2, 12, 16], [3, 30, 21]].map(|extent| Case::new(kind, [8, 2, 3], extent));
+        for (name, mut executor, device) in case.executors() {
+            let parameters = case.parameters_on(&device);
+            let first = executor.learn(&parameters, &case.batch, LOSS).unwrap();
+            let expected: Vec<f64> = first.gradient.to_vec1::<f32>().unwrap().into_iter().map(f64::from).collect();
+            for step in 0..12 {
+                match step {
+                    3 => drop(executor.infer(&parameters, &first.moments, &larger.batch, None).unwrap()),
+                    6 | 9 => drop(executor.learn(&parameters, &larger.batch, LOSS).unwrap()),
+                    _ => (),
+                }
+                let found = executor.learn(&parameters, &case.batch, LOSS).unwrap().gradient.to_vec1().unwrap();
+                assert_close(&format!("{name} step {step}"), found, &expected, 1e-3);
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 //! allocate and keep every intermediate.
 
 use candle_core::{Result, Tensor};
-use lungaug_kernels::{ChannelMoments, Cpu, Loss};
+use lungaug_kernels::{ChannelMoments, Cpu, Loss, Update};
 
 use super::walk::Walk;
 use super::{Executor, Inference, Lesson};
@@ -24,12 +24,17 @@ impl Tuned {
 impl Executor for Tuned {
     fn learn(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<Lesson> {
         let gradient = self.gradient.take().map_or_else(|| parameters.zeros_like(), Ok)?;
-        let (walk, mut learnt) = (&mut self.walk, Ok(Default::default()));
+        let (walk, mut value) = (&mut self.walk, 0.0);
         in_place::change(&gradient, parameters, |gradient, parameters| {
-            learnt = walk.learn(parameters, batch, loss, gradient)
+            let Ok(()) = walk.forward(parameters, None, &batch.images, batch.extent);
+            value = walk.backend.loss(loss, &batch.targets);
+            let Ok(()) = walk.backward(parameters, &batch.images, batch.extent, gradient);
         })?;
-        let Ok((loss, moments)) = learnt;
-        Ok(Lesson { loss, gradient: self.gradient.insert(gradient).clone(), moments })
+        Ok(Lesson {
+            loss: value,
+            gradient: self.gradient.insert(gradient).clone(),
+            moments: walk.backend.take_moments(),
+        })
     }
 
     fn infer(
@@ -39,7 +44,18 @@ impl Executor for Tuned {
         batch: &Batch,
         loss: Option<Loss>,
     ) -> Result<Inference> {
-        let Ok(inference) = in_place::read(parameters, |parameters| self.walk.infer(parameters, moments, batch, loss))?;
-        Ok(inference)
+        in_place::read(parameters, |parameters| {
+            let Ok(()) = self.walk.forward(parameters, Some(moments), &batch.images, batch.extent);
+            let cpu = &mut self.walk.backend;
+            Inference { logits: cpu.logits(), loss: loss.map(|loss| cpu.loss(loss, &batch.targets)) }
+        })
+    }
+
+    fn update(&self, update: Update, state: &mut Tensor, gradient: &Tensor) -> Result<()> {
+        in_place::change(state, gradient, |state, gradient| {
+            let (parameters, rest) = state.split_at_mut(gradient.len());
+            let (means, squares) = rest.split_at_mut(gradient.len());
+            update.apply([parameters, means, squares], gradient);
+        })
     }
 }

@@ -3,15 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use lungaug_kernels::{Backend, ChannelMoments, Done, Input, Loss, Sink, Weights, Write};
+use lungaug_kernels::{Backend, ChannelMoments, Done, Extent, Input, Sink, Weights, Write};
 
-use super::Inference;
-use crate::batch::Batch;
 use crate::network::{Graph, Node, Op};
 
 pub struct Walk<B: Backend> {
     graph: Graph,
-    backend: B,
+    pub backend: B,
     /// Each node's output and its gradient, for as long as they are needed.
     maps: Vec<Option<B::Map>>,
     gradients: Vec<Option<B::Map>>,
@@ -22,9 +20,9 @@ pub struct Walk<B: Backend> {
 struct Spare<M>(HashMap<(usize, usize), Vec<M>>);
 
 impl<M: Default> Spare<M> {
-    fn take(&mut self, backend: &impl Backend<Map = M>, node: &Node, batch: &Batch) -> M {
+    fn take(&mut self, backend: &impl Backend<Map = M>, node: &Node, extent: Extent) -> M {
         let mut map = self.0.get_mut(&(node.level, node.channels)).and_then(Vec::pop).unwrap_or_default();
-        backend.shape(&mut map, node.extent(batch.extent));
+        backend.shape(&mut map, node.extent(extent));
         map
     }
 
@@ -52,45 +50,25 @@ impl<B: Backend> Walk<B> {
         Self { graph, backend, maps, gradients, spare: Spare(HashMap::new()) }
     }
 
-    /// Writes the parameters' gradient, and gives the loss and the batch's moments.
-    pub fn learn(
-        &mut self,
-        parameters: &B::Flat,
-        batch: &Batch,
-        loss: Loss,
-        gradient: &mut B::Flat,
-    ) -> Done<B, (f32, Vec<ChannelMoments>)> {
-        self.forward(parameters, None, batch)?;
-        let value = self.backend.loss(loss, &batch.targets)?;
-        self.backward(parameters, batch, gradient)?;
-        Ok((value, self.backend.take_moments()?))
-    }
-
-    pub fn infer(
-        &mut self,
-        parameters: &B::Flat,
-        moments: &[ChannelMoments],
-        batch: &Batch,
-        loss: Option<Loss>,
-    ) -> Done<B, Inference> {
-        self.forward(parameters, Some(moments), batch)?;
-        let logits = self.backend.logits()?;
-        Ok(Inference { logits, loss: loss.map(|loss| self.backend.loss(loss, &batch.targets)).transpose()? })
-    }
-
     /// Leaves the logits in the backend. Without `fixed` moments, the maps are kept for the way back.
-    fn forward(&mut self, parameters: &B::Flat, fixed: Option<&[ChannelMoments]>, batch: &Batch) -> Done<B> {
+    pub fn forward(
+        &mut self,
+        parameters: &B::Flat,
+        fixed: Option<&[ChannelMoments]>,
+        images: &B::Flat,
+        extent: Extent,
+    ) -> Done<B> {
         let Self { graph, backend, maps, spare, .. } = self;
         graph.nodes.iter().zip(&mut *maps).for_each(|(node, map)| spare.give(node, map.take()));
         for (index, node) in graph.nodes.iter().enumerate() {
-            let (mut out, inputs) = (spare.take(backend, node, batch), inputs(graph, maps, node));
+            let (mut out, inputs) = (spare.take(backend, node, extent), inputs(graph, maps, node));
             match &node.op {
                 Op::Pool => backend.pool(inputs[0].map, &mut out)?,
                 Op::Sum => backend.sum([inputs[0].map, inputs[1].map], &mut out)?,
                 Op::Up { weights, .. } => backend.deconvolve(inputs[0].map, at(parameters, weights), &mut out)?,
                 Op::Unit(unit) => {
                     if inputs.is_empty() {
-                        backend.stem(&batch.images, graph.kernel, at(parameters, &unit.filters), &mut out)?;
+                        backend.stem(images, graph.kernel, at(parameters, &unit.filters), &mut out)?;
                     } else {
                         backend.convolve(&inputs, graph.kernel, at(parameters, &unit.filters), &mut out)?;
                     }
@@ -108,11 +86,19 @@ impl<B: Backend> Walk<B> {
         backend.head(live(&maps[maps.len() - 1]), at(parameters, &graph.head))
     }
 
-    fn backward(&mut self, parameters: &B::Flat, batch: &Batch, result: &mut B::Flat) -> Done<B> {
+    /// Writes the parameters' gradient, once the backend has replaced the logits by theirs.
+    pub fn backward(
+        &mut self,
+        parameters: &B::Flat,
+        images: &B::Flat,
+        extent: Extent,
+        result: &mut B::Flat,
+    ) -> Done<B> {
         let Self { graph, backend, maps, gradients, spare } = self;
         let last = maps.len() - 1;
-        let gradient = gradients[last].insert(spare.take(backend, &graph.nodes[last], batch));
-        let sink = Sink { map: live(&maps[last]), gradient, write: Write::Replace, completes_activation: true };
+        let gradient = gradients[last].insert(spare.take(backend, &graph.nodes[last], extent));
+        let completes_activation = matches!(graph.nodes[last].op, Op::Unit(_));
+        let sink = Sink { map: live(&maps[last]), gradient, write: Write::Replace, completes_activation };
         backend.head_gradient(at(parameters, &graph.head), sink, result)?;
 
         for (index, node) in graph.nodes.iter().enumerate().rev() {
@@ -121,7 +107,7 @@ impl<B: Backend> Walk<B> {
                 backend.activation_gradient(live(&maps[index]), &mut gradient, at(parameters, &unit.norm), result)?;
                 let (inputs, result) = (inputs(graph, maps, node), (&mut *result, unit.filters.clone()));
                 if inputs.is_empty() {
-                    backend.stem_gradient(&batch.images, &gradient, graph.kernel, result)?;
+                    backend.stem_gradient(images, &gradient, graph.kernel, result)?;
                 } else {
                     backend.weight_gradient(&inputs, &gradient, graph.kernel, result)?;
                 }
@@ -134,7 +120,7 @@ impl<B: Backend> Walk<B> {
                 let sink = Sink {
                     map: live(&maps[input]),
                     write: if gradients[input].is_some() { Write::Add } else { Write::Replace },
-                    gradient: gradients[input].get_or_insert_with(|| spare.take(backend, source, batch)),
+                    gradient: gradients[input].get_or_insert_with(|| spare.take(backend, source, extent)),
                     completes_activation: matches!(source.op, Op::Unit(_))
                         && graph.readers(input).next() == Some(index),
                 };

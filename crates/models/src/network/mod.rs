@@ -11,7 +11,7 @@ pub use weights::Weights;
 
 use crate::{Error, Result};
 
-const MOST_CHANNELS: usize = 1024;
+pub const MOST_CHANNELS: usize = 1024;
 
 lungaug_core::choice! {
     /// A family of networks.

@@ -55,7 +55,7 @@ impl Learner {
     pub fn step(&mut self, batch: &Batch, learning_rate: f64) -> Result<f32> {
         let lesson = self.executor.learn(&self.optimiser.parameters()?, batch, self.loss)?;
         self.steps += 1;
-        self.optimiser.step(self.steps, &lesson.gradient, learning_rate)?;
+        self.optimiser.step(self.executor.as_ref(), self.steps, &lesson.gradient, learning_rate)?;
 
         // The first batches are averaged evenly, so that a short run is not judged on the moments it started with.
         let share = MOMENTUM.max((self.steps as f32).recip());
