@@ -101,7 +101,12 @@ impl Compare {
             lungaug::Error::Model(Setting(message)) => anyhow::anyhow!("{}: {message}", self.input.display()),
             _ => error.into(),
         })?;
+        settings.lay_fault_on(&self.input);
         self.settings.apply(&mut settings)?;
+        for arm in study.arms.iter().filter(|_| self.augmentation.is_empty()) {
+            let in_study = |error| anyhow::anyhow!("{}: {error}", self.input.display());
+            arm.augmentation.parse::<lungaug::core::Pipeline>().map_err(in_study)?;
+        }
         let part = match self.shard {
             Some(shard) => Part::Shard(shard),
             None if self.slurm => Part::Slurm(Submission {

@@ -34,6 +34,9 @@ pub struct Settings {
     /// The recipe's file, unless it is built in.
     #[serde(skip)]
     file: Option<PathBuf>,
+    /// A fault that a file brought, which a later setting may still mend.
+    #[serde(skip)]
+    fault: Option<(PathBuf, String)>,
 }
 
 impl Settings {
@@ -66,7 +69,15 @@ impl Settings {
             .into_iter()
             .try_for_each(|(key, value)| settings.set(&key, value))
             .map_err(|error| Error::file(recipe, error.to_string()))?;
+        settings.lay_fault_on(Path::new(recipe));
         Ok(Self { own_limits: Vec::new(), file: Some(recipe.into()), ..settings })
+    }
+
+    /// Makes [`draft`](Self::draft) name `file` for as long as it finds the fault that the settings have now.
+    pub fn lay_fault_on(&mut self, file: &Path) {
+        if let Err(fault @ (Error::Setting(_) | Error::Augmentation(_))) = self.draft() {
+            self.fault = Some((file.into(), fault.to_string()));
+        }
     }
 
     /// Overrides a setting with text as it is typed: `0.5`, `adamw`, `2,3`, or any TOML value.
@@ -142,7 +153,7 @@ impl Settings {
     }
 
     fn auto() -> Self {
-        Self { chosen: built_in(AUTO), own_limits: Vec::new(), file: None }
+        Self { chosen: built_in(AUTO), own_limits: Vec::new(), file: None, fault: None }
     }
 
     /// What a built-in recipe sets beyond `auto`.
@@ -161,7 +172,10 @@ impl Settings {
     /// The recipe with stand-ins for what is planned from the data, so that it can be checked before any is read.
     pub fn draft(&self) -> Result<Recipe> {
         let recipe = self.unchecked()?;
-        recipe.check()?;
+        recipe.check().map_err(|error| match &self.fault {
+            Some((file, fault)) if *fault == error.to_string() => Error::file(file, fault),
+            _ => error,
+        })?;
         Ok(recipe)
     }
 }
