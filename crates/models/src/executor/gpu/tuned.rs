@@ -95,7 +95,8 @@ impl Tuned {
     }
 }
 
-const HALVES: [fn(Step, &mut Walk<Gpu>) -> Result<()>; 2] = [Step::forward, Step::backward];
+type Half = fn(Step, &mut Walk<Gpu>) -> Result<()>;
+const HALVES: [Half; 2] = [Step::forward, Step::backward];
 
 impl Executor for Tuned {
     fn learn(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<Lesson> {
