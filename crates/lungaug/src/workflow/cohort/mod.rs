@@ -163,7 +163,9 @@ impl Listing {
 }
 
 fn is_small(member: &Member) -> bool {
-    member.image.metadata().is_ok_and(|file| file.is_file() && file.len() < SMALL_FILE_BYTES)
+    // A header's size says nothing of the voxels beside it.
+    let is_header = matches!(Format::split(&member.image), Some((_, Format::MetaImagePair | Format::NrrdPair)));
+    !is_header && member.image.metadata().is_ok_and(|file| file.is_file() && file.len() < SMALL_FILE_BYTES)
 }
 
 fn blame(member: &Member, error: Error) -> lungaug_io::Error {
@@ -203,5 +205,19 @@ impl Turn<'_> {
     pub fn write_map(&self, outputs: &Outputs, name: &Path, map: Values, reading: &Reading) -> Result<PathBuf> {
         let geometry = self.scan.geometry_of(&self.scan.sample, Format::for_output(name)?, reading);
         Ok(outputs.image(name, &map, &geometry.map_err(|fault| fault.at(&self.member.image))?)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_header_is_no_small_scan() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, expected) in [("ct.nii.gz", true), ("ct.mha", true), ("ct.mhd", false), ("ct.nhdr", false)] {
+            std::fs::write(folder.path().join(name), "a few bytes").unwrap();
+            assert_eq!(is_small(&Member::new(folder.path().join(name))), expected, "{name}");
+        }
     }
 }
