@@ -1,5 +1,5 @@
 use lungaug::core::Geometry;
-use lungaug::io::Element;
+use lungaug::io::DataType;
 
 use crate::scratch::{Scratch, warning_codes};
 
@@ -16,7 +16,7 @@ fn copies_keep_the_geometry_sort_in_order_and_do_not_depend_on_threads() {
     let (image, mask) = (scratch.read("1/ct_10.nii.gz"), scratch.read("1/ct_10_mask.nii.gz"));
     assert_eq!(
         (image.space.geometry, image.element, mask.space.geometry, mask.element),
-        (scan.geometry, Element::F32, scan.geometry, Element::U8)
+        (scan.geometry, DataType::F32, scan.geometry, DataType::U8)
     );
 }
 
@@ -43,7 +43,7 @@ fn a_png_says_when_rounding_erases_the_change() {
     scratch.write("grey.png", &scan.image.map(|hu| ((hu + 1024.0) / 8.0).round()), &Geometry::default());
     assert_eq!(warning_codes(&scratch.json("augment grey.png -a dwt --seed 0 -o a")), ["change_erased"]);
     assert!(warning_codes(&scratch.json("augment grey.png -a dwt --format npy -o b")).is_empty());
-    assert_eq!(scratch.read("a/grey_1.png").element, Element::U8);
+    assert_eq!(scratch.read("a/grey_1.png").element, DataType::U8);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 use lungaug::core::{Geometry, Voxels};
-use lungaug::io::{DataSet, Reading, Split, Unlabelled};
+use lungaug::dataset::{DataSet, Split};
+use lungaug::io::{ReadOptions, Unlabelled};
 use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 
-fn open(scratch: &Scratch, name: &str, reading: &Reading) -> DataSet {
-    DataSet::open(&scratch.path(name), reading).unwrap()
+fn open(scratch: &Scratch, name: &str, read_options: &ReadOptions) -> DataSet {
+    DataSet::open(&scratch.path(name), read_options).unwrap()
 }
 
 fn labels(data: &DataSet, case: usize) -> Voxels<'static, u8> {
@@ -21,7 +22,7 @@ fn a_csv_reads_the_same_as_spreadsheets_save_it() {
     let scratch = Scratch::with_cohort();
     let clean = scratch.text("index.csv");
     let summary = |name: &str| {
-        open(&scratch, name, &Reading::default())
+        open(&scratch, name, &ReadOptions::default())
             .cases
             .into_iter()
             .map(|case| (case.image, case.target, case.patient, case.split))
@@ -166,7 +167,7 @@ fn rois_are_marked_in_voxels_or_millimetres() {
     let (scratch, scan) = Scratch::with_scan(4);
     let [x, y, z] = scan.geometry.point([2.0, 30.0, 20.0]).unwrap().map(|mm| mm.to_string().replace('.', ","));
     scratch.write_text("rois.csv", &format!("image;class;x;y;z;x (mm);y (mm);z (mm);size\nct.nii.gz;a;20;30;2;;;;5\nct.nii.gz;b;;;;{x};{y};{z};28 mm\nct.nii.gz;b;1;1;1\n"));
-    let data = open(&scratch, "rois.csv", &Reading::default());
+    let data = open(&scratch, "rois.csv", &ReadOptions::default());
     for case in &data.cases[..2] {
         let roi = data.load(case).unwrap();
         assert_eq!(roi.sample.image(), &Voxels::from_fn([1, 5, 5], |[_, y, x]| scan.image.at([2, 28 + y, 18 + x])));
@@ -195,9 +196,16 @@ fn segments_are_matched_by_name_across_files() {
     slicer_file(&scratch, "a.seg.nrrd", ["Fibrosis", "ground_glass"], &[0, 1, 2]);
     slicer_file(&scratch, "b.seg.nrrd", ["Ground Glass", "fibrosis"], &[0, 1, 2]);
     scratch.write_text("index.csv", "image,label,split\na.npy,a.seg.nrrd,train\na.npy,b.seg.nrrd,train\n");
-    let data = open(&scratch, "index.csv", &Reading::default());
+    let data = open(&scratch, "index.csv", &ReadOptions::default());
     assert_eq!([labels(&data, 0).values(), labels(&data, 1).values()], [[0, 1, 2], [0, 2, 1]]);
-    let named = open(&scratch, "index.csv", &Reading { names: [(7, "fibrosis".into())].into(), ..Reading::default() });
+    let named = open(
+        &scratch,
+        "index.csv",
+        &ReadOptions {
+            scheme: lungaug::core::LabelScheme { names: [(7, "fibrosis".into())].into(), ..Default::default() },
+            ..ReadOptions::default()
+        },
+    );
     assert_eq!(labels(&named, 1).values(), [0, 1, 7]);
 }
 
@@ -208,11 +216,11 @@ fn sparsely_drawn_masks_ask_what_empty_slices_mean() {
     picture(&scratch, "sparse.npy", [25, 8, 8], |[z, y, _]| usize::from(z % 10 == 2 && y > 3));
     picture(&scratch, "nodules.npy", [25, 8, 8], |[z, y, _]| usize::from(z % 10 < 3 && y > 3));
     scratch.write_text("index.csv", "image,label,split\nct.npy,sparse.npy,train\nct.npy,nodules.npy,train\n");
-    let data = open(&scratch, "index.csv", &Reading::default());
+    let data = open(&scratch, "index.csv", &ReadOptions::default());
     assert!(data.load(&data.cases[0]).unwrap_err().to_string().contains("slices 2 and 12 along z"));
     assert_eq!(labels(&data, 1).distinct(), [0, 1]);
     let counts = |meaning| {
-        labels(&open(&scratch, "index.csv", &Reading { unlabelled: Some(meaning), ..Reading::default() }), 0)
+        labels(&open(&scratch, "index.csv", &ReadOptions { unlabelled: Some(meaning), ..ReadOptions::default() }), 0)
             .histogram()
     };
     assert_eq!(
@@ -231,7 +239,7 @@ fn cells_follow_the_paper_s_rules() {
     });
     picture(&scratch, "mask.png", [1, 20, 80], |[_, y, x]| usize::from(y == 0 && (x == 40 || x == 79)));
     scratch.write_text("index.csv", "image,label,lungs,split\nct.png,mask.png,lungs.png,train\n");
-    let data = open(&scratch, "index.csv", &Reading { cells: 20, ..Reading::default() });
+    let data = open(&scratch, "index.csv", &ReadOptions { cells: 20, ..ReadOptions::default() });
     assert_eq!(labels(&data, 0), Voxels::from_fn([1, 20, 80], |[.., x]| [0, 0, 255, 1][x / 20]));
     assert_eq!((data.never_counted(), data.cases[0].split), (vec![255], Split::Train));
 }

@@ -133,10 +133,11 @@ fn cells_are_scored_for_a_model_of_cells_and_on_request() {
 fn a_prediction_becomes_cells_by_any_disease_or_by_majority() {
     let map = |row: [u8; 8]| Voxels::from_fn([1, 4, 8], |[_, _, x]| row[x]);
     let (truth, predicted) = (map([1, 1, 1, 1, 1, 1, 0, 0]), map([1, 1, 1, 2, 1, 1, 2, 2]));
-    let reading = lungaug::io::Reading { cells: 4, disease: vec![2], ..Default::default() };
+    let scheme = lungaug::core::LabelScheme { disease: vec![2], ..Default::default() };
     let frame = lungaug::core::Frame { shape: [1, 4, 8], spacing: None };
-    let pairs =
-        [false, true].map(|by_majority| reading.cell_pairs([&truth, &predicted], None, frame, by_majority).unwrap());
+    let pairs = [false, true].map(|by_majority| {
+        lungaug::dataset::cell_pairs([&truth, &predicted], None, frame, 4, &scheme, by_majority).unwrap()
+    });
     assert_eq!(pairs, [[(1, 2), (1, 1)], [(1, 1), (1, 1)]]);
 }
 

@@ -13,5 +13,7 @@ mod quantify;
 mod resume;
 mod rois;
 mod scratch;
+mod stored_formats;
 mod train;
 mod typed_files;
+mod units_and_geometry;

@@ -3,7 +3,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::time::Duration;
 
 use lungaug::core::{Geometry, Voxels};
-use lungaug::io::{Element, Image, Values};
+use lungaug::io::{DataType, Image, Values};
 use lungaug::phantom::{Grid, Phantom, patient};
 use serde_json::Value;
 
@@ -46,7 +46,7 @@ impl Scratch {
 
     pub fn write(&self, name: &str, image: &Voxels<f32>, geometry: &Geometry) {
         std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        lungaug::io::write(&self.path(name), &Values::lossless(image, Element::U8), geometry).unwrap();
+        lungaug::io::write(&self.path(name), &Values::lossless(image, DataType::U8), geometry).unwrap();
     }
 
     pub fn write_text(&self, name: &str, text: &str) {

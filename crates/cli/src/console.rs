@@ -1,10 +1,11 @@
 //! Results go to stdout. Progress and warnings go to stderr.
 
+use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use lungaug::core::counted;
+use lungaug::core::{Remedy, counted};
 use lungaug::io::Warning;
 use lungaug::models::{CurvePoint, Event, Plan};
 use lungaug::{Progress, Written};
@@ -27,6 +28,14 @@ impl Console {
 
     pub fn note(&self, line: &str) {
         self.bar.suspend(|| drop(writeln!(std::io::stderr(), "{line}")));
+    }
+
+    /// Prints an error or a warning, and under it the option that resolves it.
+    pub fn diagnostic(&self, level: &str, message: impl Display, remedy: Option<&Remedy>) {
+        self.note(&format!("{level}: {message}"));
+        if let Some(remedy) = remedy {
+            self.note(&crate::remedies::help(remedy));
+        }
     }
 
     pub fn follow(&self, progress: Progress) {
@@ -78,7 +87,7 @@ impl Console {
         text: impl FnOnce() -> String,
     ) -> anyhow::Result<()> {
         self.bar.finish_and_clear();
-        warnings.iter().for_each(|warning| self.note(&format!("warning: {}", warning.message)));
+        warnings.iter().for_each(|warning| self.diagnostic("warning", &warning.message, warning.remedy.as_ref()));
         let output = if self.json { serde_json::to_string_pretty(result)? } else { text() };
         match writeln!(std::io::stdout(), "{}", output.trim_end()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {

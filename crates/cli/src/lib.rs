@@ -6,12 +6,14 @@ mod console;
 mod examples;
 mod options;
 mod recipe_flags;
+mod remedies;
 
 use std::ffi::OsString;
 
 use clap::Parser;
 use commands::Command;
 use console::Console;
+use lungaug::core::HasRemedy;
 
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
@@ -47,6 +49,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Vec<String>) 
     else {
         return 0;
     };
-    console.note(&format!("error: {error}"));
-    if error.downcast_ref::<lungaug::Error>().is_some_and(lungaug::Error::is_usage) { BAD_USAGE } else { FAILURE }
+    let workflow_error = error.downcast_ref::<lungaug::Error>();
+    console.diagnostic("error", &error, workflow_error.and_then(HasRemedy::remedy).as_ref());
+    if workflow_error.is_some_and(lungaug::Error::is_usage) { BAD_USAGE } else { FAILURE }
 }

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lungaug::core::params::{ParamType, Parameter, Value};
-use lungaug::io::{Reading, ToHu, Unlabelled};
-use lungaug::models::{Device, ExecutorKind, Hardware, Precision, PredictOptions, Wish};
+use lungaug::io::{ReadOptions, ToHu, Unlabelled};
+use lungaug::models::{Device, DeviceRequest, ExecutorKind, Hardware, Precision, PredictOptions};
 use lungaug::{Augmentation, Destination, Inputs};
 
 use crate::console::Console;
@@ -45,8 +45,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn wish(&self) -> Wish {
-        Wish { device: self.device, executor: self.executor, precision: self.precision }
+    pub fn request(&self) -> DeviceRequest {
+        DeviceRequest { device: self.device, executor: self.executor, precision: self.precision }
     }
 
     pub fn open(&self, console: &Console) -> lungaug::Result<Hardware> {
@@ -54,7 +54,7 @@ impl Machine {
     }
 
     pub fn workers(&self, console: &Console, count: Option<usize>, on_cpu: bool) -> lungaug::Result<Vec<Hardware>> {
-        let workers = Hardware::spread(if on_cpu { Device::Cpu.into() } else { self.wish() }, count)?;
+        let workers = Hardware::spread(if on_cpu { Device::Cpu.into() } else { self.request() }, count)?;
         workers.iter().flat_map(|worker| &worker.notice).for_each(|notice| console.note(&format!("warning: {notice}")));
         Ok(workers)
     }
@@ -140,16 +140,16 @@ pub struct ImageFlags {
 }
 
 impl ImageFlags {
-    pub fn adjust(&self, reading: &mut Reading) {
-        reading.series = self.series.clone();
-        reading.to_hu = to_hu(self.hu_offset, self.hu_window).or(reading.to_hu);
-        reading.assume_even |= self.assume_even;
+    pub fn adjust(&self, read_options: &mut ReadOptions) {
+        read_options.series = self.series.clone();
+        read_options.to_hu = to_hu(self.hu_offset, self.hu_window).or(read_options.to_hu);
+        read_options.assume_even |= self.assume_even;
     }
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading masks")]
-pub struct ReadingFlags {
+pub struct ReadFlags {
     /// Give mask values other labels, such as 255=1,3=2
     #[arg(long, value_name = "VALUE=LABEL", value_delimiter = ',', allow_hyphen_values = true, value_parser = pair::<i32, u8>)]
     map: Vec<(i32, u8)>,
@@ -169,20 +169,20 @@ pub struct ReadingFlags {
     images: ImageFlags,
 }
 
-impl ReadingFlags {
-    pub fn adjust(&self, reading: &mut Reading) {
-        self.images.adjust(reading);
-        reading.map.splice(..0, self.map.iter().copied());
-        reading.names.extend(self.names.iter().cloned());
-        reading.priority.splice(..0, self.priority.iter().cloned());
-        reading.unlabelled = self.unlabelled.or(reading.unlabelled);
-        reading.cells = self.cells.map_or(reading.cells, usize::from);
+impl ReadFlags {
+    pub fn adjust(&self, read_options: &mut ReadOptions) {
+        self.images.adjust(read_options);
+        read_options.map.splice(..0, self.map.iter().copied());
+        read_options.scheme.names.extend(self.names.iter().cloned());
+        read_options.priority.splice(..0, self.priority.iter().cloned());
+        read_options.unlabelled = self.unlabelled.or(read_options.unlabelled);
+        read_options.cells = self.cells.map_or(read_options.cells, usize::from);
     }
 
-    pub fn reading(&self) -> Reading {
-        let mut reading = Reading::default();
-        self.adjust(&mut reading);
-        reading
+    pub fn options(&self) -> ReadOptions {
+        let mut read_options = ReadOptions::default();
+        self.adjust(&mut read_options);
+        read_options
     }
 }
 
@@ -209,19 +209,19 @@ pub struct Copies {
 
 impl Copies {
     pub fn is_dataset(&self) -> lungaug::Result<bool> {
-        let is_dataset = lungaug::io::DataSet::is_one(&self.input);
+        let is_dataset = lungaug::dataset::DataSet::is_one(&self.input);
         if is_dataset && (self.mask.is_some() || self.partner.is_some()) {
-            return Err(lungaug::Error::Usage(
-                "a data set brings its own masks and partners; drop --mask and --partner".into(),
+            return Err(lungaug::Error::usage(
+                "a data set brings its own masks and partners; drop --mask and --partner",
             ));
         }
         Ok(is_dataset)
     }
 
-    pub fn resolve(self, pipeline: &str, reading: Reading) -> lungaug::Result<(Inputs, Augmentation)> {
+    pub fn resolve(self, pipeline: &str, read_options: ReadOptions) -> lungaug::Result<(Inputs, Augmentation)> {
         let Self { input, mask, partner, partner_mask, copies, seed } = self;
         Ok((
-            Inputs { image: input, mask, partner, partner_mask, reading },
+            Inputs { image: input, mask, partner, partner_mask, read_options },
             Augmentation { pipeline: pipeline.parse()?, copies, seed },
         ))
     }

@@ -2,7 +2,7 @@
 
 use lungaug::models::Settings;
 
-use crate::options::{ReadingFlags, pair, positive};
+use crate::options::{ReadFlags, pair, positive};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Overriding the recipe")]
@@ -35,7 +35,7 @@ pub struct RecipeFlags {
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair::<String, String>)]
     set: Vec<(String, String)>,
     #[command(flatten)]
-    reading: ReadingFlags,
+    read_options: ReadFlags,
 }
 
 /// Sets those that were given.
@@ -57,6 +57,6 @@ impl RecipeFlags {
         ];
         set_given(settings, flags)?;
         self.set.iter().try_for_each(|(key, value)| settings.set_text(key, value))?;
-        Ok(settings.edit_reading(|reading| self.reading.adjust(reading))?)
+        Ok(settings.edit_read_options(|read_options| self.read_options.adjust(read_options))?)
     }
 }

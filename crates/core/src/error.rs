@@ -1,4 +1,4 @@
-use crate::Shape;
+use crate::{HasRemedy, Remedy, Shape};
 
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -58,6 +58,12 @@ impl Error {
     /// An [`Error::Invalid`]. Say the cause, then the remedy.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::Invalid(message.into())
+    }
+}
+
+impl HasRemedy for Error {
+    fn remedy(&self) -> Option<Remedy> {
+        None
     }
 }
 

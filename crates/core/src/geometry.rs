@@ -1,7 +1,7 @@
 use std::array::from_fn;
 
-use crate::Frame;
 use crate::warp::{Affine, Mapping};
+use crate::{Frame, Sample};
 
 /// Where a grid lies in the patient. Each part is `None` where the file does not define it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,6 +27,20 @@ impl Geometry {
             from_fn(|i| origin[i] + (0..3).map(|axis| direction[axis][i] * millimetres[axis]).sum::<f64>())
         });
         Self { origin, ..self }
+    }
+
+    /// The array axis that runs most nearly between the patient's left and right, if the direction is known.
+    pub fn left_right_axis(&self) -> Option<usize> {
+        let direction = self.direction?;
+        (0..3).max_by(|&a, &b| direction[a][0].abs().total_cmp(&direction[b][0].abs()))
+    }
+
+    /// Brings a sample on this grid into the order of [`reorientation`](Self::reorientation).
+    pub fn reorient(&self, sample: &mut Sample) {
+        let [to_usual_order, _] = self.reorientation(sample.frame().shape);
+        let stored_axis = to_usual_order.affine.linear[sample.laterality.axis];
+        sample.laterality.axis = stored_axis.iter().position(|&step| step != 0.0).unwrap_or(2);
+        to_usual_order.resample(sample);
     }
 
     /// The exact maps to and from the usual order of a DICOM series: slices along z, y to the back, x to the left.

@@ -1,7 +1,7 @@
 use std::array::from_fn;
 
 use crate::warp::Border;
-use crate::{Error, Extremes, Frame, Labels, Moments, Result, Scale, Shape, Voxels};
+use crate::{Error, Extremes, Frame, Labels, Laterality, Moments, Result, Scale, Shape, Voxels};
 
 /// An image in 2D or 3D with all that travels with it through a pipeline.
 ///
@@ -29,15 +29,26 @@ pub struct Sample<'a> {
     pub border: Border,
     /// The label of what [`Border::Air`] brings in.
     pub fill_label: u8,
+    /// Which labels a flip swaps, and along which axis.
+    pub laterality: Laterality,
 }
 
 impl<'a> Sample<'a> {
     /// A sample whose scale is resolved from its own values. Fails on an empty image and on NaN or infinity.
     pub fn new(image: impl Into<Voxels<'a, f32>>) -> Result<Self> {
         let image = image.into();
-        let scale = Scale::resolve(image.extremes()?, None);
-        let (border, origin_shift) = (Border::Air, [0.0; 3]);
-        Ok(Self { image, labels: None, lungs: None, spacing: None, origin_shift, scale, border, fill_label: 0 })
+        let scale = Scale::of(&image, None)?;
+        Ok(Self {
+            image,
+            labels: None,
+            lungs: None,
+            spacing: None,
+            origin_shift: [0.0; 3],
+            scale,
+            border: Border::Air,
+            fill_label: 0,
+            laterality: Laterality::default(),
+        })
     }
 
     /// Adds a label map of the image's size.
@@ -160,6 +171,7 @@ impl<'a> Sample<'a> {
             labels: self.labels.as_ref().map(|labels| Labels::Hard(labels.hard().slice(z).into_owned())),
             lungs: self.lungs.as_ref().map(|lungs| lungs.slice(z).into_owned()),
             origin_shift: from_fn(shift),
+            laterality: self.laterality.clone(),
             ..*self
         }
     }
@@ -170,17 +182,24 @@ impl<'a> Sample<'a> {
             image: self.image.borrowed(),
             labels: self.labels.as_ref().map(Labels::borrowed),
             lungs: self.lungs.as_ref().map(Voxels::borrowed),
+            laterality: self.laterality.clone(),
             ..*self
         }
     }
 
     /// The same sample, with whatever it borrowed copied.
     pub fn into_owned(self) -> Sample<'static> {
-        let Self { spacing, origin_shift, scale, border, fill_label, .. } = self;
-        let (image, labels, lungs) = self.into_parts();
-        let (image, labels, lungs) =
-            (image.into_owned(), labels.map(Labels::into_owned), lungs.map(Voxels::into_owned));
-        Sample { image, labels, lungs, spacing, origin_shift, scale, border, fill_label }
+        Sample {
+            image: self.image.into_owned(),
+            labels: self.labels.map(Labels::into_owned),
+            lungs: self.lungs.map(Voxels::into_owned),
+            spacing: self.spacing,
+            origin_shift: self.origin_shift,
+            scale: self.scale,
+            border: self.border,
+            fill_label: self.fill_label,
+            laterality: self.laterality,
+        }
     }
 
     /// The image, the labels and the lung mask.

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Extremes;
+use crate::{Extremes, Result, Voxels};
 
 const AIR_HU: f32 = -1024.0;
 const DENSE_TISSUE_HU: f32 = 400.0;
@@ -24,6 +24,11 @@ pub struct Scale {
 }
 
 impl Scale {
+    /// The scale of an image. Where `is_hu` is unstated, the values decide. Fails on an empty image, NaN and infinity.
+    pub fn of(image: &Voxels<f32>, is_hu: Option<bool>) -> Result<Self> {
+        Ok(Self::resolve(image.extremes()?, is_hu))
+    }
+
     /// The scale of a scan. Where `is_hu` is unstated, a minimum below -500 means HU.
     pub fn resolve(extremes: Extremes, is_hu: Option<bool>) -> Self {
         let is_hu = is_hu.unwrap_or(extremes.min < LOOKS_LIKE_HU);

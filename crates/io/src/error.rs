@@ -1,6 +1,8 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use lungaug_core::{HasRemedy, Message, Remedy};
+
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -25,7 +27,7 @@ pub enum Fault {
     #[error("the file is truncated: it ends before all the data that its header promises; copy or download it again")]
     Truncated,
     /// An output would replace it.
-    #[error("it already exists; choose another output, or pass --force to replace it")]
+    #[error("it already exists; choose another output, or allow it to be replaced")]
     Exists,
     /// The operating system refused.
     #[error("{}", refusal(.0))]
@@ -35,7 +37,7 @@ pub enum Fault {
     Sample(#[from] lungaug_core::Error),
     /// Its contents cannot be used.
     #[error("{0}")]
-    Content(String),
+    Content(Message),
     /// A file that it lists has a fault.
     #[error("line {line}: {error}")]
     Listed {
@@ -61,17 +63,41 @@ fn refusal(error: &io::Error) -> String {
 }
 
 impl Fault {
-    pub(crate) fn content(message: impl Into<String>) -> Self {
+    /// A fault in a file's contents. Give the cause, then what to do.
+    pub fn content(message: impl Into<Message>) -> Self {
         Self::Content(message.into())
     }
 
+    /// A fault in a file's contents that an option resolves.
+    pub fn with_remedy(text: impl Into<String>, remedy: Remedy) -> Self {
+        Self::Content(Message::with_remedy(text, remedy))
+    }
+
     pub(crate) fn damaged(cause: impl std::fmt::Display) -> Self {
-        Self::Content(format!("the file is damaged ({cause}); copy or export it again"))
+        Self::content(format!("the file is damaged ({cause}); copy or export it again"))
     }
 
     /// The fault as an error of the file at `path`.
     pub fn at(self, path: impl AsRef<Path>) -> Error {
         Error { path: path.as_ref().to_owned(), fault: self }
+    }
+}
+
+impl HasRemedy for Fault {
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::Exists => Some(Remedy::Overwrite),
+            Self::Sample(error) => error.remedy(),
+            Self::Content(message) => message.remedy(),
+            Self::Listed { error, .. } => error.remedy(),
+            Self::Missing | Self::Truncated | Self::System(_) => None,
+        }
+    }
+}
+
+impl HasRemedy for Error {
+    fn remedy(&self) -> Option<Remedy> {
+        self.fault.remedy()
     }
 }
 
@@ -87,7 +113,8 @@ impl From<io::Error> for Fault {
 }
 
 /// Adds the path to whatever can become a [`Fault`].
-pub(crate) trait At<T> {
+pub trait At<T> {
+    /// The result, with its error laid on the file at `path`.
     fn at(self, path: &Path) -> Result<T>;
 }
 

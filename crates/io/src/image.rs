@@ -1,7 +1,6 @@
 use lungaug_core::{Extremes, Scale, Voxels};
-use serde::Serialize;
 
-use crate::{Element, Fault, Segment, Space, ToHu};
+use crate::{DataType, Fault, Segment, Space, ToHu, Warning};
 
 /// What one file or one DICOM series holds.
 #[derive(Clone, Debug)]
@@ -11,7 +10,7 @@ pub struct Image {
     /// Where they lie.
     pub space: Space,
     /// The type that they were stored in.
-    pub element: Element,
+    pub element: DataType,
     /// Whether they are HU, where the file or the user says.
     pub is_hu: Option<bool>,
     /// The named parts of a segmentation.
@@ -22,24 +21,8 @@ pub struct Image {
     pub warnings: Vec<Warning>,
 }
 
-/// Something doubtful about a file or a result.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Warning {
-    /// A stable name for programs to match.
-    pub code: &'static str,
-    /// The same for people.
-    pub message: String,
-}
-
-impl Warning {
-    /// A warning with this code.
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
-    }
-}
-
 impl Image {
-    pub(crate) fn new(voxels: Voxels<'static, f32>, element: Element) -> Self {
+    pub(crate) fn new(voxels: Voxels<'static, f32>, element: DataType) -> Self {
         Self {
             voxels,
             space: Space::default(),
@@ -70,8 +53,8 @@ impl Image {
             ToHu::Offset(offset) => (1.0, -offset),
             ToHu::Window([level, width]) => {
                 let white = match self.element {
-                    Element::U8 => 255.0,
-                    Element::U16 => 65535.0,
+                    DataType::U8 => 255.0,
+                    DataType::U16 => 65535.0,
                     _ => 1.0,
                 };
                 if self.voxels.values().iter().any(|value| !(-1e-3..=white + 1e-3).contains(value)) {

@@ -1,4 +1,4 @@
-//! CT images, masks and data sets on disk.
+//! CT images and masks on disk.
 //!
 //! Arrays are z, y, x as the file stores them, and positions are LPS millimetres. What a file cannot say for certain
 //! is an error or a [`Warning`], never a guess. Each format is a cargo feature.
@@ -17,9 +17,7 @@
     allow(unused)
 )]
 
-mod cohort;
-mod dataset;
-mod element;
+mod data_type;
 mod error;
 mod format;
 mod gzip;
@@ -30,22 +28,21 @@ mod new_folders;
 mod outputs;
 mod placement;
 mod raw;
-mod reading;
+mod read_options;
 mod scan;
 mod space;
 mod staging;
 mod text;
 
-pub use cohort::{Cohort, Member};
-pub use dataset::{Case, DataSet, Layout, Roi, Split, Target, draft};
-pub use element::{Element, Values};
-pub use error::{Error, Fault, Result};
-pub use format::{Format, read, write};
-pub use image::{Image, Warning};
-pub use labels::{Segment, UNLABELLED};
+pub use data_type::{DataType, Values};
+pub use error::{At, Error, Fault, Result};
+pub use format::{Format, ListedSeries, is_hidden, list_series, read, read_segments, write};
+pub use image::Image;
+pub use labels::{Segment, merge_segments};
 pub use lock::FolderLock;
+pub use lungaug_core::Warning;
 pub use outputs::Outputs;
-pub use reading::{Reading, ToHu, Unlabelled};
+pub use read_options::{ReadOptions, ToHu, Unlabelled};
 pub use scan::{Scan, read_resolved};
 pub use space::Space;
-pub use text::{csv_text, read_text};
+pub use text::{csv_text, read_text, unquoted};

@@ -6,15 +6,20 @@ use lungaug_core::warp::{Affine, Border, Mapping};
 use lungaug_core::{Frame, Geometry, Shape, Voxels};
 
 use crate::space::{cross, dot, minus, steps};
-use crate::{Fault, Image, Reading, Space};
+use crate::{Fault, Image, ReadOptions, Space};
 
 /// How far a mask's voxel may lie from an image's, in voxels. Headers round their numbers.
 const TOLERANCE: f64 = 0.1;
 
 impl Image {
     /// This mask's labels on the grid of an image. It may have another axis order or direction, or cover only a block.
-    pub fn labels_on(&self, shape: [usize; 3], space: &Space, reading: &Reading) -> Result<Voxels<'static, u8>, Fault> {
-        let (labels, own_shape) = (self.labels(reading)?, self.voxels.shape());
+    pub fn labels_on(
+        &self,
+        shape: [usize; 3],
+        space: &Space,
+        read_options: &ReadOptions,
+    ) -> Result<Voxels<'static, u8>, Fault> {
+        let (labels, own_shape) = (self.labels(read_options)?, self.voxels.shape());
         let is_comparable = voxel_map(&self.space.geometry, &space.geometry).is_some();
         if !is_comparable && own_shape == shape {
             return Ok(labels);

@@ -7,14 +7,14 @@ use lungaug_core::{Shape, Voxels};
 
 use rayon::prelude::*;
 
-use crate::{Element, Fault};
+use crate::{DataType, Fault};
 
 const BLOCK_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Raw {
     pub shape: [usize; 3],
-    pub element: Element,
+    pub element: DataType,
     pub big_endian: bool,
 }
 
@@ -74,17 +74,17 @@ impl Raw {
             }};
         }
         match self.element {
-            Element::U8 => decode!(u8, f32::from),
-            Element::I8 => decode!(i8, f32::from),
-            Element::U16 => decode!(u16, f32::from),
-            Element::I16 => decode!(i16, f32::from),
-            Element::U32 => decode!(u32, |number| number as f32),
-            Element::I32 => decode!(i32, |number| number as f32),
-            Element::U64 => decode!(u64, |number| number as f32),
-            Element::I64 => decode!(i64, |number| number as f32),
-            Element::F16 => decode!(half::f16, f32::from),
-            Element::F32 => decode!(f32, f32::from),
-            Element::F64 => decode!(f64, |number| number as f32),
+            DataType::U8 => decode!(u8, f32::from),
+            DataType::I8 => decode!(i8, f32::from),
+            DataType::U16 => decode!(u16, f32::from),
+            DataType::I16 => decode!(i16, f32::from),
+            DataType::U32 => decode!(u32, |number| number as f32),
+            DataType::I32 => decode!(i32, |number| number as f32),
+            DataType::U64 => decode!(u64, |number| number as f32),
+            DataType::I64 => decode!(i64, |number| number as f32),
+            DataType::F16 => decode!(half::f16, f32::from),
+            DataType::F32 => decode!(f32, f32::from),
+            DataType::F64 => decode!(f64, |number| number as f32),
         }
     }
 }

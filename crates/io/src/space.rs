@@ -103,6 +103,12 @@ impl Space {
         )))
     }
 
+    /// The z, y, x of a point in LPS millimetres, in voxels, if the geometry is complete.
+    pub fn voxel_at(&self, point: [f64; 3]) -> Option<[f64; 3]> {
+        let at_point = Geometry { origin: Some(point), ..self.geometry };
+        crate::placement::voxel_map(&at_point, &self.geometry).map(|map| map.offset)
+    }
+
     /// One slice of it.
     pub fn slice(&self, z: usize) -> Self {
         let origin = self.slice_positions.get(z).copied().or_else(|| self.geometry.point([z as f64, 0.0, 0.0]));

@@ -1,3 +1,5 @@
+use lungaug_core::{HasRemedy, Remedy};
+
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -23,4 +25,13 @@ pub enum Error {
     /// There is nothing to measure.
     #[error("it shows no lung; check that it is a chest CT, or give the lungs with --lungs")]
     NoLung,
+}
+
+impl HasRemedy for Error {
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::NotHu | Self::NotCt => Some(Remedy::StateUnitsOrSupplyLungs),
+            Self::NotAxial | Self::NoLung => Some(Remedy::SupplyLungs),
+        }
+    }
 }

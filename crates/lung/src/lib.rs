@@ -21,7 +21,7 @@ mod plane;
 
 pub use error::{Error, Result};
 pub use fields::{Fields, LEFT, RIGHT, find, sides};
-pub use measure::{Class, ClassShare, Measures, Region, Stack, cell_votes, measure};
+pub use measure::{ClassShare, Measures, Region, Stack, cell_votes, measure};
 pub use outline::{covers_lungs, is_dark_against_surroundings};
 
 /// Whether a sample's values are HU as they stand.

@@ -1,13 +1,13 @@
 //! Figures against sums that are known.
 
-use lungaug_core::{Frame, Geometry, Sample, Voxels};
-use lungaug_lung::{Class, Error, Region, Stack, cell_votes, measure};
+use lungaug_core::{Class, Frame, Geometry, Sample, Voxels};
+use lungaug_lung::{Error, Region, Stack, cell_votes, measure};
 
 const AXES: [[f64; 3]; 3] = [[0.0, 0.0, 1.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0]];
 const GEOMETRY: Geometry = Geometry { spacing: Some([2.0, 10.0, 10.0]), direction: Some(AXES), origin: None };
 
 fn classes() -> Vec<Class> {
-    [1, 2].map(|label| Class { label, name: format!("{label}"), is_disease: label == 2 }).to_vec()
+    [1, 2].map(|label| lungaug_core::LabelScheme { disease: vec![2], ..Default::default() }.class(label)).to_vec()
 }
 
 /// Four slices of ten voxels, all lung, of which the last is diseased and at -1000 HU and the rest at -800.

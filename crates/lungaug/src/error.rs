@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use lungaug_core::{HasRemedy, Message, Remedy};
 use lungaug_io::Fault;
 
 /// A result whose error is this crate's.
@@ -29,10 +30,29 @@ pub enum Error {
     Study(#[from] lungaug_study::Error),
     /// The arguments do not go together.
     #[error("{0}")]
-    Usage(String),
+    Usage(Message),
+}
+
+impl HasRemedy for Error {
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::Pipeline(error) => error.remedy(),
+            Self::File(error) => error.remedy(),
+            Self::Model(error) => error.remedy(),
+            Self::Lungs(error) => error.remedy(),
+            Self::Labels(fault) => fault.remedy(),
+            Self::Study(_) => None,
+            Self::Usage(message) => message.remedy(),
+        }
+    }
 }
 
 impl Error {
+    /// An [`Error::Usage`].
+    pub fn usage(message: impl Into<Message>) -> Self {
+        Self::Usage(message.into())
+    }
+
     /// Whether the fault lies in what was asked for, and not in the data or the machine.
     pub fn is_usage(&self) -> bool {
         use lungaug_core::Error::Syntax;
@@ -47,7 +67,7 @@ impl Error {
     }
 }
 
-/// Lays an error at the door of a file.
-pub(crate) fn in_file(path: &Path, error: impl ToString) -> lungaug_io::Error {
-    Fault::Content(error.to_string()).at(path)
+/// A message as an error of the file at `path`.
+pub(crate) fn in_file(path: &Path, message: impl Into<Message>) -> lungaug_io::Error {
+    Fault::content(message).at(path)
 }

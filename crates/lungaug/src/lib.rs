@@ -23,6 +23,7 @@ pub use error::{Error, Result};
 pub use progress::{Listener, Progress};
 pub use workflow::*;
 pub use {
-    lungaug_core as core, lungaug_io as io, lungaug_lung as lung, lungaug_metrics as metrics, lungaug_models as models,
-    lungaug_phantom as phantom, lungaug_report as report, lungaug_study as study,
+    lungaug_core as core, lungaug_dataset as dataset, lungaug_io as io, lungaug_lung as lung,
+    lungaug_metrics as metrics, lungaug_models as models, lungaug_phantom as phantom, lungaug_report as report,
+    lungaug_study as study,
 };

@@ -7,7 +7,7 @@
 //! assert_eq!(confusion.class(1).f1, Some(0.8));
 //! ```
 //!
-//! To score many cases, let a [`Scheme`] [measure](Scheme::measure) each and then [summarise](Scheme::summarise) them.
+//! To score many cases, let a [`ScoringRules`] [measure](ScoringRules::measure) each and then [summarise](ScoringRules::summarise) them.
 
 mod bootstrap;
 mod confusion;

@@ -24,7 +24,7 @@ pub struct Batch {
 
 pub fn checked_extent(batch: usize, height: usize, width: usize) -> Result<Extent> {
     if batch.saturating_mul(height).saturating_mul(width) > MOST_PIXELS {
-        return Err(Error::Setting(format!(
+        return Err(Error::setting(format!(
             "a batch of {batch} images of {height}x{width} is over the limit of {MOST_PIXELS} pixels; make either smaller"
         )));
     }

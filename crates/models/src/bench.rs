@@ -9,7 +9,7 @@ use crate::batch::{Batch, checked_extent};
 use crate::network::Weights;
 use crate::preprocessing::median;
 use crate::train::Learner;
-use crate::{Architecture, Hardware, NetworkKind, Plan, Recipe, Result, Settings, Survey};
+use crate::{Architecture, CaseFingerprint, Hardware, NetworkKind, Plan, Recipe, Result, Settings};
 
 const LEAST_STEPS: usize = 3;
 const BENCH_SECONDS: f64 = 1.5;
@@ -47,11 +47,11 @@ pub fn step_seconds(settings: BenchSettings, hardware: &Hardware) -> Result<f64>
 
 impl Plan {
     /// Roughly how long it takes to train on the first cases, to validate on the second, and to score those and the third.
-    pub fn expected_seconds(&self, cases: [&[Survey]; 3], hardware: &Hardware) -> Result<f64> {
+    pub fn expected_seconds(&self, cases: [&[CaseFingerprint]; 3], hardware: &Hardware) -> Result<f64> {
         let recipe = &self.recipe;
         let [slices, validation_slices, _] =
             cases.map(|cases| cases.iter().map(|case| case.frame.shape[0] as f64).sum::<f64>());
-        let pixels = |case: &Survey| {
+        let pixels = |case: &CaseFingerprint| {
             case.frame.shape[0] * self.preprocessing.resize(case.frame).frame.shape.iter().product::<usize>()
         };
         let [training, validation, test] = cases.map(|cases| cases.iter().map(pixels).sum::<usize>() as f64);

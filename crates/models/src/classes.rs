@@ -1,31 +1,7 @@
+use lungaug_core::{Class, Role};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Recipe, Result, Task};
-
-/// What a label stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    /// Not lung.
-    Outside,
-    /// Healthy lung.
-    Normal,
-    /// Diseased lung.
-    Disease,
-}
-
-/// One thing that a model tells apart.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Class {
-    /// The value that predictions have.
-    pub label: u8,
-    /// Its name.
-    pub name: String,
-    /// Its role, where the recipe states one.
-    pub role: Option<Role>,
-    /// The labels of the data that count as this class.
-    pub members: Vec<u8>,
-}
 
 /// How labels become a model's classes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,7 +19,7 @@ impl Classes {
     /// `present` are the labels of the training and validation data that are not ignored.
     pub(crate) fn resolve(recipe: &Recipe, present: &[u8]) -> Result<Self> {
         if let Some(label) = recipe.classes.iter().find(|label| !present.contains(label)) {
-            return Err(Error::Setting(format!("the data has the labels {present:?} and no {label}; check --classes")));
+            return Err(Error::setting(format!("the data has the labels {present:?} and no {label}; check --classes")));
         }
         let is_chosen = |label: &u8| recipe.classes.is_empty() || recipe.classes.contains(label);
         let (counted, left_out): (Vec<u8>, Vec<u8>) = present.iter().copied().partition(is_chosen);
@@ -51,7 +27,7 @@ impl Classes {
             let message = format!(
                 "the masks hold the labels {counted:?}, and training needs 2 to 255; check the masks and `ignore`"
             );
-            return Err(Error::Data(message));
+            return Err(Error::data(message));
         }
         let (disease, rest): (Vec<u8>, Vec<u8>) = counted.iter().partition(|label| recipe.disease.contains(label));
         let needs_both = recipe.task == Task::Binary && (disease.is_empty() || rest.is_empty());
@@ -60,7 +36,7 @@ impl Classes {
             let message = format!(
                 "the masks hold the labels {counted:?}; say which of them are disease, as in --disease {example}"
             );
-            return Err(Error::Setting(message));
+            return Err(Error::setting(message));
         }
         let role = |label: u8| match () {
             () if recipe.disease.contains(&label) => Some(Role::Disease),

@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use lungaug_core::{HasRemedy, Message, Remedy};
+
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -9,22 +11,22 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A setting is wrong, or does not suit the data.
     #[error("{0}")]
-    Setting(String),
+    Setting(Message),
     /// The data cannot be learnt from, or does not suit the model.
     #[error("{0}")]
-    Data(String),
+    Data(Message),
     /// A recipe or a file of a run cannot be read.
     #[error("{}: {message}", path.display())]
     File {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
-        message: String,
+        message: Message,
     },
     /// The loss is no longer a number.
     #[error(
         "the loss became NaN at step {0}; lower `learning_rate` or weaken the augmentation, and start again, or from the \
-         last good checkpoint with --init"
+         last good checkpoint"
     )]
     Diverged(usize),
     /// An augmentation failed.
@@ -35,8 +37,27 @@ pub enum Error {
     Candle(#[from] candle_core::Error),
 }
 
+impl HasRemedy for Error {
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::Setting(message) | Self::Data(message) | Self::File { message, .. } => message.remedy(),
+            Self::Diverged(_) => Some(Remedy::FineTune),
+            Self::Augmentation(error) => error.remedy(),
+            Self::Candle(_) => None,
+        }
+    }
+}
+
 impl Error {
-    pub(crate) fn file(path: impl Into<PathBuf>, message: impl Into<String>) -> Self {
+    pub(crate) fn setting(message: impl Into<Message>) -> Self {
+        Self::Setting(message.into())
+    }
+
+    pub(crate) fn data(message: impl Into<Message>) -> Self {
+        Self::Data(message.into())
+    }
+
+    pub(crate) fn file(path: impl Into<PathBuf>, message: impl Into<Message>) -> Self {
         Self::File { path: path.into(), message: message.into() }
     }
 }

@@ -9,7 +9,7 @@ const THREADS_A_RUN: usize = 8;
 
 /// Where and how networks are to run. What is left open is the fastest that works.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Wish {
+pub struct DeviceRequest {
     /// The device.
     pub device: Device,
     /// The executor.
@@ -18,7 +18,7 @@ pub struct Wish {
     pub precision: Option<Precision>,
 }
 
-impl From<Device> for Wish {
+impl From<Device> for DeviceRequest {
     fn from(device: Device) -> Self {
         Self { device, ..Self::default() }
     }
@@ -55,8 +55,8 @@ impl Hardware {
     }
 
     /// Each way to run on a device that suits the wish, the fastest first. None is checked.
-    pub fn candidates(Wish { device, executor, precision }: Wish) -> Result<Vec<Self>> {
-        let no_cuda = |cause: String| Error::Setting(format!("CUDA is not available: {cause}, or use --device cpu"));
+    pub fn candidates(DeviceRequest { device, executor, precision }: DeviceRequest) -> Result<Vec<Self>> {
+        let no_cuda = |cause: String| Error::setting(format!("CUDA is not available: {cause}, or use --device cpu"));
         let gpu = match device {
             Device::Cpu => None,
             Device::Auto => open_gpu(0).ok(),
@@ -72,21 +72,21 @@ impl Hardware {
             executor.is_none_or(|kind| kind == way.executor) && precision.is_none_or(|kind| kind == way.precision)
         });
         if ways.is_empty() {
-            return Err(Error::Setting("only the tuned executor on a GPU works in bf16; drop --precision".into()));
+            return Err(Error::setting("only the tuned executor on a GPU works in bf16; drop --precision"));
         }
         Ok(ways)
     }
 
     /// Opens a device. On a GPU it takes the fastest executor that gets small networks right, and fails if none does.
-    pub fn open(wish: impl Into<Wish>) -> Result<Self> {
-        first_sound(Self::candidates(wish.into())?, |way| if way.device.is_cpu() { None } else { way.quick_check() })
+    pub fn open(request: impl Into<DeviceRequest>) -> Result<Self> {
+        first_sound(Self::candidates(request.into())?, |way| if way.device.is_cpu() { None } else { way.quick_check() })
     }
 
     /// One for each of `count` runs side by side, spread over the visible GPUs unless one is named. By default there
     /// is one for each GPU, or for each few of the CPU's threads.
-    pub fn spread(wish: Wish, count: Option<usize>) -> Result<Vec<Self>> {
-        let first = Self::open(wish)?;
-        let devices = match (first.device(), wish.device) {
+    pub fn spread(request: DeviceRequest, count: Option<usize>) -> Result<Vec<Self>> {
+        let first = Self::open(request)?;
+        let devices = match (first.device(), request.device) {
             (Device::Cpu, _) => {
                 return Ok(vec![first; count.unwrap_or(rayon::current_num_threads() / THREADS_A_RUN).max(1)]);
             }
@@ -95,7 +95,7 @@ impl Hardware {
         };
         // Each gets a stream of its own, even where they share a GPU.
         let others = devices.iter().cycle().take(count.unwrap_or(devices.len())).skip(1);
-        [Ok(first)].into_iter().chain(others.map(|&device| Self::open(Wish { device, ..wish }))).collect()
+        [Ok(first)].into_iter().chain(others.map(|&device| Self::open(DeviceRequest { device, ..request }))).collect()
     }
 
     /// The GPUs that answer.
@@ -134,7 +134,7 @@ fn first_sound(ways: Vec<Hardware>, fault: impl Fn(&Hardware) -> Option<String>)
         };
         faults.push(format!("the executor {} failed its check on {} ({fault})", way.way(), way.device()));
     }
-    Err(Error::Data(format!("{}; see `lungaug doctor`, or use --device cpu", faults.join("; "))))
+    Err(Error::data(format!("{}; see `lungaug doctor`, or use --device cpu", faults.join("; "))))
 }
 
 #[cfg(test)]

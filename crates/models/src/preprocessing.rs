@@ -5,7 +5,7 @@ use lungaug_core::{Extremes, Frame, Moments, Sample};
 use lungaug_io::ToHu;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Survey};
+use crate::{CaseFingerprint, Error, Result};
 
 /// What a model's input values are.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ impl fmt::Display for Domain {
 }
 
 impl Domain {
-    fn of(cases: &[Survey]) -> Self {
+    fn of(cases: &[CaseFingerprint]) -> Self {
         if cases.iter().any(|case| case.scale.calibration.is_some()) {
             return Self::Hu;
         }
@@ -57,7 +57,7 @@ impl Domain {
                 Conversion { slope: white / width, offset: white * (0.5 - level / width), white }
             }
             None => {
-                return Err(Error::Data(format!(
+                return Err(Error::data(format!(
                     "it is in HU, but the model takes {self}; say how the training images were made from HU, with \
                      --trained-window LEVEL,WIDTH or --trained-offset N"
                 )));
@@ -66,7 +66,7 @@ impl Domain {
     }
 
     /// Fails if an image's values are plainly of another kind.
-    pub fn check(self, case: &Survey) -> Result<()> {
+    pub fn check(self, case: &CaseFingerprint) -> Result<()> {
         self.admits(case.extremes, case.scale.calibration.is_some())
     }
 
@@ -86,7 +86,7 @@ impl Domain {
         if fits {
             Ok(())
         } else {
-            Err(Error::Data(format!("its values run from {min} to {max}, but the model takes {self}; {remedy}")))
+            Err(Error::data(format!("its values run from {min} to {max}, but the model takes {self}; {remedy}")))
         }
     }
 }
@@ -130,7 +130,7 @@ pub(crate) fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 impl Preprocessing {
-    pub(crate) fn fit(cases: &[Survey], zoom: f64, match_spacing: bool) -> Self {
+    pub(crate) fn fit(cases: &[CaseFingerprint], zoom: f64, match_spacing: bool) -> Self {
         let domain = Domain::of(cases);
         let mut values: Vec<f32> = cases.iter().flat_map(|case| case.values.iter().copied()).collect();
         let floor = cases.iter().map(|case| case.scale.floor).fold(f32::INFINITY, f32::min);

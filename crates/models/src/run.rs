@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lungaug_io::{Fault, Reading, read_text};
+use lungaug_core::{LabelScheme, Laterality};
+use lungaug_io::{Fault, ReadOptions, read_text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -36,12 +37,16 @@ pub struct Run {
     /// The side of the ROIs that it was trained on. It is shown tiles of that size.
     pub tile: Option<usize>,
     /// How the training masks were read.
-    reading: Reading,
+    #[serde(rename = "reading")]
+    read_options: ReadOptions,
     names: BTreeMap<u8, String>,
     disease: Vec<u8>,
+    /// The labels that belong to one side of the patient, and the axis of its slices that runs from left to right.
+    #[serde(default, skip_serializing_if = "Laterality::is_default")]
+    pub laterality: Laterality,
     /// How training went.
     pub summary: Summary,
-    /// The [fingerprints](crate::fingerprint) of the training images, in ascending order.
+    /// The [fingerprints](crate::image_hash) of the training images, in ascending order.
     pub trained_on: Vec<u64>,
     #[serde(skip)]
     pub(crate) weights: Option<Weights>,
@@ -83,10 +88,10 @@ impl Run {
 
     pub(crate) fn new(plan: &Plan, summary: Summary, weights: Weights) -> Self {
         let Plan { recipe, classes, preprocessing, network, lung_only, tile, trained_on, .. } = plan.clone();
-        let (version, Reading { names, disease, .. }) = (env!("CARGO_PKG_VERSION").into(), recipe.full_reading());
+        let LabelScheme { names, disease, .. } = recipe.full_read_options().scheme;
         Self {
             format: FORMAT,
-            version,
+            version: env!("CARGO_PKG_VERSION").into(),
             network,
             preprocessing,
             classes,
@@ -94,9 +99,10 @@ impl Run {
             flips: recipe.flips,
             lung_only,
             tile,
-            reading: recipe.reading,
+            read_options: recipe.read_options,
             names,
             disease,
+            laterality: Laterality::default(),
             summary,
             trained_on,
             weights: Some(weights),
@@ -104,8 +110,9 @@ impl Run {
     }
 
     /// How masks are read to be scored against this model. How images become HU is left out: other files may differ.
-    pub fn mask_reading(&self) -> Reading {
-        Reading { to_hu: None, names: self.names.clone(), disease: self.disease.clone(), ..self.reading.clone() }
+    pub fn mask_read_options(&self) -> ReadOptions {
+        let scheme = LabelScheme { names: self.names.clone(), disease: self.disease.clone(), ..LabelScheme::default() };
+        ReadOptions { to_hu: None, scheme, ..self.read_options.clone() }
     }
 
     /// The same model, for slices that have been brought to its resolution already.

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use lungaug::core::{Geometry, Voxels};
-use lungaug::io::{Element, Outputs, Reading, ToHu, Values};
+use lungaug::io::{DataType, Outputs, ReadOptions, ToHu, Values};
 use lungaug::phantom::Grid;
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
@@ -41,14 +41,15 @@ pub fn read(
     priority: Vec<String>,
     threads: usize,
 ) -> PyResult<Contents<'_>> {
-    let reading = Reading {
+    let read_options = ReadOptions {
         series,
         to_hu: to_hu.0.map(ToHu::Offset).or(to_hu.1.map(ToHu::Window)),
         priority,
-        ..Reading::default()
+        ..ReadOptions::default()
     };
-    let (image, names) = on_own_pool(py, threads, || lungaug::io::read_resolved(&path, like.as_deref(), &reading))?
-        .map_err(file_error)?;
+    let (image, names) =
+        on_own_pool(py, threads, || lungaug::io::read_resolved(&path, like.as_deref(), &read_options))?
+            .map_err(file_error)?;
     let Geometry { spacing, origin, direction } = image.space.fitted();
     let warnings = image.warnings.into_iter().map(|warning| (warning.code, warning.message)).collect();
     Ok((array(py, image.voxels), (spacing, origin, direction), image.space.slice_positions, names, warnings))
@@ -66,7 +67,7 @@ pub fn write(
     let (voxels, (spacing, origin, direction)) = (channels(&array)?.swap_remove(0), geometry);
     let written = on_own_pool(py, threads, || {
         let (outputs, name) = Outputs::file(&path, replace, [])?;
-        outputs.image(name, &Values::lossless(&voxels, Element::U8), &Geometry { spacing, origin, direction })?;
+        outputs.image(name, &Values::lossless(&voxels, DataType::U8), &Geometry { spacing, origin, direction })?;
         outputs.commit()
     });
     written?.map_err(file_error)

@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lungaug::Background;
 use lungaug::core::params::{Parameter, Value};
-use lungaug::core::{Geometry, Sample, Voxels};
-use lungaug::io::{Element, Reading, Scan, Space, ToHu, Warning};
+use lungaug::core::{Geometry, LabelScheme, Sample, Voxels};
+use lungaug::io::{DataType, ReadOptions, Scan, Space, ToHu, Warning};
 use lungaug::models::{self, Device, Hardware, PredictOptions, Predictor};
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
@@ -38,7 +38,7 @@ fn scan((image, labels, lungs, (spacing, origin, direction), positions): ScanTup
     if let Some(lungs) = lungs {
         sample = sample.with_lungs(owned(&lungs)?).map_err(value_error)?;
     }
-    Ok(Scan { sample, space, element: Element::F32, names: Vec::new(), warnings: Vec::new() })
+    Ok(Scan { sample, space, element: DataType::F32, names: Vec::new(), warnings: Vec::new() })
 }
 
 fn messages(warnings: &[Warning]) -> Vec<String> {
@@ -127,12 +127,13 @@ pub fn quantify<'py>(
     threads: usize,
 ) -> PyResult<(String, Array<'py>, Option<Array<'py>>)> {
     let (scan, (names, disease, background)) = (scan(given)?, meaning);
-    let reading = Reading { names: names.into_iter().collect(), disease, ..Reading::default() };
+    let scheme = LabelScheme { names: names.into_iter().collect(), disease, ..LabelScheme::default() };
+    let read_options = ReadOptions { scheme, ..ReadOptions::default() };
     let parse = |word| Background::from_value(&Value::Word(word)).ok_or("the background must be outside or healthy");
     let background = background.map(parse).transpose().map_err(value_error)?;
     let work = || {
         let mut predictor = model.as_ref().map(|(run, options)| run.get().with(*options)).transpose()?;
-        lungaug::quantify_scan(&scan, predictor.as_deref_mut(), &reading, background, &|_| ())
+        lungaug::quantify_scan(&scan, predictor.as_deref_mut(), &read_options, background, &|_| ())
     };
     let found = on_own_pool(py, threads, work)?.map_err(workflow_error)?;
     let summary = serde_json::to_string(&found.summary).map_err(value_error)?;

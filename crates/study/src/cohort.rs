@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use lungaug_core::{Seed, counted};
-use lungaug_io::{Case, Split, Target};
+use lungaug_dataset::{Case, Split, Target};
 
 use crate::{Cell, Error, Result};
 

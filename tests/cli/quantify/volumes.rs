@@ -1,7 +1,7 @@
 //! Volumes against the phantom's own, however its slices are stacked.
 
 use lungaug::core::{Geometry, Sample, Voxels};
-use lungaug::io::{Element, Reading, Scan, Space};
+use lungaug::io::{DataType, ReadOptions, Scan, Space};
 use lungaug::phantom::{Grid, Phantom, patient};
 use lungaug::{QuantifySummary, quantify_scan};
 
@@ -36,11 +36,11 @@ fn series(scan: &Phantom, slices: &[usize], shear: usize, has_labels: bool) -> Q
     let scan = Scan {
         sample: sample.with_spacing(geometry.spacing).unwrap(),
         space: Space { geometry, slice_positions: slices.iter().enumerate().map(position).collect() },
-        element: Element::I16,
+        element: DataType::I16,
         names: Vec::new(),
         warnings: Vec::new(),
     };
-    quantify_scan(&scan, None, &Reading::default(), None, &|_| ()).unwrap().summary
+    quantify_scan(&scan, None, &ReadOptions::default(), None, &|_| ()).unwrap().summary
 }
 
 #[test]

@@ -4,7 +4,7 @@ use lungaug::AugmentOptions;
 use lungaug::io::Format;
 
 use crate::console::Console;
-use crate::options::{Copies, ReadingFlags, Replace, positive};
+use crate::options::{Copies, ReadFlags, Replace, positive};
 
 /// Write augmented copies of an image or of a data set's training cases, with a record of what was drawn
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub struct Augment {
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
-    reading: ReadingFlags,
+    read_options: ReadFlags,
 }
 
 fn format(ending: &str) -> Result<Format, String> {
@@ -39,7 +39,7 @@ fn format(ending: &str) -> Result<Format, String> {
 impl Augment {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let is_dataset = self.copies.is_dataset()?;
-        let (inputs, augmentation) = self.copies.resolve(&self.augmentation, self.reading.reading())?;
+        let (inputs, augmentation) = self.copies.resolve(&self.augmentation, self.read_options.options())?;
         let (destination, options) = (
             self.replace.at(self.output),
             AugmentOptions { format: self.format, memory: (self.memory * 1e9) as usize },
@@ -48,7 +48,7 @@ impl Augment {
         console.written(&match is_dataset {
             true => lungaug::augment_dataset(
                 &inputs.image,
-                &inputs.reading,
+                &inputs.read_options,
                 &augmentation,
                 &destination,
                 options,

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use lungaug::ConvertOptions;
 
 use crate::console::Console;
-use crate::options::{ReadingFlags, Replace};
+use crate::options::{ReadFlags, Replace};
 
 /// Write an image in another format, with its values and geometry kept
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Convert {
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
-    reading: ReadingFlags,
+    read_options: ReadFlags,
 }
 
 impl Convert {
@@ -34,7 +34,7 @@ impl Convert {
             slice: self.slice,
             add: self.add as f32,
             like: self.like,
-            reading: self.reading.reading(),
+            read_options: self.read_options.options(),
         };
         console.written(&lungaug::convert(&self.input, &self.replace.at(self.output), &options)?)
     }

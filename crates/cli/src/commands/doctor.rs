@@ -14,7 +14,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let diagnosis = lungaug::doctor(self.machine.wish())?;
+        let diagnosis = lungaug::doctor(self.machine.request())?;
         console.result(&diagnosis, &[], || text(&diagnosis))?;
         anyhow::ensure!(
             diagnosis.passed,

@@ -2,13 +2,14 @@ mod text;
 
 use std::path::PathBuf;
 
-use lungaug::io::{Reading, Split};
+use lungaug::dataset::Split;
+use lungaug::io::ReadOptions;
 use lungaug::metrics::Bootstrap;
 use lungaug::{EvaluateOptions, MapFiles};
 pub use text::table;
 
 use crate::console::Console;
-use crate::options::{Machine, PredictFlags, ReadingFlags, Replace, pair};
+use crate::options::{Machine, PredictFlags, ReadFlags, Replace, pair};
 
 const EXAMPLES: &str = "Examples:
   lungaug evaluate run index.csv --split val -o scores
@@ -71,7 +72,7 @@ pub struct Evaluate {
     #[command(flatten)]
     predict: PredictFlags,
     #[command(flatten)]
-    reading: ReadingFlags,
+    read_options: ReadFlags,
 }
 
 impl Evaluate {
@@ -85,10 +86,10 @@ impl Evaluate {
             bootstrap: Bootstrap { resamples: self.resamples as usize, seed: self.seed },
             report: self.output.map(|folder| self.replace.at(folder)),
         };
-        let adjust = |reading: &mut Reading| {
-            self.reading.adjust(reading);
+        let adjust = |read_options: &mut ReadOptions| {
+            self.read_options.adjust(read_options);
             if !self.disease.is_empty() {
-                reading.disease.clone_from(&self.disease);
+                read_options.scheme.disease.clone_from(&self.disease);
             }
         };
         let evaluation = match (self.run.zip(self.dataset), <[PathBuf; 2]>::try_from(self.maps)) {
@@ -100,7 +101,7 @@ impl Evaluate {
                 let [reference, other] = maps.expect("clap asks for a run or for two maps");
                 let (images, lungs, other_map) = (self.images, self.lungs, self.map_other);
                 let mut files = MapFiles { reference, other, images, lungs, other_map, ..MapFiles::default() };
-                adjust(&mut files.reading);
+                adjust(&mut files.read_options);
                 lungaug::evaluate_maps(&files, &options, &|progress| console.follow(progress))?
             }
         };

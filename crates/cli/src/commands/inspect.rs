@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use lungaug::core::{Shape, counted};
-use lungaug::io::DataSet;
+use lungaug::dataset::DataSet;
 use lungaug::{DataSetInspection, Inspection};
 
 use crate::console::Console;
-use crate::options::{ReadingFlags, Replace};
+use crate::options::{ReadFlags, Replace};
 
 const MOST_LISTED_SIZES: usize = 4;
 
@@ -21,7 +21,7 @@ pub struct Inspect {
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
-    reading: ReadingFlags,
+    read_options: ReadFlags,
 }
 
 impl Inspect {
@@ -30,10 +30,11 @@ impl Inspect {
             return console.written(&lungaug::draft(&self.path, &self.replace.at(csv))?);
         }
         if !DataSet::is_one(&self.path) {
-            let image = lungaug::inspect(&self.path, &self.reading.reading())?;
+            let image = lungaug::inspect(&self.path, &self.read_options.options())?;
             return console.result(&image, &image.warnings, || describe(&image));
         }
-        let data = lungaug::inspect_dataset(&self.path, &self.reading.reading(), &|progress| console.follow(progress))?;
+        let data =
+            lungaug::inspect_dataset(&self.path, &self.read_options.options(), &|progress| console.follow(progress))?;
         console.result(&data, &data.warnings, || describe_dataset(&data))?;
         anyhow::ensure!(
             data.problems.is_empty(),

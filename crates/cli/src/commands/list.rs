@@ -14,7 +14,7 @@ pub struct List {
 impl List {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         if let Some(name) = self.name {
-            let step = registry::find(&name).map_err(|error| lungaug::Error::Usage(error.to_string()))?;
+            let step = registry::find(&name).map_err(|error| lungaug::Error::usage(error.to_string()))?;
             return console
                 .result(&as_json(step), &[], || format!("{} ({})\n\n{}", step.name, step.kind.word(), step.help()));
         }

@@ -40,7 +40,7 @@ impl Lungs {
             lungs: self.lungs,
             ..Subjects::default()
         };
-        self.images.adjust(&mut subjects.reading);
+        self.images.adjust(&mut subjects.read_options);
         let (hardware, destination) = (self.machine.open(console)?, self.replace.at(self.output));
         let outcome = lungaug::lungs(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;
         let Outcome { results, files } = &outcome;

@@ -38,7 +38,7 @@ impl Predict {
         let (destination, hardware) = (self.replace.at(self.output), self.machine.open(console)?);
         let (model, predict) = (Some(self.run), self.predict.options());
         let mut subjects = Subjects { input: self.input, model, predict, lungs: self.lungs, ..Subjects::default() };
-        self.images.adjust(&mut subjects.reading);
+        self.images.adjust(&mut subjects.read_options);
         let outcome = lungaug::predict(&subjects, self.probabilities, &hardware, &destination, &|progress| {
             console.follow(progress)
         })?;

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::console::Console;
-use crate::options::{Copies, ReadingFlags, Replace};
+use crate::options::{Copies, ReadFlags, Replace};
 
 const COPIES: usize = 4;
 
@@ -23,17 +23,18 @@ pub struct Preview {
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
-    reading: ReadingFlags,
+    read_options: ReadFlags,
 }
 
 impl Preview {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let (is_dataset, pipeline) = (self.copies.is_dataset()?, self.augmentation.as_deref());
-        let (inputs, mut augmentation) = self.copies.resolve(pipeline.unwrap_or("identity"), self.reading.reading())?;
+        let (inputs, mut augmentation) =
+            self.copies.resolve(pipeline.unwrap_or("identity"), self.read_options.options())?;
         if is_dataset {
             return console.written(&lungaug::preview_dataset(
                 &inputs.image,
-                &inputs.reading,
+                &inputs.read_options,
                 &augmentation,
                 &self.replace.at(self.output),
             )?);

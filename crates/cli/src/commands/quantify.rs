@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
-use lungaug::io::Reading;
 use lungaug::lung::Region;
 use lungaug::report::{NOTICE, decimals};
 use lungaug::{Background, Basis, QuantifySummary, Results, Subjects};
 
 use crate::console::Console;
-use crate::options::{Machine, PredictFlags, ReadingFlags, Replace, choice};
+use crate::options::{Machine, PredictFlags, ReadFlags, Replace, choice};
 
 /// Measure the lungs and each class in them, and write a report
 #[derive(clap::Args)]
@@ -41,15 +40,16 @@ pub struct Quantify {
     #[command(flatten)]
     predict: PredictFlags,
     #[command(flatten)]
-    reading: ReadingFlags,
+    read_options: ReadFlags,
 }
 
 impl Quantify {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let Self { input, output, model, labels, lungs, background, disease, replace, machine, predict, reading } =
+        let Self { input, output, model, labels, lungs, background, disease, replace, machine, predict, read_options } =
             self;
-        let reading = Reading { disease, ..reading.reading() };
-        let subjects = Subjects { input, model, predict: predict.options(), labels, lungs, background, reading };
+        let mut read_options = read_options.options();
+        read_options.scheme.disease = disease;
+        let subjects = Subjects { input, model, predict: predict.options(), labels, lungs, background, read_options };
         let outcome = lungaug::quantify(&subjects, &machine.open(console)?, &replace.at(output), &|progress| {
             console.follow(progress)
         })?;

@@ -56,17 +56,19 @@ impl Pipeline {
     pub fn replay<'a>(
         &self,
         record: &Record,
-        sample: Sample<'a>,
+        mut sample: Sample<'a>,
         partners: Option<&dyn Partners>,
     ) -> Result<Augmented<'a>> {
         record.check(self, &sample)?;
+        sample.laterality.clone_from(&record.laterality);
         self.run(Run::new(sample, partners), Source::Recorded(&record.steps))
     }
 
     fn run<'a, 'p>(&'p self, run: Run<'a, 'p>, source: Source) -> Result<Augmented<'a>> {
         let shape = run.frame().shape;
         let (sample, steps) = run.finish(self.steps.iter(), source)?;
-        Ok(Augmented { sample, record: Record::new(self, shape, steps) })
+        let record = Record::new(self, shape, sample.laterality.clone(), steps);
+        Ok(Augmented { sample, record })
     }
 
     /// Whether any step, at any depth, needs a partner.

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Pipeline, Result, Sample, Shape};
+use crate::{Error, Laterality, Pipeline, Result, Sample, Shape};
 
 const FORMAT: u32 = 1;
 
@@ -14,6 +14,9 @@ pub struct Record {
     pub pipeline: String,
     /// The size of the sample that was drawn for.
     pub shape_zyx: [usize; 3],
+    /// Its left-right axis and its sided labels, which decide what a flip swaps.
+    #[serde(default, skip_serializing_if = "Laterality::is_default")]
+    pub laterality: Laterality,
     /// One entry for each step.
     pub steps: Vec<StepRecord>,
 }
@@ -46,8 +49,13 @@ pub struct PartnerRecord {
 }
 
 impl Record {
-    pub(super) fn new(pipeline: &Pipeline, shape_zyx: [usize; 3], steps: Vec<StepRecord>) -> Self {
-        Self { format: FORMAT, pipeline: pipeline.text.to_string(), shape_zyx, steps }
+    pub(super) fn new(
+        pipeline: &Pipeline,
+        shape_zyx: [usize; 3],
+        laterality: Laterality,
+        steps: Vec<StepRecord>,
+    ) -> Self {
+        Self { format: FORMAT, pipeline: pipeline.text.to_string(), shape_zyx, laterality, steps }
     }
 
     pub(super) fn check(&self, pipeline: &Pipeline, sample: &Sample) -> Result<()> {

@@ -12,8 +12,13 @@ impl Chain {
         self.0.last().map_or(sample.frame(), |last| last.frame)
     }
 
-    pub fn push(&mut self, mapping: Mapping, sample: &mut Sample) -> Result<()> {
+    pub fn push(&mut self, mut mapping: Mapping, sample: &mut Sample) -> Result<()> {
         Shape(mapping.frame.shape).checked_len()?;
+        let laterality = &sample.laterality;
+        if let Some(mirror) = mapping.mirror.take().filter(|mirror| mirror.axes.get(laterality.axis) == Some(&true)) {
+            mapping.swaps = laterality.labels.swaps(&mirror.label_pairs)?;
+            mapping.lung_swaps = laterality.lungs.swaps(&mirror.lung_pairs)?;
+        }
         // Fused, a padding would show what the warps before it had cut away.
         if mapping.pads(self.frame(sample)) {
             self.flush(sample);

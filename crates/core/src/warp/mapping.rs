@@ -45,17 +45,40 @@ pub struct Mapping {
     pub swaps: Swaps,
     /// Values of the lung mask to exchange.
     pub lung_swaps: Swaps,
+    /// Set by a flip. The pipeline turns it into swaps if it reverses the sample's left-right axis.
+    pub mirror: Option<Mirror>,
     /// Whether an image that shrinks by more than half is smoothed first, so that no voxel is skipped.
     pub antialias: bool,
     /// Whether the map changes the grid and leaves the anatomy where it is in the patient.
     pub(super) regrids: bool,
 }
 
+/// What a flip mirrors, and the label pairs that it states.
+#[derive(Clone, Debug, Default)]
+pub struct Mirror {
+    /// Whether z, y and x are mirrored.
+    pub axes: [bool; 3],
+    /// Pairs of labels to swap with left and right, besides those of the sample's [`Laterality`](crate::Laterality).
+    pub label_pairs: Vec<[u8; 2]>,
+    /// The same for the lung mask.
+    pub lung_pairs: Vec<[u8; 2]>,
+}
+
 impl Mapping {
     /// A map that moves the anatomy, onto `frame`.
     pub fn new(frame: Frame, affine: Affine) -> Self {
-        let (swaps, lung_swaps, antialias, regrids) = Default::default();
-        Self { frame, affine, field: None, interpolation: None, border: None, swaps, lung_swaps, antialias, regrids }
+        Self {
+            frame,
+            affine,
+            field: None,
+            interpolation: None,
+            border: None,
+            swaps: Swaps::default(),
+            lung_swaps: Swaps::default(),
+            mirror: None,
+            antialias: false,
+            regrids: false,
+        }
     }
 
     /// This map with a smooth displacement.

@@ -19,5 +19,5 @@ pub use affine::Affine;
 pub(crate) use chain::Chain;
 pub use chain::WarpInput;
 pub use field::Field;
-pub use mapping::{Border, Interpolation, Mapping};
+pub use mapping::{Border, Interpolation, Mapping, Mirror};
 pub use swaps::Swaps;

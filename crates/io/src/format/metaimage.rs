@@ -6,21 +6,21 @@ use lungaug_core::Geometry;
 use super::fields::{Fields, Storage, joined, padded};
 use crate::raw::{Raw, shape_of};
 use crate::space::{no_orientation, normal};
-use crate::{Element, Fault, Image, Space, Values};
+use crate::{DataType, Fault, Image, Space, Values};
 
-const TYPES: [(&str, Element); 12] = [
-    ("MET_UCHAR", Element::U8),
-    ("MET_CHAR", Element::I8),
-    ("MET_USHORT", Element::U16),
-    ("MET_SHORT", Element::I16),
-    ("MET_UINT", Element::U32),
-    ("MET_INT", Element::I32),
-    ("MET_ULONG", Element::U32),
-    ("MET_LONG", Element::I32),
-    ("MET_ULONG_LONG", Element::U64),
-    ("MET_LONG_LONG", Element::I64),
-    ("MET_FLOAT", Element::F32),
-    ("MET_DOUBLE", Element::F64),
+const TYPES: [(&str, DataType); 12] = [
+    ("MET_UCHAR", DataType::U8),
+    ("MET_CHAR", DataType::I8),
+    ("MET_USHORT", DataType::U16),
+    ("MET_SHORT", DataType::I16),
+    ("MET_UINT", DataType::U32),
+    ("MET_INT", DataType::I32),
+    ("MET_ULONG", DataType::U32),
+    ("MET_LONG", DataType::I32),
+    ("MET_ULONG_LONG", DataType::U64),
+    ("MET_LONG_LONG", DataType::I64),
+    ("MET_FLOAT", DataType::F32),
+    ("MET_DOUBLE", DataType::F64),
 ];
 
 pub fn header(path: &Path) -> Result<Fields, Fault> {

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use lungaug_core::Geometry;
 
 use crate::error::At;
-use crate::{Fault, Image, Reading, Result, Segment, Values};
+use crate::{Fault, Image, ReadOptions, Result, Segment, Values};
 
 /// A kind of image file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,8 @@ impl Format {
         })
     }
 
-    pub(crate) fn of(path: &Path) -> Self {
+    /// The format to read `path` in.
+    pub fn of(path: &Path) -> Self {
         Self::split(path).filter(|_| !path.is_dir()).map_or(Self::Dicom, |(_, format)| format)
     }
 
@@ -124,14 +125,14 @@ fn endings(keep: fn(Format) -> bool) -> String {
 
 /// Reads an image or a mask. A folder is searched for a DICOM series.
 #[allow(unreachable_patterns, reason = "a build may lack formats")]
-pub fn read(path: &Path, reading: &Reading) -> Result<Image> {
+pub fn read(path: &Path, read_options: &ReadOptions) -> Result<Image> {
     let kind = path.metadata().at(path)?.file_type();
     let mut image = match Format::of(path) {
         _ if !kind.is_file() && !kind.is_dir() => {
             Err(Fault::content("it is not a regular file; save the image to one"))
         }
         #[cfg(feature = "dicom")]
-        Format::Dicom => Ok(dicom::read(path, reading.series.as_deref())?),
+        Format::Dicom => Ok(dicom::read(path, read_options.series.as_deref())?),
         #[cfg(feature = "metaimage")]
         Format::MetaImage | Format::MetaImagePair => metaimage::read(path),
         #[cfg(feature = "nifti")]
@@ -147,12 +148,12 @@ pub fn read(path: &Path, reading: &Reading) -> Result<Image> {
         other => Err::<Image, _>(other.not_built()),
     }
     .at(path)?;
-    reading.to_hu.map_or(Ok(()), |rule| image.convert_to_hu(rule)).at(path)?;
+    read_options.to_hu.map_or(Ok(()), |rule| image.convert_to_hu(rule)).at(path)?;
     Ok(image)
 }
 
 /// The named segments of a mask, from its header alone. A file that cannot be read has none.
-pub(crate) fn segments(path: &Path) -> Vec<Segment> {
+pub fn read_segments(path: &Path) -> Vec<Segment> {
     match Format::of(path) {
         #[cfg(feature = "dicom")]
         Format::Dicom => dicom::segments(path).unwrap_or_default(),
@@ -160,6 +161,28 @@ pub(crate) fn segments(path: &Path) -> Vec<Segment> {
         Format::Nrrd | Format::NrrdPair => nrrd::segments(path).unwrap_or_default(),
         _ => Vec::new(),
     }
+}
+
+/// Whether a file or folder is one that the system hides, and so is never an image.
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX")
+}
+
+/// A DICOM series that a folder holds.
+#[derive(Clone, Debug)]
+pub struct ListedSeries {
+    /// Its number for [`ReadOptions::series`], where the folder holds several.
+    pub number: Option<usize>,
+    /// A hash that is the same for all series of one patient.
+    pub patient: u64,
+}
+
+/// The series among the `files` that lie directly in `folder`. A build without DICOM finds none.
+pub fn list_series(folder: &Path, files: &[PathBuf]) -> Result<Vec<ListedSeries>> {
+    #[cfg(feature = "dicom")]
+    return dicom::list_series(folder, files);
+    #[cfg(not(feature = "dicom"))]
+    Ok(Vec::new())
 }
 
 /// The file that a header names as holding its voxels. The .raw of an output could replace it.

@@ -6,21 +6,21 @@ use lungaug_core::Voxels;
 use ndarray_npy::npy::header::{Header, Layout, ReadHeaderError};
 
 use crate::raw::{Raw, shape_of};
-use crate::{Element, Fault, Image, Values};
+use crate::{DataType, Fault, Image, Values};
 
-const TYPES: [(&str, Element); 12] = [
-    ("u1", Element::U8),
-    ("b1", Element::U8),
-    ("i1", Element::I8),
-    ("u2", Element::U16),
-    ("i2", Element::I16),
-    ("u4", Element::U32),
-    ("i4", Element::I32),
-    ("u8", Element::U64),
-    ("i8", Element::I64),
-    ("f2", Element::F16),
-    ("f4", Element::F32),
-    ("f8", Element::F64),
+const TYPES: [(&str, DataType); 12] = [
+    ("u1", DataType::U8),
+    ("b1", DataType::U8),
+    ("i1", DataType::I8),
+    ("u2", DataType::U16),
+    ("i2", DataType::I16),
+    ("u4", DataType::U32),
+    ("i4", DataType::I32),
+    ("u8", DataType::U64),
+    ("i8", DataType::I64),
+    ("f2", DataType::F16),
+    ("f4", DataType::F32),
+    ("f8", DataType::F64),
 ];
 /// The header of a plain array is shorter. Its parser allocates what the file claims, and recurses on brackets.
 const LONGEST_HEADER: usize = 1024;

@@ -9,19 +9,19 @@ use super::fields::{Fields, Storage, joined, padded};
 use crate::labels::to_labels;
 use crate::raw::{Raw, shape_of};
 use crate::space::{no_orientation, normal, steps};
-use crate::{Element, Fault, Image, Segment, Space, Values, gzip};
+use crate::{DataType, Fault, Image, Segment, Space, Values, gzip};
 
-const TYPES: [(&[&str], Element); 10] = [
-    (&["uint8", "uchar", "unsigned char"], Element::U8),
-    (&["int8", "signed char"], Element::I8),
-    (&["uint16", "ushort", "unsigned short"], Element::U16),
-    (&["int16", "short", "signed short"], Element::I16),
-    (&["uint32", "uint", "unsigned int"], Element::U32),
-    (&["int32", "int", "signed int"], Element::I32),
-    (&["uint64", "ulonglong", "unsigned long long"], Element::U64),
-    (&["int64", "longlong", "long long", "signed long long"], Element::I64),
-    (&["float"], Element::F32),
-    (&["double"], Element::F64),
+const TYPES: [(&[&str], DataType); 10] = [
+    (&["uint8", "uchar", "unsigned char"], DataType::U8),
+    (&["int8", "signed char"], DataType::I8),
+    (&["uint16", "ushort", "unsigned short"], DataType::U16),
+    (&["int16", "short", "signed short"], DataType::I16),
+    (&["uint32", "uint", "unsigned int"], DataType::U32),
+    (&["int32", "int", "signed int"], DataType::I32),
+    (&["uint64", "ulonglong", "unsigned long long"], DataType::U64),
+    (&["int64", "longlong", "long long", "signed long long"], DataType::I64),
+    (&["float"], DataType::F32),
+    (&["double"], DataType::F64),
 ];
 
 pub fn header(path: &Path) -> Result<Fields, Fault> {

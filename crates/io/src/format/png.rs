@@ -7,7 +7,7 @@ use png::{BitDepth, ColorType, Decoder, DecodingError, Encoder, EncodingError, L
 
 use crate::gzip::BEST_RATIO;
 use crate::raw::{Raw, push_pixels, reserve, zeroed};
-use crate::{Element, Fault, Image, Values};
+use crate::{DataType, Fault, Image, Values};
 
 /// Reads stored values: a palette's indices and not its colours, and no gamma.
 pub fn read(path: &Path) -> Result<Image, Fault> {
@@ -23,7 +23,7 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
     let mut bytes = zeroed([1, 1, len])?;
     let row_len = reader.next_frame(&mut bytes).map_err(fault)?.line_size;
 
-    let raw = Raw { shape, element: if bits == 16 { Element::U16 } else { Element::U8 }, big_endian: true };
+    let raw = Raw { shape, element: if bits == 16 { DataType::U16 } else { DataType::U8 }, big_endian: true };
     bytes.chunks(row_len).try_for_each(|row| push_pixels(raw, bits, color.samples(), row, &mut values))?;
     if let Some(levels) = grey_palette {
         values.iter_mut().for_each(|value| *value = levels.get(*value as usize).map_or(*value, |&level| level.into()));

@@ -10,7 +10,7 @@ use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
 use crate::raw::{Raw, push_pixels};
-use crate::{Element, Fault, Image, Values};
+use crate::{DataType, Fault, Image, Values};
 
 const MOST_PAGES: usize = 100_000;
 /// LZW packs best, and no better than this.
@@ -38,7 +38,7 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
         return Err(Fault::Truncated);
     }
     pages.iter().for_each(|&(_, directory)| mark_as_grey(&mut bytes, directory));
-    let (mut decoder, mut values, mut element) = (Decoder::new(Cursor::new(&bytes))?, Vec::new(), Element::U8);
+    let (mut decoder, mut values, mut element) = (Decoder::new(Cursor::new(&bytes))?, Vec::new(), DataType::U8);
     for (index, _) in pages {
         decoder.seek_to_image(index)?;
         let (bits, channels) = match decoder.colortype()? {
@@ -112,19 +112,19 @@ fn mark_as_grey(bytes: &mut [u8], directory: usize) {
     }
 }
 
-fn element_of(page: &DecodingResult) -> Element {
+fn element_of(page: &DecodingResult) -> DataType {
     match page {
-        DecodingResult::U8(_) => Element::U8,
-        DecodingResult::I8(_) => Element::I8,
-        DecodingResult::U16(_) => Element::U16,
-        DecodingResult::I16(_) => Element::I16,
-        DecodingResult::U32(_) => Element::U32,
-        DecodingResult::I32(_) => Element::I32,
-        DecodingResult::U64(_) => Element::U64,
-        DecodingResult::I64(_) => Element::I64,
-        DecodingResult::F16(_) => Element::F16,
-        DecodingResult::F32(_) => Element::F32,
-        DecodingResult::F64(_) => Element::F64,
+        DecodingResult::U8(_) => DataType::U8,
+        DecodingResult::I8(_) => DataType::I8,
+        DecodingResult::U16(_) => DataType::U16,
+        DecodingResult::I16(_) => DataType::I16,
+        DecodingResult::U32(_) => DataType::U32,
+        DecodingResult::I32(_) => DataType::I32,
+        DecodingResult::U64(_) => DataType::U64,
+        DecodingResult::I64(_) => DataType::I64,
+        DecodingResult::F16(_) => DataType::F16,
+        DecodingResult::F32(_) => DataType::F32,
+        DecodingResult::F64(_) => DataType::F64,
     }
 }
 

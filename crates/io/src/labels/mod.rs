@@ -1,31 +1,25 @@
 //! From the values of a mask to labels.
 
-mod cells;
 mod segments;
-mod sparse;
 
-pub(crate) use cells::cells;
 use lungaug_core::Voxels;
-pub use segments::Segment;
-pub(crate) use sparse::settle_empty_slices;
+pub use segments::{Segment, merge_segments};
 
-use crate::{Fault, Image, Reading};
+use crate::{Fault, Image, ReadOptions};
 
-/// The label of what nobody labelled: slices that were not drawn, and cells that are not lung.
-pub const UNLABELLED: u8 = 255;
 /// Labels that were saved as scaled floats come back this far from a whole number at most.
 const TOLERANCE: f32 = 0.05;
 
 impl Image {
     /// The values as labels from 0 to 255: rounded and mapped, or given by the names of the segments.
-    pub fn labels(&self, reading: &Reading) -> Result<Voxels<'static, u8>, Fault> {
+    pub fn labels(&self, read_options: &ReadOptions) -> Result<Voxels<'static, u8>, Fault> {
         if self.segments.is_empty() {
-            return to_labels(&self.voxels, &reading.map);
+            return to_labels(&self.voxels, &read_options.map);
         }
         let layers: Vec<_> =
             [to_labels(&self.voxels, &[])?].into_iter().chain(self.layers.iter().map(Voxels::borrowed)).collect();
-        let merged = segments::merge(&layers, &self.segments, reading)?;
-        if reading.map.is_empty() { Ok(merged) } else { to_labels(&merged.map(f32::from), &reading.map) }
+        let merged = merge_segments(&layers, &self.segments, read_options)?;
+        if read_options.map.is_empty() { Ok(merged) } else { to_labels(&merged.map(f32::from), &read_options.map) }
     }
 }
 

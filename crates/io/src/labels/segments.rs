@@ -1,8 +1,7 @@
-use lungaug_core::Voxels;
+use lungaug_core::{Voxels, same_name};
 use serde::Serialize;
 
-use crate::reading::same_name;
-use crate::{Fault, Reading};
+use crate::{Fault, ReadOptions};
 
 /// A named part of a segmentation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -15,27 +14,32 @@ pub struct Segment {
     pub layer: usize,
 }
 
-impl Reading {
+impl ReadOptions {
     /// This reading with a label for each of `segments`. A segment keeps its own value where that is free.
     pub fn naming(&self, segments: &[Segment]) -> Result<Self, Fault> {
-        let mut reading = self.clone();
+        let mut read_options = self.clone();
         let mut ordered: Vec<_> = segments.iter().collect();
         ordered.sort_by_key(|segment| segment.layer);
-        reading.adopt(ordered.into_iter().map(|segment| (Some(segment.label), segment.name.as_str())))?;
-        Ok(reading)
+        read_options.adopt(ordered.into_iter().map(|segment| (Some(segment.label), segment.name.as_str())))?;
+        Ok(read_options)
     }
 }
 
-pub fn merge(layers: &[Voxels<u8>], segments: &[Segment], reading: &Reading) -> Result<Voxels<'static, u8>, Fault> {
-    let reading = reading.naming(segments)?;
+/// One label map from the layers of a segmentation. Where segments overlap, the options' priority says which wins.
+pub fn merge_segments(
+    layers: &[Voxels<u8>],
+    segments: &[Segment],
+    read_options: &ReadOptions,
+) -> Result<Voxels<'static, u8>, Fault> {
+    let read_options = read_options.naming(segments)?;
     let mut ranks = [usize::MAX; 256];
-    for (rank, name) in reading.priority.iter().enumerate().rev() {
-        reading.label_of(name).into_iter().for_each(|label| ranks[usize::from(label)] = rank);
+    for (rank, name) in read_options.priority.iter().enumerate().rev() {
+        read_options.scheme.label_of(name).into_iter().for_each(|label| ranks[usize::from(label)] = rank);
     }
     // For each layer and value, its label. A value that no segment names is not part of the segmentation.
     let mut tables = vec![[0; 256]; layers.len()];
     for segment in segments.iter().filter(|segment| segment.layer < layers.len()) {
-        tables[segment.layer][usize::from(segment.label)] = reading.label_of(&segment.name).unwrap_or(0);
+        tables[segment.layer][usize::from(segment.label)] = read_options.scheme.label_of(&segment.name).unwrap_or(0);
     }
 
     let mut merged = layers[0].map(|value| tables[0][usize::from(value)]);
@@ -55,8 +59,9 @@ pub fn merge(layers: &[Voxels<u8>], segments: &[Segment], reading: &Reading) -> 
     let Some((_, pair)) = ties.into_iter().find(|&(index, [held, _])| merged.values()[index as usize] == held) else {
         return Ok(merged);
     };
-    let [first, second] = pair.map(|label| &reading.names[&label]);
-    let unknown = reading.priority.iter().find(|name| !segments.iter().any(|segment| same_name(&segment.name, name)));
+    let [first, second] = pair.map(|label| &read_options.scheme.names[&label]);
+    let unknown =
+        read_options.priority.iter().find(|name| !segments.iter().any(|segment| same_name(&segment.name, name)));
     let hint = unknown.map_or(String::new(), |name| format!(" (it has no segment `{name}`)"));
     Err(Fault::content(format!(
         "the segments `{first}` and `{second}` overlap; say which wins, as in --priority \"{second},{first}\"{hint}"

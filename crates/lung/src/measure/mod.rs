@@ -6,24 +6,13 @@ mod tally;
 
 pub use cells::cell_votes;
 use lungaug_core::ndarray::{Axis, Zip};
-use lungaug_core::{Sample, Voxels};
+use lungaug_core::{Class, Role, Sample, Voxels};
 use rayon::prelude::*;
 use serde::Serialize;
 pub use stack::Stack;
 use tally::Tally;
 
 use crate::{Error, RIGHT, Result};
-
-/// A class to report on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Class {
-    /// Its value in the label map.
-    pub label: u8,
-    /// Its name.
-    pub name: String,
-    /// Whether it counts towards the share of disease.
-    pub is_disease: bool,
-}
 
 /// The figures of one region. Each is `None` where the scan cannot give it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -144,7 +133,8 @@ fn region(name: &'static str, tally: &Tally, classes: &[Class], voxel_ml: Option
         ml: voxel_ml.map(|ml| ml * volume(class)),
         percent: percent(volume(class), labelled),
     };
-    let disease = classes.iter().filter(|class| class.is_disease).map(volume).reduce(|all, next| all + next);
+    let disease =
+        classes.iter().filter(|class| class.role == Some(Role::Disease)).map(volume).reduce(|all, next| all + next);
     let density = tally.density().filter(|_| is_hu);
     let [mean_hu, laa950_percent, perc15_hu] = [0, 1, 2].map(|index| density.map(|figures| figures[index]));
     Region {

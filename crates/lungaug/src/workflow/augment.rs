@@ -1,4 +1,4 @@
-use lungaug_core::{Augmented, Partners, Pipeline, Record, Sample, Seed};
+use lungaug_core::{Augmented, HasRemedy, Partners, Pipeline, Record, Sample, Seed};
 use lungaug_io::{Format, Outputs};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -55,7 +55,7 @@ impl Augmentation {
         if (1..=most).contains(&count) {
             Ok(count)
         } else {
-            Err(Error::Usage(format!("{count} copies were asked for; ask for 1 to {most}")))
+            Err(Error::usage(format!("{count} copies were asked for; ask for 1 to {most}")))
         }
     }
 
@@ -104,14 +104,15 @@ pub fn augment(
     let record_name = format!("{stem}_record.json");
     outputs.claim(&record_name)?;
 
-    let writer = CopyWriter::new(&outputs, &scan, format, &inputs.reading).map_err(|fault| fault.at(&inputs.image))?;
+    let writer =
+        CopyWriter::new(&outputs, &scan, format, &inputs.read_options).map_err(|fault| fault.at(&inputs.image))?;
     listener(Progress::Stage("augmenting", count));
     let copies = augmentation.for_each_copy(
         &scan.sample,
         partner.as_ref().map(|partner| partner as _),
         (Seed::new(seed), options.memory),
         |number, copy| {
-            let Augmented { sample, record } = copy.map_err(|error| in_file(&inputs.image, error))?;
+            let Augmented { sample, record } = copy.map_err(|error| in_file(&inputs.image, error.to_message()))?;
             let written = writer.write(&sample, [copy_stem(number), copy_stem(number) + "_mask", String::new()])?;
             listener(Progress::Advanced);
             Ok((written, record))

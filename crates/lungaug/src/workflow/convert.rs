@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::Geometry;
-use lungaug_io::{Element, Format, Outputs, Reading, Values, Warning, read_resolved};
+use lungaug_io::{DataType, Format, Outputs, ReadOptions, Values, Warning, read_resolved};
 
 use super::inputs::checked_slice;
 use super::{Destination, Written};
@@ -18,7 +18,7 @@ pub struct ConvertOptions {
     /// An image, on whose grid the input is to be placed as a mask.
     pub like: Option<PathBuf>,
     /// How the input is read.
-    pub reading: Reading,
+    pub read_options: ReadOptions,
 }
 
 /// Writes an image in the format that the destination's name ends in, with every value and the geometry kept.
@@ -26,7 +26,7 @@ pub fn convert(input: &Path, destination: &Destination, options: &ConvertOptions
     let format = Format::for_output(&destination.path)?;
     let (outputs, name) =
         Outputs::file(&destination.path, destination.replace, [input].into_iter().chain(options.like.as_deref()))?;
-    let (mut image, names) = read_resolved(input, options.like.as_deref(), &options.reading)?;
+    let (mut image, names) = read_resolved(input, options.like.as_deref(), &options.read_options)?;
     if let Some(slice) = options.slice {
         let slice = checked_slice(slice, image.voxels.shape()[0])?;
         (image.voxels, image.space) = (image.voxels.slice(slice).into_owned(), image.space.slice(slice));
@@ -36,7 +36,7 @@ pub fn convert(input: &Path, destination: &Destination, options: &ConvertOptions
     }
     let geometry = image
         .space
-        .to_write(options.reading.assume_even || !format.holds_geometry())
+        .to_write(options.read_options.assume_even || !format.holds_geometry())
         .map_err(|fault| fault.at(input))?;
 
     let lowest = (format == Format::Png).then(|| image.voxels.extremes().ok()).flatten().map(|extremes| extremes.min);
@@ -50,7 +50,7 @@ pub fn convert(input: &Path, destination: &Destination, options: &ConvertOptions
     }
     // Whole numbers are written as integers, so that a mask that was saved as floats becomes one of labels.
     let values =
-        Values::lossless(&image.voxels, if image.element == Element::F32 { Element::U8 } else { image.element });
+        Values::lossless(&image.voxels, if image.element == DataType::F32 { DataType::U8 } else { image.element });
     let files = vec![outputs.image(name, &values, &geometry)?];
     outputs.commit()?;
 

@@ -1,5 +1,5 @@
 use lungaug_core::{Labels, Sample, Voxels, counted};
-use lungaug_io::{Element, Fault, Format, Outputs, Reading, Scan, Values, Warning};
+use lungaug_io::{DataType, Fault, Format, Outputs, ReadOptions, Scan, Values, Warning};
 
 use super::Written;
 use crate::{Error, Result};
@@ -12,18 +12,24 @@ pub struct CopyWriter<'a> {
     outputs: &'a Outputs,
     source: &'a Scan,
     format: Format,
-    reading: &'a Reading,
+    read_options: &'a ReadOptions,
 }
 
 impl<'a> CopyWriter<'a> {
     /// Fails at once if the format cannot hold the scan's grid.
-    pub fn new(outputs: &'a Outputs, source: &'a Scan, format: Format, reading: &'a Reading) -> Result<Self, Fault> {
-        source.geometry_of(&source.sample, format, reading).map(|_| Self { outputs, source, format, reading })
+    pub fn new(
+        outputs: &'a Outputs,
+        source: &'a Scan,
+        format: Format,
+        read_options: &'a ReadOptions,
+    ) -> Result<Self, Fault> {
+        source.geometry_of(&source.sample, format, read_options).map(|_| Self { outputs, source, format, read_options })
     }
 
     /// Writes the image, the mask and the lung mask under these stems. An empty stem skips its array.
     pub fn write(&self, copy: &Sample, [image, mask, lungs]: [String; 3]) -> Result<Written> {
-        let geometry = self.source.geometry_of(copy, self.format, self.reading).map_err(|fault| fault.at(&image))?;
+        let geometry =
+            self.source.geometry_of(copy, self.format, self.read_options).map_err(|fault| fault.at(&image))?;
         let mut written = Written::default();
         let values = match self.format {
             _ if copy.image() == self.source.sample.image() && self.format != Format::Png => {
@@ -54,10 +60,10 @@ impl<'a> CopyWriter<'a> {
     fn rounded(&self, copy: &Sample, warnings: &mut Vec<Warning>) -> Result<Values<'static>> {
         const REMEDY: &str = "--format npy keeps every value";
         let (scale, own, element) = (copy.scale, self.source.sample.scale, self.source.element);
-        let most = if element == Element::U8 { 255.0 } else { 65535.0 };
+        let most = if element == DataType::U8 { 255.0 } else { 65535.0 };
         let is_rescaled = scale.span() < own.span() / 20.0 || scale.floor < -scale.span() / 4.0;
-        if is_rescaled || own.floor < 0.0 || !matches!(element, Element::U8 | Element::U16 | Element::I16) {
-            return Err(Error::Usage(format!(
+        if is_rescaled || own.floor < 0.0 || !matches!(element, DataType::U8 | DataType::U16 | DataType::I16) {
+            return Err(Error::usage(format!(
                 "a PNG cannot hold values from {} to {}; {REMEDY}",
                 scale.floor, scale.ceiling
             )));
@@ -82,7 +88,7 @@ impl<'a> CopyWriter<'a> {
             );
             warnings.push(Warning::new("change_erased", message));
         }
-        Ok(if element == Element::U8 {
+        Ok(if element == DataType::U8 {
             Values::U8(whole.map(|value| value as u8))
         } else {
             Values::U16(whole.map(|value| value as u16))

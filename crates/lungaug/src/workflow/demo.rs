@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{DataSet, Element, Fault, Outputs, Split, Values};
+use lungaug_dataset::{DataSet, Split};
+use lungaug_io::{DataType, Fault, Outputs, Values};
 use lungaug_models::{Hardware, Predictor, Run, Settings};
 use lungaug_phantom::{Grid, patient};
 
@@ -81,7 +82,7 @@ pub fn demo(destination: &Destination, seconds: f64, hardware: &Hardware, listen
 fn write_new_scan(destination: &Destination) -> Result<PathBuf> {
     let scan = patient(0, 0, Grid::covering(NEW_SLICES, Phantoms::default().size));
     let (outputs, name) = Outputs::file(&destination.path, destination.replace, [])?;
-    let path = outputs.image(name, &Values::lossless(&scan.image, Element::I16), &scan.geometry)?;
+    let path = outputs.image(name, &Values::lossless(&scan.image, DataType::I16), &scan.geometry)?;
     outputs.commit()?;
     Ok(path)
 }

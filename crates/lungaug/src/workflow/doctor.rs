@@ -1,5 +1,5 @@
 use lungaug_core::simd;
-use lungaug_models::{Check, Device, Hardware, Wish};
+use lungaug_models::{Check, Device, DeviceRequest, Hardware};
 use serde::Serialize;
 
 use crate::Result;
@@ -35,10 +35,10 @@ pub struct ExecutorChecks {
 }
 
 /// Checks each operation of each executor that suits the wish against the CPU.
-pub fn doctor(wish: Wish) -> Result<Diagnosis> {
+pub fn doctor(request: DeviceRequest) -> Result<Diagnosis> {
     let checked =
         |way: Hardware| ExecutorChecks { device: way.device().to_string(), executor: way.way(), checks: way.check() };
-    let executors: Vec<_> = Hardware::candidates(wish)?.into_iter().map(checked).collect();
+    let executors: Vec<_> = Hardware::candidates(request)?.into_iter().map(checked).collect();
     let named = |device: Device| Ok([device.to_string(), Hardware::candidates(device.into())?.swap_remove(0).name]);
     Ok(Diagnosis {
         version: env!("CARGO_PKG_VERSION"),

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{Pipeline, Sample};
-use lungaug_io::{Reading, Scan};
+use lungaug_io::{ReadOptions, Scan};
 
 use crate::{Error, Result};
 
@@ -17,7 +17,7 @@ pub struct Inputs {
     /// The partner's labels.
     pub partner_mask: Option<PathBuf>,
     /// How they are read.
-    pub reading: Reading,
+    pub read_options: ReadOptions,
 }
 
 impl Inputs {
@@ -38,12 +38,13 @@ impl Inputs {
             _ => None,
         };
         if let Some(message) = missing {
-            return Err(Error::Usage(message.into()));
+            return Err(Error::usage(message));
         }
-        let mut scan = Scan::read(&self.image, self.mask.as_deref(), None, &self.reading)?;
+        let mut scan = Scan::read(&self.image, self.mask.as_deref(), None, &self.read_options)?;
         let Some(path) = &self.partner else { return Ok((scan, None)) };
-        let reading = Reading { series: None, names: scan.names.iter().cloned().collect(), ..self.reading.clone() };
-        let partner = Scan::read(path, self.partner_mask.as_deref(), None, &reading)?;
+        let mut read_options = ReadOptions { series: None, ..self.read_options.clone() };
+        read_options.scheme.names = scan.names.iter().cloned().collect();
+        let partner = Scan::read(path, self.partner_mask.as_deref(), None, &read_options)?;
         scan.warnings.extend(partner.warnings);
         Ok((scan, Some(partner.sample)))
     }
@@ -51,6 +52,6 @@ impl Inputs {
 
 /// Checks a slice number that a user gave.
 pub(super) fn checked_slice(slice: usize, depth: usize) -> Result<usize> {
-    let fault = || Error::Usage(format!("there is no slice {slice}; choose one from 0 to {}", depth - 1));
+    let fault = || Error::usage(format!("there is no slice {slice}; choose one from 0 to {}", depth - 1));
     Some(slice).filter(|&slice| slice < depth).ok_or_else(fault)
 }

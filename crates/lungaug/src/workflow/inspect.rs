@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{Extremes, Moments, Scale};
-use lungaug_io::{Element, Reading, Segment, Warning};
+use lungaug_io::{DataType, ReadOptions, Segment, Warning};
 use serde::Serialize;
 
 use crate::Result;
@@ -24,7 +24,7 @@ pub struct Inspection {
     /// Where the array's axes point.
     pub direction_lps: Option<Axes>,
     /// The type that the values are stored in.
-    pub dtype: Element,
+    pub dtype: DataType,
     /// `HU` or `stored`.
     pub units: &'static str,
     /// The least finite value.
@@ -53,8 +53,8 @@ pub struct Axes {
 }
 
 /// Describes an image file or a DICOM series.
-pub fn inspect(path: &Path, reading: &Reading) -> Result<Inspection> {
-    let image = lungaug_io::read(path, reading)?;
+pub fn inspect(path: &Path, read_options: &ReadOptions) -> Result<Inspection> {
+    let image = lungaug_io::read(path, read_options)?;
     let geometry = image.space.geometry;
     let has_gap = image.space.is_even() && image.space.slice_positions.len() != 1;
     let (mut warnings, mut values) = (image.warnings.clone(), image.voxels.values());
@@ -67,7 +67,7 @@ pub fn inspect(path: &Path, reading: &Reading) -> Result<Inspection> {
     let extremes = Extremes::of(values);
     let scale = extremes.map(|extremes| Scale::resolve(extremes, image.is_hu));
     let counts = image
-        .labels(reading)
+        .labels(read_options)
         .ok()
         .map(|labels| (0..=u8::MAX).zip(labels.histogram()).filter(|(_, count)| *count > 0).collect::<Vec<_>>());
     Ok(Inspection {

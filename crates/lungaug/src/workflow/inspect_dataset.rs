@@ -2,8 +2,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use lungaug_core::{Frame, counted};
-use lungaug_io::{Case, DataSet, Layout, Outputs, Reading, Scan, Split, Warning};
-use lungaug_models::fingerprint;
+use lungaug_dataset::{Case, DataSet, Layout, Split};
+use lungaug_io::{Outputs, ReadOptions, Scan, Warning};
+use lungaug_models::image_hash;
 use serde::Serialize;
 
 use super::{Destination, USUAL_MEMORY, Written, condensed};
@@ -69,7 +70,7 @@ struct Facts {
     frame: Frame,
     is_hu: bool,
     counts: Vec<(u8, usize)>,
-    fingerprint: Option<u64>,
+    image_hash: Option<u64>,
     warnings: Vec<Warning>,
 }
 
@@ -82,14 +83,14 @@ fn facts(Scan { sample, warnings, .. }: Scan) -> Facts {
         frame: sample.frame(),
         is_hu: sample.scale.calibration.is_some(),
         counts,
-        fingerprint: fingerprint(sample.image()),
+        image_hash: image_hash(sample.image()),
         warnings,
     }
 }
 
 /// Reads every case of a data set, and goes on past those that cannot be read.
-pub fn inspect_dataset(path: &Path, reading: &Reading, listener: Listener) -> Result<DataSetInspection> {
-    let data = DataSet::list(path, reading)?;
+pub fn inspect_dataset(path: &Path, read_options: &ReadOptions, listener: Listener) -> Result<DataSetInspection> {
+    let data = DataSet::list(path, read_options)?;
     let cases: Vec<&Case> = data.cases.iter().collect();
     let mut problems: Vec<String> = data.problems.iter().map(ToString::to_string).collect();
     problems
@@ -98,7 +99,7 @@ pub fn inspect_dataset(path: &Path, reading: &Reading, listener: Listener) -> Re
     listener(Progress::Stage("reading", cases.len()));
     let (mut read, mut twins) = (Vec::new(), Twins::default());
     for (number, result) in data.load_each(&cases, USUAL_MEMORY, |_, scan| facts(scan)) {
-        match result.and_then(|facts| twins.check(&data, cases[number], facts.fingerprint).map(|()| facts)) {
+        match result.and_then(|facts| twins.check(&data, cases[number], facts.image_hash).map(|()| facts)) {
             Ok(facts) => read.push((cases[number], facts)),
             Err(error) => problems.push(error.to_string()),
         }
@@ -136,7 +137,7 @@ pub fn inspect_dataset(path: &Path, reading: &Reading, listener: Listener) -> Re
         spacing_range_zyx_mm: spacings.reduce(widen),
         in_hu,
         in_stored_values: read.len() - in_hu,
-        labels: label_shares(&read, &data.reading),
+        labels: label_shares(&read, &data.read_options),
         problems,
         warnings: condensed(warnings),
     })
@@ -150,7 +151,7 @@ fn patients(cases: &[&Case]) -> usize {
         .len()
 }
 
-fn label_shares(read: &[(&Case, Facts)], reading: &Reading) -> Vec<LabelShare> {
+fn label_shares(read: &[(&Case, Facts)], read_options: &ReadOptions) -> Vec<LabelShare> {
     let (mut by_label, mut totals) = (BTreeMap::<u8, (usize, [usize; 3])>::new(), [0; 3]);
     for (case, &(label, count)) in
         read.iter().flat_map(|(case, facts)| facts.counts.iter().map(move |count| (case, count)))
@@ -163,7 +164,7 @@ fn label_shares(read: &[(&Case, Facts)], reading: &Reading) -> Vec<LabelShare> {
     let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
     let describe = |(label, (cases, voxels)): (u8, (usize, [usize; 3]))| LabelShare {
         label,
-        name: reading.names.get(&label).cloned(),
+        name: read_options.scheme.names.get(&label).cloned(),
         cases,
         share: share(voxels.iter().sum(), totals.iter().sum()),
         share_by_split: [0, 1, 2].map(|split| share(voxels[split], totals[split])),
@@ -176,9 +177,9 @@ fn label_shares(read: &[(&Case, Facts)], reading: &Reading) -> Vec<LabelShare> {
 pub(super) struct Twins<'a>(HashMap<u64, &'a Case>);
 
 impl<'a> Twins<'a> {
-    pub fn check(&mut self, data: &DataSet, case: &'a Case, fingerprint: Option<u64>) -> lungaug_io::Result<()> {
+    pub fn check(&mut self, data: &DataSet, case: &'a Case, image_hash: Option<u64>) -> lungaug_io::Result<()> {
         let Some(first) =
-            fingerprint.map(|print| *self.0.entry(print).or_insert(case)).filter(|first| first.split != case.split)
+            image_hash.map(|print| *self.0.entry(print).or_insert(case)).filter(|first| first.split != case.split)
         else {
             return Ok(());
         };
@@ -197,11 +198,11 @@ pub fn draft(folder: &Path, destination: &Destination) -> Result<Written> {
     // This also keeps it from replacing one of the scans.
     if !destination.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv")) {
         let message = format!("{}: a draft is a CSV; end its name in .csv", destination.path.display());
-        return Err(Error::Usage(message));
+        return Err(Error::usage(message));
     }
     let (outputs, name) = Outputs::file(&destination.path, destination.replace, [])?;
     let base = Path::new(".").join(destination.path.parent().unwrap_or(Path::new("")));
-    let (csv, rows) = lungaug_io::draft(folder, &base)?;
+    let (csv, rows) = lungaug_dataset::draft(folder, &base)?;
     let files = vec![outputs.bytes(name, csv)?];
     outputs.commit()?;
     let scans = counted(rows, "scans");

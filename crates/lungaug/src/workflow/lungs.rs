@@ -64,7 +64,7 @@ pub fn lungs(
     let mut model = subjects.predictor(hardware)?;
     if model.as_ref().is_some_and(|model| model.run().lung_only) {
         let message = "the model has seen only lung, so it cannot tell where the lung ends; drop --model";
-        return Err(Error::Usage(message.into()));
+        return Err(Error::usage(message));
     }
     let mut listing = Listing::of(subjects)?;
     let (outputs, file) = listing.map_outputs(destination)?;
@@ -73,10 +73,10 @@ pub fn lungs(
         (member.label, member.lungs) = (None, None);
     }
 
-    let reading = &listing.cohort.reading;
+    let read_options = &listing.cohort.read_options;
     let (results, files) = listing.each(model.as_mut(), listener, find_lungs, |turn: Turn, (mask, summary)| {
-        let own = || PathBuf::from(format!("{}_lungs.{}", turn.name, turn.format(reading).ending()));
-        Ok((summary, turn.write_map(&outputs, &file.map_or_else(own, Path::to_owned), Values::U8(mask), reading)?))
+        let own = || PathBuf::from(format!("{}_lungs.{}", turn.name, turn.format(read_options).ending()));
+        Ok((summary, turn.write_map(&outputs, &file.map_or_else(own, Path::to_owned), Values::U8(mask), read_options)?))
     })?;
     outputs.commit()?;
     Ok(Outcome { results, files })

@@ -86,7 +86,7 @@ fn condensed(warnings: Vec<Warning>) -> Vec<Warning> {
     }
     let counted = |(first, more): (Warning, usize)| match more {
         0 => first,
-        _ => Warning::new(first.code, format!("{} (and {more} more like it)", first.message)),
+        _ => Warning { message: format!("{} (and {more} more like it)", first.message), ..first },
     };
     kinds.into_iter().map(counted).collect()
 }

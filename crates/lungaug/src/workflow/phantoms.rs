@@ -1,5 +1,6 @@
 use lungaug_core::Shape;
-use lungaug_io::{Element, Outputs, Split, Values, csv_text};
+use lungaug_dataset::Split;
+use lungaug_io::{DataType, Outputs, Values, csv_text};
 use lungaug_phantom::{Grid, LABEL_NAMES, patient};
 use serde_json::{Map, json};
 
@@ -34,7 +35,7 @@ pub fn phantoms(cohort: Phantoms, destination: &Destination, listener: Listener)
     let (validation, test) = ((patients / 8).max(1), (patients / 4).max(1));
     let training = patients.checked_sub(validation + test).filter(|&count| count > 0);
     let training =
-        training.ok_or_else(|| Error::Usage("each of the three splits needs a patient; ask for at least 3".into()))?;
+        training.ok_or_else(|| Error::usage("each of the three splits needs a patient; ask for at least 3"))?;
     let splits = [(Split::Train, training), (Split::Val, validation), (Split::Test, test)];
 
     let outputs = Outputs::new(&destination.path, destination.replace, [])?;
@@ -46,7 +47,7 @@ pub fn phantoms(cohort: Phantoms, destination: &Destination, listener: Listener)
     for (number, split) in (1..).zip(splits.into_iter().flat_map(|(split, count)| std::iter::repeat_n(split, count))) {
         let (scan, name) = (patient(seed, number, Grid::covering(slices, size)), format!("phantom{number:02}"));
         let paths = FOLDERS.map(|folder| format!("{folder}/{name}.nii.gz"));
-        let arrays = [Values::lossless(&scan.image, Element::I16), Values::U8(scan.labels), Values::U8(scan.lungs)];
+        let arrays = [Values::lossless(&scan.image, DataType::I16), Values::U8(scan.labels), Values::U8(scan.lungs)];
         for (path, values) in paths.iter().zip(arrays) {
             files.push(outputs.image(path, &values, &scan.geometry)?);
         }

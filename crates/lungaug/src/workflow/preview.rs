@@ -1,4 +1,4 @@
-use lungaug_core::{Sample, Scale, Seed, Voxels};
+use lungaug_core::{HasRemedy, Sample, Scale, Seed, Voxels};
 use lungaug_io::{Format, Outputs};
 use lungaug_report::{Sheet, Tile, View};
 
@@ -33,7 +33,7 @@ pub fn preview(
         partner.as_ref().map(|partner| partner as _),
         (Seed::new(seed), USUAL_MEMORY),
         |_, copy| {
-            let copy = copy.map_err(|error| in_file(&inputs.image, error))?.sample;
+            let copy = copy.map_err(|error| in_file(&inputs.image, error.to_message()))?.sample;
             Ok(copy.slice(z * copy.frame().shape[0] / depth))
         },
     )?;
@@ -68,7 +68,7 @@ pub fn preview(
 }
 
 pub(super) fn check_is_png(destination: &Destination) -> Result<()> {
-    let fault = || Error::Usage(format!("{}: a preview is a PNG; end its name in .png", destination.path.display()));
+    let fault = || Error::usage(format!("{}: a preview is a PNG; end its name in .png", destination.path.display()));
     Format::split(&destination.path).filter(|(_, format)| *format == Format::Png).map(drop).ok_or_else(fault)
 }
 

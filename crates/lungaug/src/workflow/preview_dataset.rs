@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lungaug_core::Seed;
-use lungaug_io::{Case, DataSet, Outputs, Reading, Split, Target};
+use lungaug_core::{HasRemedy, Seed};
+use lungaug_dataset::{Case, DataSet, Split, Target};
+use lungaug_io::{Outputs, ReadOptions};
 use lungaug_report::{Sheet, Tile, View};
 
 use super::augment_dataset::CasePartners;
@@ -21,12 +22,12 @@ const TILE_SIDE: usize = 176;
 /// class, or slices with their outlines.
 pub fn preview_dataset(
     dataset: &Path,
-    reading: &Reading,
+    read_options: &ReadOptions,
     augmentation: &Augmentation,
     destination: &Destination,
 ) -> Result<Written> {
     check_is_png(destination)?;
-    let (data, seed) = (DataSet::open(dataset, reading)?, augmentation.seed.unwrap_or_else(Seed::entropy));
+    let (data, seed) = (DataSet::open(dataset, read_options)?, augmentation.seed.unwrap_or_else(Seed::entropy));
     let (outputs, name) = Outputs::file(&destination.path, destination.replace, data.files())?;
     let (training, mut groups) = (data.split(Split::Train)?, BTreeMap::<Option<u8>, Vec<&Case>>::new());
     for case in &training {
@@ -42,9 +43,9 @@ pub fn preview_dataset(
     let draw = |number: usize, scan: lungaug_io::Scan| {
         let case = cases[number];
         let result = augmentation.pipeline.apply(scan.sample, Some(&partners), Seed::new(seed).index(number as u64));
-        let sample = result.map_err(|error| data.blame(case, in_file(&case.image, error)))?.sample;
+        let sample = result.map_err(|error| data.blame(case, in_file(&case.image, error.to_message())))?.sample;
         Ok::<_, lungaug_io::Error>((
-            tile(&sample.slice(fullest_slice(&sample)), caption(case, &data.reading)),
+            tile(&sample.slice(fullest_slice(&sample)), caption(case, &data.read_options)),
             scan.warnings,
         ))
     };
@@ -67,16 +68,16 @@ pub fn preview_dataset(
     let steps = Some(augmentation.pipeline.to_string()).filter(|text| text != "identity");
     let title =
         steps.as_ref().map_or("Training cases".into(), |steps| format!("Training cases through {steps} (seed {seed})"));
-    let sheet = Sheet { title, rows, names: data.reading.names.clone().into_iter().collect() };
+    let sheet = Sheet { title, rows, names: data.read_options.scheme.names.clone().into_iter().collect() };
     let files = vec![outputs.bytes(name, sheet.png(TILE_SIDE))?];
     outputs.commit()?;
     Ok(Written { files, seed: steps.map(|_| seed), warnings: condensed(warnings) })
 }
 
 /// Files are often named after patients, so a case is shown by its class and its line.
-fn caption(case: &Case, reading: &Reading) -> String {
+fn caption(case: &Case, read_options: &ReadOptions) -> String {
     let class = if let Target::Class(label) = case.target {
-        reading.names.get(&label).cloned().or(Some(format!("class {label}")))
+        read_options.scheme.names.get(&label).cloned().or(Some(format!("class {label}")))
     } else {
         None
     };

@@ -1,6 +1,7 @@
-use super::{Breakdown, ClassBreakdown, ScoredClass};
+use super::{Breakdown, ClassBreakdown};
 use crate::statistics::mean;
 use crate::tally::{Counts, Tally};
+use lungaug_core::Class;
 
 /// The counts of a case, of a patient or of many patients. Dice and HD95 are by class, as means over its parts.
 pub struct Group {
@@ -35,8 +36,8 @@ impl Group {
         Self::new(pixels, cells, hd95)
     }
 
-    pub fn breakdown(&self, patient: &str, case: Option<&str>, classes: &[ScoredClass]) -> Breakdown {
-        let class = |((class, counts), &hd95): ((&ScoredClass, &Counts), &Option<f64>)| ClassBreakdown {
+    pub fn breakdown(&self, patient: &str, case: Option<&str>, classes: &[Class]) -> Breakdown {
+        let class = |((class, counts), &hd95): ((&Class, &Counts), &Option<f64>)| ClassBreakdown {
             label: class.label,
             dice: counts.dice(),
             hd95,

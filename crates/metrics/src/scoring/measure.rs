@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use lungaug_core::Voxels;
 
-use super::Scheme;
+use super::ScoringRules;
 use crate::tally::Tally;
 use crate::{Confusion, hd95};
 
@@ -70,7 +70,7 @@ fn count(truth: &[u8], predicted: &[u8], inside: Option<&[u8]>) -> Vec<Pair> {
     pairs.filter(|pair| pair.count > 0).collect()
 }
 
-impl Scheme {
+impl ScoringRules {
     /// The lung mask that limits a case's scores, and whether each true label is scored.
     fn scope<'a>(&self, maps: Maps<'a>) -> (Option<&'a [u8]>, [bool; LABELS]) {
         let is_limited = self.inside_lung && !maps.is_roi;

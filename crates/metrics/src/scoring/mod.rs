@@ -7,27 +7,17 @@ mod summarise;
 #[cfg(test)]
 mod tests;
 
+use lungaug_core::Class;
 use std::collections::BTreeMap;
 
 pub use measure::{Maps, Measured, Pair};
 pub use results::*;
 
-/// Some labels that are scored as one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ScoredClass {
-    /// The label that stands for it.
-    pub label: u8,
-    /// Its name.
-    pub name: String,
-    /// The labels that count as it.
-    pub members: Vec<u8>,
-}
-
 /// Which pixels are scored, and as what. The default scores every pixel, with a class for each label that occurs.
 #[derive(Clone, Debug, Default)]
-pub struct Scheme {
+pub struct ScoringRules {
     /// The classes that are known beforehand. Any other label that occurs becomes a class after them.
-    pub classes: Vec<ScoredClass>,
+    pub classes: Vec<Class>,
     /// Names for those other labels.
     pub names: BTreeMap<u8, String>,
     /// The true labels whose pixels enter no score.
@@ -42,7 +32,7 @@ pub struct Scheme {
     pub hd95: bool,
 }
 
-impl Scheme {
+impl ScoringRules {
     /// For each label, the one that stands for its class.
     fn representatives(&self) -> [u8; 256] {
         let mut representatives = std::array::from_fn(|label| label as u8);

@@ -1,12 +1,13 @@
+use lungaug_core::Class;
 use std::collections::{BTreeSet, HashMap};
 
 use super::group::Group;
-use super::{CellClass, CellScores, ClassResult, Measured, Scheme, ScoredClass, Scores};
+use super::{CellClass, CellScores, ClassResult, Measured, Scores, ScoringRules};
 use crate::bootstrap::Resamples;
 use crate::tally::{Counts, Tally};
 use crate::{Bootstrap, ClassScores, Confusion, Estimate};
 
-impl Scheme {
+impl ScoringRules {
     /// The scores of cases that this scheme measured.
     pub fn summarise(&self, measured: &[Measured], bootstrap: Bootstrap) -> Scores {
         let (classes, class_of) = self.classes_of(measured);
@@ -14,7 +15,7 @@ impl Scheme {
         let in_millimetres = with_distances().any(|case| case.has_spacing);
         let group = |case: &Measured| {
             let tally = |pairs| Tally::of(pairs, classes.len(), &class_of);
-            let hd95 = |class: &ScoredClass| case.hd95.iter().find(|found| found.0 == class.label).map(|found| found.1);
+            let hd95 = |class: &Class| case.hd95.iter().find(|found| found.0 == class.label).map(|found| found.1);
             let hd95 = classes.iter().map(|class| hd95(class).filter(|_| case.has_spacing == in_millimetres));
             Group::new(tally(&case.pixels), tally(case.cells.as_deref().unwrap_or_default()), hd95.collect())
         };
@@ -66,13 +67,13 @@ impl Scheme {
     }
 
     /// The known classes and one for each other label that occurs, and the index of each label's class.
-    fn classes_of(&self, measured: &[Measured]) -> (Vec<ScoredClass>, [u8; 256]) {
+    fn classes_of(&self, measured: &[Measured]) -> (Vec<Class>, [u8; 256]) {
         let pairs = measured.iter().flat_map(|case| case.pixels.iter().chain(case.cells.iter().flatten()));
         let mut others: BTreeSet<u8> = pairs.flat_map(|pair| [pair.truth, pair.predicted]).collect();
         others.retain(|label| !self.classes.iter().any(|class| class.members.contains(label)));
         let other = |label: u8| {
             let name = self.names.get(&label).cloned().unwrap_or_else(|| format!("label {label}"));
-            ScoredClass { label, name, members: vec![label] }
+            Class { label, name, role: None, members: vec![label] }
         };
         let classes: Vec<_> = self.classes.iter().cloned().chain(others.into_iter().map(other)).collect();
         let mut class_of = [0; 256];
@@ -117,7 +118,7 @@ impl Cohort<'_> {
         self.estimate(score)?.interval
     }
 
-    fn class(&self, index: usize, class: &ScoredClass) -> ClassResult {
+    fn class(&self, index: usize, class: &Class) -> ClassResult {
         let counts = |group: &Group| group.pixels.0[index];
         let cases_where = |test: fn(Counts) -> bool| self.cases.iter().filter(|case| test(counts(case))).count();
         let scores = counts(&self.all).scores();
@@ -135,9 +136,9 @@ impl Cohort<'_> {
         }
     }
 
-    fn cells(&self, classes: &[ScoredClass]) -> CellScores {
+    fn cells(&self, classes: &[Class]) -> CellScores {
         let cells = &self.all.cells;
-        let class = |(index, class): (usize, &ScoredClass)| {
+        let class = |(index, class): (usize, &Class)| {
             let ClassScores { f1, precision, recall, pixels } = cells.0[index].scores();
             let f1_interval = self.interval(|group| group.cells.0[index].dice());
             CellClass { label: class.label, f1, f1_interval, precision, recall, cells: pixels }

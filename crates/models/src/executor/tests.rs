@@ -9,7 +9,7 @@ use super::{Executor, Lesson, new};
 use crate::NetworkKind::{FusionNet, Unet};
 use crate::batch::{Batch, checked_extent};
 use crate::network::{Graph, Weights};
-use crate::{Architecture, ExecutorKind, Hardware, NetworkKind, Precision, Wish};
+use crate::{Architecture, DeviceRequest, ExecutorKind, Hardware, NetworkKind, Precision};
 
 const LOSS: Loss = Loss { cross_entropy: 0.7, dice: 1.3 };
 
@@ -56,8 +56,12 @@ impl Case {
         let tuned = levels()
             .into_iter()
             .map(|(name, level)| (name, with_level(level, || new(ExecutorKind::Tuned, &self.graph)), Device::Cpu));
-        let wish = Wish { executor: Some(ExecutorKind::Tuned), precision: Some(Precision::F32), ..Wish::default() };
-        let gpus = Hardware::candidates(wish).unwrap().into_iter().filter(|way| way.device.is_cuda());
+        let request = DeviceRequest {
+            executor: Some(ExecutorKind::Tuned),
+            precision: Some(Precision::F32),
+            ..DeviceRequest::default()
+        };
+        let gpus = Hardware::candidates(request).unwrap().into_iter().filter(|way| way.device.is_cuda());
         let on_gpu = gpus.map(|way| ("gpu", way.executor(&self.graph).unwrap(), way.device));
         tuned.chain(on_gpu).chain([("plain", new(ExecutorKind::Plain, &self.graph), Device::Cpu)]).collect()
     }

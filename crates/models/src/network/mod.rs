@@ -42,7 +42,7 @@ impl Architecture {
     pub(crate) fn graph(&self) -> Result<Graph> {
         let Self { width, depth, outputs, .. } = *self;
         if width == 0 || depth > 10 || width > MOST_CHANNELS >> depth || !(1..=255).contains(&outputs) {
-            return Err(Error::Setting(format!(
+            return Err(Error::setting(format!(
                 "a network of width {width} and depth {depth} with {outputs} outputs cannot be built; \
                  keep the width, doubled for each level of depth, from 1 to {MOST_CHANNELS}"
             )));

@@ -93,7 +93,7 @@ impl<'r> Predictor<'r> {
         let [_, rows, columns] = resize.frame.shape;
         if rows.saturating_mul(columns).max(height * width).saturating_mul(self.run.network.outputs) > MOST_LOGITS {
             let size = format!("a slice of {height}x{width} is {rows}x{columns} at the model's resolution");
-            return Err(Error::Data(format!("{size}, which is too large; check its spacing, or crop it")));
+            return Err(Error::data(format!("{size}, which is too large; check its spacing, or crop it")));
         }
         let back = Mapping::resize(resize.frame, frame.shape).sampled(Interpolation::Linear, Some(Border::Edge));
         let axes = [rows, columns].map(|len| self.axis(len));

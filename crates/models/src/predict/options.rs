@@ -31,6 +31,6 @@ impl PredictOptions {
             }
             _ => return Ok(()),
         };
-        Err(Error::Setting(fault))
+        Err(Error::setting(fault))
     }
 }

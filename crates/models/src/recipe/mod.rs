@@ -5,8 +5,8 @@ mod sizes;
 
 use std::collections::BTreeMap;
 
-use lungaug_core::Pipeline;
-use lungaug_io::Reading;
+use lungaug_core::{LabelScheme, Pipeline};
+use lungaug_io::ReadOptions;
 use lungaug_kernels::Loss;
 pub use plan::Plan;
 use serde::{Deserialize, Serialize};
@@ -99,7 +99,8 @@ pub struct Recipe {
     /// The names of labels, by their numbers.
     pub names: BTreeMap<String, String>,
     /// How the data set's files are read.
-    pub reading: Reading,
+    #[serde(rename = "reading")]
+    pub read_options: ReadOptions,
 }
 
 /// What a model's classes are.
@@ -173,9 +174,16 @@ pub enum Keep {
 
 impl Recipe {
     /// How the data set's files are read, with the names and the disease labels.
-    pub fn full_reading(&self) -> Reading {
+    pub fn full_read_options(&self) -> ReadOptions {
         let names = self.names.iter().filter_map(|(label, name)| Some((label.parse().ok()?, name.clone()))).collect();
-        Reading { names, disease: self.disease.clone(), ..self.reading.clone() }
+        let scheme = LabelScheme {
+            names,
+            disease: self.disease.clone(),
+            outside: self.outside.clone(),
+            ignored: self.ignore.clone(),
+            ..LabelScheme::default()
+        };
+        ReadOptions { scheme, ..self.read_options.clone() }
     }
 
     pub(crate) fn pipeline(&self) -> Result<Pipeline> {
@@ -219,6 +227,6 @@ impl Recipe {
         } else {
             return self.pipeline().map(drop);
         };
-        Err(Error::Setting(fault))
+        Err(Error::setting(fault))
     }
 }

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Recipe, Settings, Task};
 use crate::network::Weights;
-use crate::{Architecture, Classes, Error, Preprocessing, Result, Role, Run, Survey};
+use crate::{Architecture, CaseFingerprint, Classes, Error, Preprocessing, Result, Run};
+use lungaug_core::Role;
 
 /// A recipe with nothing left open, and all that it takes from the data.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,9 +27,9 @@ pub struct Plan {
     pub lung_only: bool,
     /// The side of the ROIs that it learns from.
     pub tile: Option<usize>,
-    /// The [fingerprints](crate::fingerprint) of the training images, in ascending order.
+    /// The [fingerprints](crate::image_hash) of the training images, in ascending order.
     pub trained_on: Vec<u64>,
-    /// The [digests](Survey::digest) of the training and the validation cases.
+    /// The [digests](CaseFingerprint::digest) of the training and the validation cases.
     pub data: [u64; 2],
     /// What [`Recipe::init`] passes on: without the head, if the classes differ.
     #[serde(skip)]
@@ -37,7 +38,7 @@ pub struct Plan {
 
 impl Settings {
     /// Fills in what is left open. Validation cases give only their labels.
-    pub fn plan(&self, training: &[Survey], validation: &[Survey]) -> Result<Plan> {
+    pub fn plan(&self, training: &[CaseFingerprint], validation: &[CaseFingerprint]) -> Result<Plan> {
         let draft = self.draft()?;
         let parent = (!draft.init.is_empty()).then(|| Run::open_latest(Path::new(&draft.init))).transpose()?;
         let settings = parent.as_ref().map_or(Ok(self.clone()), |parent| self.fitted_to(parent))?;
@@ -51,7 +52,7 @@ impl Settings {
         let network = Architecture { kind: recipe.network, width: recipe.width, depth: recipe.depth, outputs };
         let head = network.graph()?.head;
         let mut preprocessing = Preprocessing::fit(training, recipe.zoom, recipe.match_spacing);
-        let mut trained_on: BTreeSet<u64> = training.iter().filter_map(|case| case.fingerprint).collect();
+        let mut trained_on: BTreeSet<u64> = training.iter().filter_map(|case| case.image_hash).collect();
         let inherited = parent.map(|parent| {
             let Preprocessing { pixel_mm, zoom, .. } = preprocessing;
             let is_rezoomed = zoom != parent.preprocessing.zoom;
@@ -70,9 +71,10 @@ impl Settings {
         });
 
         let tile = (draws_rois || is_all_rois).then_some(seen);
-        let sees_lung_alone = tile.is_some() || recipe.reading.cells > 0 || classes.ignored.contains(&0);
+        let sees_lung_alone = tile.is_some() || recipe.read_options.cells > 0 || classes.ignored.contains(&0);
         let lung_only = sees_lung_alone && classes.classes.iter().all(|class| class.role != Some(Role::Outside));
-        let (trained_on, data) = (trained_on.into_iter().collect(), [training, validation].map(Survey::digest));
+        let (trained_on, data) =
+            (trained_on.into_iter().collect(), [training, validation].map(CaseFingerprint::digest));
         Ok(Plan {
             recipe,
             asked: self.clone(),
@@ -96,7 +98,7 @@ impl Settings {
         for (key, value) in shape {
             let chosen: &mut toml::Value = settings.chosen.entry(key).or_insert(Clone::clone(&value));
             if *chosen != value {
-                return Err(Error::Setting(format!(
+                return Err(Error::setting(format!(
                     "`{key}` is {chosen}, but {value} in the run of --init; set it to that"
                 )));
             }
@@ -106,15 +108,19 @@ impl Settings {
     }
 }
 
-fn plan_labels<'a>(recipe: &mut Recipe, cases: impl Iterator<Item = &'a Survey>, draws_rois: bool) -> Result<Classes> {
+fn plan_labels<'a>(
+    recipe: &mut Recipe,
+    cases: impl Iterator<Item = &'a CaseFingerprint>,
+    draws_rois: bool,
+) -> Result<Classes> {
     let present: BTreeSet<u8> = cases.flat_map(|case| case.labels.iter().copied()).collect();
     let present: Vec<u8> = present.into_iter().filter(|label| !recipe.ignore.contains(label)).collect();
     if let (Task::Binary, [], [0, only]) = (recipe.task, &recipe.disease[..], &present[..]) {
         recipe.disease = vec![*only];
     }
     if recipe.copies > 0 && recipe.disease.is_empty() && recipe.task != Task::Binary {
-        return Err(Error::Setting(
-            "`copies` replicates the slices with disease; say which labels are, with --disease".into(),
+        return Err(Error::setting(
+            "`copies` replicates the slices with disease; say which labels are, with --disease",
         ));
     }
     if draws_rois && recipe.classes.is_empty() {

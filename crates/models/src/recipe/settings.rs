@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::nearest_match;
-use lungaug_io::{Fault, Reading, read_text};
+use lungaug_io::{Fault, ReadOptions, read_text};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
@@ -107,7 +107,7 @@ impl Settings {
             let keys: Vec<&str> = known.keys().map(String::as_str).collect();
             let remedy = nearest_match(key, keys.clone())
                 .map_or(format!("choose from {}", keys.join(", ")), |near| format!("did you mean `{near}`?"));
-            return Err(Error::Setting(format!("unknown setting `{key}`; {remedy}")));
+            return Err(Error::setting(format!("unknown setting `{key}`; {remedy}")));
         }
         if LIMITS.contains(&key) && value.as_integer() != Some(0) && value.as_float() != Some(0.0) {
             changed.own_limits.push(key.into());
@@ -115,21 +115,26 @@ impl Settings {
             changed.chosen.extend(inherited.map(|limit| (limit.to_owned(), Value::Integer(0))));
         }
         changed.chosen.insert(key.into(), value.clone());
-        let wrong = |error: toml::de::Error| Error::Setting(format!("`{key}` cannot be {value}: {}", error.message()));
+        let wrong = |error: toml::de::Error| Error::setting(format!("`{key}` cannot be {value}: {}", error.message()));
         changed.complete().try_into::<Recipe>().map_err(wrong)?;
         *self = changed;
         Ok(())
     }
 
     /// Changes how files are read. Names that `change` adds become the recipe's.
-    pub fn edit_reading(&mut self, change: impl FnOnce(&mut Reading)) -> Result<()> {
-        let mut reading = self.unchecked()?.full_reading();
-        change(&mut reading);
+    pub fn edit_read_options(&mut self, change: impl FnOnce(&mut ReadOptions)) -> Result<()> {
+        let mut read_options = self.unchecked()?.full_read_options();
+        change(&mut read_options);
         self.set(
             "names",
-            reading.names.iter().map(|(label, name)| (label.to_string(), name.as_str().into())).collect::<Table>(),
+            read_options
+                .scheme
+                .names
+                .iter()
+                .map(|(label, name)| (label.to_string(), name.as_str().into()))
+                .collect::<Table>(),
         )?;
-        self.set("reading", Value::try_from(reading).map_err(|error| Error::Setting(error.to_string()))?)
+        self.set("reading", Value::try_from(read_options).map_err(|error| Error::setting(error.to_string()))?)
     }
 
     /// The first setting that differs from `earlier`, unless these are `auto` untouched and so ask for nothing.
@@ -162,7 +167,7 @@ impl Settings {
     }
 
     fn unchecked(&self) -> Result<Recipe> {
-        self.complete().try_into().map_err(|error: toml::de::Error| Error::Setting(error.to_string()))
+        self.complete().try_into().map_err(|error: toml::de::Error| Error::setting(error.to_string()))
     }
 
     fn complete(&self) -> Table {
@@ -173,7 +178,7 @@ impl Settings {
     pub fn draft(&self) -> Result<Recipe> {
         let recipe = self.unchecked()?;
         recipe.check().map_err(|error| match &self.fault {
-            Some((file, fault)) if *fault == error.to_string() => Error::file(file, fault),
+            Some((file, fault)) if *fault == error.to_string() => Error::file(file, fault.as_str()),
             _ => error,
         })?;
         Ok(recipe)

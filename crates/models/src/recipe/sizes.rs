@@ -1,9 +1,9 @@
 //! The sizes and the augmentation that a recipe leaves open, from the data and the time there is.
 
 use super::{Recipe, Settings};
+use crate::fingerprint::Spread;
 use crate::preprocessing::median;
-use crate::survey::Spread;
-use crate::{Error, Result, Survey};
+use crate::{CaseFingerprint, Error, Result};
 
 /// What a budget affords. A short run learns most from small pictures, which show much of the anatomy in few pixels.
 struct Tier {
@@ -36,12 +36,17 @@ const NOISE: &str = "gaussian_noise(std=0..0.1, p=0.15)";
 
 impl Settings {
     /// Gives the side of what the network sees.
-    pub(super) fn plan_sizes(&self, recipe: &mut Recipe, training: &[Survey], draws_rois: bool) -> Result<usize> {
+    pub(super) fn plan_sizes(
+        &self,
+        recipe: &mut Recipe,
+        training: &[CaseFingerprint],
+        draws_rois: bool,
+    ) -> Result<usize> {
         let side = |pick: fn(usize, usize) -> usize| {
             median(training.iter().map(|case| pick(case.frame.shape[1], case.frame.shape[2]) as f64))
         };
         let (shorter, longer) =
-            side(usize::min).zip(side(usize::max)).ok_or_else(|| Error::Data("there is nothing to train on".into()))?;
+            side(usize::min).zip(side(usize::max)).ok_or_else(|| Error::data("there is nothing to train on"))?;
         let work = [recipe.max_seconds * rayon::current_num_threads() as f64, recipe.steps as f64];
         let is_afforded = |tier: &&Tier| (0..2).any(|kind| work[kind] >= tier.least_work[kind]);
         let tier = TIERS.iter().rfind(is_afforded).unwrap_or(&TIERS[0]);

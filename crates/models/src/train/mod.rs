@@ -72,7 +72,7 @@ impl<'a> Trainer<'a> {
         for (slices, split) in [(training, "training"), (validation, "validation")] {
             if slices.is_empty() {
                 let cause = if plan.draws_rois { "hold no pure ROI" } else { "hold nothing but ignored pixels" };
-                return Err(Error::Data(format!("the {split} masks {cause}; check them, `classes` and `ignore`")));
+                return Err(Error::data(format!("the {split} masks {cause}; check them, `classes` and `ignore`")));
             }
         }
         let (recipe, graph, seed) = (&plan.recipe, plan.network.graph()?, Seed::new(plan.recipe.seed.into()));

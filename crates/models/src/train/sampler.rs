@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use lungaug_core::warp::Mapping;
-use lungaug_core::{Draws, Partners, Pipeline, Sample, Seed, Voxels};
+use lungaug_core::{Class, Draws, Partners, Pipeline, Role, Sample, Seed, Voxels};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::SliceSet;
 use super::assemble::assemble;
 use crate::batch::Batch;
-use crate::{Class, Plan, Result, Role};
+use crate::{Plan, Result};
 
 /// A slice with the area of this many crops is large.
 const LARGE_SLICE: usize = 9;

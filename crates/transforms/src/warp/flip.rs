@@ -1,6 +1,6 @@
 use std::array::from_fn;
 
-use lungaug_core::warp::{Affine, Mapping, Swaps, WarpInput};
+use lungaug_core::warp::{Affine, Mapping, Mirror, WarpInput};
 use lungaug_core::{Draws, Frame, Result, Warp, augmentation, choice};
 
 choice! {
@@ -21,7 +21,8 @@ impl Axes {
 augmentation! {
     /// Mirrors the image along each of some axes, at random.
     ///
-    /// Mirroring left to right turns the left lung into a right one: `flip(swap=[1, 2])` exchanges their labels with it.
+    /// A left-right flip turns the left lung into a right one, so it swaps their labels. The commands find such pairs
+    /// in the masks. For arrays, state them: `flip(swap=[1, 2])`.
     #[augmentation(name = "flip", kind = Warp, example = "flip(chance=1)")]
     pub struct Flip {
         /// The axes. `plane` is both axes within a slice.
@@ -30,7 +31,7 @@ augmentation! {
         /// The probability for each axis.
         #[param(default = "0.5", min = 0.0, max = 1.0)]
         chance: f64,
-        /// Pairs of labels that are exchanged when x is mirrored.
+        /// Pairs of labels to swap in a left-right flip. `[0, 0]` swaps none, not even those that were found.
         #[param(default = "[]", min = 0.0, max = 255.0)]
         swap: Vec<[u8; 2]>,
         /// The same for the lung mask.
@@ -52,9 +53,8 @@ impl Warp for Flip {
     fn mapping(&self, mirrored: &[bool; 3], frame: Frame) -> Result<Mapping> {
         let signs = mirrored.map(|mirrored| if mirrored { -1.0 } else { 1.0 });
         let mut mapping = Mapping::new(frame, Affine::scaling(signs).pinned(frame.centre(), frame.centre()));
-        if mirrored[2] {
-            (mapping.swaps, mapping.lung_swaps) = (Swaps(self.swap.clone()), Swaps(self.swap_lungs.clone()));
-        }
+        mapping.mirror =
+            Some(Mirror { axes: *mirrored, label_pairs: self.swap.clone(), lung_pairs: self.swap_lungs.clone() });
         Ok(mapping)
     }
 }

@@ -1,5 +1,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let _ = lungaug_io::DataSet::list(&lungaug_fuzz::file("index.csv", bytes), &Default::default());
+    let _ = lungaug_dataset::DataSet::list(&lungaug_fuzz::file("index.csv", bytes), &Default::default());
 });

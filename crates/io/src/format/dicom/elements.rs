@@ -27,7 +27,7 @@ enum Encoding {
 }
 
 #[derive(Clone, Copy)]
-struct Element<'a> {
+struct DataType<'a> {
     tag: Tag,
     /// Its value. That of a sequence is its items.
     bytes: &'a [u8],
@@ -37,7 +37,7 @@ struct Element<'a> {
 
 /// The elements of a data set or of one item.
 #[derive(Clone, Default)]
-pub struct Elements<'a>(Vec<Element<'a>>);
+pub struct Elements<'a>(Vec<DataType<'a>>);
 
 /// A file's transfer syntax, and its data set without the preamble and the meta group.
 pub struct File<'a> {
@@ -79,10 +79,10 @@ impl<'a> File<'a> {
             _ => Encoding::Implicit,
         };
         let (mut rest, mut elements) = (&self.body[..], Vec::new());
-        while !rest.is_empty() && elements.last().is_none_or(|last: &Element| last.tag != tags::PIXEL_DATA) {
+        while !rest.is_empty() && elements.last().is_none_or(|last: &DataType| last.tag != tags::PIXEL_DATA) {
             let is_cut = !whole && start(&mut { rest }, encoding)?.0 == tags::PIXEL_DATA;
             elements.push(if is_cut {
-                Element { tag: tags::PIXEL_DATA, bytes: &[], encoding }
+                DataType { tag: tags::PIXEL_DATA, bytes: &[], encoding }
             } else {
                 next(&mut rest, encoding, 0)?
             });
@@ -101,12 +101,12 @@ fn start(rest: &mut &[u8], encoding: Encoding) -> Result<(Tag, VR, Option<usize>
     Ok((header.tag, header.vr, header.len.get().map(|len| len as usize)))
 }
 
-fn next<'a>(rest: &mut &'a [u8], outer: Encoding, depth: usize) -> Result<Element<'a>, Fault> {
+fn next<'a>(rest: &mut &'a [u8], outer: Encoding, depth: usize) -> Result<DataType<'a>, Fault> {
     let (tag, vr, len) = start(rest, outer)?;
     // The value of an element whose type its writer did not know is encoded implicitly.
     let encoding = if vr == VR::UN && tag.group() != ITEM.group() { Encoding::Implicit } else { outer };
     if let Some(len) = len {
-        return Ok(Element { tag, bytes: rest.split_off(..len).ok_or(Fault::Truncated)?, encoding });
+        return Ok(DataType { tag, bytes: rest.split_off(..len).ok_or(Fault::Truncated)?, encoding });
     }
     if depth > MOST_DEPTH {
         return Err(Fault::damaged("its sequences nest too deeply"));
@@ -115,20 +115,20 @@ fn next<'a>(rest: &mut &'a [u8], outer: Encoding, depth: usize) -> Result<Elemen
     loop {
         let (len, inner) = (value.len() - rest.len(), next(rest, encoding, depth + 1)?);
         if inner.tag.group() == ITEM.group() && inner.tag != ITEM {
-            return Ok(Element { tag, bytes: &value[..len], encoding });
+            return Ok(DataType { tag, bytes: &value[..len], encoding });
         }
     }
 }
 
-impl<'a> Element<'a> {
-    fn children(self) -> Result<Vec<Element<'a>>, Fault> {
+impl<'a> DataType<'a> {
+    fn children(self) -> Result<Vec<DataType<'a>>, Fault> {
         let mut rest = self.bytes;
         std::iter::from_fn(|| (!rest.is_empty()).then(|| next(&mut rest, self.encoding, 0))).collect()
     }
 }
 
 impl<'a> Elements<'a> {
-    fn find(&self, tag: Tag) -> Option<Element<'a>> {
+    fn find(&self, tag: Tag) -> Option<DataType<'a>> {
         self.0.iter().find(|element| element.tag == tag).copied()
     }
 
@@ -164,7 +164,7 @@ impl<'a> Elements<'a> {
 
     /// The items of a sequence.
     pub fn items(&self, tag: Tag) -> Result<Vec<Elements<'a>>, Fault> {
-        let items = self.find(tag).map_or(Ok(Vec::new()), Element::children)?;
+        let items = self.find(tag).map_or(Ok(Vec::new()), DataType::children)?;
         items.into_iter().filter(|item| item.tag == ITEM).map(|item| item.children().map(Elements)).collect()
     }
 
@@ -172,7 +172,7 @@ impl<'a> Elements<'a> {
     pub fn fragments(&self) -> Result<Vec<&'a [u8]>, Fault> {
         Ok(self
             .find(tags::PIXEL_DATA)
-            .map_or(Ok(Vec::new()), Element::children)?
+            .map_or(Ok(Vec::new()), DataType::children)?
             .into_iter()
             .skip(1)
             .map(|item| item.bytes)

@@ -17,7 +17,7 @@ use header::Header;
 use rayon::prelude::*;
 pub use series::Series;
 
-use crate::dataset::is_hidden;
+use super::{ListedSeries, is_hidden};
 use crate::error::At;
 use crate::{Fault, Format, Image, Result, Segment};
 
@@ -67,7 +67,16 @@ pub fn series_in(files: &[PathBuf]) -> Result<Vec<Series>> {
     series::group(headers.into_iter().flatten().collect()).at(folder)
 }
 
-/// The series under a folder, in the order that a choice by number refers to.
-pub fn series_under(folder: &Path) -> Result<Vec<Series>> {
-    series_in(&files_under(folder)?)
+pub fn list_series(folder: &Path, files: &[PathBuf]) -> Result<Vec<ListedSeries>> {
+    if series_in(files)?.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Numbers count the series of subfolders too, as they do when the folder is read.
+    let all = series_in(&files_under(folder)?)?;
+    let numbered = (1..).zip(&all).filter(|(_, series)| series.files().next().and_then(Path::parent) == Some(folder));
+    let list = |(number, series): (usize, &Series)| ListedSeries {
+        number: (all.len() > 1).then_some(number),
+        patient: series.patient(),
+    };
+    Ok(numbered.map(list).collect())
 }

@@ -9,7 +9,7 @@ use dicom_transfer_syntax_registry::TransferSyntaxRegistry;
 use super::elements::{Elements, File};
 use super::header::Header;
 use super::jpeg_lossless;
-use crate::{Element, Fault};
+use crate::{DataType, Fault};
 
 /// The codecs allocate several times a frame's size before they find that its data is missing.
 const MOST_FRAME_PIXELS: usize = 1 << 25;
@@ -69,14 +69,14 @@ impl Storage {
         })
     }
 
-    pub fn element(&self) -> Element {
+    pub fn element(&self) -> DataType {
         match (self.allocated, self.is_signed) {
-            (32, true) => Element::I32,
-            (32, false) => Element::U32,
-            (16, true) => Element::I16,
-            (16, false) => Element::U16,
-            (_, true) => Element::I8,
-            (_, false) => Element::U8,
+            (32, true) => DataType::I32,
+            (32, false) => DataType::U32,
+            (16, true) => DataType::I16,
+            (16, false) => DataType::U16,
+            (_, true) => DataType::I8,
+            (_, false) => DataType::U8,
         }
     }
 

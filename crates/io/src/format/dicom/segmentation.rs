@@ -8,7 +8,7 @@ use super::pixels::Pixels;
 use super::series::{Series, Slice};
 use crate::error::At;
 use crate::raw::zeroed;
-use crate::{Element, Fault, Image, Result};
+use crate::{DataType, Fault, Image, Result};
 
 pub fn read(series: &Series, path: &Path) -> Result<Image> {
     let header = series.header();
@@ -55,7 +55,7 @@ pub fn read(series: &Series, path: &Path) -> Result<Image> {
 
     segments.retain(|segment| segment.label > 0);
     let mut layers: Vec<_> = layers.into_iter().map(|layer| Voxels::new(shape, layer)).collect();
-    let mut image = Image::new(layers.remove(0).map(f32::from), Element::U8).placed(space);
+    let mut image = Image::new(layers.remove(0).map(f32::from), DataType::U8).placed(space);
     image.warnings.extend(warning);
     Ok(Image { is_hu: Some(false), segments, layers, ..image })
 }

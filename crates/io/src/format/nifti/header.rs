@@ -1,6 +1,6 @@
 use std::io::Read;
 
-use crate::{Element, Fault};
+use crate::{DataType, Fault};
 
 const LENGTHS: [usize; 2] = [348, 540];
 
@@ -56,8 +56,8 @@ impl Header {
         self.bytes.len() == LENGTHS[0] && !matches!(&self.bytes[344..347], b"n+1" | b"ni1")
     }
 
-    fn place(&self, field: Field, index: usize) -> (std::ops::Range<usize>, Element) {
-        use Element::{F32, F64, I16, I32, I64, U8};
+    fn place(&self, field: Field, index: usize) -> (std::ops::Range<usize>, DataType) {
+        use DataType::{F32, F64, I16, I32, I64, U8};
         let versions = match field {
             Field::Dimensions => [(40, I16), (16, I64)],
             Field::DataType => [(70, I16), (12, I16)],
@@ -84,12 +84,12 @@ impl Header {
         let bits = u64::from_le_bytes(bytes);
         match element {
             // Through its shortest decimal, so that a spacing of 0.7 is not shown as 0.699999988.
-            Element::F32 if !matches!(field, Field::Rescale) => {
+            DataType::F32 if !matches!(field, Field::Rescale) => {
                 f32::from_bits(bits as u32).to_string().parse().unwrap_or(f64::NAN)
             }
-            Element::F32 => f32::from_bits(bits as u32).into(),
-            Element::F64 => f64::from_bits(bits),
-            Element::I16 => (bits as i16).into(),
+            DataType::F32 => f32::from_bits(bits as u32).into(),
+            DataType::F64 => f64::from_bits(bits),
+            DataType::I16 => (bits as i16).into(),
             _ => bits as i64 as f64,
         }
     }
@@ -98,8 +98,8 @@ impl Header {
         for (index, &value) in values.iter().enumerate() {
             let (place, element) = self.place(field, index);
             let bits = match element {
-                Element::F32 => (value as f32).to_bits().into(),
-                Element::F64 => value.to_bits(),
+                DataType::F32 => (value as f32).to_bits().into(),
+                DataType::F64 => value.to_bits(),
                 _ => value as u64,
             };
             self.bytes[place].copy_from_slice(&bits.to_le_bytes()[..element.size()]);

@@ -10,22 +10,22 @@ use header::{Field, Header};
 use lungaug_core::Geometry;
 
 use crate::raw::{Raw, shape_of};
-use crate::{Element, Fault, Format, Image, Values, gzip};
+use crate::{DataType, Fault, Format, Image, Values, gzip};
 
 /// A file of several gzip members is packed in parallel. zlib reads it as one, and so do ITK and nibabel.
 const MEMBER_BYTES: usize = 1 << 20;
 
-const TYPES: [(f64, Element); 10] = [
-    (2.0, Element::U8),
-    (4.0, Element::I16),
-    (8.0, Element::I32),
-    (16.0, Element::F32),
-    (64.0, Element::F64),
-    (256.0, Element::I8),
-    (512.0, Element::U16),
-    (768.0, Element::U32),
-    (1024.0, Element::I64),
-    (1280.0, Element::U64),
+const TYPES: [(f64, DataType); 10] = [
+    (2.0, DataType::U8),
+    (4.0, DataType::I16),
+    (8.0, DataType::I32),
+    (16.0, DataType::F32),
+    (64.0, DataType::F64),
+    (256.0, DataType::I8),
+    (512.0, DataType::U16),
+    (768.0, DataType::U32),
+    (1024.0, DataType::I64),
+    (1280.0, DataType::U64),
 ];
 
 pub fn read(path: &Path) -> Result<Image, Fault> {

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use lungaug_io::{Case, DataSet, Format, Layout, Split, Target, csv_text};
+use lungaug_dataset::{Case, DataSet, Layout, Split, Target};
+use lungaug_io::{Format, csv_text};
 use serde_json::{Map, Value, json};
 
 pub const INDEX: &str = "index.csv";
@@ -49,7 +50,7 @@ impl<'a> Listing<'a> {
             {
                 stem += &format!("_{number}");
             }
-            let cannot_hold = own_format == Format::Png && data.reading.to_hu.is_some();
+            let cannot_hold = own_format == Format::Png && data.read_options.to_hu.is_some();
             (stem, format.unwrap_or(if cannot_hold { Format::NiftiGz } else { own_format }))
         };
         let has_masks = mixes || data.cases.iter().any(|case| case.mask().is_some());
@@ -79,7 +80,7 @@ impl<'a> Listing<'a> {
 
     fn class(&self, case: &Case) -> String {
         let Target::Class(label) = case.target else { return String::new() };
-        self.data.reading.names.get(&label).cloned().unwrap_or(label.to_string())
+        self.data.read_options.scheme.names.get(&label).cloned().unwrap_or(label.to_string())
     }
 
     /// The lists' names and contents.
@@ -114,7 +115,7 @@ impl<'a> Listing<'a> {
     }
 
     fn description(&self, entries: &[Entry]) -> Option<Value> {
-        let mut names = self.data.reading.names.clone();
+        let mut names = self.data.read_options.scheme.names.clone();
         names.extend(self.data.never_counted().into_iter().map(|label| (label, "ignore".to_owned())));
         let by_name: Map<_, _> = names.iter().map(|(label, name)| (name.clone(), json!(label))).collect();
         let training: Vec<_> = entries.iter().filter(|entry| entry.case.split != Split::Test).collect();

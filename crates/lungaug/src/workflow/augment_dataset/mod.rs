@@ -4,8 +4,9 @@ mod partners;
 use std::path::Path;
 
 use listing::{Entry, Listing};
-use lungaug_core::{Augmented, Record, Seed};
-use lungaug_io::{Case, DataSet, Outputs, Reading, Split};
+use lungaug_core::{Augmented, HasRemedy, Record, Seed};
+use lungaug_dataset::{Case, DataSet, Split};
+use lungaug_io::{Outputs, ReadOptions};
 pub(super) use partners::CasePartners;
 use serde::Serialize;
 
@@ -30,14 +31,14 @@ struct Drawn {
 /// Mixes take their partners from the training cases.
 pub fn augment_dataset(
     dataset: &Path,
-    reading: &Reading,
+    read_options: &ReadOptions,
     augmentation: &Augmentation,
     destination: &Destination,
     options: AugmentOptions,
     listener: Listener,
 ) -> Result<Written> {
     let (count, seed) = (augmentation.count(MOST_COPIES)?, augmentation.seed.unwrap_or_else(Seed::entropy));
-    let data = DataSet::open(dataset, reading)?;
+    let data = DataSet::open(dataset, read_options)?;
     let (cases, partners): (Vec<&Case>, _) =
         (data.cases.iter().collect(), CasePartners::new(&data, data.split(Split::Train)?));
     let listing = Listing::new(&data, options.format, augmentation.pipeline.mixes(), count);
@@ -48,7 +49,7 @@ pub fn augment_dataset(
     let memory_each = options.memory / 2 / rayon::current_num_threads();
     let work = |number: usize, scan: lungaug_io::Scan| -> Result<Vec<(Entry, Written, Option<Record>)>> {
         let (case, original) = (cases[number], listing.entry(number, None));
-        let writer = CopyWriter::new(&outputs, &scan, original.format, &data.reading)
+        let writer = CopyWriter::new(&outputs, &scan, original.format, &data.read_options)
             .map_err(|fault| data.blame(case, fault.at(&case.image)))?;
         let mut written = writer.write(&scan.sample, original.stems.clone())?;
         written.warnings.extend(scan.warnings.iter().cloned());
@@ -57,7 +58,7 @@ pub fn augment_dataset(
             let draws = (Seed::new(seed).index(number as u64), memory_each);
             results.extend(augmentation.for_each_copy(&scan.sample, Some(&partners), draws, |copy, result| {
                 let Augmented { sample, record } =
-                    result.map_err(|error| data.blame(case, in_file(&case.image, error)))?;
+                    result.map_err(|error| data.blame(case, in_file(&case.image, error.to_message())))?;
                 let entry = listing.entry(number, Some(copy));
                 writer.write(&sample, entry.stems.clone()).map(|written| (entry, written, Some(record)))
             })?);

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use lungaug_core::{Error, Partners, Result, Sample};
-use lungaug_io::{Case, DataSet, Target};
+use lungaug_dataset::{Case, DataSet, Target};
 
 /// Cases of a data set as the partners of a mix. Each is read when it is drawn.
 pub struct CasePartners<'a> {

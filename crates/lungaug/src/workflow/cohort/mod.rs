@@ -5,7 +5,9 @@ mod results;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{Cohort, Fault, Format, Member, Outputs, Reading, Scan, Values, Warning};
+use lungaug_core::HasRemedy;
+use lungaug_dataset::{Cohort, ScanFiles};
+use lungaug_io::{Fault, Format, Outputs, ReadOptions, Scan, Values, Warning};
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
 use rayon::prelude::*;
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
@@ -35,7 +37,7 @@ pub struct Subjects {
     /// What 0 means in the label maps. With none, each map shows it.
     pub background: Option<Background>,
     /// How the files are read.
-    pub reading: Reading,
+    pub read_options: ReadOptions,
 }
 
 impl Subjects {
@@ -57,20 +59,21 @@ pub(super) struct Listing {
 /// One scan that has been read.
 pub(super) struct Turn<'a> {
     pub name: &'a str,
-    pub member: &'a Member,
+    pub member: &'a ScanFiles,
     pub scan: Scan,
 }
 
 impl Listing {
     pub fn of(subjects: &Subjects) -> Result<Self> {
-        let Subjects { input, labels, lungs, reading, .. } = subjects.clone();
-        let listed = Cohort::open(&input, &reading)?;
+        let Subjects { input, labels, lungs, read_options, .. } = subjects.clone();
+        let listed = Cohort::open(&input, &read_options)?;
         if listed.is_some() && (labels.is_some() || lungs.is_some()) {
             let message = "--labels and --lungs go with one scan, and this is a cohort; list its masks in a CSV";
-            return Err(Error::Usage(message.into()));
+            return Err(Error::usage(message));
         }
-        let (is_single, member) = (listed.is_none(), Member { label: labels, lungs, ..Member::new(input.clone()) });
-        let mut cohort = listed.unwrap_or(Cohort { members: vec![member], reading, problems: Vec::new() });
+        let (is_single, member) =
+            (listed.is_none(), ScanFiles { label: labels, lungs, ..ScanFiles::new(input.clone()) });
+        let mut cohort = listed.unwrap_or(Cohort { members: vec![member], read_options, problems: Vec::new() });
         if subjects.model.is_some() {
             cohort.members.iter_mut().for_each(|member| member.label = None);
         }
@@ -78,7 +81,7 @@ impl Listing {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.cohort.members.iter().flat_map(Member::files).chain([self.path.as_path()])
+        self.cohort.members.iter().flat_map(ScanFiles::files).chain([self.path.as_path()])
     }
 
     /// The outputs for a map of each scan, and the one file's name if the destination is no folder.
@@ -92,7 +95,7 @@ impl Listing {
             Format::for_output(path)?;
             Ok(Outputs::file(path, *replace, self.files()).map(|(outputs, name)| (outputs, Some(name)))?)
         } else {
-            Err(Error::Usage("a cohort has a map for each scan; give -o a folder".into()))
+            Err(Error::usage("a cohort has a map for each scan; give -o a folder"))
         }
     }
 
@@ -106,10 +109,10 @@ impl Listing {
         compute: impl Fn(&Scan, Option<&mut Predictor<'m>>, Listener) -> Result<C> + Sync,
         write: impl Fn(Turn, C) -> Result<(T, Kept)> + Sync,
     ) -> Result<(Results<T>, Vec<Kept>)> {
-        let Cohort { members, reading, problems } = &self.cohort;
-        let take_turn = |(member, name): &(&Member, String), model: Option<&mut Predictor<'m>>| -> Result<_> {
+        let Cohort { members, read_options, problems } = &self.cohort;
+        let take_turn = |(member, name): &(&ScanFiles, String), model: Option<&mut Predictor<'m>>| -> Result<_> {
             let own_listener: Listener = if self.is_single { listener } else { &|_| () };
-            let outcome = match member.read(reading).map(|scan| (compute(&scan, model, own_listener), scan)) {
+            let outcome = match member.read(read_options).map(|scan| (compute(&scan, model, own_listener), scan)) {
                 Ok((Ok(computed), scan)) => Ok(write(Turn { name, member, scan }, computed)?),
                 // The scan has been read, so what the system refused was a temporary file.
                 Ok((Err(Error::File(error)), _)) if matches!(error.fault, Fault::System(_)) => return Err(error.into()),
@@ -162,15 +165,15 @@ impl Listing {
     }
 }
 
-fn is_small(member: &Member) -> bool {
+fn is_small(member: &ScanFiles) -> bool {
     // A header's size says nothing of the voxels beside it.
     let is_header = matches!(Format::split(&member.image), Some((_, Format::MetaImagePair | Format::NrrdPair)));
     !is_header && member.image.metadata().is_ok_and(|file| file.is_file() && file.len() < SMALL_FILE_BYTES)
 }
 
-fn blame(member: &Member, error: Error) -> lungaug_io::Error {
+fn blame(member: &ScanFiles, error: Error) -> lungaug_io::Error {
     let label = member.label.as_ref().filter(|_| matches!(error, Error::Labels(_)));
-    in_file(label.unwrap_or(&member.image), error)
+    in_file(label.unwrap_or(&member.image), error.to_message())
 }
 
 /// A file's name without its ending, in letters that are safe in a path and in a link.
@@ -181,10 +184,10 @@ fn stem(path: &Path) -> String {
 }
 
 /// Each scan's stem. Where several share one, its folder's goes before it, and then a number after it.
-fn names(members: &[Member]) -> Vec<String> {
+fn names(members: &[ScanFiles]) -> Vec<String> {
     let (mut counts, mut taken) = (HashMap::<_, usize>::new(), HashSet::new());
     members.iter().for_each(|member| *counts.entry(stem(&member.image).to_lowercase()).or_default() += 1);
-    let name = |Member { image, .. }: &Member| {
+    let name = |ScanFiles { image, .. }: &ScanFiles| {
         let folder = image.parent().filter(|folder| folder.file_name().is_some());
         let folder = folder.filter(|_| counts[&stem(image).to_lowercase()] > 1);
         let base = folder.map_or(String::new(), |folder| stem(folder) + "_") + &stem(image);
@@ -196,14 +199,20 @@ fn names(members: &[Member]) -> Vec<String> {
 
 impl Turn<'_> {
     /// The format of the scan's maps: its own where that is written. Only .npy takes uneven gaps without falsifying them.
-    pub fn format(&self, reading: &Reading) -> Format {
-        let is_even = reading.assume_even || self.scan.space.is_even();
+    pub fn format(&self, read_options: &ReadOptions) -> Format {
+        let is_even = read_options.assume_even || self.scan.space.is_even();
         if is_even { Format::for_result_of(&self.member.image).1 } else { Format::Npy }
     }
 
     /// Writes a map on the scan's grid, in the format that `name` ends in.
-    pub fn write_map(&self, outputs: &Outputs, name: &Path, map: Values, reading: &Reading) -> Result<PathBuf> {
-        let geometry = self.scan.geometry_of(&self.scan.sample, Format::for_output(name)?, reading);
+    pub fn write_map(
+        &self,
+        outputs: &Outputs,
+        name: &Path,
+        map: Values,
+        read_options: &ReadOptions,
+    ) -> Result<PathBuf> {
+        let geometry = self.scan.geometry_of(&self.scan.sample, Format::for_output(name)?, read_options);
         Ok(outputs.image(name, &map, &geometry.map_err(|fault| fault.at(&self.member.image))?)?)
     }
 }
@@ -217,7 +226,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         for (name, expected) in [("ct.nii.gz", true), ("ct.mha", true), ("ct.mhd", false), ("ct.nhdr", false)] {
             std::fs::write(folder.path().join(name), "a few bytes").unwrap();
-            assert_eq!(is_small(&Member::new(folder.path().join(name))), expected, "{name}");
+            assert_eq!(is_small(&ScanFiles::new(folder.path().join(name))), expected, "{name}");
         }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use lungaug_core::{Pipeline, counted};
-use lungaug_io::{Case, DataSet, Split};
-use lungaug_models::{Hardware, Run, Settings, Survey};
+use lungaug_dataset::{Case, DataSet, Split};
+use lungaug_models::{CaseFingerprint, Hardware, Run, Settings};
 use lungaug_study::{Cell, Cohort, Grid, Study};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
@@ -26,7 +26,7 @@ pub struct Design {
     /// The name of each run's folder.
     pub names: Vec<String>,
     settings: Settings,
-    surveys: Vec<Survey>,
+    surveys: Vec<CaseFingerprint>,
     /// Whether a size counts ROIs that are drawn, and not patients.
     draws_rois: bool,
 }
@@ -36,7 +36,7 @@ fn hash(what: &impl Serialize) -> u64 {
 }
 
 fn absolute(path: &Path) -> Result<std::path::PathBuf> {
-    Ok(std::path::absolute(path).map_err(|error| in_file(path, error))?)
+    Ok(std::path::absolute(path).map_err(|error| in_file(path, error.to_string()))?)
 }
 
 impl Design {
@@ -44,7 +44,7 @@ impl Design {
         let (mut study, mut settings) = (study.completed()?, settings.clone());
         let mut recipe = settings.draft()?;
         if recipe.max_seconds > 0.0 {
-            return Err(Error::Usage("a limit in seconds would give the arms different steps; use --steps".into()));
+            return Err(Error::usage("a limit in seconds would give the arms different steps; use --steps"));
         }
         for arm in &mut study.arms {
             arm.augmentation = arm.augmentation.parse::<Pipeline>()?.to_string();
@@ -55,7 +55,7 @@ impl Design {
         (study.recipe, study.settings, study.dataset) =
             ("auto".into(), settings.chosen().clone(), absolute(&study.dataset)?);
 
-        let mut data = DataSet::open(&study.dataset, &recipe.full_reading())?;
+        let mut data = DataSet::open(&study.dataset, &recipe.full_read_options())?;
         data.name_unnamed_patients();
         if study.folds == 0 {
             [Split::Train, Split::Val, Split::Test].into_iter().try_for_each(|split| data.split(split).map(drop))?;
@@ -75,7 +75,13 @@ impl Design {
         let cases: Vec<_> =
             data.cases.iter().map(|case| (&case.patient, case.split, case.line, case.image.file_name())).collect();
         let parent = parent.map(|parent| Run::open(&parent).map(|run| run.digest())).transpose()?;
-        let data_part = (Survey::digest(&surveys), cases, &data.reading.names, data.never_counted(), study.folds);
+        let data_part = (
+            CaseFingerprint::digest(&surveys),
+            cases,
+            &data.read_options.scheme.names,
+            data.never_counted(),
+            study.folds,
+        );
         let shared = hash(&(env!("CARGO_PKG_VERSION"), &recipe, planned, parent, data_part));
         let name = |&Cell { arm, size, fold, seed }: &Cell| {
             let arm = &study.arms[arm];
@@ -150,12 +156,14 @@ impl Design {
 }
 
 /// Reads every case, the test cases too, so that no fault waits for the end of a run.
-fn survey(data: &DataSet, memory: usize, listener: Listener) -> Result<Vec<Survey>> {
+fn survey(data: &DataSet, memory: usize, listener: Listener) -> Result<Vec<CaseFingerprint>> {
     let cases: Vec<&Case> = data.cases.iter().collect();
     listener(Progress::Stage("reading", cases.len()));
     let (mut surveys, mut twins) = (vec![None; cases.len()], Twins::default());
-    for (number, survey) in data.load_each(&cases, memory, |_, scan| Survey::of(&oriented(scan).0, cases.len())) {
-        twins.check(data, cases[number], surveys[number].insert(survey??).fingerprint)?;
+    for (number, survey) in
+        data.load_each(&cases, memory, |_, scan| CaseFingerprint::of(&oriented(scan).0, cases.len()))
+    {
+        twins.check(data, cases[number], surveys[number].insert(survey??).image_hash)?;
         listener(Progress::Advanced);
     }
     Ok(surveys.into_iter().flatten().collect())

@@ -139,7 +139,7 @@ fn with_share_of_threads<R: Send>(
     work: impl FnOnce() -> Result<R> + Send,
 ) -> Result<R> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads((threads / workers).max(1)).build();
-    pool.map_err(|error| Error::Usage(format!("{error}; use fewer --jobs")))?.install(work)
+    pool.map_err(|error| Error::usage(format!("{error}; use fewer --jobs")))?.install(work)
 }
 
 /// Each worker takes the next run. After a failure none is begun.

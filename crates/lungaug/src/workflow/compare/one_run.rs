@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Instant;
 
-use lungaug_io::{DataSet, Split};
+use lungaug_core::Role;
+use lungaug_dataset::{DataSet, Split};
 use lungaug_metrics::{Bootstrap, Maps, Scores};
-use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Role, Run, SliceSet};
+use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Run, SliceSet};
 use lungaug_study::{FORMAT, Measure, RunScores, SplitScores};
 
 use super::design::Design;
@@ -24,7 +25,7 @@ pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hard
     // A checkpoint that cannot be read only costs time.
     let earlier = Checkpoint::open(&path.join(Checkpoint::FILE)).ok();
     if let Some(checkpoint) = &earlier {
-        data.reading = checkpoint.plan.recipe.full_reading();
+        data.read_options = checkpoint.plan.recipe.full_read_options();
     }
     let destination = Destination { path: path.clone(), replace: true };
     let trained = train_on(&mut data, &settings, earlier, hardware, &destination, Instant::now(), &|_| ());

@@ -2,7 +2,8 @@ use std::path::{Path, PathBuf};
 
 use lungaug_core::Voxels;
 use lungaug_core::warp::Border;
-use lungaug_io::{Case, DataSet, Reading, Scan, Warning, read};
+use lungaug_dataset::{Case, DataSet};
+use lungaug_io::{ReadOptions, Scan, Warning, read};
 use lungaug_metrics::{ClassResult, Scores};
 
 use super::report::Report;
@@ -23,7 +24,7 @@ pub struct MapFiles {
     /// Lung masks. With them, only the lung is scored.
     pub lungs: Option<PathBuf>,
     /// How both sets are read. With cells, the maps are scored by pixel and by cell.
-    pub reading: Reading,
+    pub read_options: ReadOptions,
     /// Values of the other maps alone, and the labels that they become.
     pub other_map: Vec<(i32, u8)>,
 }
@@ -31,17 +32,18 @@ pub struct MapFiles {
 /// Scores one set of label maps against another. The options' split plays no part.
 pub fn evaluate_maps(files: &MapFiles, options: &EvaluateOptions, listener: Listener) -> Result<Evaluation> {
     let (images, lungs) = (files.images.as_deref(), files.lungs.as_deref());
-    let by_pixel = Reading { cells: 0, ..files.reading.clone() };
+    let by_pixel = ReadOptions { cells: 0, ..files.read_options.clone() };
     let (data, others) = DataSet::of_maps([&files.reference, &files.other], images, lungs, &by_pixel)?;
-    let other_reading = Reading { map: [&files.other_map[..], &data.reading.map].concat(), ..data.reading.clone() };
+    let other_read_options =
+        ReadOptions { map: [&files.other_map[..], &data.read_options.map].concat(), ..data.read_options.clone() };
     let options = EvaluateOptions { inside_lung: options.inside_lung || lungs.is_some(), ..options.clone() };
-    let scorer = Scorer::new(&data, &options).with_cells(files.reading.cells);
+    let scorer = Scorer::new(&data, &options).with_cells(files.read_options.cells);
     let mut report = Report::new(&scorer, &options, data.files().chain(others.iter().map(PathBuf::as_path)))?;
 
     let cases: Vec<&Case> = data.cases.iter().collect();
     listener(Progress::Stage("scoring", cases.len()));
     let compare = |number: usize, scan: Scan| -> Result<_> {
-        let other = placed(&others[number], &scan, &other_reading)?;
+        let other = placed(&others[number], &scan, &other_read_options)?;
         let mut case = LabelledCase::new(&data, cases[number], scan);
         if images.is_none() && options.report.is_some() {
             // The reference stands in for its image, and would show through under the other map.
@@ -69,9 +71,9 @@ pub fn evaluate_maps(files: &MapFiles, options: &EvaluateOptions, listener: List
 }
 
 /// A map on a scan's grid, turned as a [`LabelledCase`] turns the scan.
-fn placed(path: &Path, scan: &Scan, reading: &Reading) -> Result<Voxels<'static, u8>> {
+fn placed(path: &Path, scan: &Scan, read_options: &ReadOptions) -> Result<Voxels<'static, u8>> {
     let shape = scan.sample.frame().shape;
-    let labels = read(path, &Reading::default())?.labels_on(shape, &scan.space, reading);
+    let labels = read(path, &ReadOptions::default())?.labels_on(shape, &scan.space, read_options);
     Ok(scan.space.geometry.reorientation(shape)[0].labels(&labels.map_err(|fault| fault.at(path))?, Border::Air, 0))
 }
 

@@ -8,7 +8,8 @@ mod worst;
 
 use std::path::PathBuf;
 
-use lungaug_io::{Split, Warning};
+use lungaug_dataset::Split;
+use lungaug_io::Warning;
 use lungaug_metrics::{Bootstrap, Scores};
 use lungaug_models::PredictOptions;
 pub use maps::{MapFiles, evaluate_maps};

@@ -1,7 +1,8 @@
 use std::path::Path;
 
 use lungaug_core::Voxels;
-use lungaug_io::{Outputs, Split, Warning, csv_text};
+use lungaug_dataset::Split;
+use lungaug_io::{Outputs, Warning, csv_text};
 use lungaug_metrics::{Breakdown, Measured, Scores};
 use lungaug_report::{EvaluationPage, Scored};
 
@@ -59,7 +60,7 @@ impl<'a> Report<'a> {
     /// `split` is that of a run. Without one, two sets of maps were compared.
     pub fn finish(self, scores: Scores, split: Option<Split>, provenance: Vec<(&str, String)>) -> Result<Evaluation> {
         let (cell_side, warnings) =
-            (Some(self.scorer.reading.cells).filter(|&side| side > 0), condensed(self.warnings));
+            (Some(self.scorer.read_options.cells).filter(|&side| side > 0), condensed(self.warnings));
         let mut evaluation = Evaluation { split, cell_side, scores, files: Vec::new(), warnings };
         let Some(outputs) = self.outputs else { return Ok(evaluation) };
         let page = EvaluationPage {

@@ -1,7 +1,8 @@
 use std::path::Path;
 
 use lungaug_core::counted;
-use lungaug_io::{DataSet, Reading, Warning};
+use lungaug_dataset::DataSet;
+use lungaug_io::{ReadOptions, Warning};
 use lungaug_models::{Hardware, Predictor, Run};
 
 use super::report::Report;
@@ -18,17 +19,17 @@ pub fn evaluate(
     run: &Path,
     dataset: &Path,
     options: impl Into<EvaluateOptions>,
-    adjust: impl FnOnce(&mut Reading),
+    adjust: impl FnOnce(&mut ReadOptions),
     hardware: &Hardware,
     listener: Listener,
 ) -> Result<Evaluation> {
     let (folder, run, options) = (run, Run::open(run)?, options.into());
-    let (split, mut reading) = (options.split, run.mask_reading());
-    adjust(&mut reading);
+    let (split, mut read_options) = (options.split, run.mask_read_options());
+    adjust(&mut read_options);
     // A model that learned from pixels is scored against pixels, and by cell besides.
-    let cells = reading.cells;
-    reading.cells = if run.mask_reading().cells > 0 { cells } else { 0 };
-    let mut data = DataSet::open(dataset, &reading)?;
+    let cells = read_options.cells;
+    read_options.cells = if run.mask_read_options().cells > 0 { cells } else { 0 };
+    let mut data = DataSet::open(dataset, &read_options)?;
     data.name_unnamed_patients();
     let (cases, scorer) = (data.split(split)?, Scorer::for_run(&run, &data, &options).with_cells(cells));
     let mut report = Report::new(&scorer, &options, data.files())?;

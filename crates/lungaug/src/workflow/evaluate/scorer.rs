@@ -2,10 +2,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use lungaug_core::warp::{Border, Mapping};
-use lungaug_core::{Sample, Voxels};
-use lungaug_io::{Case, DataSet, Reading, Scan, Split, UNLABELLED, Warning};
-use lungaug_metrics::{Bootstrap, Maps, Measured, Scheme, ScoredClass, Scores};
-use lungaug_models::{Class, Predictor, Role, Run, fingerprint};
+use lungaug_core::{HasRemedy, Role, Sample, Voxels};
+use lungaug_dataset::{Case, DataSet, Split};
+use lungaug_io::{ReadOptions, Scan, Warning};
+use lungaug_metrics::{Bootstrap, Maps, Measured, Scores, ScoringRules};
+use lungaug_models::{Predictor, Run, image_hash};
 
 use super::EvaluateOptions;
 use crate::Result;
@@ -51,9 +52,9 @@ impl LabelledCase {
 /// Scores loaded cases. It reads and writes nothing.
 #[derive(Clone, Debug)]
 pub struct Scorer {
-    pub(in crate::workflow) scheme: Scheme,
+    pub(in crate::workflow) scheme: ScoringRules,
     /// The side of the cells to score, or 0, and which labels are disease.
-    pub(super) reading: Reading,
+    pub(super) read_options: ReadOptions,
     lung_only: bool,
     learned_from_cells: bool,
     dataset: PathBuf,
@@ -63,27 +64,26 @@ impl Scorer {
     /// For maps in which each label is a class.
     pub fn new(data: &DataSet, options: &EvaluateOptions) -> Self {
         let ignored = [data.never_counted(), options.ignore.clone()].concat();
-        let scheme = Scheme {
+        let scheme = ScoringRules {
             classes: Vec::new(),
-            names: data.reading.names.clone(),
-            unlabelled: ignored.contains(&UNLABELLED).then_some(UNLABELLED),
+            names: data.read_options.scheme.names.clone(),
+            unlabelled: Some(data.read_options.scheme.unlabelled_marker()).filter(|marker| ignored.contains(marker)),
             ignored,
             outside: vec![0],
             inside_lung: options.inside_lung,
             // A cell's edge is not the disease's.
-            hd95: options.hd95 && data.reading.cells == 0,
+            hd95: options.hd95 && data.read_options.cells == 0,
         };
-        let (reading, dataset) = (data.reading.clone(), data.path.clone());
-        Self { scheme, reading, lung_only: false, learned_from_cells: false, dataset }
+        let (read_options, dataset) = (data.read_options.clone(), data.path.clone());
+        Self { scheme, read_options, lung_only: false, learned_from_cells: false, dataset }
     }
 
-    /// For a run's predictions on a data set that was opened with [its reading](Run::mask_reading).
+    /// For a run's predictions on a data set that was opened with [its reading](Run::mask_read_options).
     pub fn for_run(run: &Run, data: &DataSet, options: &EvaluateOptions) -> Self {
         let ignore = [&run.classes.ignored[..], &options.ignore].concat();
         let mut scorer = Self::new(data, &EvaluateOptions { ignore, ..options.clone() });
         let (classes, scheme) = (&run.classes.classes, &mut scorer.scheme);
-        let scored = |Class { label, name, members, .. }: Class| ScoredClass { label, name, members };
-        scheme.classes = classes.iter().cloned().map(scored).collect();
+        scheme.classes = classes.clone();
         let outside = classes.iter().filter(|class| class.role == Some(Role::Outside));
         if let labels @ [_, ..] = &outside.flat_map(|class| class.members.clone()).collect::<Vec<_>>()[..] {
             scheme.outside = labels.to_vec();
@@ -92,12 +92,12 @@ impl Scorer {
             scheme.inside_lung = true;
             scheme.ignored.extend((0..=u8::MAX).filter(|label| !classes.iter().any(|c| c.members.contains(label))));
         }
-        Self { lung_only: run.lung_only, learned_from_cells: run.mask_reading().cells > 0, ..scorer }
+        Self { lung_only: run.lung_only, learned_from_cells: run.mask_read_options().cells > 0, ..scorer }
     }
 
     /// Also scores cells of this side, made from masks that were read as they are.
     pub fn with_cells(mut self, side: usize) -> Self {
-        self.reading.cells = side;
+        self.read_options.cells = side;
         self
     }
 
@@ -109,11 +109,12 @@ impl Scorer {
         split: Split,
     ) -> Result<(Voxels<'static, u8>, Measured), lungaug_io::Error> {
         let is_known = |print| predictor.run().trained_on.binary_search(&print).is_ok();
-        if split != Split::Train && fingerprint(case.sample.image()).is_some_and(is_known) {
+        if split != Split::Train && image_hash(case.sample.image()).is_some_and(is_known) {
             let cause = format!("the model was trained on this image, so it cannot be scored as {split}");
             return Err(in_file(&case.image, format!("{cause}; move it to the train split")));
         }
-        let predicted = predictor.labels(&case.sample, || ()).map_err(|error| in_file(&case.image, error))?;
+        let predicted =
+            predictor.labels(&case.sample, || ()).map_err(|error| in_file(&case.image, error.to_message()))?;
         self.measure(case, &predicted).map(|measured| (predicted, measured))
     }
 
@@ -125,11 +126,18 @@ impl Scorer {
                 return Err(in_file(&case.image, format!("{cause}; add a `lungs` column")));
             }
             let mut measured = self.scheme.measure(case.name.clone(), case.patient.clone(), maps);
-            if self.reading.cells > 0 {
+            if self.read_options.cells > 0 {
                 let stored = |map: &Voxels<u8>| case.to_stored.labels(map, Border::Air, 0);
                 let ([truth, predicted], lungs) = ([maps.truth, predicted].map(stored), maps.lungs.map(stored));
                 let (frame, by_majority) = (case.to_stored.frame, self.learned_from_cells);
-                let cells = self.reading.cell_pairs([&truth, &predicted], lungs.as_ref(), frame, by_majority);
+                let cells = lungaug_dataset::cell_pairs(
+                    [&truth, &predicted],
+                    lungs.as_ref(),
+                    frame,
+                    self.read_options.cells,
+                    &self.read_options.scheme,
+                    by_majority,
+                );
                 self.scheme.measure_cells(&mut measured, cells.map_err(|fault| fault.at(&case.image))?);
             }
             Ok(measured)
@@ -142,7 +150,8 @@ impl Scorer {
         let scores = self.scheme.summarise(measured, bootstrap);
         // Inside masks that mark nothing but disease, no false alarm could ever be counted.
         let lung_is_by_labels = scores.left_out_labels.contains(&0) && !self.scheme.ignored.contains(&0);
-        let marks_no_lung = labels.len() == 1 || labels.iter().all(|label| self.reading.disease.contains(label));
+        let marks_no_lung =
+            labels.len() == 1 || labels.iter().all(|label| self.read_options.scheme.disease.contains(label));
         let cause = match () {
             () if labels.is_empty() => format!(
                 "no pixel is left to score, with the labels {:?} left out; check the masks, --map and --ignore",

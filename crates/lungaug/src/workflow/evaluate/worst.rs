@@ -1,7 +1,7 @@
 //! Pictures of the cases with the lowest Dice.
 
 use lungaug_core::Voxels;
-use lungaug_metrics::{Maps, Measured, Scheme};
+use lungaug_metrics::{Maps, Measured, ScoringRules};
 use lungaug_report::{Tile, WorstCase};
 
 use super::LabelledCase;
@@ -14,7 +14,13 @@ pub struct Worst {
 }
 
 impl Worst {
-    pub fn consider(&mut self, scheme: &Scheme, case: &LabelledCase, predicted: &Voxels<u8>, measured: &Measured) {
+    pub fn consider(
+        &mut self,
+        scheme: &ScoringRules,
+        case: &LabelledCase,
+        predicted: &Voxels<u8>,
+        measured: &Measured,
+    ) {
         let Some(mean_dice) = scheme.mean_dice(measured).filter(|&dice| dice < 1.0) else { return };
         let place = self.cases.partition_point(|kept| kept.mean_dice <= mean_dice);
         if place < self.most {
@@ -24,7 +30,7 @@ impl Worst {
     }
 }
 
-fn worst_slice(scheme: &Scheme, case: &LabelledCase, maps: Maps, mean_dice: f64) -> WorstCase {
+fn worst_slice(scheme: &ScoringRules, case: &LabelledCase, maps: Maps, mean_dice: f64) -> WorstCase {
     let ([truth, predicted], depth) = (scheme.as_scored(maps), maps.truth.shape()[0]);
     let wrong = |&z: &usize| {
         let (truth, predicted) = (truth.slice(z), predicted.slice(z));

@@ -35,24 +35,23 @@ pub fn predict(
     destination: &Destination,
     listener: Listener,
 ) -> Result<Outcome<PredictSummary>> {
-    let mut predictor =
-        subjects.predictor(hardware)?.ok_or_else(|| Error::Usage("there is no model; give a run".into()))?;
+    let mut predictor = subjects.predictor(hardware)?.ok_or_else(|| Error::usage("there is no model; give a run"))?;
     let listing = Listing::of(subjects)?;
     let (outputs, file) = listing.map_outputs(destination)?;
-    let reading = &listing.cohort.reading;
+    let read_options = &listing.cohort.read_options;
     let labels: Vec<u8> = predictor.run().classes.classes.iter().map(|class| class.label).collect();
 
     let write = |turn: Turn, Prediction { labels: map, probabilities, warnings }| {
-        let own = format!("{}_labels.{}", turn.name, turn.format(reading).ending());
+        let own = format!("{}_labels.{}", turn.name, turn.format(read_options).ending());
         let name = file.unwrap_or(Path::new(&own));
-        let mut files = vec![turn.write_map(&outputs, name, Values::U8(map), reading)?];
+        let mut files = vec![turn.write_map(&outputs, name, Values::U8(map), read_options)?];
         let (stem, format) = Format::for_result_of(name);
         let ending = if format == Format::Png { Format::Npy } else { format }.ending();
         if let Some(mut probabilities) = probabilities {
             for (class, label) in labels.iter().enumerate() {
                 let name = format!("{}_p{label}.{ending}", if file.is_some() { &stem } else { turn.name });
-                let map = probabilities.of(class).map_err(|error| in_file(&destination.path, error))?;
-                files.push(turn.write_map(&outputs, Path::new(&name), Values::F32(map), reading)?);
+                let map = probabilities.of(class).map_err(|error| in_file(&destination.path, error.to_string()))?;
+                files.push(turn.write_map(&outputs, Path::new(&name), Values::F32(map), read_options)?);
             }
         }
         Ok((PredictSummary { warnings }, files))

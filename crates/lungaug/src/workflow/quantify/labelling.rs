@@ -1,11 +1,8 @@
 //! The classes of a scan's voxels, from a label map or from a model.
 
-use std::collections::BTreeMap;
-
-use lungaug_core::Voxels;
-use lungaug_io::{Reading, Scan, UNLABELLED, Unlabelled, Warning};
-use lungaug_lung::Class;
-use lungaug_models::{Predictor, Role};
+use lungaug_core::{Class, Role, Voxels};
+use lungaug_io::{ReadOptions, Scan, Unlabelled, Warning};
+use lungaug_models::Predictor;
 
 use crate::workflow::predict::labels_of;
 use crate::workflow::train::collapse_warning;
@@ -65,47 +62,33 @@ impl Labelling {
         for other in rest.iter().skip(1) {
             map.values_mut().iter_mut().filter(|label| **label == other.label).for_each(|label| *label = background);
         }
-        let class = |class: &lungaug_models::Class| Class {
-            label: class.label,
-            name: class.name.clone(),
-            is_disease: class.role == Some(Role::Disease),
-        };
         Ok(Self {
             map,
-            classes: lung.into_iter().map(class).collect(),
+            classes: lung.into_iter().cloned().collect(),
             background,
             meaning: has_outside.then_some(Background::Outside),
             origin: if rest.is_empty() { Origin::LungOnlyModel } else { Origin::Model },
-            cells: run.mask_reading().cells,
+            cells: run.mask_read_options().cells,
             warnings: run.summary.collapsed_to.map(collapse_warning).into_iter().collect(),
         })
     }
     /// The scan's own labels, if it has any.
-    pub fn drawn(scan: &Scan, reading: &Reading, meaning: Option<Background>) -> Result<Option<Self>> {
+    pub fn drawn(scan: &Scan, read_options: &ReadOptions, meaning: Option<Background>) -> Result<Option<Self>> {
         let Some(mut map) = scan.sample.labels().map(|labels| labels.hard().into_owned()) else { return Ok(None) };
-        let mut names: BTreeMap<u8, String> = scan.names.iter().cloned().chain(reading.names.clone()).collect();
-        let (mut present, mut disease) = (map.distinct(), reading.disease.clone());
-        // Pictures mark their one class in white.
-        if present == [0, UNLABELLED] && reading.map.iter().all(|(_, label)| *label != UNLABELLED) {
-            (map, present) = (map.map(|label| label.min(1)), vec![1]);
-            disease.extend(disease.contains(&UNLABELLED).then_some(1));
-            names.remove(&UNLABELLED).into_iter().for_each(|name| drop(names.insert(1, name)));
-        }
-        reading.settle_empty_slices(&mut map, scan.sample.frame())?;
-        let is_class = |label: &u8| present.contains(label) || names.contains_key(label) || disease.contains(label);
-        let class = |label: u8| Class {
-            label,
-            name: names.get(&label).cloned().unwrap_or_else(|| format!("label {label}")),
-            is_disease: disease.contains(&label),
-        };
+        let mut read_options = read_options.clone();
+        read_options.scheme.names = scan.names.iter().cloned().chain(read_options.scheme.names).collect();
+        let (scheme, warnings) = lungaug_dataset::resolve_labels(&mut map, scan.sample.frame(), &read_options)?;
+        let present = map.distinct();
+        let is_class =
+            |label: &u8| (present.contains(label) || scheme.describes(*label)) && !scheme.ignored.contains(label);
         Ok(Some(Self {
             map,
-            classes: (1..UNLABELLED).filter(is_class).map(class).collect(),
+            classes: (1..=u8::MAX).filter(is_class).map(|label| scheme.class(label)).collect(),
             background: 0,
             meaning,
-            origin: Origin::Drawn { is_complete: reading.unlabelled == Some(Unlabelled::Background) },
-            cells: reading.cells,
-            warnings: Vec::new(),
+            origin: Origin::Drawn { is_complete: read_options.unlabelled == Some(Unlabelled::Background) },
+            cells: read_options.cells,
+            warnings,
         }))
     }
 
@@ -133,7 +116,10 @@ impl Labelling {
             }
         }
         if has_background {
-            self.classes.insert(0, Class { label: self.background, name: "other lung".into(), is_disease: false });
+            self.classes.insert(
+                0,
+                Class { label: self.background, name: "other lung".into(), role: None, members: vec![self.background] },
+            );
         }
     }
 }

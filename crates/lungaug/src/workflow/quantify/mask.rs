@@ -1,7 +1,7 @@
 //! Settles what is lung, from a supplied mask, the anatomy and the labels.
 
 use lungaug_core::Voxels;
-use lungaug_io::{Fault, Scan, UNLABELLED, Warning};
+use lungaug_io::{Fault, Scan, Warning};
 use lungaug_lung::{Fields, LEFT, RIGHT, covers_lungs, find, is_dark_against_surroundings, sides};
 use serde::Serialize;
 
@@ -68,7 +68,7 @@ impl LungMask {
                 return match (labelling.meaning.map_or_else(is_dark, |meaning| meaning == Background::Outside), found) {
                     (true, _) => Ok(Self::new(scan, with_sides(&marked), LungSource::Labels, None)),
                     (false, Ok(empty)) => Ok(Self::new(scan, empty.mask, LungSource::Anatomy, None)),
-                    (false, Err(cause)) => Err(Fault::Content(format!(
+                    (false, Err(cause)) => Err(Fault::content(format!(
                         "the labels do not outline the lung, and the image cannot: {cause}"
                     ))
                     .into()),
@@ -87,7 +87,7 @@ impl LungMask {
         let (is_outline, mut is_own) = (outlines(scan, labelling, &mask, &found.mask), true);
         for ((lung, &label), &side) in mask.values_mut().iter_mut().zip(labelling.map.values()).zip(found.mask.values())
         {
-            let is_added = (side != 0) & (!is_outline | (label == UNLABELLED));
+            let is_added = (side != 0) & (!is_outline | (label == u8::MAX));
             (*lung, is_own) = (*lung | u8::from(is_added), is_own & !is_added);
         }
         let (source, guesses) = if is_own { (LungSource::Labels, None) } else { (LungSource::Extended, guesses) };
@@ -121,7 +121,7 @@ impl LungMask {
 fn outlines(scan: &Scan, labelling: &mut Labelling, marked: &Voxels<u8>, lungs: &Voxels<u8>) -> bool {
     let count = |mask: &Voxels<u8>| mask.values().iter().filter(|&&value| value != 0).count() as f64;
     let looked_at =
-        lungs.values().iter().zip(labelling.map.values()).map(|(&side, &label)| side * u8::from(label != UNLABELLED));
+        lungs.values().iter().zip(labelling.map.values()).map(|(&side, &label)| side * u8::from(label != u8::MAX));
     let covers = || covers_lungs(&scan.sample, marked, &Voxels::new(lungs.shape(), looked_at.collect::<Vec<_>>()));
     let is_outline = labelling.meaning.map_or_else(covers, |meaning| meaning == Background::Outside);
     let [depth, height, width] = lungs.shape();
@@ -130,7 +130,7 @@ fn outlines(scan: &Scan, labelling: &mut Labelling, marked: &Voxels<u8>, lungs: 
         if skipped.iter().map(|&z| count(&lungs.slice(z))).sum::<f64>() > MOST_SKIPPED * count(lungs) {
             skipped
                 .iter()
-                .for_each(|z| labelling.map.values_mut()[z * height * width..][..height * width].fill(UNLABELLED));
+                .for_each(|z| labelling.map.values_mut()[z * height * width..][..height * width].fill(u8::MAX));
         }
     }
     is_outline

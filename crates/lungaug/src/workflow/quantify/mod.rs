@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 pub use labelling::Background;
 pub(super) use labelling::Labelling;
-use lungaug_io::{Outputs, Reading, Scan, Values};
+use lungaug_io::{Outputs, ReadOptions, Scan, Values};
 use lungaug_models::{Hardware, Predictor};
 use lungaug_report::quantification::{CohortEntry, CohortReport, ScanReport};
 pub(super) use mask::LungMask;
@@ -38,10 +38,10 @@ pub fn quantify(
     let (mut model, listing) = (subjects.predictor(hardware)?, Listing::of(subjects)?);
     let outputs = Outputs::new(&destination.path, destination.replace, listing.files())?;
     [SUMMARY, TABLE, REPORT].into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
-    let reading = &listing.cohort.reading;
+    let read_options = &listing.cohort.read_options;
 
     let compute = |scan: &Scan, model: Option<&mut Predictor>, listener: Listener| {
-        quantify_scan(scan, model, reading, subjects.background, listener)
+        quantify_scan(scan, model, read_options, subjects.background, listener)
     };
     let (results, kept) = listing.each(model.as_mut(), listener, compute, |turn, mut quantified| {
         let from = &mut quantified.summary.provenance;
@@ -51,7 +51,7 @@ pub fn quantify(
         let folder = if listing.is_single { String::new() } else { format!("scans/{}/", turn.name) };
         let entry = (!listing.is_single).then(|| CohortEntry::of(&report, &format!("{folder}{REPORT}"))).flatten();
         let summary = quantified.summary.clone();
-        Ok((summary, (write_scan(&outputs, Path::new(&folder), &turn, quantified, &report, reading)?, entry)))
+        Ok((summary, (write_scan(&outputs, Path::new(&folder), &turn, quantified, &report, read_options)?, entry)))
     })?;
     let (files, entries): (Vec<_>, Vec<_>) = kept.into_iter().unzip();
     let (mut files, overview) = (files.concat(), CohortReport { scans: entries.into_iter().flatten().collect() });
@@ -75,12 +75,12 @@ fn write_scan(
     turn: &Turn,
     Quantified { summary, lungs, labels, .. }: Quantified,
     report: &ScanReport,
-    reading: &Reading,
+    read_options: &ReadOptions,
 ) -> Result<Vec<PathBuf>> {
     let write_maps = || -> Result<Vec<PathBuf>> {
-        let path = |name: &str| folder.join(format!("{name}.{}", turn.format(reading).ending()));
+        let path = |name: &str| folder.join(format!("{name}.{}", turn.format(read_options).ending()));
         let maps = labels.map(|labels| ("labels", labels)).into_iter().chain([("lungs", lungs)]);
-        maps.map(|(name, map)| turn.write_map(outputs, &path(name), Values::U8(map), reading)).collect()
+        maps.map(|(name, map)| turn.write_map(outputs, &path(name), Values::U8(map), read_options)).collect()
     };
     let (page, maps) = rayon::join(|| report.page().html(), write_maps);
     let table = table::table([(turn.name, &summary)], &[]);
@@ -94,7 +94,7 @@ fn write_figures(
     table: Vec<u8>,
     page: String,
 ) -> Result<[PathBuf; 3]> {
-    let json = serde_json::to_vec_pretty(summary).map_err(|error| in_file(&folder.join(SUMMARY), error))?;
+    let json = serde_json::to_vec_pretty(summary).map_err(|error| in_file(&folder.join(SUMMARY), error.to_string()))?;
     let write = |name: &str, bytes: &[u8]| outputs.bytes(folder.join(name), bytes);
     Ok([write(REPORT, page.as_bytes())?, write(SUMMARY, &json)?, write(TABLE, &table)?])
 }

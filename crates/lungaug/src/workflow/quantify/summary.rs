@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use lungaug_core::ndarray::{Axis, Zip};
 use lungaug_core::{Voxels, counted};
-use lungaug_io::{Reading, Scan, UNLABELLED, Warning};
+use lungaug_io::{ReadOptions, Scan, Warning};
 use lungaug_lung::{Measures, Region, Stack, cell_votes, measure};
 use lungaug_models::Predictor;
 use lungaug_report::NOTICE;
@@ -94,11 +94,11 @@ pub fn stack_of(scan: &Scan) -> Stack {
 
 /// Quantifies a scan in memory, with the classes of `model` or else with its own labels, if it has any.
 ///
-/// `reading` and `background` speak of those labels: their names, which are disease, empty slices, cells, and what 0 is.
+/// `read_options` and `background` speak of those labels: their names, which are disease, empty slices, cells, and what 0 is.
 pub fn quantify_scan(
     scan: &Scan,
     model: Option<&mut Predictor>,
-    reading: &Reading,
+    read_options: &ReadOptions,
     background: Option<Background>,
     listener: Listener,
 ) -> Result<Quantified> {
@@ -107,7 +107,7 @@ pub fn quantify_scan(
     let settled = model.as_ref().filter(|model| model.run().lung_only).map(|_| LungMask::of(scan, None)).transpose()?;
     let mut labelling = match model {
         Some(model) => Some(Labelling::predicted(model, scan, settled.as_ref().map(|lungs| &lungs.mask), listener)?),
-        None => Labelling::drawn(scan, reading, background)?,
+        None => Labelling::drawn(scan, read_options, background)?,
     };
     let LungMask { mask: lungs, quality, mut warnings } =
         settled.map_or_else(|| LungMask::of(scan, labelling.as_mut()), Ok)?;
@@ -123,12 +123,20 @@ pub fn quantify_scan(
                     (labelled_slices, has_volume) = (Some(labelled), false);
                 }
                 percent_of = labelled_slices.map_or(Basis::Lung, |_| Basis::LabelledSlices);
-                reading.cut_into_cells(&mut labelling.map, &lungs, frame)?;
+                if read_options.cells > 0 {
+                    lungaug_dataset::label_cells(
+                        &mut labelling.map,
+                        Some(&lungs),
+                        frame,
+                        read_options.cells,
+                        &read_options.scheme,
+                    )?;
+                }
             }
             labelling.confine(&lungs);
             warnings.append(&mut labelling.warnings);
             let votes =
-                (labelling.cells > 0).then(|| cell_votes(&labelling.map, &lungs, frame, labelling.cells, UNLABELLED));
+                (labelling.cells > 0).then(|| cell_votes(&labelling.map, &lungs, frame, labelling.cells, u8::MAX));
             percent_of = if votes.is_some() { Basis::Cells } else { percent_of };
             measure(sample, &lungs, votes.as_ref().unwrap_or(&labelling.map), &labelling.classes, &stack)?
         }
@@ -164,7 +172,7 @@ fn count_slices(labels: &Voxels<u8>, lungs: &Voxels<u8>, axis: usize) -> [usize;
     let (labels, lungs, mut counts) = (labels.view(), lungs.view(), [0; 3]);
     for (labels, lungs) in labels.axis_iter(Axis(axis)).zip(lungs.axis_iter(Axis(axis))) {
         let seen = Zip::from(labels).and(lungs).fold([false; 3], |[lung, labelled, drawn], &label, &side| {
-            [lung | (side != 0), labelled | (side != 0) & (label != UNLABELLED), drawn | (label != UNLABELLED)]
+            [lung | (side != 0), labelled | (side != 0) & (label != u8::MAX), drawn | (label != u8::MAX)]
         });
         counts.iter_mut().zip([seen[0], seen[1], !seen[2]]).for_each(|(count, is_one)| *count += usize::from(is_one));
     }

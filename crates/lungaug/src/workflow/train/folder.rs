@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{DataSet, FolderLock, Outputs};
+use lungaug_dataset::DataSet;
+use lungaug_io::{FolderLock, Outputs};
 use lungaug_models::{Checkpoint, Run, Settings};
 
 use crate::error::in_file;

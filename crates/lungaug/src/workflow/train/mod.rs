@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use folder::{PAGE, RunFolder};
-use lungaug_core::Sample;
-use lungaug_io::{DataSet, Scan, Warning};
-use lungaug_models::{Checkpoint, Class, Hardware, Plan, Run, Settings, SliceSet, Summary, Trainer};
+use lungaug_core::{Class, Sample};
+use lungaug_dataset::DataSet;
+use lungaug_io::{Scan, Warning};
+use lungaug_models::{Checkpoint, Hardware, Plan, Run, Settings, SliceSet, Summary, Trainer};
 use prepare::{Prepared, prepare};
 use serde::Serialize;
 
@@ -46,7 +47,7 @@ pub fn train(
     listener: Listener,
 ) -> Result<Training> {
     let began = Instant::now();
-    let mut data = DataSet::open(dataset, &settings.draft()?.full_reading())?;
+    let mut data = DataSet::open(dataset, &settings.draft()?.full_read_options())?;
     Ok(train_on(&mut data, settings, None, hardware, destination, began, listener)?.0)
 }
 
@@ -67,11 +68,11 @@ pub fn resume(
     let checkpoint = Checkpoint::open(&path)?;
     if let Some(key) = settings.first_change(&checkpoint.plan.asked) {
         let cause = format!("{} began with another `{key}`", destination.path.display());
-        return Err(Error::Usage(format!(
+        return Err(Error::usage(format!(
             "{cause}; give --resume the same settings or none, or fine-tune it with --init"
         )));
     }
-    let mut data = DataSet::open(dataset, &checkpoint.plan.recipe.full_reading())?;
+    let mut data = DataSet::open(dataset, &checkpoint.plan.recipe.full_read_options())?;
     // The command that wrote the checkpoint had leave to write the rest.
     let destination = Destination { replace: true, ..destination.clone() };
     Ok(train_on(&mut data, settings, Some(checkpoint), hardware, &destination, began, listener)?.0)
@@ -128,6 +129,6 @@ pub(super) fn collapse_warning(label: u8) -> Warning {
 
 /// Turns a scan so that its slices lie along z, as the networks expect.
 pub(super) fn oriented(mut scan: Scan) -> (Sample<'static>, Vec<Warning>) {
-    scan.space.geometry.reorientation(scan.sample.frame().shape)[0].resample(&mut scan.sample);
+    scan.space.geometry.reorient(&mut scan.sample);
     (scan.sample, scan.warnings)
 }

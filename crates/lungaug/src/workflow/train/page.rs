@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use lungaug_core::counted;
-use lungaug_io::{DataSet, Split, Warning};
-use lungaug_models::{Class, CurvePoint, Hardware, Predictor, Role, Run, SliceSet};
+use lungaug_core::{Class, Role, counted};
+use lungaug_dataset::{DataSet, Split};
+use lungaug_io::Warning;
+use lungaug_models::{CurvePoint, Hardware, Predictor, Run, SliceSet};
 use lungaug_report::{LegendEntry, Tile, TrainingPage, Validation, decimals};
 
 use super::prepare::Prepared;

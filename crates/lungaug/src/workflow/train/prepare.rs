@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use lungaug_core::Sample;
-use lungaug_io::{Case, DataSet, Split, Warning};
-use lungaug_models::{Plan, Settings, SliceSet, Survey};
+use lungaug_core::{HasRemedy, Sample};
+use lungaug_dataset::{Case, DataSet, Split};
+use lungaug_io::Warning;
+use lungaug_models::{CaseFingerprint, Plan, Settings, SliceSet};
 use rayon::prelude::*;
 
 use super::oriented;
@@ -37,24 +38,25 @@ pub fn prepare(
     // A quarter of the memory is for scans being read, a quarter for those kept until they are sliced, and half for slices.
     let quarter = (draft.memory_gb * 1e9 / 4.0) as usize;
     let mut surveyed = survey(data, quarter, listener)?;
-    let is_spoken_for =
-        ignored.contains(&WHITE) || draft.disease.contains(&WHITE) || data.reading.names.contains_key(&WHITE);
+    let is_spoken_for = ignored.contains(&WHITE)
+        || draft.disease.contains(&WHITE)
+        || data.read_options.scheme.names.contains_key(&WHITE);
     if !is_spoken_for && is_black_and_white(&surveyed.surveys) {
-        data.reading.map.push((WHITE.into(), 1));
+        data.read_options.map.push((WHITE.into(), 1));
         drop(surveyed);
         surveyed = survey(data, quarter, listener)?;
     }
     let Surveyed { surveys, kept, mut warnings } = surveyed;
     let (training, validation) = surveys.split_at(training_count);
     let plan = match earlier {
-        Some(plan) if plan.data == [training, validation].map(Survey::digest) => plan.clone(),
+        Some(plan) if plan.data == [training, validation].map(CaseFingerprint::digest) => plan.clone(),
         Some(_) => {
             let cause = "its scans, masks or splits are not those that the run began with";
             return Err(in_file(&data.path, format!("{cause}; give those, or start again with --force")).into());
         }
         None => {
             let mut completed = settings.clone();
-            completed.edit_reading(|reading| *reading = data.reading.clone())?;
+            completed.edit_read_options(|read_options| *read_options = data.read_options.clone())?;
             completed.set("ignore", ignored)?;
             let mut plan = completed.plan(training, validation)?;
             plan.asked = settings.clone();
@@ -94,13 +96,13 @@ fn used_cases(data: &DataSet) -> Vec<&Case> {
 const WHITE: u8 = 255;
 
 /// Whether 255 is how some masks spell 1: it occurs, and never beside another label.
-fn is_black_and_white(surveys: &[Survey]) -> bool {
+fn is_black_and_white(surveys: &[CaseFingerprint]) -> bool {
     surveys.iter().any(|case| case.labels.contains(&WHITE))
         && surveys.iter().all(|case| matches!(case.labels[..], [0] | [1 | WHITE] | [0, 1 | WHITE]))
 }
 
 struct Surveyed {
-    surveys: Vec<Survey>,
+    surveys: Vec<CaseFingerprint>,
     kept: Vec<Option<Sample<'static>>>,
     warnings: Vec<Warning>,
 }
@@ -112,7 +114,7 @@ fn survey(data: &DataSet, memory: usize, listener: Listener) -> Result<Surveyed>
         (vec![None; cases.len()], vec![None; cases.len()], Vec::new(), 0);
     let look = |_, scan| {
         let (sample, warnings) = oriented(scan);
-        Survey::of(&sample, cases.len()).map(|survey| (survey, sample, warnings))
+        CaseFingerprint::of(&sample, cases.len()).map(|survey| (survey, sample, warnings))
     };
     for (number, result) in data.load_each(&cases, memory, look) {
         let (survey, sample, found) = result??;
@@ -127,11 +129,14 @@ fn survey(data: &DataSet, memory: usize, listener: Listener) -> Result<Surveyed>
     Ok(Surveyed { surveys: surveys.into_iter().flatten().collect(), kept, warnings })
 }
 
-fn check_cases(data: &DataSet, surveys: &[Survey], plan: &Plan) -> Result<()> {
+fn check_cases(data: &DataSet, surveys: &[CaseFingerprint], plan: &Plan) -> Result<()> {
     let mut twins = Twins::default();
     for (case, survey) in used_cases(data).into_iter().zip(surveys) {
-        plan.preprocessing.domain.check(survey).map_err(|error| data.blame(case, in_file(&case.image, error)))?;
-        twins.check(data, case, survey.fingerprint)?;
+        plan.preprocessing
+            .domain
+            .check(survey)
+            .map_err(|error| data.blame(case, in_file(&case.image, error.to_message())))?;
+        twins.check(data, case, survey.image_hash)?;
     }
     Ok(())
 }

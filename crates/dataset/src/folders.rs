@@ -5,9 +5,8 @@ mod cohort;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Case, DataSet, Layout, Split, Target, challenge, split, table};
-use crate::error::At;
-use crate::{Fault, Format, Result};
+use crate::{Case, DataSet, Layout, Split, Target, challenge, split, table};
+use lungaug_io::{At, Fault, Format, Result, is_hidden};
 
 const IMAGES: &[&str] = &["images", "image", "imgs", "img"];
 const LABELS: &[&str] = &["labels", "label", "masks", "mask", "segmentations"];
@@ -22,10 +21,6 @@ pub enum Arrangement {
     Splits(Vec<(Split, PathBuf)>),
     Paired,
     Classes,
-}
-
-pub fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX")
 }
 
 pub fn is_table(path: &Path) -> bool {
@@ -129,7 +124,8 @@ fn read_part(data: &mut DataSet, folder: &Path) -> Result<()> {
         .at(folder));
     }
     data.layout = Layout::Classes;
-    let labels = table::class_labels(&mut data.reading, classes.iter().map(|(name, _)| name.as_str())).at(folder)?;
+    let labels =
+        table::class_labels(&mut data.read_options, classes.iter().map(|(name, _)| name.as_str())).at(folder)?;
     for ((_, images), label) in classes.into_iter().zip(labels) {
         data.cases.extend(images.into_iter().map(|image| Case::new(image, Target::Class(label))));
     }

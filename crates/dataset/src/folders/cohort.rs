@@ -3,34 +3,35 @@
 use std::path::{Path, PathBuf};
 
 use super::{Arrangement, IMAGES, LABELS, LUNGS, by_stem, child, entries, images_in, is_table, recognise, stem};
-use crate::dataset::{challenge, drafting};
-use crate::error::At;
-use crate::{Case, Cohort, DataSet, Fault, Format, Layout, Member, Reading, Result, UNLABELLED};
+use crate::{Case, Cohort, DataSet, Layout, ScanFiles, challenge, drafting};
+use lungaug_io::{At, Fault, Format, ReadOptions, Result};
 
 impl Cohort {
     /// The scans that a CSV lists or a folder holds, or `None` if `path` is one image or one DICOM series.
-    pub fn open(path: &Path, reading: &Reading) -> Result<Option<Self>> {
+    pub fn open(path: &Path, read_options: &ReadOptions) -> Result<Option<Self>> {
         let is_loose_dicom =
             |entry: &PathBuf| !entry.is_dir() && Format::of(entry) == Format::Dicom && !is_table(entry);
-        if !is_table(path) && (reading.series.is_some() || entries(path).iter().all(is_loose_dicom)) {
+        if !is_table(path) && (read_options.series.is_some() || entries(path).iter().all(is_loose_dicom)) {
             return Ok(None);
         }
-        let mut cohort = Self { members: Vec::new(), reading: reading.clone(), problems: Vec::new() };
+        let mut cohort = Self { members: Vec::new(), read_options: read_options.clone(), problems: Vec::new() };
         match if is_table(path) { Some(Arrangement::Table(path.to_owned())) } else { recognise(path) } {
             Some(Arrangement::Table(table)) => {
                 cohort.add_table(&table).at(&table)?;
                 cohort.take_names(&table.with_file_name("dataset.json"))?;
             }
             Some(Arrangement::Challenge(description)) => {
-                cohort.add_data_set(DataSet::list(path, reading)?);
+                cohort.add_data_set(DataSet::list(path, read_options)?);
                 cohort.take_names(&description)?;
             }
-            Some(Arrangement::Splits(_)) if let Ok(data) = DataSet::list(path, reading) => cohort.add_data_set(data),
+            Some(Arrangement::Splits(_)) if let Ok(data) = DataSet::list(path, read_options) => {
+                cohort.add_data_set(data)
+            }
             _ if let Some(images) = child(path, IMAGES) => {
                 let masks = [LABELS, LUNGS].map(|names| child(path, names).map(|at| by_stem(&at)).unwrap_or_default());
                 cohort.members.extend(images_in(&images).into_iter().map(|image| {
                     let [label, lungs] = masks.each_ref().map(|masks| masks.get(&stem(&image))?.first().cloned());
-                    Member { label, lungs, ..Member::new(image) }
+                    ScanFiles { label, lungs, ..ScanFiles::new(image) }
                 }));
             }
             _ => {
@@ -52,7 +53,7 @@ impl Cohort {
     }
 
     fn add_data_set(&mut self, data: DataSet) {
-        let member = |case: Case| Member {
+        let member = |case: Case| ScanFiles {
             label: case.mask().map(Path::to_owned),
             image: case.image,
             series: case.series,
@@ -64,14 +65,15 @@ impl Cohort {
     /// Takes the names of the labels from a description, if there is one, and leaves out what it ignores.
     fn take_names(&mut self, description: &Path) -> Result<()> {
         let (path, cases, ignored, problems) = Default::default();
-        let reading = self.reading.clone();
-        let mut data = DataSet { path, layout: Layout::Table, cases, reading, ignored, drawn_split: false, problems };
+        let read_options = self.read_options.clone();
+        let mut data =
+            DataSet { path, layout: Layout::Table, cases, read_options, ignored, drawn_split: false, problems };
         challenge::read_names(&mut data, description).at(description)?;
         for label in data.ignored {
-            data.reading.names.remove(&label);
-            data.reading.map.push((label.into(), UNLABELLED));
+            data.read_options.scheme.names.remove(&label);
+            data.read_options.map.push((label.into(), u8::MAX));
         }
-        self.reading = data.reading;
+        self.read_options = data.read_options;
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ const PER_CASE: [usize; 2] = [2048, 8];
 
 /// What planning needs to know of one case, so that the case itself need not stay in memory.
 #[derive(Clone, Debug)]
-pub struct Survey {
+pub struct CaseFingerprint {
     pub(crate) frame: Frame,
     pub(crate) scale: Scale,
     pub(crate) extremes: Extremes,
@@ -21,13 +21,13 @@ pub struct Survey {
     spreads: Vec<Spread>,
     /// Some of its values, drawn at random.
     pub(crate) values: Vec<f32>,
-    /// See [`fingerprint`].
-    pub fingerprint: Option<u64>,
+    /// See [`image_hash`].
+    pub image_hash: Option<u64>,
     /// A hash of its masks and its grid.
     markings: u64,
 }
 
-impl Survey {
+impl CaseFingerprint {
     /// Surveys one of `cases` cases, whose slices lie along z.
     pub fn of(sample: &Sample, cases: usize) -> lungaug_core::Result<Self> {
         let (image, mut draws) = (sample.image().values(), Seed::new(0).draws());
@@ -42,14 +42,14 @@ impl Survey {
             values: (0..(SAMPLED_VALUES / cases.max(1)).clamp(PER_CASE[1], PER_CASE[0]).min(image.len()))
                 .map(|_| image[draws.below(image.len())])
                 .collect(),
-            fingerprint: fingerprint(sample.image()),
+            image_hash: image_hash(sample.image()),
             markings: markings(sample),
         })
     }
 
     /// A hash of all that training reads from these cases, in this order.
     pub fn digest<'a>(cases: impl IntoIterator<Item = &'a Self>) -> u64 {
-        let hashes: Vec<_> = cases.into_iter().map(|case| [case.fingerprint.unwrap_or(0), case.markings]).collect();
+        let hashes: Vec<_> = cases.into_iter().map(|case| [case.image_hash.unwrap_or(0), case.markings]).collect();
         xxh3_64(bytemuck::cast_slice(&hashes)) >> 11
     }
 }
@@ -80,7 +80,7 @@ impl Spread {
     }
 
     /// That of each label that is not `ignored`, over all cases.
-    pub fn pooled(cases: &[Survey], ignored: &[u8]) -> Vec<Self> {
+    pub fn pooled(cases: &[CaseFingerprint], ignored: &[u8]) -> Vec<Self> {
         let mut by_label = BTreeMap::<u8, Self>::new();
         let all = cases.iter().flat_map(|case| case.labels.iter().zip(&case.spreads));
         all.filter(|(label, _)| !ignored.contains(label))
@@ -107,7 +107,7 @@ fn markings(sample: &Sample) -> u64 {
 }
 
 /// A hash that recognises an image under another name, and reveals nothing of it. A blank image has none.
-pub fn fingerprint(image: &Voxels<f32>) -> Option<u64> {
+pub fn image_hash(image: &Voxels<f32>) -> Option<u64> {
     let is_blank = image.values().iter().all(|&value| value == image.values()[0]);
     // 53 bits, which every JSON reader holds exactly.
     (!is_blank).then(|| xxh3_64(bytemuck::cast_slice(image.values())) >> 11)

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::folders::{is_hidden, is_image_file, stem, without_suffix};
-use crate::error::At;
-use crate::{Error, Fault, Format, Member, Result, csv_text};
+use crate::ScanFiles;
+use crate::folders::{is_image_file, stem, without_suffix};
+use lungaug_io::{At, Error, Fault, Format, Result, csv_text, is_hidden, list_series};
 
 pub struct Found {
-    pub files: Member,
+    pub files: ScanFiles,
     /// A number for each DICOM patient.
     patient: Option<u64>,
 }
@@ -47,7 +47,7 @@ pub fn scans_under(folder: &Path) -> (Vec<Found>, Vec<Error>) {
     let is_mask = |path: &PathBuf| without_suffix(&stem(path)).is_some();
     let (masks, images): (Vec<_>, Vec<_>) = others.into_iter().filter(|path| is_image_file(path)).partition(is_mask);
     let (mut scans, problems) = series_among(&dicom);
-    scans.extend(images.into_iter().map(|image| Found { files: Member::new(image), patient: None }));
+    scans.extend(images.into_iter().map(|image| Found { files: ScanFiles::new(image), patient: None }));
     scans.sort_by(|a, b| a.files.image.cmp(&b.files.image));
 
     // By folder, whether they are of the lungs, and the stem that they belong to. A bare `mask.nii.gz` has none.
@@ -67,35 +67,26 @@ pub fn scans_under(folder: &Path) -> (Vec<Found>, Vec<Error>) {
     };
     let with_masks = |&Found { ref files, patient }: &Found| {
         let [label, lungs] = [false, true].map(|of_lungs| mask_of(&files.image, of_lungs));
-        Found { files: Member { label, lungs, ..files.clone() }, patient }
+        Found { files: ScanFiles { label, lungs, ..files.clone() }, patient }
     };
     (scans.iter().map(with_masks).collect(), problems)
 }
 
-#[cfg(feature = "dicom")]
 fn series_among(files: &[PathBuf]) -> (Vec<Found>, Vec<Error>) {
-    use crate::format::dicom::{series_in, series_under};
-
     let mut by_folder = BTreeMap::<&Path, Vec<PathBuf>>::new();
-    files.iter().for_each(|file| by_folder.entry(file.parent().unwrap_or(file)).or_default().push(file.clone()));
-    let (mut found, mut problems) = (Vec::new(), Vec::new());
-    for (folder, direct) in by_folder {
-        // Asking folder by folder keeps a choice by number the same as when the row is read.
-        let all = series_in(&direct).and_then(|own| if own.is_empty() { Ok(own) } else { series_under(folder) });
-        let all = all.map_err(|error| problems.push(error)).unwrap_or_default();
-        for (number, series) in
-            (1..).zip(&all).filter(|(_, series)| series.files().next().and_then(Path::parent) == Some(folder))
-        {
-            let files = Member { series: (all.len() > 1).then(|| format!("{number}")), ..Member::new(folder.into()) };
-            found.push(Found { files, patient: Some(series.patient()) });
+    for file in files {
+        by_folder.entry(file.parent().unwrap_or(file)).or_default().push(file.clone());
+    }
+    let mut found = Vec::new();
+    let mut problems = Vec::new();
+    for (folder, files) in by_folder {
+        for series in list_series(folder, &files).map_err(|error| problems.push(error)).unwrap_or_default() {
+            let number = series.number.map(|number| number.to_string());
+            let files = ScanFiles { series: number, ..ScanFiles::new(folder.into()) };
+            found.push(Found { files, patient: Some(series.patient) });
         }
     }
     (found, problems)
-}
-
-#[cfg(not(feature = "dicom"))]
-fn series_among(_: &[PathBuf]) -> (Vec<Found>, Vec<Error>) {
-    Default::default()
 }
 
 fn relative(path: &Path, base: &Path) -> String {

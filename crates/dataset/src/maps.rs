@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::folders::{images_in, stem, without_suffix};
-use super::{Case, DataSet, Layout, Split, Target, split};
-use crate::error::At;
-use crate::{Fault, Format, Reading, Result, Segment};
+use crate::folders::{images_in, stem, without_suffix};
+use crate::{Case, DataSet, Layout, Split, Target, split};
+use lungaug_io::{At, Fault, Format, ReadOptions, Result, Segment};
 
 impl DataSet {
     /// The `reference` maps as a data set, and for each case the `other` map. The paths are files, or folders whose files
@@ -15,7 +14,7 @@ impl DataSet {
         [reference, other]: [&Path; 2],
         images: Option<&Path>,
         lungs: Option<&Path>,
-        reading: &Reading,
+        read_options: &ReadOptions,
     ) -> Result<(Self, Vec<PathBuf>)> {
         let is_folder = reference.metadata().at(reference)?.is_dir();
         let masks = if is_folder { by_name(reference)? } else { BTreeMap::from([(name(reference), reference.into())]) };
@@ -43,11 +42,13 @@ impl DataSet {
             case.lungs = lungs.as_ref().map(|lungs| lungs[number].clone());
         }
 
-        let (path, reading, (ignored, problems)) = (reference.to_owned(), reading.clone(), Default::default());
-        let mut data = Self { path, layout: Layout::Paired, cases, reading, ignored, drawn_split: false, problems };
+        let (path, read_options, (ignored, problems)) =
+            (reference.to_owned(), read_options.clone(), Default::default());
+        let mut data =
+            Self { path, layout: Layout::Paired, cases, read_options, ignored, drawn_split: false, problems };
         data.name_segments().at(reference)?;
-        let segments: Vec<Segment> = others.iter().flat_map(|path| crate::format::segments(path)).collect();
-        data.reading = data.reading.naming(&segments).at(other)?;
+        let segments: Vec<Segment> = others.iter().flat_map(|path| lungaug_io::read_segments(path)).collect();
+        data.read_options = data.read_options.naming(&segments).at(other)?;
         Ok((data, others))
     }
 

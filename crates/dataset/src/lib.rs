@@ -1,23 +1,30 @@
+//! CT data sets.
+
+mod cells;
 mod challenge;
+mod cohort;
 mod drafting;
 mod folders;
 mod load;
 mod maps;
 mod roi;
+mod scheme;
+mod sparse;
 mod split;
 mod table;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+pub use cells::{cell_pairs, label_cells};
+pub use cohort::{Cohort, ScanFiles};
 pub use drafting::draft;
-pub(crate) use folders::is_hidden;
 use rayon::prelude::*;
 pub use roi::Roi;
+pub use scheme::resolve_labels;
 pub use split::Split;
 
-use crate::error::At;
-use crate::{Error, Fault, Reading, Result, Segment};
+use lungaug_io::{At, Error, Fault, ReadOptions, Result, Segment};
 
 /// A list of labelled images.
 #[derive(Debug)]
@@ -29,7 +36,7 @@ pub struct DataSet {
     /// The images, in the order they are listed.
     pub cases: Vec<Case>,
     /// How its files are read, with the names that it gives its labels.
-    pub reading: Reading,
+    pub read_options: ReadOptions,
     ignored: Vec<u8>,
     /// Whether the split was drawn here, since the data set has none.
     pub drawn_split: bool,
@@ -90,16 +97,23 @@ impl DataSet {
     }
 
     /// Reads the list, and checks that its files exist and that no patient or image is in two splits.
-    pub fn open(path: &Path, reading: &Reading) -> Result<Self> {
-        let mut data = Self::list(path, reading)?;
+    pub fn open(path: &Path, read_options: &ReadOptions) -> Result<Self> {
+        let mut data = Self::list(path, read_options)?;
         if data.problems.is_empty() { Ok(data) } else { Err(data.problems.swap_remove(0)) }
     }
 
     /// Like [`open`](Self::open), but it goes on past faulty entries and keeps them as [`problems`](Self::problems).
-    pub fn list(path: &Path, reading: &Reading) -> Result<Self> {
-        let (reading, (cases, ignored, problems)) = (reading.clone(), Default::default());
-        let mut data =
-            Self { path: path.to_owned(), layout: Layout::Table, cases, reading, ignored, drawn_split: true, problems };
+    pub fn list(path: &Path, read_options: &ReadOptions) -> Result<Self> {
+        let (read_options, (cases, ignored, problems)) = (read_options.clone(), Default::default());
+        let mut data = Self {
+            path: path.to_owned(),
+            layout: Layout::Table,
+            cases,
+            read_options,
+            ignored,
+            drawn_split: true,
+            problems,
+        };
         if path.metadata().at(path)?.is_dir() { folders::read(&mut data) } else { table::read(&mut data).at(path) }?;
 
         if data.layout == Layout::Table {
@@ -133,17 +147,18 @@ impl DataSet {
     /// Gives each name of a segment one label in all masks: its own if they agree on it, and else by the alphabet.
     fn name_segments(&mut self) -> Result<(), Fault> {
         let masks: BTreeSet<&Path> = self.cases.iter().filter_map(Case::mask).collect();
-        let mut segments: Vec<Segment> = masks.par_iter().flat_map_iter(|mask| crate::format::segments(mask)).collect();
+        let mut segments: Vec<Segment> =
+            masks.par_iter().flat_map_iter(|mask| lungaug_io::read_segments(mask)).collect();
         segments.sort_by_cached_key(|segment| segment.name.to_lowercase());
-        let own = Reading::default().naming(&segments)?;
-        let agree = segments.iter().all(|segment| own.label_of(&segment.name) == Some(segment.label));
-        self.reading.adopt(segments.iter().map(|segment| (agree.then_some(segment.label), segment.name.as_str())))
+        let own = ReadOptions::default().naming(&segments)?;
+        let agree = segments.iter().all(|segment| own.scheme.label_of(&segment.name) == Some(segment.label));
+        self.read_options.adopt(segments.iter().map(|segment| (agree.then_some(segment.label), segment.name.as_str())))
     }
 
     /// The same data set with other cases, such as a subset or another split of its own.
     pub fn with_cases(&self, cases: Vec<Case>) -> Self {
-        let (path, reading, ignored) = (self.path.clone(), self.reading.clone(), self.ignored.clone());
-        Self { path, layout: self.layout, cases, reading, ignored, drawn_split: false, problems: Vec::new() }
+        let (path, read_options, ignored) = (self.path.clone(), self.read_options.clone(), self.ignored.clone());
+        Self { path, layout: self.layout, cases, read_options, ignored, drawn_split: false, problems: Vec::new() }
     }
 
     /// The cases of one split, or an error if it has none.
@@ -170,8 +185,13 @@ impl DataSet {
 
     /// The labels that mean "not labelled": those that the data set names so, and the one that reading gives.
     pub fn never_counted(&self) -> Vec<u8> {
-        let marks_unlabelled = self.reading.cells > 0 || self.reading.unlabelled == Some(crate::Unlabelled::Ignore);
-        self.ignored.iter().copied().chain(marks_unlabelled.then_some(crate::UNLABELLED)).collect()
+        let marks_unlabelled =
+            self.read_options.cells > 0 || self.read_options.unlabelled == Some(lungaug_io::Unlabelled::Ignore);
+        self.ignored
+            .iter()
+            .copied()
+            .chain(marks_unlabelled.then_some(self.read_options.scheme.unlabelled_marker()))
+            .collect()
     }
 
     /// The list and every file in it.

@@ -4,10 +4,9 @@ use lungaug_core::Voxels;
 use lungaug_core::warp::Border;
 use rayon::prelude::*;
 
-use super::{Case, DataSet, Target};
-use crate::error::At;
-use crate::labels::{cells, settle_empty_slices};
-use crate::{Fault, Reading, Result, Scan};
+use crate::sparse::settle_empty_slices;
+use crate::{Case, DataSet, Target, label_cells};
+use lungaug_io::{At, Fault, ReadOptions, Result, Scan};
 
 /// Reading and working on a scan takes up to this many bytes for each of its voxels.
 const BYTES_A_VOXEL: usize = 16;
@@ -74,13 +73,18 @@ impl DataSet {
     }
 
     fn read_scan(&self, case: &Case) -> Result<Scan> {
-        let reading = Reading { series: case.series.clone().or(self.reading.series.clone()), ..self.reading.clone() };
-        let mut scan = Scan::read(&case.image, case.mask(), case.lungs.as_deref(), &reading)?;
+        let read_options = ReadOptions {
+            series: case.series.clone().or(self.read_options.series.clone()),
+            ..self.read_options.clone()
+        };
+        let mut scan = Scan::read(&case.image, case.mask(), case.lungs.as_deref(), &read_options)?;
         if let Some((path, labels)) = case.mask().zip(scan.sample.labels()) {
             let (mut labels, frame) = (labels.hard().into_owned(), scan.sample.frame());
-            settle_empty_slices(&mut labels, frame, reading.unlabelled).at(path)?;
-            if reading.cells > 0 {
-                cells(&mut labels, scan.sample.lungs(), frame, &reading).at(path)?;
+            settle_empty_slices(&mut labels, frame, read_options.unlabelled, read_options.scheme.unlabelled_marker())
+                .at(path)?;
+            if read_options.cells > 0 {
+                label_cells(&mut labels, scan.sample.lungs(), frame, read_options.cells, &read_options.scheme)
+                    .at(path)?;
             }
             scan.sample = scan.sample.with_labels(labels).at(path)?;
         }

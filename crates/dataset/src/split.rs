@@ -6,8 +6,8 @@ use lungaug_core::Seed;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Case, DataSet, Target};
-use crate::{Fault, Format, Reading, read};
+use crate::{Case, DataSet, Target};
+use lungaug_io::{Fault, Format, ReadOptions, read};
 
 /// The share of patients that a drawn split holds out for validation, and again for testing.
 const HELD_OUT: f64 = 0.15;
@@ -76,7 +76,7 @@ pub fn draw(data: &mut DataSet) {
     let open: Vec<&Case> = data.cases.iter().filter(|case| case.split != Split::Test).collect();
     let mut patients = BTreeMap::<String, BTreeMap<u8, f64>>::new();
     for (case, counts) in
-        open.iter().zip(open.par_iter().map(|case| label_counts(case, &data.reading)).collect::<Vec<_>>())
+        open.iter().zip(open.par_iter().map(|case| label_counts(case, &data.read_options)).collect::<Vec<_>>())
     {
         let totals = patients.entry(case.patient.to_lowercase()).or_default();
         counts.into_iter().for_each(|(label, count)| *totals.entry(label).or_default() += count);
@@ -115,15 +115,15 @@ pub fn draw(data: &mut DataSet) {
 }
 
 /// A mask that cannot be read counts nothing here, and is reported when it is loaded.
-fn label_counts(case: &Case, reading: &Reading) -> Vec<(u8, f64)> {
+fn label_counts(case: &Case, read_options: &ReadOptions) -> Vec<(u8, f64)> {
     match (&case.target, case.roi) {
         (Target::Class(label), _) => vec![(*label, 1.0)],
         (Target::Mask(_), Some(_)) => Vec::new(),
         (Target::Mask(path), None) => {
-            let unmapped = Reading { map: Vec::new(), ..reading.clone() };
-            let labels = read(path, &Reading::default())
+            let unmapped = ReadOptions { map: Vec::new(), ..read_options.clone() };
+            let labels = read(path, &ReadOptions::default())
                 .ok()
-                .and_then(|mask| mask.labels(&unmapped).or_else(|_| mask.labels(reading)).ok());
+                .and_then(|mask| mask.labels(&unmapped).or_else(|_| mask.labels(read_options)).ok());
             let counts = (0..=u8::MAX).zip(labels.map_or([0; 256], |labels| labels.histogram()));
             counts.filter(|(_, count)| *count > 0).map(|(label, count)| (label, count as f64)).collect()
         }

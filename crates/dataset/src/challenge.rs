@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::folders::{images_in, pair, stem};
-use super::table::label_number;
-use super::{Case, DataSet, Layout, Split, Target};
-use crate::{Fault, text};
+use crate::folders::{images_in, pair, stem};
+use crate::table::label_number;
+use crate::{Case, DataSet, Layout, Split, Target};
+use lungaug_io::Fault;
 
 fn parse(description: &Path) -> Result<Value, Fault> {
-    serde_json::from_str(&text::read_text(description)?)
+    serde_json::from_str(&lungaug_io::read_text(description)?)
         .map_err(|error| Fault::content(format!("it is not JSON ({error}); mend it")))
 }
 
@@ -24,7 +24,7 @@ pub fn read_names(data: &mut DataSet, description: &Path) -> Result<(), Fault> {
         let entry = number(value).map(|label| (label, key.as_str())).or_else(|| key.parse().ok().zip(value.as_str()));
         if let Some((label, name)) = entry {
             data.ignored.extend((name == "ignore").then_some(label));
-            data.reading.names.entry(label).or_insert_with(|| name.to_owned());
+            data.read_options.scheme.names.entry(label).or_insert_with(|| name.to_owned());
         }
     }
 

@@ -1,9 +1,8 @@
 use lungaug_core::params::{Length, Unit};
 use lungaug_core::warp::{Border, Mapping};
-use lungaug_core::{Geometry, Sample, Shape};
+use lungaug_core::{Sample, Shape};
 
-use crate::placement::voxel_map;
-use crate::{Fault, Scan};
+use lungaug_io::{Fault, Scan};
 
 /// A square on one slice of a scan.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,8 +26,7 @@ impl Roi {
             return Ok([z, y, x]);
         }
         // Each slice is tried on its own, since a tilt or uneven gaps move it off the grid.
-        let point = Geometry { origin: Some([x, y, z]), ..scan.space.geometry };
-        let on_slice = |slice: usize| Some((slice, voxel_map(&point, &scan.space.slice(slice).geometry)?.offset));
+        let on_slice = |slice: usize| Some((slice, scan.space.slice(slice).voxel_at([x, y, z])?));
         let nearest = (0..depth).filter_map(on_slice).min_by(|a, b| a.1[0].abs().total_cmp(&b.1[0].abs()));
         let (slice, [off, y, x]) =
             nearest.ok_or_else(|| Fault::content("it has no position in millimetres; mark its ROIs in voxels"))?;

@@ -1,11 +1,10 @@
-use std::collections::BTreeMap;
-
+use lungaug_core::LabelScheme;
 use serde::{Deserialize, Serialize};
 
 /// What files cannot say of themselves, and the user has said. The default adds nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Reading {
+pub struct ReadOptions {
     /// Which DICOM series of a folder to read: its number in the listing, its UID or its description.
     #[serde(skip)]
     pub series: Option<String>,
@@ -23,12 +22,9 @@ pub struct Reading {
     pub unlabelled: Option<Unlabelled>,
     /// The side of the cells that a data set's masks are turned into, or 0.
     pub cells: usize,
-    /// The names of labels, by which named segments and classes get theirs.
+    /// What the labels mean. Recipes and runs store its parts under keys of their own.
     #[serde(skip)]
-    pub names: BTreeMap<u8, String>,
-    /// The labels that make a cell diseased.
-    #[serde(skip)]
-    pub disease: Vec<u8>,
+    pub scheme: LabelScheme,
 }
 
 /// How stored values become HU.
@@ -53,32 +49,16 @@ lungaug_core::choice! {
     }
 }
 
-impl Reading {
-    /// The label with this name, in any letter case.
-    pub fn label_of(&self, name: &str) -> Option<u8> {
-        self.names.iter().find(|(_, known)| same_name(known, name)).map(|(label, _)| *label)
-    }
-
+impl ReadOptions {
     /// Gives a label to each name that has none: the one it comes with if that is free, and else the lowest free one.
-    pub(crate) fn adopt<'a>(
-        &mut self,
-        names: impl IntoIterator<Item = (Option<u8>, &'a str)>,
-    ) -> Result<(), crate::Fault> {
+    pub fn adopt<'a>(&mut self, names: impl IntoIterator<Item = (Option<u8>, &'a str)>) -> Result<(), crate::Fault> {
         for (wanted, name) in names {
-            if self.label_of(name).is_none() {
-                let free = wanted.into_iter().chain(1..crate::UNLABELLED).find(|label| !self.names.contains_key(label));
+            if self.scheme.label_of(name).is_none() {
+                let free = wanted.into_iter().chain(1..u8::MAX).find(|label| !self.scheme.names.contains_key(label));
                 let free = free.ok_or_else(|| crate::Fault::content("it has over 254 names of classes; merge some"))?;
-                self.names.insert(free, name.trim().to_owned());
+                self.scheme.names.insert(free, name.trim().to_owned());
             }
         }
         Ok(())
     }
-}
-
-/// Letter case, spaces, hyphens and underscores do not tell two names apart.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|c| !c.is_whitespace() && !"-_".contains(*c)).flat_map(char::to_lowercase)
-    }
-    letters(a).eq(letters(b))
 }

@@ -1,23 +1,21 @@
 use std::path::{Path, PathBuf};
 
-use lungaug_core::{Frame, Voxels};
-
-use crate::{Error, Fault, Reading, Result, Scan, labels};
+use lungaug_io::{Error, ReadOptions, Result, Scan};
 
 /// Scans to be measured one by one. Unlike those of a [`DataSet`](crate::DataSet), they need no labels and no splits.
 #[derive(Debug)]
 pub struct Cohort {
     /// The scans, in the order they are listed.
-    pub members: Vec<Member>,
+    pub members: Vec<ScanFiles>,
     /// How their files are read, with the names that the cohort gives its labels.
-    pub reading: Reading,
+    pub read_options: ReadOptions,
     /// The rows and folders that could not be listed.
     pub problems: Vec<Error>,
 }
 
 /// The files of one scan.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Member {
+pub struct ScanFiles {
     /// The image: a file, or a folder of DICOM files.
     pub image: PathBuf,
     /// Which series of that folder.
@@ -28,7 +26,7 @@ pub struct Member {
     pub lungs: Option<PathBuf>,
 }
 
-impl Member {
+impl ScanFiles {
     /// An image alone.
     pub fn new(image: PathBuf) -> Self {
         Self { image, series: None, label: None, lungs: None }
@@ -40,20 +38,9 @@ impl Member {
     }
 
     /// Reads them.
-    pub fn read(&self, reading: &Reading) -> Result<Scan> {
-        let reading = Reading { series: self.series.clone().or(reading.series.clone()), ..reading.clone() };
-        Scan::read(&self.image, self.label.as_deref(), self.lungs.as_deref(), &reading)
-    }
-}
-
-impl Reading {
-    /// Marks the slices that nobody drew as [`UNLABELLED`](crate::UNLABELLED), as a data set does with its masks.
-    pub fn settle_empty_slices(&self, labels: &mut Voxels<u8>, frame: Frame) -> Result<(), Fault> {
-        labels::settle_empty_slices(labels, frame, self.unlabelled)
-    }
-
-    /// Turns labels into those of cells if that is asked for, as a data set does with its masks.
-    pub fn cut_into_cells(&self, labels: &mut Voxels<u8>, lungs: &Voxels<u8>, frame: Frame) -> Result<(), Fault> {
-        if self.cells == 0 { Ok(()) } else { labels::cells(labels, Some(lungs), frame, self) }
+    pub fn read(&self, read_options: &ReadOptions) -> Result<Scan> {
+        let read_options =
+            ReadOptions { series: self.series.clone().or(read_options.series.clone()), ..read_options.clone() };
+        Scan::read(&self.image, self.label.as_deref(), self.lungs.as_deref(), &read_options)
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use csv::{ReaderBuilder, StringRecord, Trim};
 use lungaug_core::params::{Length, Unit};
 
-use super::{Case, DataSet, Roi, Split, Target, split};
-use crate::{Cohort, Fault, Member, Reading, text};
+use crate::{Case, Cohort, DataSet, Roi, ScanFiles, Split, Target, split};
+use lungaug_io::{Fault, ReadOptions};
 
 /// How many rows of titles and notes may stand above the header.
 const MOST_TITLE_ROWS: usize = 50;
@@ -85,7 +85,7 @@ impl Row {
         self.cells
             .get(self.columns.iter().position(|found| *found == Some(column))?)
             .filter(|cell| !cell.is_empty())
-            .map(text::unquoted)
+            .map(lungaug_io::unquoted)
     }
 
     fn number(&self, column: Column) -> Result<Option<f64>, String> {
@@ -122,12 +122,12 @@ impl Row {
     }
 
     /// The files that it lists.
-    fn member(&self, folder: &Path) -> Result<Member, String> {
+    fn member(&self, folder: &Path) -> Result<ScanFiles, String> {
         if self.cells.iter().skip(self.columns.len()).any(|cell| !cell.is_empty()) {
             return Err("it has more cells than the header; put quotes around a cell that holds the separator".into());
         }
         let file = |cell: &str| -> PathBuf { folder.join(cell.replace('\\', "/")) };
-        Ok(Member {
+        Ok(ScanFiles {
             image: self.required(Column::Image)?.map(file).unwrap_or_default(),
             series: self
                 .optional(Column::Series)
@@ -138,7 +138,7 @@ impl Row {
     }
 
     fn case(&self, folder: &Path, class: Option<u8>) -> Result<Case, String> {
-        let Member { image, series, label, lungs } = self.member(folder)?;
+        let ScanFiles { image, series, label, lungs } = self.member(folder)?;
         self.required(Column::Class)?;
         self.required(Column::Label)?;
         let target = label.map_or(Target::Class(class.unwrap_or_default()), Target::Mask);
@@ -155,7 +155,7 @@ impl Row {
 }
 
 fn rows_of(path: &Path) -> Result<(Columns, Vec<Row>), Fault> {
-    let text = text::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = lungaug_io::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
     let (header, records) = find_header(&text)?;
     let columns: Columns = columns(&header)?.into();
     let is_entry = |cells: &StringRecord| {
@@ -187,7 +187,7 @@ pub fn read(data: &mut DataSet) -> Result<(), Fault> {
         ));
     }
     let mut classes =
-        class_labels(&mut data.reading, rows.iter().filter_map(|row| row.optional(Column::Class)))?.into_iter();
+        class_labels(&mut data.read_options, rows.iter().filter_map(|row| row.optional(Column::Class)))?.into_iter();
     for row in &rows {
         match row
             .case(data.path.parent().unwrap_or(Path::new("")), row.optional(Column::Class).and_then(|_| classes.next()))
@@ -258,7 +258,7 @@ pub fn label_number(text: &str) -> Option<u8> {
 
 /// The label of each class. Numbers stand for themselves. Words that have no label yet get one from 1, by the alphabet.
 pub fn class_labels<'a>(
-    reading: &mut Reading,
+    read_options: &mut ReadOptions,
     classes: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<Vec<u8>, Fault> {
     let mut words: Vec<String> =
@@ -266,11 +266,13 @@ pub fn class_labels<'a>(
     let has_numbers = words.len() < classes.clone().count();
     words.sort();
     words.dedup();
-    if let Some(word) = words.iter().find(|word| has_numbers && reading.label_of(word).is_none()) {
+    if let Some(word) = words.iter().find(|word| has_numbers && read_options.scheme.label_of(word).is_none()) {
         return Err(Fault::content(format!(
             "its classes are numbers from 0 to 255, but one is `{word}`; use numbers or names throughout"
         )));
     }
-    reading.adopt(words.iter().map(|word| (None, word.as_str())))?;
-    Ok(classes.map(|class| label_number(class).or_else(|| reading.label_of(class)).unwrap_or_default()).collect())
+    read_options.adopt(words.iter().map(|word| (None, word.as_str())))?;
+    Ok(classes
+        .map(|class| label_number(class).or_else(|| read_options.scheme.label_of(class)).unwrap_or_default())
+        .collect())
 }

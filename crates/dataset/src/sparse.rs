@@ -3,13 +3,17 @@
 use lungaug_core::ndarray::{ArrayView2, ArrayViewMut3, Axis, Zip};
 use lungaug_core::{Frame, Voxels};
 
-use super::UNLABELLED;
-use crate::{Fault, Unlabelled};
+use lungaug_io::{Fault, Unlabelled};
 
 /// Two drawn slices show one structure if they share this much of the smaller drawing.
 const SHARED: f64 = 0.3;
 
-pub fn settle_empty_slices(labels: &mut Voxels<u8>, frame: Frame, meaning: Option<Unlabelled>) -> Result<(), Fault> {
+pub fn settle_empty_slices(
+    labels: &mut Voxels<u8>,
+    frame: Frame,
+    meaning: Option<Unlabelled>,
+    marker: u8,
+) -> Result<(), Fault> {
     if frame.shape[0] == 1 || meaning == Some(Unlabelled::Background) {
         return Ok(());
     }
@@ -22,7 +26,7 @@ pub fn settle_empty_slices(labels: &mut Voxels<u8>, frame: Frame, meaning: Optio
         view.axis_iter_mut(Axis(axis))
             .zip(&drawn[axis])
             .filter(|(_, drawn)| !**drawn)
-            .for_each(|(mut slice, _)| slice.fill(UNLABELLED));
+            .for_each(|(mut slice, _)| slice.fill(marker));
     } else if let Some((axis, [before, after])) = gap {
         return Err(Fault::content(format!(
             "one structure is drawn on slices {before} and {after} along {} and not between them; say what empty slices \

@@ -8,7 +8,7 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(into = "&'static str")]
 #[allow(missing_docs)]
-pub enum Element {
+pub enum DataType {
     U8,
     I8,
     U16,
@@ -22,7 +22,7 @@ pub enum Element {
     F64,
 }
 
-impl Element {
+impl DataType {
     /// Its size in bytes.
     pub fn size(self) -> usize {
         match self {
@@ -40,8 +40,8 @@ impl Element {
     }
 }
 
-impl From<Element> for &'static str {
-    fn from(element: Element) -> Self {
+impl From<DataType> for &'static str {
+    fn from(element: DataType) -> Self {
         element.name()
     }
 }
@@ -79,15 +79,15 @@ where
 
 impl<'a> Values<'a> {
     /// The image in `preferred` if that holds every value exactly, or else in the smallest type that does.
-    pub fn lossless(image: &'a Voxels<f32>, preferred: Element) -> Self {
+    pub fn lossless(image: &'a Voxels<f32>, preferred: DataType) -> Self {
         let converted = |element| match element {
-            Element::U8 => exactly(image, |bits| bits as u8).map(Self::U8),
-            Element::I16 => exactly(image, |bits| bits as i16).map(Self::I16),
-            Element::U16 => exactly(image, |bits| bits as u16).map(Self::U16),
-            Element::F32 => Some(Self::F32(image.borrowed())),
+            DataType::U8 => exactly(image, |bits| bits as u8).map(Self::U8),
+            DataType::I16 => exactly(image, |bits| bits as i16).map(Self::I16),
+            DataType::U16 => exactly(image, |bits| bits as u16).map(Self::U16),
+            DataType::F32 => Some(Self::F32(image.borrowed())),
             _ => None,
         };
-        [preferred, Element::U8, Element::I16, Element::U16]
+        [preferred, DataType::U8, DataType::I16, DataType::U16]
             .into_iter()
             .find_map(converted)
             .unwrap_or(Self::F32(image.borrowed()))
@@ -97,7 +97,7 @@ impl<'a> Values<'a> {
         self.parts().0
     }
 
-    pub(crate) fn element(&self) -> Element {
+    pub(crate) fn element(&self) -> DataType {
         self.parts().1
     }
 
@@ -111,12 +111,12 @@ impl<'a> Values<'a> {
         bytes
     }
 
-    fn parts(&self) -> ([usize; 3], Element, &[u8]) {
+    fn parts(&self) -> ([usize; 3], DataType, &[u8]) {
         match self {
-            Self::U8(voxels) => (voxels.shape(), Element::U8, voxels.values()),
-            Self::I16(voxels) => (voxels.shape(), Element::I16, bytemuck::cast_slice(voxels.values())),
-            Self::U16(voxels) => (voxels.shape(), Element::U16, bytemuck::cast_slice(voxels.values())),
-            Self::F32(voxels) => (voxels.shape(), Element::F32, bytemuck::cast_slice(voxels.values())),
+            Self::U8(voxels) => (voxels.shape(), DataType::U8, voxels.values()),
+            Self::I16(voxels) => (voxels.shape(), DataType::I16, bytemuck::cast_slice(voxels.values())),
+            Self::U16(voxels) => (voxels.shape(), DataType::U16, bytemuck::cast_slice(voxels.values())),
+            Self::F32(voxels) => (voxels.shape(), DataType::F32, bytemuck::cast_slice(voxels.values())),
         }
     }
 }

@@ -1,0 +1,1 @@
+//! What released versions wrote, in `data-fixtures`, still opens.
