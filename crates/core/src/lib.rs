@@ -41,7 +41,7 @@ pub use normal::Normals;
 pub use pipeline::{Augmented, Copies, PartnerRecord, Pipeline, Record, StepRecord};
 pub use remedy::{HasRemedy, Message, Remedy, Warning};
 pub use sample::Sample;
-pub use scale::Scale;
+pub use scale::*;
 pub use seed::{Draws, Seed};
 pub use statistics::{Extremes, Moments};
 pub use voxels::{MAX_VOXELS, Shape, Voxels};
