@@ -1,5 +1,5 @@
-use crate::ClassScores;
 use crate::tally::{Counts, Tally};
+use crate::{ClassScores, t_estimate};
 
 /// Pixels counted by their true class (rows) and their predicted class (columns).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +66,17 @@ impl Confusion {
         self.tally().mean(score)
     }
 
+    /// The mean F1 (Dice) of those of `classes` that occur in the reference, or `None` if none does.
+    ///
+    /// `classes` are indices into this matrix, usually those of the [`foreground_labels`](crate::foreground_labels).
+    ///
+    /// # Panics
+    /// If an index is not one of the classes.
+    pub fn mean_f1(&self, classes: &[usize]) -> Option<f64> {
+        let scores: Vec<f64> = classes.iter().filter_map(|&class| self.counts_of(class).dice()).collect();
+        t_estimate(&scores).map(|estimate| estimate.mean)
+    }
+
     /// The class that takes all but a thousandth of the other classes' pixels too, if one does.
     pub fn collapsed_to(&self) -> Option<usize> {
         self.tally().collapsed_to()
@@ -91,6 +102,14 @@ mod tests {
         assert_eq!(confusion.class(3), ClassScores { f1: None, precision: None, recall: None, pixels: 0 });
         assert_eq!(confusion.mean(|scores| scores.recall), Some((2.0 / 3.0 + 0.5 + 0.75) / 3.0));
         assert_eq!(confusion.collapsed_to(), None);
+    }
+
+    #[test]
+    fn mean_f1_covers_the_given_classes_that_occur_in_the_reference() {
+        let mut confusion = Confusion::new(4);
+        confusion.add(&[0, 0, 0, 1, 1, 2, 2, 2, 2], &[0, 3, 1, 1, 2, 2, 2, 2, 0]);
+        assert_eq!(confusion.mean_f1(&[1, 2, 3]), Some((0.5 + 0.75) / 2.0));
+        assert_eq!(confusion.mean_f1(&[3]), None);
     }
 
     #[test]

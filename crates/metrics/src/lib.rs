@@ -12,6 +12,7 @@
 mod bootstrap;
 mod confusion;
 mod distance;
+mod foreground;
 mod scoring;
 mod statistics;
 mod surface;
@@ -19,6 +20,7 @@ mod tally;
 
 pub use bootstrap::Bootstrap;
 pub use confusion::Confusion;
+pub use foreground::foreground_labels;
 pub use scoring::*;
 pub use statistics::{Estimate, PairedTest, holm, paired_t_test, t_estimate};
 pub use surface::hd95;
