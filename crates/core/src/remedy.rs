@@ -4,6 +4,7 @@
 //! carries a [`Remedy`], which the command line and Python each turn into their own flag or keyword.
 
 use std::fmt;
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
@@ -133,21 +134,27 @@ impl Serialize for Message {
 }
 
 /// Something doubtful about a file or a result.
+///
+/// Folders are often named after patients, so [`message`](Self::message), which reports and JSON hold, names a file
+/// without the folders above it. `Display` adds them, for a terminal.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Warning {
     /// A stable name for programs to match.
     pub code: &'static str,
-    /// The same for people.
+    /// The cause and what to do, led by the name of the file that it concerns, if there is one.
     pub message: String,
     /// The option that resolves it.
     #[serde(skip)]
     pub remedy: Option<Remedy>,
+    /// The folder above the file whose name leads the message.
+    #[serde(skip)]
+    pub folder: Option<PathBuf>,
 }
 
 impl Warning {
     /// A warning with this code.
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), remedy: None }
+        Self { code, message: message.into(), remedy: None, folder: None }
     }
 
     /// The same warning, with the option that resolves it.
@@ -155,8 +162,50 @@ impl Warning {
         Self { remedy: Some(remedy), ..self }
     }
 
-    /// The same warning, led by the name of the file or scan that it concerns.
+    /// The same warning, led by the name of the file or scan that it concerns. `subject` may be a whole path.
     pub fn about(self, subject: impl fmt::Display) -> Self {
-        Self { message: format!("{subject}: {}", self.message), ..self }
+        let path = PathBuf::from(subject.to_string());
+        let name = path.components().next_back().map(|name| name.as_os_str()).unwrap_or_default();
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        Self { message: format!("{}: {}", name.display(), self.message), folder: folder.map(Path::to_owned), ..self }
+    }
+
+    /// The same warning, naming its file by the path within `root`, such as a data set's folder, if the file is there.
+    pub fn within(self, root: &Path) -> Self {
+        let subfolder = self.folder.as_deref().and_then(|folder| folder.strip_prefix(root).ok());
+        let is_below = |subfolder: &&Path| {
+            subfolder.file_name().is_some() && subfolder.components().all(|part| matches!(part, Component::Normal(_)))
+        };
+        let Some(subfolder) = subfolder.filter(is_below) else { return self };
+        let message = format!("{}{}", subfolder.join("").display(), self.message);
+        Self { message, folder: Some(root.to_owned()), ..self }
+    }
+}
+
+impl fmt::Display for Warning {
+    /// The message, with its file's path as it was given.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(folder) = &self.folder {
+            write!(f, "{}", folder.join("").display())?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_terminal_sees_the_folders_above_a_warning_s_file() {
+        let warning = Warning::new("tilt", "it is tilted").about("/data/Doe_Jane/set/a/ct.nii");
+        assert_eq!(serde_json::to_string(&warning).unwrap(), r#"{"code":"tilt","message":"ct.nii: it is tilted"}"#);
+        for (root, message) in [("/data/Doe_Jane/set", "a/ct.nii: it is tilted"), ("", "ct.nii: it is tilted")] {
+            let listed = warning.clone().within(Path::new(root));
+            assert_eq!(listed.message, message);
+            assert_eq!(listed.to_string(), "/data/Doe_Jane/set/a/ct.nii: it is tilted");
+        }
+        let beside = Warning::new("tilt", "it is tilted").about("set/../Doe_Jane/ct.nii").within(Path::new("set"));
+        assert_eq!(beside.message, "ct.nii: it is tilted");
     }
 }

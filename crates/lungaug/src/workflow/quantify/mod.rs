@@ -61,7 +61,8 @@ pub fn quantify(
         let failed: Vec<_> =
             cohort.failed.iter().map(|failure| [failure.name.clone(), failure.error.clone()]).collect();
         let paths = [("cohort", Some(&subjects.input)), ("model", subjects.model.as_ref())].into_iter();
-        let provenance = paths.filter_map(|(name, path)| Some((name.into(), path?.display().to_string()))).collect();
+        let provenance =
+            paths.filter_map(|(name, path)| Some((name.into(), super::path_text::shown_name(path?)))).collect();
         let own = write_figures(&outputs, Path::new(""), cohort, table, overview.page(&failed, provenance).html())?;
         files.splice(..0, own);
     }
