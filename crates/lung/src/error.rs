@@ -9,22 +9,35 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The values are not HU.
     #[error(
-        "its values are not HU, and lungs are found only in CT, not in a radiograph or a picture; if it is CT, say how \
-         they become HU with --hu-offset or --hu-window, or give the lungs with --lungs"
+        "its values are not HU, and lungs are found only in CT, not in a radiograph or a picture; if it is CT, state how \
+         its values become HU, or supply a lung mask"
     )]
     NotHu,
     /// The values pass for HU, but show no body.
     #[error(
-        "it does not look like CT in HU, since little of it has the density of soft tissue; check --hu-offset or \
-         --hu-window and that it is no radiograph, or give the lungs with --lungs"
+        "it does not look like CT in HU, since little of it has the density of soft tissue; check how its values become \
+         HU and that it is no radiograph, or supply a lung mask"
     )]
     NotCt,
-    /// The slices are coronal or sagittal, and too few to be cut axially.
-    #[error("its slices are not axial and do not span the chest; give an axial series, or the lungs with --lungs")]
+    /// The slices are coronal or sagittal, and too few to be resliced axially.
+    #[error("its slices are not axial and do not span the chest; give an axial series, or supply a lung mask")]
     NotAxial,
     /// There is nothing to measure.
-    #[error("it shows no lung; check that it is a chest CT, or give the lungs with --lungs")]
+    #[error("it shows no lung; check that it is a chest CT, or supply a lung mask")]
     NoLung,
+    /// The labels mark only findings, and the lungs cannot be found in the image for this reason.
+    #[error("the labels do not outline the lung, and the image cannot: {0}")]
+    NoOutline(Box<Error>),
+    /// Every label is a class, so none is left to mark unlabelled voxels.
+    #[error("it holds all 255 labels, as an image does; check that it is a label map")]
+    TooManyLabels,
+}
+
+impl Error {
+    /// Whether the error is about the label map, and not about the image.
+    pub fn concerns_labels(&self) -> bool {
+        matches!(self, Self::NoOutline(_) | Self::TooManyLabels)
+    }
 }
 
 impl HasRemedy for Error {
@@ -32,6 +45,8 @@ impl HasRemedy for Error {
         match self {
             Self::NotHu | Self::NotCt => Some(Remedy::StateUnitsOrSupplyLungs),
             Self::NotAxial | Self::NoLung => Some(Remedy::SupplyLungs),
+            Self::NoOutline(cause) => cause.remedy(),
+            Self::TooManyLabels => None,
         }
     }
 }

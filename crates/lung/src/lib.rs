@@ -1,28 +1,42 @@
-//! Lung fields and quantification, from images and label maps.
+//! Decides what is lung in a chest CT, and measures it.
+//!
+//! [`LungMask::of`] gives the mask that `lungaug lungs` writes, and [`quantify`] the figures of `lungaug quantify`. A
+//! [`Labelling`] adds the classes of a label map or a model to both. [`find`] and [`measure`] are their plain steps.
 //!
 //! ```
-//! use lungaug_lung::{Stack, find, measure};
+//! use lungaug_core::Sample;
+//! use lungaug_lung::{LungMask, Stack, quantify};
 //! use lungaug_phantom::{Grid, patient};
 //!
 //! let scan = patient(0, 0, Grid::covering(12, 128));
-//! let (geometry, sample) = (scan.geometry, scan.into_sample());
-//! let lungs = find(&sample, &geometry)?.mask;
-//! let measures = measure(&sample, &lungs, &lungs, &[], &Stack::new(lungs.shape(), geometry, &[]))?;
-//! assert!(measures.regions[0].ml > Some(1000.0));
-//! # Ok::<(), lungaug_lung::Error>(())
+//! let stack = Stack::new(scan.image.shape(), scan.geometry, &[]);
+//! let sample = Sample::new(scan.image)?;
+//! let lungs = LungMask::of(&sample, &scan.geometry, None)?;
+//! let figures = quantify(&sample, &stack, lungs, None)?;
+//! assert_eq!(figures.regions[1].region, "right");
+//! assert!(figures.regions[0].ml > Some(1000.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod axial;
 mod error;
 mod fields;
+mod labelling;
+mod mask;
 mod measure;
+mod orientation;
 mod outline;
 mod plane;
+mod quantification;
 
 pub use error::{Error, Result};
 pub use fields::{Fields, LEFT, RIGHT, find, sides};
-pub use measure::{ClassShare, Measures, Region, Stack, cell_votes, measure};
+pub use labelling::{Background, Labelling, ModelClasses};
+pub use mask::{LungMask, LungSource, MaskQuality};
+pub use measure::{ClassFigures, Measures, Region, Stack, cell_votes, measure};
+pub use orientation::{OrientationConflict, check_orientation};
 pub use outline::{covers_lungs, is_dark_against_surroundings};
+pub use quantification::{Basis, LungSummary, Quantification, quantify, summarise};
 
 /// Whether a sample's values are HU as they stand.
 pub fn is_hu(sample: &lungaug_core::Sample) -> bool {

@@ -1,3 +1,7 @@
+//! Cohorts: failures, names, warnings, and what outputs may say of their inputs.
+
+use lungaug::core::Geometry;
+use lungaug::phantom::{Grid, patient};
 use serde_json::Value;
 
 use super::{figure, with_chest};
@@ -62,4 +66,51 @@ fn images_pair_with_the_labels_beside_them() {
     let summary = scratch.json("quantify . -o out");
     let has_labels = |scan: usize| summary["scans"][scan]["provenance"]["labels"].is_string();
     assert_eq!((names(&summary, "scans").len(), has_labels(3), has_labels(4)), (5, true, false));
+}
+
+#[test]
+fn each_scan_s_warnings_are_in_the_cohort_s_tables() {
+    let (scratch, scan) = with_chest();
+    let [z, y, x] = scan.geometry.direction.unwrap();
+    let back_to_front = Geometry { direction: Some([z, y.map(|part| -part), x.map(|part| -part)]), ..scan.geometry };
+    scratch.write("scans/false.nii", &scan.image, &back_to_front);
+    scratch.write("scans/true.nii", &scan.image, &scan.geometry);
+    scratch.json("quantify scans -o out");
+
+    let table = scratch.text("out/regions.csv");
+    let rows = |name: &'static str| table.lines().filter(move |row| row.starts_with(name));
+    assert_eq!((rows("false,").count(), rows("true,").count()), (1, 6));
+    assert!(rows("false,").all(|row| row.contains("wrong_orientation") && row.contains("the spine lies in front")));
+    assert!(rows("true,").all(|row| row.contains("estimated_volume") && !row.contains("orientation")));
+    assert_eq!(scratch.text("out/report.html").matches("wrong orientation").count(), 1);
+    assert!(!scratch.text("out/scans/false/report.html").contains("right lung"));
+    assert!(scratch.text("out/scans/true/report.html").contains("right lung"));
+}
+
+#[test]
+fn no_output_holds_a_folder_above_its_input() {
+    let scratch = Scratch::with_cohort();
+    scratch.json("train index.csv --set batch=2 --set width=4 --steps 2 -o Doe_Jane/run");
+    let scan = patient(0, 2, Grid::covering(6, 64));
+    let [z, y, x] = scan.geometry.direction.unwrap();
+    let tilted = Geometry { direction: Some([[0.0, 0.28, 0.96 * z[2]], y, x]), ..scan.geometry };
+    for name in ["Doe_Jane/set/a/ct.nii", "Doe_Jane/set/ct.nii", "Doe_Jane/ct.nii"] {
+        scratch.write(name, &scan.image, &tilted);
+    }
+    scratch.write_text("Doe_Jane/set/list.csv", "image\na/ct.nii\nct.nii\n../ct.nii\na/gone.nii\n");
+
+    let single = scratch.json("quantify Doe_Jane/set/a/ct.nii --model Doe_Jane/run -o one");
+    assert!(single["provenance"]["image"] == "ct.nii" && single["provenance"]["model"] == "run");
+    assert!(single["warnings"][0]["message"].as_str().unwrap().starts_with("ct.nii: "), "{single:#}");
+    let cohort = scratch.json("quantify Doe_Jane/set/list.csv --model Doe_Jane/run -o all");
+    assert_eq!(names(&cohort, "scans"), ["a_ct", "ct", "ct_2"]);
+    assert_eq!(cohort["scans"][0]["provenance"]["image"], "a/ct.nii");
+    assert!(cohort["scans"][0]["warnings"][0]["message"].as_str().unwrap().starts_with("a/ct.nii: "));
+    assert!(cohort["failed"][0]["error"].as_str().unwrap().contains("a/gone.nii: file not found"));
+    for folder in ["one", "all", "all/scans/a_ct", "all/scans/ct_2"] {
+        for name in ["summary.json", "regions.csv", "report.html"] {
+            assert!(!scratch.text(&format!("{folder}/{name}")).contains("Doe_Jane"), "{folder}/{name}");
+        }
+    }
+    assert!(scratch.failure("quantify Doe_Jane/gone.nii -o none").contains("error: Doe_Jane/gone.nii: "));
 }

@@ -1,4 +1,8 @@
+//! `lungs` and `quantify` on one scan.
+
 mod cohorts;
+mod label_scheme;
+mod library;
 mod volumes;
 
 use lungaug::core::{Geometry, Voxels};
@@ -133,8 +137,11 @@ fn a_model_extends_the_lung_only_if_it_has_seen_what_is_outside() {
     assert!(scratch.failure("lungs images/4.nii.gz --model inside -o out.nii").contains("seen only lung"));
 
     let whole = quantified("whole", "--outside 0");
-    assert!(whole["lungs"]["source"] == "extended" && figure(&whole, "/lung_ml") >= found);
+    let extended = scratch.read("whole_out/lungs.nii.gz").voxels;
+    assert_eq!(whole["lungs"]["source"], "extended");
+    assert!(lungs.values().iter().zip(extended.values()).all(|(&found, &extended)| found == 0.0 || extended > 0.0));
     assert_eq!(scratch.json("lungs images/4.nii.gz --model whole -o out.nii")["lung_ml"], whole["lung_ml"]);
+    assert!(scratch.read("out.nii").voxels == extended);
 
     let cells = quantified("cells", "--cells 4");
     assert!(cells["percent_of"] == "cells" && cells["regions"][0]["classes"][0]["ml"].is_null());

@@ -12,7 +12,7 @@ use recovery::{Surroundings, recover, smoothed};
 use sides::Divide;
 use tissues::Tissues;
 
-use crate::axial::{Axial, Towards, axis_of};
+use crate::axial::{Axial, Towards, direction_of};
 use crate::plane::{Plane, Raster, parts_of};
 use crate::{Error, Result};
 
@@ -46,7 +46,7 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
         return Err(Error::NotHu);
     }
     let is_short = |axis: usize| geometry.spacing.is_some_and(|mm| mm[axis] * (shape[axis] as f64) < CHEST_MM);
-    if axis_of(Towards::Head, geometry, shape).is_some_and(|(axis, _)| axis != 0 && is_short(0)) {
+    if direction_of(Towards::Head, geometry, shape).is_some_and(|head| head.axis != 0 && is_short(0)) {
         return Err(Error::NotAxial);
     }
     let axial = Axial::new(shape, geometry);
@@ -74,7 +74,7 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
     let (sides, counts): (Vec<_>, Vec<_>) = (0..tissues.len()).into_par_iter().map(finish).unzip();
     let [lung, recovered, unexplained] = [0, 1, 2].map(|kind| counts.iter().map(|of| of[kind]).sum::<usize>() as f64);
     Ok(Fields {
-        mask: axial.stored(&sides),
+        mask: axial.stored_mask(&sides),
         recovered: recovered / lung.max(1.0),
         unexplained: unexplained / lung.max(1.0),
         gas: tissues.iter().map(|slice| slice.gas.or(&slice.lining)).collect(),
@@ -100,7 +100,7 @@ pub fn sides(image: &Voxels<f32>, mask: &Voxels<u8>, geometry: &Geometry) -> Vox
         };
         divide.split(lung, &junction)
     };
-    axial.stored(&lungs.par_iter().enumerate().map(split).collect::<Vec<_>>())
+    axial.stored_mask(&lungs.par_iter().enumerate().map(split).collect::<Vec<_>>())
 }
 
 impl Fields {
@@ -110,7 +110,7 @@ impl Fields {
         let both: Vec<Plane> = (0..lungs.len()).map(|z| lungs[z].or(&more[z].without(&self.gas[z]))).collect();
         let joined = parts_of(&both).into_iter().filter(|part| part.count_through(|z| &lungs[z]) > 0);
         let slices = self.axial.raster.paint_stack(lungs.len(), joined).into_iter().map(|plane| [plane]);
-        self.axial.stored(&slices.collect::<Vec<_>>())
+        self.axial.stored_mask(&slices.collect::<Vec<_>>())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Volumes, shares and densities of the regions of the lungs.
+//! Volumes, percentages and densities of the regions of the lungs.
 
 mod cells;
 mod stack;
@@ -12,6 +12,7 @@ use serde::Serialize;
 pub use stack::Stack;
 use tally::Tally;
 
+use crate::axial::Direction;
 use crate::{Error, RIGHT, Result};
 
 /// The figures of one region. Each is `None` where the scan cannot give it.
@@ -32,19 +33,19 @@ pub struct Region {
     /// The sum of the percentages of the classes that are disease.
     pub disease_percent: Option<f64>,
     /// Each class's part of it.
-    pub classes: Vec<ClassShare>,
+    pub classes: Vec<ClassFigures>,
 }
 
 /// How much of a region one class takes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ClassShare {
+pub struct ClassFigures {
     /// Its label.
     pub label: u8,
     /// Its name.
     pub name: String,
     /// Its volume.
     pub ml: Option<f64>,
-    /// Its share of all that belongs to a class.
+    /// Its percent of all that belongs to a class.
     pub percent: Option<f64>,
 }
 
@@ -59,6 +60,8 @@ pub struct Measures {
 
 /// Measures the lungs of a mask that [`find`](crate::find) or [`sides`](crate::sides) gave.
 ///
+/// This takes the geometry on trust, while [`quantify`](crate::quantify) checks it against the anatomy.
+///
 /// A voxel whose label is none of `classes` counts towards volume and density, and towards no percentage of a class.
 ///
 /// # Panics
@@ -70,81 +73,113 @@ pub fn measure(
     classes: &[Class],
     stack: &Stack,
 ) -> Result<Measures> {
-    let (axis, rises) = stack.upward().unwrap_or((0, true));
-    let (image, lungs, labels) = (sample.image().view(), lungs.view(), labels.view());
-    let tally_level = |level: usize| {
-        let mut sides: [Tally; 2] = Default::default();
-        let [lungs, labels] = [lungs, labels].map(|mask| mask.index_axis_move(Axis(axis), level));
-        Zip::indexed(lungs).and(labels).and(image.index_axis(Axis(axis), level)).for_each(
-            |(row, _), &side, &label, &hu| {
-                if side != 0 {
-                    sides[usize::from(side != RIGHT)].count(
-                        label,
-                        hu,
-                        stack.weights[if axis == 0 { level } else { row }],
-                    );
-                }
-            },
-        );
-        Some(sides).filter(|sides| sides.iter().any(|side| side.volume() > 0.0))
-    };
-    let mut levels: Vec<[Tally; 2]> = (0..lungs.shape()[axis]).into_par_iter().filter_map(tally_level).collect();
+    let towards_head = stack.towards_head();
+    let levels = levels_from_head_to_feet(sample, lungs, labels, stack);
     if levels.is_empty() {
         return Err(Error::NoLung);
-    } else if rises {
-        levels.reverse();
     }
+    let right = Tally::sum(levels.iter().map(|level| &level.right));
+    let left = Tally::sum(levels.iter().map(|level| &level.left));
+    let whole = Tally::sum([&right, &left]);
 
-    let [right, left] = [0, 1].map(|side| Tally::sum(levels.iter().map(|level| (&level[side], 1.0))));
-    let mut tallies = vec![("whole", Tally::sum([(&right, 1.0), (&left, 1.0)]))];
-    if stack.has_sides() {
-        tallies.extend([("right", right), ("left", left)]);
-    }
-    if stack.upward().is_some() && levels.len() >= 3 {
-        tallies.extend(["upper", "middle", "lower"].into_iter().zip(thirds(&levels, tallies[0].1.volume())));
-    }
     let is_hu = crate::is_hu(sample);
-    Ok(Measures {
-        histogram: if is_hu { tallies[0].1.histogram(-1100..200, 10) } else { Vec::new() },
-        regions: tallies.iter().map(|(name, tally)| region(name, tally, classes, stack.voxel_ml(), is_hu)).collect(),
-    })
+    let figures = |name: &'static str, tally: &Tally| region(name, tally, classes, stack.voxel_ml(), is_hu);
+    let mut regions = vec![figures("whole", &whole)];
+    if stack.has_sides() {
+        regions.extend([figures("right", &right), figures("left", &left)]);
+    }
+    if towards_head.is_some() && levels.len() >= 3 {
+        for (number, name) in ["upper", "middle", "lower"].into_iter().enumerate() {
+            regions.push(figures(name, &third(&levels, whole.volume(), number)));
+        }
+    }
+    let histogram = if is_hu { whole.histogram(-1100..200, 10) } else { Vec::new() };
+    Ok(Measures { regions, histogram })
 }
 
-/// Three equal volumes. A slice at a border is shared between its two sides.
-fn thirds(levels: &[[Tally; 2]], total: f64) -> [Tally; 3] {
-    [0.0, 1.0, 2.0].map(|third| {
-        let (from, to, mut passed) = (third * total / 3.0, (third + 1.0) * total / 3.0, 0.0);
-        Tally::sum(levels.iter().flat_map(|sides| {
-            let (start, volume) = (passed, sides[0].volume() + sides[1].volume());
-            passed += volume;
-            let share = (to.min(passed) - from.max(start)) / volume;
-            sides.iter().map(move |side| (side, share))
-        }))
-    })
+/// The lung in one axial plane.
+#[derive(Default)]
+struct Level {
+    right: Tally,
+    left: Tally,
+}
+
+impl Level {
+    fn volume(&self) -> f64 {
+        self.right.volume() + self.left.volume()
+    }
+}
+
+/// The axial planes that have lung. Without an orientation, they are the slices along z.
+fn levels_from_head_to_feet(sample: &Sample, lungs: &Voxels<u8>, labels: &Voxels<u8>, stack: &Stack) -> Vec<Level> {
+    let towards_head = stack.towards_head().unwrap_or(Direction { axis: 0, is_ascending: true });
+    let axis = Axis(towards_head.axis);
+    let tally_level = |index: usize| {
+        let image = sample.image().view().index_axis_move(axis, index);
+        let lungs = lungs.view().index_axis_move(axis, index);
+        let labels = labels.view().index_axis_move(axis, index);
+        let mut level = Level::default();
+        Zip::indexed(lungs).and(labels).and(image).for_each(|(row, _), &side, &label, &hu| {
+            if side != 0 {
+                // The weights go by z, which is a level's row unless it is the level itself.
+                let z = if axis == Axis(0) { index } else { row };
+                let tally = if side == RIGHT { &mut level.right } else { &mut level.left };
+                tally.add_voxel(label, hu, stack.weights[z]);
+            }
+        });
+        (level.volume() > 0.0).then_some(level)
+    };
+    let mut levels: Vec<Level> =
+        (0..lungs.shape()[towards_head.axis]).into_par_iter().filter_map(tally_level).collect();
+    if towards_head.is_ascending {
+        levels.reverse();
+    }
+    levels
+}
+
+/// One of three equal volumes, numbered from 0. A level at the border of two is divided between them.
+fn third(levels: &[Level], total_volume: f64, number: usize) -> Tally {
+    let start = number as f64 * total_volume / 3.0;
+    let end = (number + 1) as f64 * total_volume / 3.0;
+    let mut tally = Tally::default();
+    let mut level_start = 0.0;
+    for level in levels {
+        let volume = level.volume();
+        let level_end = level_start + volume;
+        let fraction = (end.min(level_end) - start.max(level_start)) / volume;
+        if fraction > 0.0 {
+            tally.add(&level.right, fraction);
+            tally.add(&level.left, fraction);
+        }
+        level_start = level_end;
+    }
+    tally
 }
 
 fn region(name: &'static str, tally: &Tally, classes: &[Class], voxel_ml: Option<f64>, is_hu: bool) -> Region {
-    let volume = |class: &Class| tally.by_label[usize::from(class.label)];
-    let labelled: f64 = classes.iter().map(volume).sum();
-    let percent = |part: f64, whole: f64| (whole > 0.0).then(|| 100.0 * part / whole);
-    let share = |class: &Class| ClassShare {
+    let volume_of = |class: &Class| tally.volume_by_label[usize::from(class.label)];
+    let labelled_volume: f64 = classes.iter().map(volume_of).sum();
+    let class_figures = |class: &Class| ClassFigures {
         label: class.label,
         name: class.name.clone(),
-        ml: voxel_ml.map(|ml| ml * volume(class)),
-        percent: percent(volume(class), labelled),
+        ml: voxel_ml.map(|ml| ml * volume_of(class)),
+        percent: percent(volume_of(class), labelled_volume),
     };
-    let disease =
-        classes.iter().filter(|class| class.role == Some(Role::Disease)).map(volume).reduce(|all, next| all + next);
+    let disease_classes = classes.iter().filter(|class| class.role == Some(Role::Disease));
+    let disease_volume = disease_classes.map(volume_of).reduce(|sum, volume| sum + volume);
     let density = tally.density().filter(|_| is_hu);
-    let [mean_hu, laa950_percent, perc15_hu] = [0, 1, 2].map(|index| density.map(|figures| figures[index]));
     Region {
         region: name,
         ml: voxel_ml.map(|ml| ml * tally.volume()),
-        mean_hu,
-        laa950_percent,
-        perc15_hu,
-        labelled_percent: percent(labelled, tally.volume()).filter(|_| !classes.is_empty()),
-        disease_percent: disease.and_then(|disease| percent(disease, labelled)),
-        classes: classes.iter().map(share).collect(),
+        mean_hu: density.map(|density| density.mean_hu),
+        laa950_percent: density.map(|density| density.laa950_percent),
+        perc15_hu: density.map(|density| density.perc15_hu),
+        labelled_percent: percent(labelled_volume, tally.volume()).filter(|_| !classes.is_empty()),
+        disease_percent: disease_volume.and_then(|volume| percent(volume, labelled_volume)),
+        classes: classes.iter().map(class_figures).collect(),
     }
+}
+
+fn percent(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| 100.0 * part / whole)
 }

@@ -8,7 +8,6 @@ use lungaug_phantom::{Grid, patient};
 use lungaug_report::{Sheet, Tile};
 use serde::Serialize;
 
-use super::predict::labels_of;
 use super::preview::{TILE_SIDE, fullest_slice, tile};
 use super::quantify::REPORT;
 use super::{
@@ -94,7 +93,7 @@ fn draw_predictions(run: &Path, dataset: &Path, hardware: &Hardware, destination
         let mut scan = data.load(case)?;
         scan.sample = scan.sample.slice(fullest_slice(&scan.sample));
         let truth = tile(&scan.sample, format!("test patient {number}: labels"));
-        let labels = Some(labels_of(&mut predictor, &scan, None, None, &|_| ())?);
+        let labels = Some(predictor.predict_scan(&scan, None, |_| ())?.labels);
         rows[1].push(Some(Tile { caption: format!("test patient {number}: prediction"), labels, ..truth.clone() }));
         rows[0].push(Some(truth));
     }

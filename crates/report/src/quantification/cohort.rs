@@ -1,3 +1,5 @@
+//! The report on a cohort: a table of all its scans, and a short section on each.
+
 use lungaug_lung::Region;
 use maud::{Markup, html};
 
@@ -20,61 +22,74 @@ pub struct CohortReport {
 pub struct CohortEntry {
     name: String,
     whole: Region,
-    marks: String,
+    warning_codes: Vec<&'static str>,
     section: Markup,
 }
 
 impl CohortEntry {
-    /// Of a scan with figures, whose own page is at the relative address `link`.
+    /// The entry of a scan whose own page is at the relative address `link`. A scan without figures has none.
     pub fn of(scan: &ScanReport, link: &str) -> Option<Self> {
+        let whole = scan.regions.first()?.clone();
         let count = scan.slices.len().min(PICTURES);
         let row = (1..=count).map(|number| scan.slices[number * scan.slices.len() / (count + 1)].clone()).collect();
         let section = html! {
             h3 { a href=(link) { (scan.name) } }
-            @for warning in &scan.warnings { p.note { (warning) } }
+            @for warning in &scan.warnings { p.note { (warning.message) } }
             (Gallery { rows: vec![row], legend: scan.legend.clone(), side: PICTURE_SIDE, layout: Layout::Stacked })
-            details { summary { "Figures by region" } (scan.lungs()) (scan.classes()) (Facts(scan.provenance.clone())) }
+            details {
+                summary { "Figures by region" }
+                (scan.volume_and_density())
+                (scan.class_tables())
+                (Facts(scan.provenance.clone()))
+            }
         };
-        let marks = [(scan.is_doubtful, "doubtful"), (scan.volume_is_estimate, "estimate")];
-        let marks = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect::<Vec<_>>().join(", ");
-        let entry = |whole: &Region| Self { name: scan.name.clone(), whole: whole.clone(), marks, section };
-        scan.regions.first().map(entry)
+        let warning_codes = scan.warnings.iter().map(|warning| warning.code).collect();
+        Some(Self { name: scan.name.clone(), whole, warning_codes, section })
+    }
+
+    fn table_row(&self, class_names: &[&str]) -> Vec<String> {
+        let mut cells = vec![self.name.clone(), self.warning_codes.join(", ").replace('_', " ")];
+        cells.extend(density_cells(&self.whole));
+        for name in class_names {
+            let class = self.whole.classes.iter().find(|class| class.name == *name);
+            cells.push(decimals(class.and_then(|class| class.percent), 1));
+        }
+        cells
     }
 }
 
 impl CohortReport {
     /// The page. `failed` are the name and the error of each scan that has no figures.
-    pub fn page(&self, failed: &[[String; 2]], provenance: Vec<(String, String)>) -> Page {
-        let mut classes: Vec<&str> = Vec::new();
-        for class in self.scans.iter().flat_map(|scan| &scan.whole.classes) {
-            classes.extend((!classes.contains(&class.name.as_str())).then_some(class.name.as_str()));
-        }
-        let row = |CohortEntry { name, whole, marks, .. }: &CohortEntry| {
-            let percent =
-                |name: &&str| whole.classes.iter().find(|class| class.name == *name).and_then(|class| class.percent);
-            let shares = classes.iter().map(|name| decimals(percent(name), 1)).collect();
-            [vec![name.clone(), marks.clone()], density_cells(whole), shares].concat()
-        };
-        let header = ["scan", "note", "ml", "mean HU", "LAA-950 %", "Perc15 HU"].map(String::from);
-        let header = header.into_iter().chain(classes.iter().map(|name| format!("{name} %")));
+    pub fn page(&self, failed: &[(String, String)], provenance: Vec<(String, String)>) -> Page {
         let body = html! {
             h2 { "Whole lungs" }
-            (Table { naming_columns: 2, ..Table::new(header, self.scans.iter().map(row)) })
+            (self.table())
             @if !failed.is_empty() {
                 h2 { "Scans that failed" }
-                (Facts(failed.iter().map(|[name, error]| (name.clone(), error.clone())).collect()))
+                (Facts(failed.to_vec()))
             }
             h2 { "Scans" }
             @for scan in &self.scans { (scan.section) }
         };
-        let (failures, total) = (failed.len(), failed.len() + self.scans.len());
-        let warnings =
-            (failures > 0).then(|| format!("{failures} of {total} scans failed; see the list under the table"));
-        Page {
-            title: "Lung quantification of a cohort".into(),
-            warnings: warnings.into_iter().collect(),
-            body,
-            provenance,
+        let mut warnings = Vec::new();
+        if !failed.is_empty() {
+            let total = failed.len() + self.scans.len();
+            warnings.push(format!("{} of {total} scans failed; see the list under the table", failed.len()));
         }
+        Page { title: "Lung quantification of a cohort".into(), warnings, body, provenance }
+    }
+
+    /// A row for each scan, with a column for each class that any scan has.
+    fn table(&self) -> Table {
+        let mut class_names: Vec<&str> = Vec::new();
+        for class in self.scans.iter().flat_map(|scan| &scan.whole.classes) {
+            if !class_names.contains(&class.name.as_str()) {
+                class_names.push(&class.name);
+            }
+        }
+        let mut header = ["scan", "warnings", "ml", "mean HU", "LAA-950 %", "Perc15 HU"].map(String::from).to_vec();
+        header.extend(class_names.iter().map(|name| format!("{name} %")));
+        let rows = self.scans.iter().map(|scan| scan.table_row(&class_names));
+        Table { naming_columns: 2, ..Table::new(header, rows) }
     }
 }

@@ -3,7 +3,8 @@
 mod cohort;
 
 pub use cohort::{CohortEntry, CohortReport};
-use lungaug_lung::{ClassShare, Region};
+use lungaug_core::Warning;
+use lungaug_lung::{ClassFigures, Region};
 use maud::{Markup, html};
 
 use crate::{Gallery, Histogram, Layout, LegendEntry, Page, Table, Tile, decimals};
@@ -19,18 +20,16 @@ pub struct ScanReport {
     pub regions: Vec<Region>,
     /// The lowest HU of each bin, and its percent of the lung.
     pub histogram: Vec<[f64; 2]>,
-    /// What the percentages of classes are shares of, in words.
+    /// What the percentages of classes refer to, in words.
     pub percent_of: &'static str,
     /// Whether volumes are estimates.
     pub volume_is_estimate: bool,
-    /// Whether the lung mask needs a look.
-    pub is_doubtful: bool,
     /// The slices to page through.
     pub slices: Vec<Tile>,
     /// The labels that are drawn over them.
     pub legend: Vec<LegendEntry>,
     /// What a reader should know before trusting the rest.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// What it was made from, as names and values.
     pub provenance: Vec<(String, String)>,
 }
@@ -46,15 +45,17 @@ impl ScanReport {
                     h2 { "Slices" }
                     (Gallery { rows, legend: self.legend.clone(), side: PICTURE_SIDE, layout })
                 }
-                section { (self.lungs()) }
+                section { (self.volume_and_density()) }
             }
-            (self.classes())
+            (self.class_tables())
         };
         let title = format!("Lung quantification: {}", self.name);
-        Page { title, warnings: self.warnings.clone(), body, provenance: self.provenance.clone() }
+        let warnings = self.warnings.iter().map(|warning| warning.message.clone()).collect();
+        Page { title, warnings, body, provenance: self.provenance.clone() }
     }
 
-    fn lungs(&self) -> Markup {
+    /// The table of volumes and densities, and the histogram.
+    fn volume_and_density(&self) -> Markup {
         let Some(whole) = self.regions.first().filter(|whole| whole.ml.or(whole.mean_hu).is_some()) else {
             return html! {};
         };
@@ -67,27 +68,34 @@ impl ScanReport {
                 "LAA-950 is the lung below -950 HU, and 15% of the lung lies at or below Perc15."
                 @if self.regions.len() > 3 { " The thirds are of equal volume." }
             }
-            @if let [[start, _], [next, _], ..] = self.histogram[..] {
-                (Histogram {
-                    title: "Density of the whole lung".into(),
-                    x_label: "HU".into(),
-                    y_label: format!("% of lung in {} HU", next - start),
-                    start,
-                    bin_width: next - start,
-                    heights: self.histogram.iter().map(|[_, percent]| *percent).collect(),
-                    marks: [("-950".into(), -950.0)].into_iter().chain(whole.perc15_hu.map(|hu| ("Perc15".into(), hu))).collect(),
-                })
-            }
+            @if let Some(histogram) = self.histogram_plot(whole) { (histogram) }
         }
     }
 
-    fn classes(&self) -> Markup {
+    fn histogram_plot(&self, whole: &Region) -> Option<Histogram> {
+        let [[start, _], [next, _], ..] = self.histogram[..] else { return None };
+        let bin_width = next - start;
+        let mut marks = vec![("-950".into(), -950.0)];
+        marks.extend(whole.perc15_hu.map(|hu| ("Perc15".into(), hu)));
+        Some(Histogram {
+            title: "Density of the whole lung".into(),
+            x_label: "HU".into(),
+            y_label: format!("% of lung in {bin_width} HU"),
+            start,
+            bin_width,
+            heights: self.histogram.iter().map(|[_, percent]| *percent).collect(),
+            marks,
+        })
+    }
+
+    /// The tables of each class's percent and millilitres, with a column for each region.
+    fn class_tables(&self) -> Markup {
         let Some(whole) = self.regions.first().filter(|whole| !whole.classes.is_empty()) else { return html! {} };
         let header = || ["class"].into_iter().chain(self.regions.iter().map(title));
         let row = |name: &str, cell: &dyn Fn(&Region) -> Option<f64>| {
             [name.into()].into_iter().chain(self.regions.iter().map(|region| decimals(cell(region), 1))).collect()
         };
-        let rows = |figure: fn(&ClassShare) -> Option<f64>| {
+        let rows = |figure: fn(&ClassFigures) -> Option<f64>| {
             let classes = whole.classes.iter().enumerate();
             classes.map(move |(index, class)| row(&class.name, &|region| region.classes.get(index).and_then(figure)))
         };
@@ -114,7 +122,12 @@ fn title(region: &Region) -> &'static str {
     }
 }
 
+/// A region's millilitres, mean HU, LAA-950 and Perc15.
 fn density_cells(region: &Region) -> Vec<String> {
-    let figures = [(region.ml, 0), (region.mean_hu, 0), (region.laa950_percent, 2), (region.perc15_hu, 0)];
-    figures.map(|(figure, digits)| decimals(figure, digits)).to_vec()
+    vec![
+        decimals(region.ml, 0),
+        decimals(region.mean_hu, 0),
+        decimals(region.laa950_percent, 2),
+        decimals(region.perc15_hu, 0),
+    ]
 }

@@ -1,14 +1,15 @@
 //! Takes a workflow through one scan, or through a cohort in which a scan that fails does not stop the rest.
 
+mod naming;
 mod results;
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use lungaug_core::HasRemedy;
+use lungaug_core::{HasRemedy, Message};
 use lungaug_dataset::{Cohort, ScanFiles};
 use lungaug_io::{Fault, Format, Outputs, ReadOptions, Scan, Values, Warning};
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
+use naming::{CohortFolder, safe_stem};
 use rayon::prelude::*;
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
@@ -18,7 +19,7 @@ use crate::{Error, Listener, Progress, Result};
 
 /// The version of the layout of summaries.
 pub(super) const FORMAT: u32 = 1;
-/// A scan this small cannot keep the threads busy, and one for each thread takes little memory.
+/// Scans this small are processed in parallel: one cannot keep the threads busy, and one a thread takes little memory.
 const SMALL_FILE_BYTES: u64 = 8 << 20;
 
 /// The scans to work on, and what is known of them.
@@ -28,13 +29,13 @@ pub struct Subjects {
     pub input: PathBuf,
     /// The run that labels them. It takes the place of any label map.
     pub model: Option<PathBuf>,
-    /// How its network is passed over them.
+    /// The options of sliding-window inference and test-time augmentation.
     pub predict: PredictOptions,
     /// The label map of one scan.
     pub labels: Option<PathBuf>,
     /// The lung mask of one scan.
     pub lungs: Option<PathBuf>,
-    /// What 0 means in the label maps. With none, each map shows it.
+    /// What 0 means in the label maps. With none, it is judged from each map.
     pub background: Option<Background>,
     /// How the files are read.
     pub read_options: ReadOptions,
@@ -52,36 +53,50 @@ impl Subjects {
 /// The scans that an input stands for.
 pub(super) struct Listing {
     pub cohort: Cohort,
+    /// Whether the input is one scan, and not a cohort, even of one.
     pub is_single: bool,
-    path: PathBuf,
+    pub folder: CohortFolder,
+    input: PathBuf,
 }
 
 /// One scan that has been read.
-pub(super) struct Turn<'a> {
+pub(super) struct LoadedScan<'a> {
+    /// The name of its outputs.
     pub name: &'a str,
-    pub member: &'a ScanFiles,
+    pub files: &'a ScanFiles,
     pub scan: Scan,
 }
+
+/// A scan's result, or the fault in its files that leaves it out of a cohort.
+type ScanOutcome<T> = Result<T, lungaug_io::Error>;
 
 impl Listing {
     pub fn of(subjects: &Subjects) -> Result<Self> {
         let Subjects { input, labels, lungs, read_options, .. } = subjects.clone();
-        let listed = Cohort::open(&input, &read_options)?;
-        if listed.is_some() && (labels.is_some() || lungs.is_some()) {
-            let message = "--labels and --lungs go with one scan, and this is a cohort; list its masks in a CSV";
-            return Err(Error::usage(message));
-        }
-        let (is_single, member) =
-            (listed.is_none(), ScanFiles { label: labels, lungs, ..ScanFiles::new(input.clone()) });
-        let mut cohort = listed.unwrap_or(Cohort { members: vec![member], read_options, problems: Vec::new() });
+        let mut listing = match Cohort::open(&input, &read_options)? {
+            Some(_) if labels.is_some() || lungs.is_some() => {
+                let message =
+                    "a label map or a lung mask goes with one scan, and this is a cohort; list its masks in a CSV";
+                return Err(Error::usage(message));
+            }
+            Some(cohort) => Self { cohort, is_single: false, folder: CohortFolder::of(&input), input },
+            None => {
+                let member = ScanFiles { label: labels, lungs, ..ScanFiles::new(input.clone()) };
+                let cohort = Cohort { members: vec![member], read_options, problems: Vec::new() };
+                Self { cohort, is_single: true, folder: CohortFolder::default(), input }
+            }
+        };
         if subjects.model.is_some() {
-            cohort.members.iter_mut().for_each(|member| member.label = None);
+            for member in &mut listing.cohort.members {
+                member.label = None;
+            }
         }
-        Ok(Self { cohort, is_single, path: input })
+        Ok(listing)
     }
 
+    /// Every input, which no output may replace.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.cohort.members.iter().flat_map(ScanFiles::files).chain([self.path.as_path()])
+        self.cohort.members.iter().flat_map(ScanFiles::files).chain([self.input.as_path()])
     }
 
     /// The outputs for a map of each scan, and the one file's name if the destination is no folder.
@@ -90,78 +105,116 @@ impl Listing {
         Destination { path, replace }: &'d Destination,
     ) -> Result<(Outputs, Option<&'d Path>)> {
         if path.is_dir() || path.extension().is_none() {
-            Ok((Outputs::new(path, *replace, self.files())?, None))
-        } else if self.is_single {
-            Format::for_output(path)?;
-            Ok(Outputs::file(path, *replace, self.files()).map(|(outputs, name)| (outputs, Some(name)))?)
-        } else {
-            Err(Error::usage("a cohort has a map for each scan; give -o a folder"))
+            return Ok((Outputs::new(path, *replace, self.files())?, None));
         }
+        if !self.is_single {
+            return Err(Error::usage("a cohort has a map for each scan; give a folder as the output"));
+        }
+        Format::for_output(path)?;
+        let (outputs, name) = Outputs::file(path, *replace, self.files())?;
+        Ok((outputs, Some(name)))
     }
 
-    /// Hands each scan to `compute`, and what that gives to `write`. Only a failure to write stops a cohort.
+    /// Reads each scan, hands it to `compute`, and hands what that gives to `write`. Only a failure to write stops a cohort.
     ///
     /// `write` gives a scan's result and whatever else is to be kept of it. Both come back in the cohort's order.
-    pub fn each<'m, C, T: AsRef<[Warning]> + Send, Kept: Send>(
+    pub fn process<'m, Computed, T: AsRef<[Warning]> + Send, Kept: Send>(
         &self,
         mut model: Option<&mut Predictor<'m>>,
         listener: Listener,
-        compute: impl Fn(&Scan, Option<&mut Predictor<'m>>, Listener) -> Result<C> + Sync,
-        write: impl Fn(Turn, C) -> Result<(T, Kept)> + Sync,
+        compute: impl Fn(&Scan, Option<&mut Predictor<'m>>, Listener) -> Result<Computed> + Sync,
+        write: impl Fn(LoadedScan, Computed) -> Result<(T, Kept)> + Sync,
     ) -> Result<(Results<T>, Vec<Kept>)> {
-        let Cohort { members, read_options, problems } = &self.cohort;
-        let take_turn = |(member, name): &(&ScanFiles, String), model: Option<&mut Predictor<'m>>| -> Result<_> {
-            let own_listener: Listener = if self.is_single { listener } else { &|_| () };
-            let outcome = match member.read(read_options).map(|scan| (compute(&scan, model, own_listener), scan)) {
-                Ok((Ok(computed), scan)) => Ok(write(Turn { name, member, scan }, computed)?),
-                // The scan has been read, so what the system refused was a temporary file.
-                Ok((Err(Error::File(error)), _)) if matches!(error.fault, Fault::System(_)) => return Err(error.into()),
-                Ok((Err(error), _)) => Err(blame(member, error)),
-                Err(error) => Err(error),
+        // A cohort's progress counts scans, and a single scan's counts its slices.
+        let scan_listener: Listener = if self.is_single { listener } else { &|_| () };
+        let process_scan = |files: &ScanFiles, name: &str, model: Option<&mut Predictor<'m>>| -> Result<_> {
+            let scan = match self.read(files) {
+                Ok(scan) => scan,
+                Err(error) => return Ok(Err(error)),
             };
+            match compute(&scan, model, scan_listener) {
+                Ok(computed) => write(LoadedScan { name, files, scan }, computed).map(Ok),
+                // The scan has been read, so what the system refused was a temporary file.
+                Err(Error::File(error)) if matches!(error.fault, Fault::System(_)) => Err(error.into()),
+                Err(error) => Ok(Err(with_file(files, error))),
+            }
+        };
+        let process_and_count = |(files, name): &(&ScanFiles, &String), model: Option<&mut Predictor<'m>>| {
+            let outcome = process_scan(files, name, model);
             if !self.is_single {
                 listener(Progress::Advanced);
             }
-            Ok(outcome)
+            outcome
         };
-        listener(Progress::Stage("scans", members.len()));
-        let (named, mut outcomes) = (members.iter().zip(names(members)).collect::<Vec<_>>(), Vec::new());
-        let has_model = model.is_some();
-        for group in named.chunk_by(|a, b| !has_model && is_small(a.0) && is_small(b.0)) {
-            outcomes.extend(match group {
-                [alone] => vec![take_turn(alone, model.as_deref_mut())?],
-                _ => group.par_iter().map(|each| take_turn(each, None)).collect::<Result<_>>()?,
-            });
-        }
 
-        let unlisted = |error: &lungaug_io::Error| Failure { name: stem(&error.path), error: error.to_string() };
-        let (mut scans, mut kept, mut failed) =
-            (Vec::new(), Vec::new(), problems.iter().map(unlisted).collect::<Vec<_>>());
-        for ((_, name), outcome) in named.into_iter().zip(outcomes) {
-            match outcome {
-                Ok((result, own)) if self.is_single => return Ok((Results::One(result), vec![own])),
-                Ok((result, own)) => {
-                    scans.push(Named { name, result });
-                    kept.push(own);
-                }
-                Err(error) if self.is_single => return Err(error.into()),
-                Err(error) => failed.push(Failure { name, error: error.to_string() }),
+        let members = &self.cohort.members;
+        let names = self.folder.output_names(members);
+        let named: Vec<_> = members.iter().zip(&names).collect();
+        listener(Progress::Stage("scans", members.len()));
+        let has_model = model.is_some();
+        let mut outcomes = Vec::new();
+        for group in named.chunk_by(|(a, _), (b, _)| !has_model && is_small(a) && is_small(b)) {
+            if let [alone] = group {
+                outcomes.push(process_and_count(alone, model.as_deref_mut())?);
+            } else {
+                let in_parallel = group.par_iter().map(|member| process_and_count(member, None));
+                outcomes.extend(in_parallel.collect::<Result<Vec<_>>>()?);
             }
         }
-        if let (None, Some(first)) = (scans.first(), failed.first()) {
-            return Err(
-                in_file(&self.path, format!("none of its scans can be used; the first: {}", first.error)).into()
-            );
+
+        if self.is_single {
+            let (result, kept) = outcomes.remove(0)?;
+            return Ok((Results::One(result), vec![kept]));
         }
-        let own = scans.iter().flat_map(|Named { name, result }| {
-            result
-                .as_ref()
-                .iter()
-                .map(move |warning| Warning::new(warning.code, format!("{name}: {}", warning.message)))
-        });
-        let failures = failed.iter().map(|failure| Warning::new("scan_failed", format!("left out {}", failure.error)));
-        let warnings = failures.chain(condensed(own.collect())).collect();
-        Ok((Results::Cohort(CohortResults { format: FORMAT, scans, failed, warnings }), kept))
+        let (cohort, kept) = self.gather(names, outcomes)?;
+        Ok((Results::Cohort(cohort), kept))
+    }
+
+    fn read(&self, files: &ScanFiles) -> ScanOutcome<Scan> {
+        let mut scan = files.read(&self.cohort.read_options)?;
+        scan.warnings = scan.warnings.into_iter().map(|warning| self.folder.shown_warning(warning)).collect();
+        Ok(scan)
+    }
+
+    /// Sorts a cohort's outcomes into results and failures. It is an error if there is no result.
+    fn gather<T: AsRef<[Warning]>, Kept>(
+        &self,
+        names: Vec<String>,
+        outcomes: Vec<ScanOutcome<(T, Kept)>>,
+    ) -> Result<(CohortResults<T>, Vec<Kept>)> {
+        let mut scans = Vec::new();
+        let mut kept = Vec::new();
+        let mut scan_errors = Vec::new();
+        for (name, outcome) in names.into_iter().zip(outcomes) {
+            match outcome {
+                Ok((result, to_keep)) => {
+                    scans.push(Named { name, result });
+                    kept.push(to_keep);
+                }
+                Err(error) => scan_errors.push((name, error)),
+            }
+        }
+        let listing_errors = self.cohort.problems.iter().map(|error| (safe_stem(&error.path), error));
+        let errors: Vec<_> =
+            listing_errors.chain(scan_errors.iter().map(|(name, error)| (name.clone(), error))).collect();
+        if let Some((_, first)) = errors.first().filter(|_| scans.is_empty()) {
+            let text = format!("none of its scans can be used; the first: {first}");
+            return Err(in_file(&self.input, Message { text, remedy: first.remedy() }).into());
+        }
+
+        let mut warnings: Vec<Warning> = errors.iter().map(|(_, error)| self.failure_warning(error)).collect();
+        let scan_warnings = scans
+            .iter()
+            .flat_map(|Named { name, result }| result.as_ref().iter().map(move |warning| warning.clone().about(name)));
+        warnings.extend(condensed(scan_warnings.collect()));
+        let failed = errors.into_iter().map(|(name, error)| Failure { name, error: self.folder.shown_error(error) });
+        Ok((CohortResults { format: FORMAT, scans, failed: failed.collect(), warnings }, kept))
+    }
+
+    fn failure_warning(&self, error: &lungaug_io::Error) -> Warning {
+        let mut warning = Warning::new("scan_failed", format!("left out: {}", self.folder.shown_fault(&error.fault)));
+        warning.remedy = error.remedy();
+        self.folder.shown_warning(warning.about(error.path.display()))
     }
 }
 
@@ -171,37 +224,22 @@ fn is_small(member: &ScanFiles) -> bool {
     !is_header && member.image.metadata().is_ok_and(|file| file.is_file() && file.len() < SMALL_FILE_BYTES)
 }
 
-fn blame(member: &ScanFiles, error: Error) -> lungaug_io::Error {
-    let label = member.label.as_ref().filter(|_| matches!(error, Error::Labels(_)));
-    in_file(label.unwrap_or(&member.image), error.to_message())
-}
-
-/// A file's name without its ending, in letters that are safe in a path and in a link.
-fn stem(path: &Path) -> String {
-    let safe = |letter: char| if letter.is_alphanumeric() || "-_.".contains(letter) { letter } else { '_' };
-    let stem: String = Format::for_result_of(path).0.trim_start_matches('.').chars().map(safe).collect();
-    if stem.is_empty() { "image".into() } else { stem }
-}
-
-/// Each scan's stem. Where several share one, its folder's goes before it, and then a number after it.
-fn names(members: &[ScanFiles]) -> Vec<String> {
-    let (mut counts, mut taken) = (HashMap::<_, usize>::new(), HashSet::new());
-    members.iter().for_each(|member| *counts.entry(stem(&member.image).to_lowercase()).or_default() += 1);
-    let name = |ScanFiles { image, .. }: &ScanFiles| {
-        let folder = image.parent().filter(|folder| folder.file_name().is_some());
-        let folder = folder.filter(|_| counts[&stem(image).to_lowercase()] > 1);
-        let base = folder.map_or(String::new(), |folder| stem(folder) + "_") + &stem(image);
-        let mut candidates = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
-        candidates.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default()
+/// An error of a scan in memory, as an error of the file that it concerns.
+fn with_file(files: &ScanFiles, error: Error) -> lungaug_io::Error {
+    let concerns_labels = match &error {
+        Error::Labels(_) => true,
+        Error::Lungs(error) => error.concerns_labels(),
+        _ => false,
     };
-    members.iter().map(name).collect()
+    let label_file = files.label.as_ref().filter(|_| concerns_labels);
+    in_file(label_file.unwrap_or(&files.image), error.to_message())
 }
 
-impl Turn<'_> {
+impl LoadedScan<'_> {
     /// The format of the scan's maps: its own where that is written. Only .npy takes uneven gaps without falsifying them.
-    pub fn format(&self, read_options: &ReadOptions) -> Format {
+    pub fn map_format(&self, read_options: &ReadOptions) -> Format {
         let is_even = read_options.assume_even || self.scan.space.is_even();
-        if is_even { Format::for_result_of(&self.member.image).1 } else { Format::Npy }
+        if is_even { Format::for_result_of(&self.files.image).1 } else { Format::Npy }
     }
 
     /// Writes a map on the scan's grid, in the format that `name` ends in.
@@ -213,7 +251,8 @@ impl Turn<'_> {
         read_options: &ReadOptions,
     ) -> Result<PathBuf> {
         let geometry = self.scan.geometry_of(&self.scan.sample, Format::for_output(name)?, read_options);
-        Ok(outputs.image(name, &map, &geometry.map_err(|fault| fault.at(&self.member.image))?)?)
+        let geometry = geometry.map_err(|fault| fault.at(&self.files.image))?;
+        Ok(outputs.image(name, &map, &geometry)?)
     }
 }
 

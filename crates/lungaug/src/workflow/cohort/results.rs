@@ -1,3 +1,5 @@
+//! What a workflow over one scan or a cohort returns.
+
 use std::path::PathBuf;
 
 use lungaug_io::Warning;
@@ -17,9 +19,10 @@ pub struct Outcome<T> {
 /// The result of one scan, or those of a cohort.
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
-#[allow(missing_docs)]
 pub enum Results<T> {
+    /// The input was one scan.
     One(T),
+    /// The input was a cohort.
     Cohort(CohortResults<T>),
 }
 
@@ -30,7 +33,7 @@ pub struct CohortResults<T> {
     pub format: u32,
     /// Those of the scans that succeeded.
     pub scans: Vec<Named<T>>,
-    /// The rest.
+    /// The scans that failed.
     pub failed: Vec<Failure>,
     /// Each failure, and the first of each kind of the scans' warnings.
     pub warnings: Vec<Warning>,
@@ -51,7 +54,7 @@ pub struct Named<T> {
 pub struct Failure {
     /// The scan, or the file in which listing it failed.
     pub name: String,
-    /// The file, the cause and the remedy.
+    /// The file, by its path within the cohort's folder, then the cause and the remedy.
     pub error: String,
 }
 

@@ -1,30 +1,35 @@
-mod labelling;
-mod mask;
+//! `lungaug quantify`: reads scans, measures them, and writes the summary, the table, the maps and the report.
+
 mod pages;
 mod summary;
 mod table;
 
 use std::path::{Path, PathBuf};
 
-pub use labelling::Background;
-pub(super) use labelling::Labelling;
 use lungaug_io::{Outputs, ReadOptions, Scan, Values};
+pub use lungaug_lung::{Background, Basis, LungSource, MaskQuality};
 use lungaug_models::{Hardware, Predictor};
 use lungaug_report::quantification::{CohortEntry, CohortReport, ScanReport};
-pub(super) use mask::LungMask;
-pub use mask::{LungSource, MaskQuality};
 use serde::Serialize;
 pub(super) use summary::stack_of;
-pub use summary::{Basis, Provenance, Quantified, QuantifySummary, quantify_scan};
+pub use summary::{Provenance, Quantified, QuantifySummary, quantify_scan};
 
-use super::cohort::{Listing, Turn};
-use super::{Destination, Outcome, Results, Subjects};
+use super::cohort::{Listing, LoadedScan};
+use super::path_text::shown_name;
+use super::{CohortResults, Destination, Outcome, Results, Subjects};
 use crate::error::in_file;
 use crate::{Listener, Result};
 
 const SUMMARY: &str = "summary.json";
 const TABLE: &str = "regions.csv";
 pub(super) const REPORT: &str = "report.html";
+
+/// What is kept of a scan once its outputs are written.
+struct WrittenScan {
+    files: Vec<PathBuf>,
+    /// Its part of a cohort's report.
+    entry: Option<CohortEntry>,
+}
 
 /// Quantifies one scan or a cohort, and writes a summary, a table, the maps and a report.
 ///
@@ -35,36 +40,41 @@ pub fn quantify(
     destination: &Destination,
     listener: Listener,
 ) -> Result<Outcome<QuantifySummary>> {
-    let (mut model, listing) = (subjects.predictor(hardware)?, Listing::of(subjects)?);
+    let mut model = subjects.predictor(hardware)?;
+    let listing = Listing::of(subjects)?;
     let outputs = Outputs::new(&destination.path, destination.replace, listing.files())?;
-    [SUMMARY, TABLE, REPORT].into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
+    for name in [SUMMARY, TABLE, REPORT] {
+        outputs.claim(name)?;
+    }
     let read_options = &listing.cohort.read_options;
 
     let compute = |scan: &Scan, model: Option<&mut Predictor>, listener: Listener| {
         quantify_scan(scan, model, read_options, subjects.background, listener)
     };
-    let (results, kept) = listing.each(model.as_mut(), listener, compute, |turn, mut quantified| {
-        let from = &mut quantified.summary.provenance;
-        (from.image, from.model) = (Some(turn.member.image.clone()), subjects.model.clone());
-        (from.labels, from.lungs) = (turn.member.label.clone(), turn.member.lungs.clone());
-        let report = pages::report(turn.name, &turn.scan, &quantified);
-        let folder = if listing.is_single { String::new() } else { format!("scans/{}/", turn.name) };
-        let entry = (!listing.is_single).then(|| CohortEntry::of(&report, &format!("{folder}{REPORT}"))).flatten();
-        let summary = quantified.summary.clone();
-        Ok((summary, (write_scan(&outputs, Path::new(&folder), &turn, quantified, &report, read_options)?, entry)))
-    })?;
-    let (files, entries): (Vec<_>, Vec<_>) = kept.into_iter().unzip();
-    let (mut files, overview) = (files.concat(), CohortReport { scans: entries.into_iter().flatten().collect() });
+    let write = |loaded: LoadedScan, mut quantified: Quantified| {
+        let provenance = &mut quantified.summary.provenance;
+        provenance.image = Some(listing.folder.shown_path(&loaded.files.image));
+        provenance.labels = loaded.files.label.as_deref().map(|path| listing.folder.shown_path(path));
+        provenance.lungs = loaded.files.lungs.as_deref().map(|path| listing.folder.shown_path(path));
+        provenance.model = subjects.model.as_deref().map(shown_name);
 
+        let summary = quantified.summary.clone();
+        let report = pages::scan_report(loaded.name, &loaded.scan, &quantified);
+        let folder = if listing.is_single { String::new() } else { format!("scans/{}/", loaded.name) };
+        let entry = if listing.is_single { None } else { CohortEntry::of(&report, &format!("{folder}{REPORT}")) };
+        let files = write_scan(&outputs, Path::new(&folder), &loaded, quantified, &report, read_options)?;
+        Ok((summary, WrittenScan { files, entry }))
+    };
+    let (results, scans) = listing.process(model.as_mut(), listener, compute, write)?;
+
+    let mut files = Vec::new();
+    let mut overview = CohortReport::default();
+    for scan in scans {
+        files.extend(scan.files);
+        overview.scans.extend(scan.entry);
+    }
     if let Results::Cohort(cohort) = &results {
-        let table = table::table(cohort.scans.iter().map(|scan| (scan.name.as_str(), &scan.result)), &cohort.failed);
-        let failed: Vec<_> =
-            cohort.failed.iter().map(|failure| [failure.name.clone(), failure.error.clone()]).collect();
-        let paths = [("cohort", Some(&subjects.input)), ("model", subjects.model.as_ref())].into_iter();
-        let provenance =
-            paths.filter_map(|(name, path)| Some((name.into(), super::path_text::shown_name(path?)))).collect();
-        let own = write_figures(&outputs, Path::new(""), cohort, table, overview.page(&failed, provenance).html())?;
-        files.splice(..0, own);
+        files.splice(..0, write_cohort(&outputs, subjects, cohort, &overview)?);
     }
     outputs.commit()?;
     Ok(Outcome { results, files })
@@ -73,29 +83,46 @@ pub fn quantify(
 fn write_scan(
     outputs: &Outputs,
     folder: &Path,
-    turn: &Turn,
+    loaded: &LoadedScan,
     Quantified { summary, lungs, labels, .. }: Quantified,
     report: &ScanReport,
     read_options: &ReadOptions,
 ) -> Result<Vec<PathBuf>> {
-    let write_maps = || -> Result<Vec<PathBuf>> {
-        let path = |name: &str| folder.join(format!("{name}.{}", turn.format(read_options).ending()));
-        let maps = labels.map(|labels| ("labels", labels)).into_iter().chain([("lungs", lungs)]);
-        maps.map(|(name, map)| turn.write_map(outputs, &path(name), Values::U8(map), read_options)).collect()
+    let write_map = |(name, map): (&str, _)| {
+        let path = folder.join(format!("{name}.{}", loaded.map_format(read_options).ending()));
+        loaded.write_map(outputs, &path, Values::U8(map), read_options)
     };
-    let (page, maps) = rayon::join(|| report.page().html(), write_maps);
-    let table = table::table([(turn.name, &summary)], &[]);
-    Ok(write_figures(outputs, folder, &summary, table, page)?.into_iter().chain(maps?).collect())
+    let maps = labels.map(|labels| ("labels", labels)).into_iter().chain([("lungs", lungs)]);
+    let (page, map_files) = rayon::join(|| report.page().html(), || maps.map(write_map).collect::<Result<Vec<_>>>());
+    let table = table::regions_csv([(loaded.name, &summary)], &[]);
+    let mut files = write_figures(outputs, folder, &summary, &table, &page)?;
+    files.extend(map_files?);
+    Ok(files)
 }
 
+fn write_cohort(
+    outputs: &Outputs,
+    subjects: &Subjects,
+    cohort: &CohortResults<QuantifySummary>,
+    overview: &CohortReport,
+) -> Result<Vec<PathBuf>> {
+    let table = table::regions_csv(cohort.scans.iter().map(|scan| (scan.name.as_str(), &scan.result)), &cohort.failed);
+    let failed: Vec<_> = cohort.failed.iter().map(|failure| (failure.name.clone(), failure.error.clone())).collect();
+    let mut provenance = vec![("cohort".into(), shown_name(&subjects.input))];
+    provenance.extend(subjects.model.as_deref().map(|run| ("model".into(), shown_name(run))));
+    let page = overview.page(&failed, provenance).html();
+    write_figures(outputs, Path::new(""), cohort, &table, &page)
+}
+
+/// Writes the report, the summary and the table, and gives their paths in that order.
 fn write_figures(
     outputs: &Outputs,
     folder: &Path,
     summary: &impl Serialize,
-    table: Vec<u8>,
-    page: String,
-) -> Result<[PathBuf; 3]> {
+    table: &[u8],
+    page: &str,
+) -> Result<Vec<PathBuf>> {
     let json = serde_json::to_vec_pretty(summary).map_err(|error| in_file(&folder.join(SUMMARY), error.to_string()))?;
     let write = |name: &str, bytes: &[u8]| outputs.bytes(folder.join(name), bytes);
-    Ok([write(REPORT, page.as_bytes())?, write(SUMMARY, &json)?, write(TABLE, &table)?])
+    Ok(vec![write(REPORT, page.as_bytes())?, write(SUMMARY, &json)?, write(TABLE, table)?])
 }

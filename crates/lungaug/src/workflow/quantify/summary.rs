@@ -1,18 +1,14 @@
-//! The figures of one scan in memory.
+//! Quantifies one scan in memory, and lays its figures out as `summary.json` has them.
 
-use std::path::PathBuf;
-
-use lungaug_core::ndarray::{Axis, Zip};
-use lungaug_core::{Voxels, counted};
-use lungaug_io::{ReadOptions, Scan, Warning};
-use lungaug_lung::{Measures, Region, Stack, cell_votes, measure};
+use lungaug_core::Voxels;
+use lungaug_io::{ReadOptions, Scan, Unlabelled, Warning};
+use lungaug_lung::{Background, Basis, Labelling, LungMask, MaskQuality, Region, Stack};
 use lungaug_models::Predictor;
 use lungaug_report::NOTICE;
 use serde::Serialize;
 
-use super::labelling::{Background, Labelling, Origin};
-use super::mask::{LungMask, LungSource, MaskQuality};
 use crate::workflow::cohort::FORMAT;
+use crate::workflow::predict::report_slices;
 use crate::{Listener, Result};
 
 /// What `summary.json` holds for one scan.
@@ -26,13 +22,13 @@ pub struct QuantifySummary {
     pub lung_ml: Option<f64>,
     /// Whether volumes are estimates, since the slices have gaps.
     pub volume_is_estimate: bool,
-    /// What the percentages of the classes are shares of.
+    /// What the percentages of the classes refer to.
     pub percent_of: Basis,
     /// How many slices have labelled lung, if some with lung have none.
     pub labelled_slices: Option<usize>,
     /// Where the lung mask comes from, and how far to trust it.
     pub lungs: MaskQuality,
-    /// The whole lung first, then the sides and the thirds where the geometry gives them.
+    /// The whole lung first, then the sides and the thirds where the orientation is known and fits the anatomy.
     pub regions: Vec<Region>,
     /// What the figures were made from.
     pub provenance: Provenance,
@@ -40,32 +36,22 @@ pub struct QuantifySummary {
     pub warnings: Vec<Warning>,
 }
 
-/// What the percentages of classes are shares of. Only with the first do classes have volumes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Basis {
-    /// The lung's volume.
-    Lung,
-    /// The lung in the slices that have labels.
-    LabelledSlices,
-    /// The cells that are at least half lung.
-    Cells,
-}
-
-/// What figures were made from. A scan in memory has no paths.
+/// What figures were made from. A file is given by its own name, or by its path within a cohort's folder.
 #[derive(Clone, Debug, Default, Serialize)]
-#[allow(missing_docs)]
 pub struct Provenance {
+    /// The version of lungaug.
     pub version: &'static str,
-    #[serde(serialize_with = "crate::workflow::path_text::optional")]
-    pub image: Option<PathBuf>,
-    #[serde(serialize_with = "crate::workflow::path_text::optional")]
-    pub labels: Option<PathBuf>,
-    #[serde(serialize_with = "crate::workflow::path_text::optional")]
-    pub lungs: Option<PathBuf>,
-    #[serde(serialize_with = "crate::workflow::path_text::optional")]
-    pub model: Option<PathBuf>,
+    /// The image. A scan in memory has no files.
+    pub image: Option<String>,
+    /// The label map.
+    pub labels: Option<String>,
+    /// The supplied lung mask.
+    pub lungs: Option<String>,
+    /// The run's folder.
+    pub model: Option<String>,
+    /// The number of voxels along each axis.
     pub shape_zyx: [usize; 3],
+    /// Their spacing, where it is known.
     pub spacing_zyx_mm: Option<[f64; 3]>,
 }
 
@@ -94,7 +80,7 @@ pub fn stack_of(scan: &Scan) -> Stack {
 
 /// Quantifies a scan in memory, with the classes of `model` or else with its own labels, if it has any.
 ///
-/// `read_options` and `background` speak of those labels: their names, which are disease, empty slices, cells, and what 0 is.
+/// `read_options` and `background` describe its own labels: their scheme, their empty slices, cells, and what 0 means.
 pub fn quantify_scan(
     scan: &Scan,
     model: Option<&mut Predictor>,
@@ -102,106 +88,63 @@ pub fn quantify_scan(
     background: Option<Background>,
     listener: Listener,
 ) -> Result<Quantified> {
-    let (sample, frame, stack) = (&scan.sample, scan.sample.frame(), stack_of(scan));
-    // A model that has seen only lung has no say in the mask, and need not look outside it.
-    let settled = model.as_ref().filter(|model| model.run().lung_only).map(|_| LungMask::of(scan, None)).transpose()?;
-    let mut labelling = match model {
-        Some(model) => Some(Labelling::predicted(model, scan, settled.as_ref().map(|lungs| &lungs.mask), listener)?),
-        None => Labelling::drawn(scan, read_options, background)?,
+    let (lungs, labelling) = if let Some(model) = model {
+        let (lungs, labelling) = model.segment_lungs(scan, |progress| report_slices(progress, listener))?;
+        (lungs, Some(labelling))
+    } else if let Some(labels) = scan.sample.labels() {
+        let (lungs, labelling) = segment_by_labels(scan, labels.hard().into_owned(), read_options, background)?;
+        (lungs, Some(labelling))
+    } else {
+        (LungMask::of(&scan.sample, &scan.space.geometry, None)?, None)
     };
-    let LungMask { mask: lungs, quality, mut warnings } =
-        settled.map_or_else(|| LungMask::of(scan, labelling.as_mut()), Ok)?;
-    let (mut percent_of, mut labelled_slices, mut has_volume) = (Basis::Lung, None, true);
-    let Measures { mut regions, histogram } = match &mut labelling {
-        None => measure(sample, &lungs, &lungs, &[], &stack)?,
-        Some(labelling) => {
-            if matches!(labelling.origin, Origin::Drawn { .. }) {
-                let [with_lung, labelled, skipped] = count_slices(&labelling.map, &lungs, frame.slice_axis());
-                labelled_slices = (labelled < with_lung).then_some(labelled);
-                // Without HU, nothing shows the lung in the slices that were not drawn.
-                if quality.source == LungSource::Labels && !lungaug_lung::is_hu(sample) && skipped > 0 {
-                    (labelled_slices, has_volume) = (Some(labelled), false);
-                }
-                percent_of = labelled_slices.map_or(Basis::Lung, |_| Basis::LabelledSlices);
-                if read_options.cells > 0 {
-                    lungaug_dataset::label_cells(
-                        &mut labelling.map,
-                        Some(&lungs),
-                        frame,
-                        read_options.cells,
-                        &read_options.scheme,
-                    )?;
-                }
-            }
-            labelling.confine(&lungs);
-            warnings.append(&mut labelling.warnings);
-            let votes =
-                (labelling.cells > 0).then(|| cell_votes(&labelling.map, &lungs, frame, labelling.cells, u8::MAX));
-            percent_of = if votes.is_some() { Basis::Cells } else { percent_of };
-            measure(sample, &lungs, votes.as_ref().unwrap_or(&labelling.map), &labelling.classes, &stack)?
-        }
-    };
-    for region in &mut regions {
-        region.ml = region.ml.filter(|_| has_volume);
-        region.labelled_percent = region.labelled_percent.filter(|_| has_volume && percent_of != Basis::Cells);
-        region.classes.iter_mut().for_each(|class| class.ml = class.ml.filter(|_| percent_of == Basis::Lung));
-    }
-    warnings.extend(limits(scan, &stack, labelled_slices));
+    let found = lungaug_lung::quantify(&scan.sample, &stack_of(scan), lungs, labelling)?;
+
+    let frame = scan.sample.frame();
     let summary = QuantifySummary {
         format: FORMAT,
         notice: NOTICE,
-        lung_ml: regions[0].ml,
-        volume_is_estimate: stack.has_gaps() && has_volume,
-        percent_of,
-        labelled_slices,
-        lungs: quality,
-        regions,
+        lung_ml: found.regions[0].ml,
+        volume_is_estimate: found.volume_is_estimate,
+        percent_of: found.percent_of,
+        labelled_slices: found.labelled_slices,
+        lungs: found.quality,
+        regions: found.regions,
         provenance: Provenance {
             version: env!("CARGO_PKG_VERSION"),
             shape_zyx: frame.shape,
             spacing_zyx_mm: frame.spacing,
             ..Provenance::default()
         },
-        warnings,
+        warnings: [scan.warnings.clone(), found.warnings].concat(),
     };
-    Ok(Quantified { summary, lungs, labels: labelling.map(|labelling| labelling.map), histogram })
+    Ok(Quantified { summary, lungs: found.lungs, labels: found.labels, histogram: found.histogram })
 }
 
-/// How many slices have lung, how many have labelled lung, and how many nobody drew.
-fn count_slices(labels: &Voxels<u8>, lungs: &Voxels<u8>, axis: usize) -> [usize; 3] {
-    let (labels, lungs, mut counts) = (labels.view(), lungs.view(), [0; 3]);
-    for (labels, lungs) in labels.axis_iter(Axis(axis)).zip(lungs.axis_iter(Axis(axis))) {
-        let seen = Zip::from(labels).and(lungs).fold([false; 3], |[lung, labelled, drawn], &label, &side| {
-            [lung | (side != 0), labelled | (side != 0) & (label != u8::MAX), drawn | (label != u8::MAX)]
-        });
-        counts.iter_mut().zip([seen[0], seen[1], !seen[2]]).for_each(|(count, is_one)| *count += usize::from(is_one));
+/// The lungs and the classes that a scan's label map gives, under the scheme that `lungaug-dataset` resolves for it.
+fn segment_by_labels(
+    scan: &Scan,
+    mut map: Voxels<'static, u8>,
+    read_options: &ReadOptions,
+    background: Option<Background>,
+) -> Result<(LungMask, Labelling)> {
+    let frame = scan.sample.frame();
+    let mut read_options = read_options.clone();
+    read_options.scheme.names = scan.names.iter().cloned().chain(read_options.scheme.names).collect();
+    let (scheme, warnings) = lungaug_dataset::resolve_labels(&mut map, frame, &read_options)?;
+
+    let mut labelling = Labelling::drawn(map, &scheme)?;
+    labelling.add_warnings(warnings);
+    if let Some(meaning) = background {
+        labelling.set_background(meaning);
     }
-    counts
-}
-
-/// Why figures are missing or inexact.
-fn limits(scan: &Scan, stack: &Stack, labelled_slices: Option<usize>) -> impl Iterator<Item = Warning> {
-    let is_hu = lungaug_lung::is_hu(&scan.sample);
-    let sparse =
-        format!("the classes' figures are those of the {}", counted(labelled_slices.unwrap_or(0), "labelled slices"));
-    let limits = [
-        (
-            stack.voxel_ml().is_none(),
-            "no_volume",
-            "a volume needs a spacing and several slices, so there are percentages only",
-        ),
-        (
-            stack.has_gaps(),
-            "estimated_volume",
-            "the slices are far apart or uneven, so volumes are estimates from their gaps",
-        ),
-        (
-            !stack.has_sides(),
-            "sides_unknown",
-            "the image does not say how it lies in the patient, so there are no sides or thirds",
-        ),
-        (!is_hu, "not_hu", "the values are not HU, so there are no densities; see --hu-offset"),
-        (labelled_slices.is_some(), "sparse_labels", &sparse),
-    ];
-    limits.map(|(applies, code, message)| applies.then(|| Warning::new(code, message))).into_iter().flatten()
+    if read_options.unlabelled == Some(Unlabelled::Background) {
+        labelling.set_complete();
+    }
+    let lungs = LungMask::of(&scan.sample, &scan.space.geometry, Some(&mut labelling))?;
+    if read_options.cells > 0 {
+        let mut cell_labels = labelling.map().clone();
+        lungaug_dataset::label_cells(&mut cell_labels, Some(&lungs.mask), frame, read_options.cells, &scheme)?;
+        labelling.set_cells(read_options.cells, cell_labels);
+    }
+    Ok((lungs, labelling))
 }

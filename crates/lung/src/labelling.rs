@@ -1,0 +1,202 @@
+//! The class of each voxel of a scan, from a drawn label map or from a model.
+
+use lungaug_core::{Class, LabelScheme, Role, Voxels, Warning};
+
+use crate::{Error, Result};
+
+/// A drawn class gets a warning if the lung mask keeps less than this fraction of it.
+const MIN_KEPT_FRACTION: f64 = 0.9;
+
+lungaug_core::choice! {
+    /// What 0 means in a label map.
+    pub enum Background {
+        /// It is not lung: the other labels cover the lung.
+        Outside = "outside",
+        /// It is healthy lung too: the other labels mark findings.
+        Healthy = "healthy",
+    }
+}
+
+/// Where the labels come from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Origin {
+    /// A label map. It is complete if its empty slices are known to hold nothing.
+    Drawn { is_complete: bool },
+    /// A model with a class for what is not lung, or not a finding.
+    Model,
+    /// A model whose every class is lung, so that it has no say in the lung mask.
+    LungOnlyModel,
+}
+
+/// What a [`Labelling`] needs to know of the model that predicted it.
+#[derive(Clone, Copy, Debug)]
+pub struct ModelClasses<'a> {
+    /// The classes that it predicts.
+    pub classes: &'a [Class],
+    /// Whether it was trained on nothing but lung.
+    pub is_lung_only: bool,
+    /// The label that it leaves outside the region that it was run on.
+    pub outside_label: u8,
+    /// The side of the square cells that it was trained on, in pixels, if it was.
+    pub cell_side: Option<usize>,
+}
+
+/// A label map on a scan's grid, and what its labels mean.
+#[derive(Clone, Debug)]
+pub struct Labelling {
+    pub(crate) map: Voxels<'static, u8>,
+    /// The classes of lung.
+    pub(crate) classes: Vec<Class>,
+    /// The label of what is none of them.
+    pub(crate) background: u8,
+    /// What the background means, where that is stated.
+    pub(crate) background_meaning: Option<Background>,
+    /// The label of voxels that enter no percentage.
+    pub(crate) unlabelled: u8,
+    pub(crate) origin: Origin,
+    /// The side of the square cells that are counted in place of voxels.
+    pub(crate) cell_side: Option<usize>,
+    /// The drawn labels converted to cells.
+    pub(crate) cell_labels: Option<Voxels<'static, u8>>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl Labelling {
+    /// Labels that someone drew. Each label but 0 is a class of lung, unless `scheme` ignores it or puts it outside.
+    pub fn drawn(mut map: Voxels<'static, u8>, scheme: &LabelScheme) -> Result<Self> {
+        let present = map.distinct();
+        let is_ignored = |label: u8| scheme.ignored.contains(&label);
+        let is_outside = |label: u8| scheme.outside.contains(&label);
+        let is_in_use = |label: u8| present.contains(&label) || scheme.describes(label);
+        let classes: Vec<Class> = (1..=u8::MAX)
+            .filter(|&label| is_in_use(label) && !is_ignored(label) && !is_outside(label))
+            .map(|label| scheme.class(label))
+            .collect();
+        let unlabelled = unlabelled_marker(scheme.clone(), &classes)?;
+
+        let replacements: [u8; 256] = std::array::from_fn(|label| match label as u8 {
+            label if is_ignored(label) => unlabelled,
+            label if is_outside(label) => 0,
+            label => label,
+        });
+        if present.iter().any(|&label| replacements[usize::from(label)] != label) {
+            map = map.map(|label| replacements[usize::from(label)]);
+        }
+        Ok(Self {
+            map,
+            classes,
+            background: 0,
+            background_meaning: is_outside(0).then_some(Background::Outside),
+            unlabelled,
+            origin: Origin::Drawn { is_complete: false },
+            cell_side: None,
+            cell_labels: None,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// Labels that a model predicted. Its classes that are not lung merge into one background label.
+    pub fn predicted(mut map: Voxels<'static, u8>, model: ModelClasses) -> Result<Self> {
+        let has_outside_class = model.classes.iter().any(|class| class.role == Some(Role::Outside));
+        let is_background = |class: &Class| match class.role {
+            Some(role) => role == Role::Outside,
+            None => class.label == 0 && !has_outside_class && !model.is_lung_only,
+        };
+        let (background_classes, classes): (Vec<_>, Vec<_>) = model.classes.iter().cloned().partition(is_background);
+        let background = background_classes.first().map_or(model.outside_label, |class| class.label);
+        for merged in background_classes.iter().skip(1) {
+            map = map.map(|label| if label == merged.label { background } else { label });
+        }
+        Ok(Self {
+            map,
+            classes,
+            background,
+            background_meaning: has_outside_class.then_some(Background::Outside),
+            unlabelled: unlabelled_marker(LabelScheme::default(), model.classes)?,
+            origin: if background_classes.is_empty() { Origin::LungOnlyModel } else { Origin::Model },
+            cell_side: model.cell_side,
+            cell_labels: None,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// States what 0 means, which is otherwise judged from how much of the lung the other labels cover.
+    pub fn set_background(&mut self, meaning: Background) {
+        self.background_meaning = Some(meaning);
+    }
+
+    /// States that the empty slices of drawn labels hold nothing, so that none is taken as undrawn.
+    pub fn set_complete(&mut self) {
+        if let Origin::Drawn { is_complete } = &mut self.origin {
+            *is_complete = true;
+        }
+    }
+
+    /// Counts square cells of `side` pixels in place of voxels. `cell_labels` is [`map`](Self::map) with each pixel
+    /// given its cell's label.
+    pub fn set_cells(&mut self, side: usize, cell_labels: Voxels<'static, u8>) {
+        self.cell_side = Some(side);
+        self.cell_labels = Some(cell_labels);
+    }
+
+    /// Adds warnings about the labels, which are reported with the figures.
+    pub fn add_warnings(&mut self, warnings: impl IntoIterator<Item = Warning>) {
+        self.warnings.extend(warnings);
+    }
+
+    /// Each voxel's label. Ignored labels and undrawn slices share the highest label that is no class.
+    pub fn map(&self) -> &Voxels<'static, u8> {
+        &self.map
+    }
+
+    pub(crate) fn is_drawn(&self) -> bool {
+        matches!(self.origin, Origin::Drawn { .. })
+    }
+
+    /// A mask of 1 wherever there is a class of lung.
+    pub(crate) fn foreground(&self) -> Voxels<'static, u8> {
+        let mut is_class = [0; 256];
+        for class in &self.classes {
+            is_class[usize::from(class.label)] = 1;
+        }
+        self.map.map(|label| is_class[usize::from(label)])
+    }
+
+    /// Clears the map outside `lungs`. Background within them becomes the class "other lung".
+    pub(crate) fn confine_to(&mut self, lungs: &Voxels<u8>) {
+        let counts_before = self.map.histogram();
+        let mut has_background_in_lung = false;
+        for (label, &side) in self.map.values_mut().iter_mut().zip(lungs.values()) {
+            has_background_in_lung |= (side != 0) & (*label == self.background);
+            *label = if side == 0 { self.background } else { *label };
+        }
+        if self.is_drawn() {
+            self.warn_of_lost_labels(&counts_before);
+        }
+        if has_background_in_lung {
+            let label = self.background;
+            self.classes.insert(0, Class { label, name: "other lung".into(), role: None, members: vec![label] });
+        }
+    }
+
+    fn warn_of_lost_labels(&mut self, counts_before: &[usize; 256]) {
+        let counts_after = self.map.histogram();
+        for class in &self.classes {
+            let before = counts_before[usize::from(class.label)] as f64;
+            let after = counts_after[usize::from(class.label)] as f64;
+            if after < MIN_KEPT_FRACTION * before {
+                let percent = 100.0 * (1.0 - after / before);
+                let message =
+                    format!("{percent:.0}% of `{}` lies outside the lung mask, and is not counted", class.name);
+                self.warnings.push(Warning::new("labels_outside_lungs", message));
+            }
+        }
+    }
+}
+
+/// The scheme's marker for unlabelled voxels, once it knows of every class, named or not.
+fn unlabelled_marker(mut scheme: LabelScheme, classes: &[Class]) -> Result<u8> {
+    scheme.names.extend(classes.iter().map(|class| (class.label, class.name.clone())));
+    let marker = scheme.unlabelled_marker();
+    if classes.iter().any(|class| class.label == marker) { Err(Error::TooManyLabels) } else { Ok(marker) }
+}

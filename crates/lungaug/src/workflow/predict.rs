@@ -1,0 +1,126 @@
+//! `lungaug predict`: reads scans, labels them with a run, and writes the label maps.
+
+use std::path::{Path, PathBuf};
+
+use lungaug_core::HasRemedy;
+use lungaug_io::{Format, Outputs, ReadOptions, Scan, Values, Warning};
+use lungaug_models::{Hardware, PredictError, Predictor, SliceProgress};
+pub use lungaug_models::{Prediction, Probabilities};
+use serde::Serialize;
+
+use super::cohort::{Listing, LoadedScan};
+use super::{Destination, Outcome, Subjects};
+use crate::error::in_file;
+use crate::{Error, Listener, Progress, Result};
+
+/// What there is to say of one scan's prediction.
+#[derive(Clone, Debug, Serialize)]
+pub struct PredictSummary {
+    /// What a user should know about it.
+    pub warnings: Vec<Warning>,
+}
+
+impl AsRef<[Warning]> for PredictSummary {
+    fn as_ref(&self) -> &[Warning] {
+        &self.warnings
+    }
+}
+
+impl From<PredictError> for Error {
+    fn from(error: PredictError) -> Self {
+        match error {
+            PredictError::Model(error) => Self::Model(error),
+            PredictError::Lungs(error) => Self::Lungs(error),
+            PredictError::Scratch(error) => Self::File(error),
+            unsuitable_scan => Self::Model(lungaug_models::Error::Data(unsuitable_scan.to_message())),
+        }
+    }
+}
+
+/// [`Predictor::predict_scan`], with its progress reported to a listener.
+pub fn predict_scan(
+    scan: &Scan,
+    predictor: &mut Predictor,
+    scratch: Option<&Path>,
+    listener: Listener,
+) -> Result<Prediction> {
+    Ok(predictor.predict_scan(scan, scratch, |progress| report_slices(progress, listener))?)
+}
+
+pub(super) fn report_slices(progress: SliceProgress, listener: Listener) {
+    listener(if progress.done == 0 { Progress::Stage("predicting", progress.total) } else { Progress::Advanced });
+}
+
+/// Labels a scan with a run, or each of a cohort, on the scan's own grid. A destination without an image's extension is
+/// a folder. Each class's probabilities go beside the labels, as NAME_pLABEL.
+pub fn predict(
+    subjects: &Subjects,
+    with_probabilities: bool,
+    hardware: &Hardware,
+    destination: &Destination,
+    listener: Listener,
+) -> Result<Outcome<PredictSummary>> {
+    let mut predictor = subjects.predictor(hardware)?.ok_or_else(|| Error::usage("there is no model; give a run"))?;
+    let listing = Listing::of(subjects)?;
+    let (outputs, file_name) = listing.map_outputs(destination)?;
+    let writer = MapWriter {
+        outputs: &outputs,
+        destination,
+        file_name,
+        class_labels: predictor.run().classes.classes.iter().map(|class| class.label).collect(),
+        read_options: &listing.cohort.read_options,
+    };
+
+    let scratch = with_probabilities.then(|| outputs.scratch());
+    let compute = |scan: &Scan, model: Option<&mut Predictor>, listener: Listener| {
+        predict_scan(scan, model.expect("every scan is given the model"), scratch, listener)
+    };
+    let write = |loaded: LoadedScan, prediction: Prediction| {
+        let files = writer.write(&loaded, prediction.labels, prediction.probabilities)?;
+        Ok((PredictSummary { warnings: prediction.warnings }, files))
+    };
+    // The user knows the destination, and not the hidden folder in it that holds the temporary files.
+    let blame_destination = |error: Error| match error {
+        Error::File(error) if error.path == outputs.scratch() => error.fault.at(&destination.path).into(),
+        _ => error,
+    };
+    let (results, files) =
+        listing.process(Some(&mut predictor), listener, compute, write).map_err(blame_destination)?;
+    outputs.commit()?;
+    Ok(Outcome { results, files: files.concat() })
+}
+
+/// Names and writes the maps of each scan.
+struct MapWriter<'a> {
+    outputs: &'a Outputs,
+    destination: &'a Destination,
+    /// The name that the user gave the label map, if the destination is no folder.
+    file_name: Option<&'a Path>,
+    class_labels: Vec<u8>,
+    read_options: &'a ReadOptions,
+}
+
+impl MapWriter<'_> {
+    fn write(
+        &self,
+        loaded: &LoadedScan,
+        labels: lungaug_core::Voxels<'static, u8>,
+        probabilities: Option<Probabilities>,
+    ) -> Result<Vec<PathBuf>> {
+        let default_name = format!("{}_labels.{}", loaded.name, loaded.map_format(self.read_options).ending());
+        let name = self.file_name.unwrap_or(Path::new(&default_name));
+        let mut files = vec![loaded.write_map(self.outputs, name, Values::U8(labels), self.read_options)?];
+        let Some(mut probabilities) = probabilities else { return Ok(files) };
+
+        let (stem, format) = Format::for_result_of(name);
+        let stem = if self.file_name.is_some() { &stem } else { loaded.name };
+        // A PNG cannot hold floats.
+        let format = if format == Format::Png { Format::Npy } else { format };
+        for (class, label) in self.class_labels.iter().enumerate() {
+            let name = format!("{stem}_p{label}.{}", format.ending());
+            let map = probabilities.of(class).map_err(|error| in_file(&self.destination.path, error.to_string()))?;
+            files.push(loaded.write_map(self.outputs, Path::new(&name), Values::F32(map), self.read_options)?);
+        }
+        Ok(files)
+    }
+}

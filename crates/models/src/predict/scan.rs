@@ -1,0 +1,255 @@
+//! From a scan in any axis order to labels on that scan's grid, within the lungs if the model has seen only lung.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+
+use lungaug_core::warp::{Border, Mapping};
+use lungaug_core::{Frame, HasRemedy, Remedy, Voxels, Warning};
+use lungaug_io::{At, Scan};
+use lungaug_lung::{Labelling, LungMask, ModelClasses};
+
+use super::{Predictor, SlicePrediction};
+use crate::{Error, Run};
+
+/// An image of more than this many patches along a side is no ROI.
+const MAX_ROI_PATCHES: usize = 2;
+/// Nor is one that is larger than a patch and may show a whole chest: this wide or, without a spacing, this many pixels.
+const CHEST_MM: f64 = 200.0;
+const CHEST_PIXELS: usize = 256;
+
+/// Why a scan cannot be labelled.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum PredictError {
+    /// The scan does not suit the model, or the device failed.
+    #[error(transparent)]
+    Model(#[from] Error),
+    /// The lungs cannot be found.
+    #[error(transparent)]
+    Lungs(#[from] lungaug_lung::Error),
+    /// The model labels only lung, and the lungs cannot be found for this reason.
+    #[error("the model has seen only lung, so it needs a lung mask, and none can be found in the image: {0}")]
+    NoLungMask(lungaug_lung::Error),
+    /// The temporary files of the probabilities cannot be written.
+    #[error(transparent)]
+    Scratch(#[from] lungaug_io::Error),
+}
+
+impl HasRemedy for PredictError {
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::Model(error) => error.remedy(),
+            Self::Lungs(error) | Self::NoLungMask(error) => error.remedy(),
+            Self::Scratch(error) => error.remedy(),
+        }
+    }
+}
+
+/// How far the prediction of a scan has got. It is reported before the first slice, and after each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SliceProgress {
+    /// The slices that are finished.
+    pub done: usize,
+    /// All the slices.
+    pub total: usize,
+}
+
+/// The prediction for a scan, on the scan's own grid.
+pub struct Prediction {
+    /// Each voxel's label.
+    pub labels: Voxels<'static, u8>,
+    /// Each class's probabilities, if they were asked for.
+    pub probabilities: Option<Probabilities>,
+    /// What a user should know about the scan and the prediction.
+    pub warnings: Vec<Warning>,
+}
+
+/// The probabilities of each class. They are kept in temporary files, so that memory holds one class at most.
+pub struct Probabilities {
+    files: Vec<File>,
+    /// The shape of what the files hold, which is in the network's axis order.
+    shape: [usize; 3],
+    to_stored: Mapping,
+}
+
+impl Probabilities {
+    fn create(scan: &Scan, classes: usize, scratch: &Path) -> io::Result<Self> {
+        let files = (0..classes).map(|_| tempfile::tempfile_in(scratch)).collect::<io::Result<_>>()?;
+        let [to_slices, to_stored] = reorientation(scan);
+        Ok(Self { files, shape: to_slices.frame.shape, to_stored })
+    }
+
+    fn append_slice(&mut self, planes: &[Vec<f32>]) -> io::Result<()> {
+        for (file, plane) in self.files.iter_mut().zip(planes) {
+            file.write_all(bytemuck::cast_slice(plane))?;
+        }
+        Ok(())
+    }
+
+    /// Reads those of the class with this index.
+    pub fn of(&mut self, class: usize) -> io::Result<Voxels<'static, f32>> {
+        let mut map = Voxels::filled(self.shape, 0.0);
+        let file = &mut self.files[class];
+        file.rewind()?;
+        file.read_exact(bytemuck::cast_slice_mut(map.values_mut()))?;
+        Ok(self.to_stored.image(&map, 0.0))
+    }
+}
+
+/// Receives each class's probabilities in the next slice, in the network's axis order.
+type ProbabilityReceiver<'a> = &'a mut dyn FnMut(&[Vec<f32>]);
+
+impl Predictor<'_> {
+    /// Labels a scan as `lungaug predict` does. With a `scratch` folder, the probabilities are kept too.
+    ///
+    /// A model that has seen only lung labels the lung alone: the scan's lung mask, or else the one found from HU.
+    pub fn predict_scan(
+        &mut self,
+        scan: &Scan,
+        scratch: Option<&Path>,
+        progress: impl FnMut(SliceProgress),
+    ) -> Result<Prediction, PredictError> {
+        let lungs = lungs_to_label(scan, self.run())?;
+        let mut warnings = scan.warnings.clone();
+        if let Some(lungs) = &lungs {
+            warnings.extend_from_slice(&lungs.warnings);
+            if lungs.is_empty() {
+                let message = "the model labels only lung, and the image shows none; supply a lung mask if it has some";
+                warnings.push(Warning::new("no_lung", message).with_remedy(Remedy::SupplyLungs));
+            }
+        }
+        warnings.extend(collapse_warning(self.run()));
+        let region = lungs.as_ref().map(|lungs| &lungs.mask);
+
+        let Some(scratch) = scratch else {
+            let labels = self.labels_on_stored_grid(scan, region, None, progress)?;
+            return Ok(Prediction { labels, probabilities: None, warnings });
+        };
+        let mut probabilities = Probabilities::create(scan, self.run().classes.classes.len(), scratch).at(scratch)?;
+        let mut written = Ok(());
+        let mut append = |planes: &[Vec<f32>]| {
+            if written.is_ok() {
+                written = probabilities.append_slice(planes);
+            }
+        };
+        let labels = self.labels_on_stored_grid(scan, region, Some(&mut append), progress)?;
+        written.at(scratch)?;
+        Ok(Prediction { labels, probabilities: Some(probabilities), warnings })
+    }
+
+    /// The lungs of a scan and the model's classes, ready for [`lungaug_lung::quantify`].
+    ///
+    /// The model extends the lung mask, unless it has seen only lung. Then it labels only what the mask holds.
+    pub fn segment_lungs(
+        &mut self,
+        scan: &Scan,
+        progress: impl FnMut(SliceProgress),
+    ) -> Result<(LungMask, Labelling), PredictError> {
+        let geometry = &scan.space.geometry;
+        if self.run().lung_only {
+            let lungs = LungMask::of(&scan.sample, geometry, None)?;
+            let labelling = self.labelling(scan, Some(&lungs.mask), progress)?;
+            return Ok((lungs, labelling));
+        }
+        let mut labelling = self.labelling(scan, None, progress)?;
+        let lungs = LungMask::of(&scan.sample, geometry, Some(&mut labelling))?;
+        Ok((lungs, labelling))
+    }
+
+    fn labelling(
+        &mut self,
+        scan: &Scan,
+        region: Option<&Voxels<u8>>,
+        progress: impl FnMut(SliceProgress),
+    ) -> Result<Labelling, PredictError> {
+        let map = self.labels_on_stored_grid(scan, region, None, progress)?;
+        let run = self.run();
+        let model = ModelClasses {
+            classes: &run.classes.classes,
+            is_lung_only: run.lung_only,
+            outside_label: run.classes.outside_label(),
+            cell_side: Some(run.mask_read_options().cells).filter(|&side| side > 0),
+        };
+        let mut labelling = Labelling::predicted(map, model)?;
+        labelling.add_warnings(collapse_warning(run));
+        Ok(labelling)
+    }
+
+    /// Brings the scan and `region` into the network's axis order, and the labels back.
+    fn labels_on_stored_grid(
+        &mut self,
+        scan: &Scan,
+        region: Option<&Voxels<u8>>,
+        mut receive_probabilities: Option<ProbabilityReceiver>,
+        mut progress: impl FnMut(SliceProgress),
+    ) -> Result<Voxels<'static, u8>, Error> {
+        let [to_slices, to_stored] = reorientation(scan);
+        let mut sample = scan.sample.borrowed();
+        to_slices.resample(&mut sample);
+        let region = region.map(|region| to_slices.labels(region, Border::Air, 0));
+
+        let shape = to_slices.frame.shape;
+        let mut labels = lungaug_core::memory::with_capacity(sample.image().values().len());
+        let mut state = SliceProgress { done: 0, total: shape[0] };
+        progress(state);
+        let with_probabilities = receive_probabilities.is_some();
+        self.each_slice(&sample, region.as_ref(), with_probabilities, |slice: SlicePrediction| {
+            labels.extend(slice.labels);
+            if let Some(receive) = &mut receive_probabilities {
+                receive(&slice.probabilities);
+            }
+            state.done += 1;
+            progress(state);
+        })?;
+        Ok(to_stored.labels(&Voxels::new(shape, labels), Border::Air, 0))
+    }
+}
+
+/// The maps from a scan's stored axis order to the network's, and back.
+fn reorientation(scan: &Scan) -> [Mapping; 2] {
+    scan.space.geometry.reorientation(scan.sample.frame().shape)
+}
+
+/// The lungs, if the model may label nothing else. An ROI is all lung, unless it comes with a mask.
+fn lungs_to_label(scan: &Scan, run: &Run) -> Result<Option<LungMask>, PredictError> {
+    let is_roi = run.tile.is_some_and(|patch_size| is_roi(scan.sample.frame(), patch_size));
+    if !run.lung_only || is_roi && scan.sample.lungs().is_none() {
+        return Ok(None);
+    }
+    LungMask::of(&scan.sample, &scan.space.geometry, None).map(Some).map_err(PredictError::NoLungMask)
+}
+
+/// Whether an image is a region of interest like those that a model of ROIs was trained on.
+fn is_roi(frame: Frame, patch_size: usize) -> bool {
+    frame.plane().into_iter().all(|axis| {
+        let pixels = frame.shape[axis];
+        let may_span_chest = match frame.spacing {
+            Some(spacing) => pixels as f64 * spacing[axis] >= CHEST_MM,
+            None => pixels >= CHEST_PIXELS,
+        };
+        pixels <= patch_size || pixels <= MAX_ROI_PATCHES * patch_size && !may_span_chest
+    })
+}
+
+fn collapse_warning(run: &Run) -> Option<Warning> {
+    let label = run.summary.collapsed_to?;
+    let message = format!(
+        "the model has collapsed to one class: it gives nearly every pixel label {label}; train for longer, lower \
+         `learning_rate`, or check the labels"
+    );
+    Some(Warning::new("collapsed", message))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_slice_of_two_patches_is_no_roi() {
+        let square = |pixels, mm: Option<f64>| Frame { shape: [1, pixels, pixels], spacing: mm.map(|mm| [mm; 3]) };
+        assert!(is_roi(square(40, Some(0.7)), 20) && is_roi(square(40, None), 20) && is_roi(square(256, None), 256));
+        assert!(!is_roi(square(41, Some(0.7)), 20));
+        assert!(!is_roi(square(512, Some(0.7)), 256) && !is_roi(square(512, None), 256));
+    }
+}
