@@ -1,7 +1,9 @@
+//! The confusion matrix.
+
 use crate::tally::{Counts, Tally};
 use crate::{ClassScores, t_estimate};
 
-/// Pixels counted by their true class (rows) and their predicted class (columns).
+/// A confusion matrix: pixel counts by true class (rows) and predicted class (columns).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Confusion {
     classes: usize,
@@ -20,20 +22,24 @@ impl Confusion {
     /// If the lengths differ, or a counted pixel's prediction is not one of the classes.
     pub fn add(&mut self, truth: &[u8], predicted: &[u8]) {
         assert_eq!(truth.len(), predicted.len(), "each pixel needs a prediction");
-        const RUN: usize = 32;
-        for (truth, predicted) in truth.chunks(RUN).zip(predicted.chunks(RUN)) {
-            // Label maps are mostly runs, and counting a run one by one waits on memory at each step.
-            if *truth == [truth[0]; RUN] && *predicted == [predicted[0]; RUN] {
-                self.count(truth[0], predicted[0], RUN as u64);
+        const CHUNK: usize = 32;
+        for (truth, predicted) in truth.chunks(CHUNK).zip(predicted.chunks(CHUNK)) {
+            // Label maps are mostly constant, and incrementing one counter for each pixel stalls on memory.
+            let is_constant = *truth == [truth[0]; CHUNK] && *predicted == [predicted[0]; CHUNK];
+            if is_constant {
+                self.add_pixels(truth[0], predicted[0], CHUNK as u64);
             } else {
-                truth.iter().zip(predicted).for_each(|(&truth, &predicted)| self.count(truth, predicted, 1));
+                for (&truth, &predicted) in truth.iter().zip(predicted) {
+                    self.add_pixels(truth, predicted, 1);
+                }
             }
         }
     }
 
-    pub(crate) fn count(&mut self, truth: u8, predicted: u8, pixels: u64) {
+    pub(crate) fn add_pixels(&mut self, truth: u8, predicted: u8, pixels: u64) {
         if usize::from(truth) < self.classes {
-            self.counts[usize::from(truth) * self.classes..][..self.classes][usize::from(predicted)] += pixels;
+            let row = &mut self.counts[usize::from(truth) * self.classes..][..self.classes];
+            row[usize::from(predicted)] += pixels;
         }
     }
 
@@ -44,14 +50,14 @@ impl Confusion {
 
     fn counts_of(&self, class: usize) -> Counts {
         let row = &self.counts[class * self.classes..][..self.classes];
-        Counts { right: row[class], truth: row.iter().sum(), predicted: self.rows().map(|row| row[class]).sum() }
+        Counts { correct: row[class], truth: row.iter().sum(), predicted: self.rows().map(|row| row[class]).sum() }
     }
 
     pub(crate) fn tally(&self) -> Tally {
-        Tally((0..self.classes).map(|class| self.counts_of(class)).collect())
+        Tally { classes: (0..self.classes).map(|class| self.counts_of(class)).collect() }
     }
 
-    /// The share of pixels that are right.
+    /// Pixel accuracy: the fraction of pixels that are classified correctly.
     pub fn accuracy(&self) -> Option<f64> {
         self.tally().accuracy()
     }
@@ -61,7 +67,7 @@ impl Confusion {
         self.counts_of(class).scores()
     }
 
-    /// The mean of a score over the classes that truly occur.
+    /// The macro average of a score, over the classes that occur in the reference.
     pub fn mean(&self, score: impl Fn(ClassScores) -> Option<f64>) -> Option<f64> {
         self.tally().mean(score)
     }
@@ -77,7 +83,8 @@ impl Confusion {
         t_estimate(&scores).map(|estimate| estimate.mean)
     }
 
-    /// The class that takes all but a thousandth of the other classes' pixels too, if one does.
+    /// The class that the predictions have collapsed to, if any: it is predicted for nearly every pixel. Predictions of
+    /// the other classes then number less than a thousandth of their true pixels.
     pub fn collapsed_to(&self) -> Option<usize> {
         self.tally().collapsed_to()
     }

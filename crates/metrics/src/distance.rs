@@ -1,87 +1,112 @@
 //! The exact Euclidean distance transform of Felzenszwalb and Huttenlocher (2012), on lists of voxels.
 //!
-//! It takes one axis at a time and visits only the lines that hold a voxel, so its work stays within their bounding box.
+//! It works along z, then y, then x, and visits only the lines that hold a voxel, so its cost is bounded by the
+//! voxels' bounding box.
 
 use rayon::prelude::*;
 
-/// A voxel's z, y and x.
+/// A voxel's z, y and x index.
 pub type Point = [u32; 3];
 
-/// For each of `from`, in the same order, the distance to the nearest of `to`. Both are in z, y, x order, and `to` is
-/// not empty.
-pub fn nearest_distances(from: &[Point], to: &[Point], spacing: [f64; 3]) -> Vec<f64> {
-    let to = sorted_along(&sorted_along(to, 1), 2);
-    let columns: Vec<&[Point]> = to.chunk_by(|a, b| a[1..] == b[1..]).collect();
-    let planes: Vec<&[&[Point]]> = columns.chunk_by(|a, b| a[0][2] == b[0][2]).collect();
-    from.par_chunk_by(|a, b| a[0] == b[0]).flat_map_iter(|slice| from_slice(slice, &planes, spacing)).collect()
+const Z: usize = 0;
+const Y: usize = 1;
+const X: usize = 2;
+
+/// The targets with one y and x, in ascending z.
+type Column<'a> = &'a [Point];
+/// The columns with one x, in ascending y.
+type Plane<'a> = &'a [Column<'a>];
+
+/// The distance from each of `queries` to the nearest of `targets`.
+///
+/// Both lists must be sorted by z, then y, then x, and `targets` must not be empty.
+pub fn nearest_distances(queries: &[Point], targets: &[Point], spacing: [f64; 3]) -> Vec<f64> {
+    let targets = sorted_along(&sorted_along(targets, Y), X);
+    let columns: Vec<Column> = targets.chunk_by(|a, b| a[Y] == b[Y] && a[X] == b[X]).collect();
+    let planes: Vec<Plane> = columns.chunk_by(|a, b| a[0][X] == b[0][X]).collect();
+    let slices = queries.par_chunk_by(|a, b| a[Z] == b[Z]);
+    slices.flat_map_iter(|slice| distances_from_slice(slice, &planes, spacing)).collect()
 }
 
-/// A stable sort in linear time.
+/// A stable bucket sort by one coordinate.
 fn sorted_along(points: &[Point], axis: usize) -> Vec<Point> {
-    let mut buckets = vec![Vec::new(); points.iter().map(|point| point[axis] as usize + 1).max().unwrap_or(0)];
-    points.iter().for_each(|&point| buckets[point[axis] as usize].push(point));
+    let bucket_count = points.iter().map(|point| point[axis] as usize + 1).max().unwrap_or(0);
+    let mut buckets = vec![Vec::new(); bucket_count];
+    for &point in points {
+        buckets[point[axis] as usize].push(point);
+    }
     buckets.concat()
 }
 
-/// `planes` holds the targets of each x, as columns along z.
-fn from_slice(slice: &[Point], planes: &[&[&[Point]]], spacing: [f64; 3]) -> Vec<f64> {
-    let place = |point: &Point, axis: usize| f64::from(point[axis]) * spacing[axis];
-    let along_z = |column: &[Point]| {
-        let next = column.partition_point(|point| point[0] < slice[0][0]);
-        let around = &column[next.saturating_sub(1)..column.len().min(next + 1)];
-        around.iter().map(|point| (place(point, 0) - place(&slice[0], 0)).powi(2)).fold(f64::INFINITY, f64::min)
+/// The distance to the nearest target from each query of `slice`, which all have one z.
+fn distances_from_slice(slice: &[Point], planes: &[Plane], spacing: [f64; 3]) -> Vec<f64> {
+    let position = |point: &Point, axis: usize| f64::from(point[axis]) * spacing[axis];
+    let squared_distance_along_z = |column: Column| {
+        let next = column.partition_point(|point| point[Z] < slice[0][Z]);
+        let neighbours = &column[next.saturating_sub(1)..column.len().min(next + 1)];
+        let squared = neighbours.iter().map(|point| (position(point, Z) - position(&slice[0], Z)).powi(2));
+        squared.fold(f64::INFINITY, f64::min)
     };
-    let rows: Vec<&[Point]> = slice.chunk_by(|a, b| a[1] == b[1]).collect();
-    let (mut envelope, mut within_planes) = (Envelope::default(), Vec::with_capacity(planes.len() * rows.len()));
+    let rows: Vec<&[Point]> = slice.chunk_by(|a, b| a[Y] == b[Y]).collect();
+    let mut envelope = LowerEnvelope::default();
+
+    // Along y: for each plane and then each row, the squared distance to the nearest target within that plane.
+    let mut within_planes = Vec::with_capacity(planes.len() * rows.len());
     for plane in planes {
-        envelope.build(plane.iter().map(|column| (place(&column[0], 1), along_z(column))));
-        within_planes.extend(envelope.heights(rows.iter().map(|row| place(&row[0], 1))));
+        envelope.build(plane.iter().map(|column| (position(&column[0], Y), squared_distance_along_z(column))));
+        within_planes.extend(envelope.evaluate(rows.iter().map(|row| position(&row[0], Y))));
     }
+
+    // Along x: the nearest plane for each query.
     let mut distances = Vec::with_capacity(slice.len());
-    for (number, row) in rows.iter().enumerate() {
-        let heights = within_planes[number..].iter().step_by(rows.len()).copied();
-        envelope.build(planes.iter().map(|plane| place(&plane[0][0], 2)).zip(heights));
-        distances.extend(envelope.heights(row.iter().map(|point| place(point, 2))).map(f64::sqrt));
+    for (row_index, row) in rows.iter().enumerate() {
+        let vertices = planes.iter().map(|plane| position(&plane[0][0], X));
+        let heights = within_planes[row_index..].iter().step_by(rows.len()).copied();
+        envelope.build(vertices.zip(heights));
+        distances.extend(envelope.evaluate(row.iter().map(|point| position(point, X))).map(f64::sqrt));
     }
     distances
 }
 
-/// The squared distance to one target, along a line.
+/// The squared distance to one target along a line: `(position - vertex)^2 + height`.
 struct Parabola {
     vertex: f64,
     height: f64,
-    /// Where it becomes the lowest.
+    /// The position from which it is the lowest of the envelope.
     start: f64,
 }
 
-/// The lowest of some parabolas, at each place on a line.
+/// The pointwise minimum of some parabolas.
 #[derive(Default)]
-struct Envelope(Vec<Parabola>);
+struct LowerEnvelope {
+    parabolas: Vec<Parabola>,
+}
 
-impl Envelope {
-    /// From each parabola's vertex and height, with the vertices ascending.
+impl LowerEnvelope {
+    /// Replaces the envelope with that of these vertices and heights. The vertices must ascend.
     fn build(&mut self, parabolas: impl Iterator<Item = (f64, f64)>) {
-        self.0.clear();
+        self.parabolas.clear();
         for (vertex, height) in parabolas {
             let mut start = f64::NEG_INFINITY;
-            while let Some(last) = self.0.last() {
+            while let Some(last) = self.parabolas.last() {
                 let crossing = ((height - last.height) / (vertex - last.vertex) + vertex + last.vertex) / 2.0;
                 if crossing > last.start {
                     start = crossing;
                     break;
                 }
-                self.0.pop();
+                self.parabolas.pop();
             }
-            self.0.push(Parabola { vertex, height, start });
+            self.parabolas.push(Parabola { vertex, height, start });
         }
     }
 
-    /// Its heights at ascending places.
-    fn heights(&self, places: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
+    /// The envelope's values at ascending positions.
+    fn evaluate(&self, positions: impl Iterator<Item = f64>) -> impl Iterator<Item = f64> {
         let mut lowest = 0;
-        places.map(move |place| {
-            lowest += self.0[lowest + 1..].iter().take_while(|next| next.start < place).count();
-            (place - self.0[lowest].vertex).powi(2) + self.0[lowest].height
+        positions.map(move |position| {
+            lowest += self.parabolas[lowest + 1..].iter().take_while(|next| next.start < position).count();
+            let parabola = &self.parabolas[lowest];
+            (position - parabola.vertex).powi(2) + parabola.height
         })
     }
 }
@@ -94,7 +119,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn distances_are_those_of_trying_every_pair() {
+    fn distances_match_a_brute_force_search() {
         for seed in 0..60 {
             let mut draws = Seed::new(seed).draws();
             let shape = [6, 17, 17].map(|most| 1 + draws.below(most));

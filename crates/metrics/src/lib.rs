@@ -1,13 +1,32 @@
-//! Scores of a segmentation against its labels, and statistics to compare them.
+//! Segmentation metrics (Dice, HD95, precision, recall, Cohen's kappa), with bootstrap confidence intervals and paired
+//! tests.
+//!
+//! A [`Confusion`] matrix scores flat arrays of class indices:
 //!
 //! ```
 //! let mut confusion = lungaug_metrics::Confusion::new(2);
+//! // 255 is not one of the two classes, so that pixel is ignored.
 //! confusion.add(&[0, 0, 1, 1, 255], &[0, 1, 1, 1, 0]);
 //! assert_eq!(confusion.accuracy(), Some(0.75));
 //! assert_eq!(confusion.class(1).f1, Some(0.8));
 //! ```
 //!
-//! To score many cases, let a [`ScoringRules`] [measure](ScoringRules::measure) each and then [summarise](ScoringRules::summarise) them.
+//! To score a data set, [`measure`](ScoringRules::measure) each case and then [`summarise`](ScoringRules::summarise)
+//! them all:
+//!
+//! ```
+//! use lungaug_core::Voxels;
+//! use lungaug_metrics::{Bootstrap, Maps, ScoringRules};
+//!
+//! let truth = Voxels::new([1, 2, 2], vec![0, 0, 1, 1]);
+//! let predicted = Voxels::new([1, 2, 2], vec![0, 1, 1, 1]);
+//! let maps = Maps { truth: &truth, predicted: &predicted, lungs: None, spacing: None, is_roi: false };
+//!
+//! let rules = ScoringRules::default();
+//! let case = rules.measure("scan 1".into(), "patient 1".into(), maps);
+//! let scores = rules.summarise(&[case], Bootstrap::default());
+//! assert_eq!(scores.by_patient[0].classes[1].dice, Some(0.8));
+//! ```
 
 mod bootstrap;
 mod confusion;
@@ -21,7 +40,9 @@ mod tally;
 pub use bootstrap::Bootstrap;
 pub use confusion::Confusion;
 pub use foreground::foreground_labels;
-pub use scoring::*;
+pub use scoring::{
+    Breakdown, CellClass, CellScores, ClassBreakdown, ClassResult, Maps, Measured, Pair, Scores, ScoringRules,
+};
 pub use statistics::{Estimate, PairedTest, holm, paired_t_test, t_estimate};
 pub use surface::hd95;
 pub use tally::ClassScores;

@@ -1,81 +1,110 @@
-//! Means, their intervals and paired tests.
+//! Means with confidence intervals, the paired t-test and Holm's correction.
 
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// The share of a distribution that a 95% interval leaves out at each end.
-pub(crate) const TAIL: f64 = 0.025;
+/// The probability in each tail outside a 95% interval.
+pub(crate) const TAIL_PROBABILITY: f64 = 0.025;
 
-/// A mean, and how far it can be trusted.
+/// A mean with its confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Estimate {
-    /// The mean.
+    /// The sample mean.
     pub mean: f64,
-    /// Its 95% interval. A single value has none.
+    /// The 95% confidence interval, or `None` for a single value.
     pub interval: Option<[f64; 2]>,
-    /// How many values it is the mean of.
+    /// The sample size.
     pub count: usize,
 }
 
-/// Whether paired values differ.
+/// The result of a paired t-test.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct PairedTest {
-    /// The first of each pair minus the second.
+    /// The mean of the first value of each pair minus the second.
     pub difference: Estimate,
-    /// Student's t. It has no value for a single pair, or where all pairs differ by the same amount other than zero.
+    /// The t statistic. It is `None` for a single pair, or if all pairs differ by the same amount other than zero.
     pub t: Option<f64>,
-    /// The two-sided p-value: 1 where no pair differs, and none for a single pair.
+    /// The two-sided p-value. It is 1 if no pair differs, and `None` for a single pair.
     pub p: Option<f64>,
 }
 
 pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.into_iter().fold((0.0, 0_usize), |(sum, count), value| (sum + value, count + 1));
+    let mut sum = 0.0;
+    let mut count = 0_usize;
+    for value in values {
+        sum += value;
+        count += 1;
+    }
     (count > 0).then(|| sum / count as f64)
 }
 
-/// Interpolates between the two nearest values, as NumPy and PyTorch do. It reorders `values`.
-pub(crate) fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
-    let rank = share * values.len().checked_sub(1)? as f64;
-    let (_, &mut below, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
-    Some(below + rank.fract() * (above.iter().copied().reduce(f64::min).unwrap_or(below) - below))
+/// The quantile `q` with linear interpolation, as in NumPy and PyTorch. It reorders `values`.
+pub(crate) fn quantile(values: &mut [f64], q: f64) -> Option<f64> {
+    let last_index = values.len().checked_sub(1)?;
+    let rank = q * last_index as f64;
+    let (_, &mut below, larger) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
+    let above = larger.iter().copied().reduce(f64::min).unwrap_or(below);
+    Some(below + rank.fract() * (above - below))
 }
 
-/// The standard error of the mean, and the distribution of the mean's error over it.
-fn standard_error(values: &[f64], mean: f64) -> Option<(f64, StudentsT)> {
-    let (count, squares) = (values.len() as f64, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>());
-    StudentsT::new(0.0, 1.0, count - 1.0).ok().map(|student| ((squares / (count - 1.0) / count).sqrt(), student))
+/// The sampling distribution of a mean.
+struct Spread {
+    standard_error: f64,
+    /// Student's t with one degree of freedom less than there are values.
+    student: StudentsT,
 }
 
-/// The mean with its 95% t interval. There is none of no values, or if one is not finite.
+impl Spread {
+    /// `None` for a single value.
+    fn of(values: &[f64], mean: f64) -> Option<Self> {
+        let count = values.len() as f64;
+        let student = StudentsT::new(0.0, 1.0, count - 1.0).ok()?;
+        let sum_of_squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        let variance = sum_of_squares / (count - 1.0);
+        Some(Self { standard_error: (variance / count).sqrt(), student })
+    }
+}
+
+/// The mean with its 95% t interval. It is `None` if there are no values, or one is not finite.
 pub fn t_estimate(values: &[f64]) -> Option<Estimate> {
-    // Taken about the first value, so that equal values have exactly that mean and no spread.
+    // Offsets from the first value are averaged, so that equal values have exactly that mean and zero variance.
     let first = *values.first()?;
-    let mean = mean(values.iter().map(|value| value - first)).filter(|mean| mean.is_finite())? + first;
-    let margin = standard_error(values, mean).map(|(error, student)| error * student.inverse_cdf(1.0 - TAIL));
-    Some(Estimate { mean, interval: margin.map(|margin| [mean - margin, mean + margin]), count: values.len() })
+    let mean_offset = mean(values.iter().map(|value| value - first)).filter(|offset| offset.is_finite())?;
+    let mean = mean_offset + first;
+    let interval = Spread::of(values, mean).map(|spread| {
+        let margin = spread.standard_error * spread.student.inverse_cdf(1.0 - TAIL_PROBABILITY);
+        [mean - margin, mean + margin]
+    });
+    Some(Estimate { mean, interval, count: values.len() })
 }
 
-/// The two-sided paired t-test. There is none of no pairs, or if a value is not finite.
+/// The two-sided paired t-test. It is `None` if there are no pairs, or a value is not finite.
 pub fn paired_t_test(pairs: impl IntoIterator<Item = (f64, f64)>) -> Option<PairedTest> {
     let differences: Vec<f64> = pairs.into_iter().map(|(first, second)| first - second).collect();
     let difference = t_estimate(&differences)?;
-    let test = standard_error(&differences, difference.mean).map(|(error, student)| {
-        let t = if difference.mean == 0.0 { 0.0 } else { difference.mean / error };
-        if t.is_finite() { (Some(t), 2.0 * student.sf(t.abs())) } else { (None, 0.0) }
-    });
-    Some(PairedTest { difference, t: test.and_then(|(t, _)| t), p: test.map(|(_, p)| p) })
+    let Some(spread) = Spread::of(&differences, difference.mean) else {
+        return Some(PairedTest { difference, t: None, p: None });
+    };
+    let t = if difference.mean == 0.0 { 0.0 } else { difference.mean / spread.standard_error };
+    if t.is_finite() {
+        Some(PairedTest { difference, t: Some(t), p: Some(2.0 * spread.student.sf(t.abs())) })
+    } else {
+        Some(PairedTest { difference, t: None, p: Some(0.0) })
+    }
 }
 
-/// The p-values of a family of tests after Holm's correction, in the order given.
+/// The Holm-Bonferroni adjusted p-values of a family of tests, in the order given.
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
-    let mut order: Vec<usize> = (0..p_values.len()).collect();
-    order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-    let (mut corrected, mut highest) = (vec![0.0; p_values.len()], 0.0_f64);
-    for (rank, index) in order.into_iter().enumerate() {
-        highest = highest.max((p_values[index] * (p_values.len() - rank) as f64).min(1.0));
-        corrected[index] = highest;
+    let mut ascending: Vec<usize> = (0..p_values.len()).collect();
+    ascending.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+    let mut adjusted = vec![0.0; p_values.len()];
+    let mut running_max = 0.0_f64;
+    for (rank, index) in ascending.into_iter().enumerate() {
+        let remaining_tests = (p_values.len() - rank) as f64;
+        running_max = running_max.max((p_values[index] * remaining_tests).min(1.0));
+        adjusted[index] = running_max;
     }
-    corrected
+    adjusted
 }
 
 #[cfg(test)]
@@ -92,7 +121,7 @@ mod tests {
 
     /// The expected values are those of `scipy.stats.t.interval`.
     #[test]
-    fn the_interval_is_scipy_s() {
+    fn the_interval_matches_scipy() {
         let Estimate { mean, interval, count } = t_estimate(&FIRST).unwrap();
         assert_close(&[mean, count as f64], &[0.8024, 5.0]);
         assert_close(&interval.unwrap(), &[0.7807579710430964, 0.8240420289569038]);
@@ -100,7 +129,7 @@ mod tests {
 
     /// The expected values are those of `scipy.stats.ttest_rel`: t, p and the interval.
     #[test]
-    fn the_paired_test_is_scipy_s() {
+    fn the_paired_test_matches_scipy() {
         let check = |pairs: Vec<(f64, f64)>, expected: [f64; 4]| {
             let test = paired_t_test(pairs).unwrap();
             let [low, high] = test.difference.interval.unwrap();
@@ -128,7 +157,7 @@ mod tests {
     }
 
     #[test]
-    fn values_without_a_spread_give_no_nan() {
+    fn values_without_variance_give_no_nan() {
         let constant = paired_t_test([(0.1, 0.0); 3]).unwrap();
         assert_eq!((constant.difference.interval, constant.t, constant.p), (Some([0.1; 2]), None, Some(0.0)));
         let single = paired_t_test([(0.75, 0.5)]).unwrap();

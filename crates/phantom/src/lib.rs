@@ -1,9 +1,10 @@
-//! Seeded synthetic chest CT in HU, with labelled lung disease. It serves tests, demos and pictures. It is a cartoon of
-//! anatomy, so scores on it say nothing about scores on patients.
+//! Seeded synthetic chest CT in HU, with labelled lung disease. It serves tests, demos and figures. The anatomy is
+//! greatly simplified, so scores on it say nothing about scores on patients.
 //!
 //! ```
 //! use lungaug_phantom::{Grid, patient};
 //!
+//! // Patient 0 of the cohort with seed 7, as four slices of 64x64 pixels.
 //! let scan = patient(7, 0, Grid::covering(4, 64));
 //! assert_eq!(scan.image.shape(), [4, 64, 64]);
 //! assert_eq!(scan.lungs.distinct(), [0, 1, 2]);
@@ -11,6 +12,7 @@
 
 mod anatomy;
 mod disease;
+mod hu;
 mod space;
 mod vessels;
 
@@ -24,61 +26,66 @@ pub use space::Grid;
 pub const LABEL_NAMES: [&str; 7] =
     ["outside", "normal", "ground glass", "consolidation", "reticular", "emphysema", "honeycombing"];
 
-const AIR: f32 = -1000.0;
-
 /// One synthetic scan.
 #[derive(Clone, Debug)]
 pub struct Phantom {
-    /// Whole HU.
+    /// The CT image, in HU rounded to integers.
     pub image: Voxels<'static, f32>,
-    /// Indices into [`LABEL_NAMES`].
+    /// The label map. Its values are indices into [`LABEL_NAMES`].
     pub labels: Voxels<'static, u8>,
-    /// 1 in the right lung and 2 in the left.
+    /// The lung mask: 1 in the right lung and 2 in the left.
     pub lungs: Voxels<'static, u8>,
-    /// Where the grid lies.
+    /// The spacing, origin and direction of all three arrays.
     pub geometry: Geometry,
 }
 
 impl Phantom {
-    /// The scan as a sample.
+    /// The scan as a [`Sample`], which a pipeline can augment.
     pub fn into_sample(self) -> Sample<'static> {
-        let sample = Sample::new(self.image).and_then(|sample| sample.with_labels(self.labels)?.with_lungs(self.lungs));
-        sample
+        Sample::new(self.image)
+            .and_then(|sample| sample.with_labels(self.labels))
+            .and_then(|sample| sample.with_lungs(self.lungs))
             .and_then(|sample| sample.with_spacing(self.geometry.spacing))
             .expect("a phantom is finite and on one grid")
     }
 }
 
-/// Patient `number` of the cohort of `seed`. Build, lung density, lesions, sharpness and noise vary by patient. The
-/// anatomy does not depend on the grid.
+/// Generates patient `number` of the cohort with this `seed`.
+///
+/// Body size, lung density, lesions, sharpness and noise vary between patients. The anatomy does not depend on the grid.
 pub fn patient(seed: u64, number: u64, grid: Grid) -> Phantom {
     let mut draws = Seed::new(seed).index(number).draws();
-    let anatomy = Anatomy::draw(&mut draws);
-    let disease = Disease::draw(&anatomy, &mut draws);
-    let blood = vessels::paint(&anatomy, grid, &mut draws);
+    let anatomy = Anatomy::random(&mut draws);
+    let disease = Disease::random(&anatomy, &mut draws);
+    let blood = vessels::blood_fraction(&anatomy, grid, &mut draws);
 
-    let voxel = |(index, &share): (usize, &f32)| {
+    // A voxel's HU, label and lung side, as nested pairs for `unzip`.
+    let voxel = |(index, &blood_fraction): (usize, &f32)| {
         let point = grid.point(blood.position(index));
         match anatomy.tissue(point) {
             Tissue::Other(hu) => (hu, (0, 0)),
             Tissue::Lung(side) => {
-                let (label, hu) = disease.at(point);
-                (hu + share * (vessels::BLOOD - hu), (label, side))
+                let parenchyma = disease.at(point);
+                let hu = parenchyma.hu + blood_fraction * (hu::BLOOD - parenchyma.hu);
+                (hu, (parenchyma.label, side))
             }
         }
     };
-    let (sharp, (labels, lungs)): (Vec<_>, (Vec<_>, Vec<_>)) = blood.values().par_iter().enumerate().map(voxel).unzip();
-
-    let (blur, noise_hu) = (draws.within(0.4..0.7), draws.within(12.0..35.0) as f32);
-    let mut image = Voxels::new(grid.shape, sharp);
-    Normals::new(draws.key()).add(image.values_mut(), noise_hu);
-    let image = filter::gaussian(&image, [0.0, blur, blur]).map(|hu| hu.round().max(-1024.0));
+    let (ideal, (labels, lungs)): (Vec<_>, (Vec<_>, Vec<_>)) = blood.values().par_iter().enumerate().map(voxel).unzip();
     Phantom {
-        image,
+        image: simulate_scanner(Voxels::new(grid.shape, ideal), &mut draws),
         labels: Voxels::new(grid.shape, labels),
         lungs: Voxels::new(grid.shape, lungs),
         geometry: grid.geometry(),
     }
+}
+
+/// Adds Gaussian noise, blurs within each slice, and rounds to the values that a scanner stores.
+fn simulate_scanner(mut image: Voxels<'static, f32>, draws: &mut Draws) -> Voxels<'static, f32> {
+    let blur_sigma = draws.within(0.4..0.7);
+    let noise_hu = draws.within(12.0..35.0) as f32;
+    Normals::new(draws.key()).add(image.values_mut(), noise_hu);
+    filter::gaussian(&image, [0.0, blur_sigma, blur_sigma]).map(|hu| hu.round().max(-1024.0))
 }
 
 #[cfg(test)]
@@ -102,9 +109,8 @@ mod tests {
         assert!((-900.0..-720.0).contains(&normal), "{normal}");
         assert!(emphysema < normal && normal < glass.min(reticular).min(honeycombing) && glass < consolidation);
         for scan in &cohort {
-            assert!(
-                scan.labels.values().iter().zip(scan.lungs.values()).all(|(label, side)| (*label == 0) == (*side == 0))
-            );
+            let mut voxels = scan.labels.values().iter().zip(scan.lungs.values());
+            assert!(voxels.all(|(&label, &side)| (label == 0) == (side == 0)), "exactly the lung is labelled");
         }
     }
 }

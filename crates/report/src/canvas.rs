@@ -1,3 +1,5 @@
+//! An RGB image to draw rectangles and text on. Positions are `[y, x]`, and sizes `[height, width]`.
+
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
 use crate::palette::{self, Rgb};
@@ -15,7 +17,7 @@ impl Canvas {
         Self { width, pixels: vec![palette::BACKGROUND; width * height] }
     }
 
-    /// Sets each pixel of a rectangle from its place within it and its present colour.
+    /// Paints a rectangle. `colour` gets each pixel's position within the rectangle and its current colour.
     pub fn paint(
         &mut self,
         [top, left]: [usize; 2],
@@ -29,33 +31,42 @@ impl Canvas {
         }
     }
 
-    pub fn write(&mut self, [top, left]: [usize; 2], text: &str, colour: Rgb) {
-        let glyph = |character| get_raster(character, FontWeight::Regular, RasterHeight::Size16);
-        for (index, glyph) in text.chars().filter_map(|character| glyph(character).or_else(|| glyph('?'))).enumerate() {
-            self.paint([top, left + index * CHARACTER_WIDTH], [glyph.height(), glyph.width()], |[y, x], under| {
-                palette::blend(under, colour, f32::from(glyph.raster()[y][x]) / 255.0)
+    /// Draws one line of text. A character that the font lacks becomes a question mark.
+    pub fn draw_text(&mut self, [top, left]: [usize; 2], text: &str, colour: Rgb) {
+        let raster = |character| get_raster(character, FontWeight::Regular, RasterHeight::Size16);
+        let glyphs = text.chars().filter_map(|character| raster(character).or_else(|| raster('?')));
+        for (index, glyph) in glyphs.enumerate() {
+            let corner = [top, left + index * CHARACTER_WIDTH];
+            self.paint(corner, [glyph.height(), glyph.width()], |[y, x], background| {
+                let opacity = f32::from(glyph.raster()[y][x]) / 255.0;
+                palette::blend(background, colour, opacity)
             });
         }
     }
 
     pub fn png(&self) -> Vec<u8> {
+        let height = self.pixels.len() / self.width;
         let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, self.width as u32, (self.pixels.len() / self.width) as u32);
+        let mut encoder = png::Encoder::new(&mut bytes, self.width as u32, height as u32);
         encoder.set_color(png::ColorType::Rgb);
         let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(self.pixels.as_flattened()));
-        written.expect("the pixels fill the picture, and memory takes every write");
+        written.expect("the pixels fill the image, and writing to memory cannot fail");
         bytes
     }
 }
 
-/// Breaks text into lines of at most `columns` characters, between words where it can.
+/// Wraps text into lines of at most `columns` characters. Only a word that is longer than a line is split.
 pub fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split_whitespace() {
-        for piece in word.chars().collect::<Vec<_>>().chunks(columns.max(1)) {
-            match lines.last_mut().filter(|line| line.chars().count() + piece.len() < columns) {
-                Some(line) => line.extend([' '].iter().chain(piece)),
-                None => lines.push(piece.iter().collect()),
+        let characters: Vec<char> = word.chars().collect();
+        for piece in characters.chunks(columns.max(1)) {
+            match lines.last_mut() {
+                Some(line) if line.chars().count() + piece.len() < columns => {
+                    line.push(' ');
+                    line.extend(piece);
+                }
+                _ => lines.push(piece.iter().collect()),
             }
         }
     }

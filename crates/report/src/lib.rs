@@ -1,15 +1,19 @@
-//! Pictures and pages for people, from plain arrays and results.
+//! HTML reports, SVG plots and PNG contact sheets, made from plain arrays and results.
 //!
-//! A [`Page`] is one HTML file that loads nothing else. Its body is [`maud`] markup, which escapes every value, and
-//! tables, plots and galleries go into it as values do.
+//! A [`Page`] is one self-contained HTML file. Its body is [`maud`] markup, which escapes every value. Tables, plots
+//! and galleries are spliced into it like any other value.
 //!
 //! ```
-//! use lungaug_report::{Page, Table};
-//! use maud::html;
+//! use lungaug_report::maud::html;
+//! use lungaug_report::{Line, LinePlot, Page, Table};
 //!
-//! let table = Table::new(["class", "share"], [vec!["<script>".into(), "12%".into()]]);
-//! let page = Page { title: "Shares".into(), body: html! { h2 { "By class" } (table) }, ..Page::default() };
-//! assert!(page.html().contains("&lt;script&gt;"));
+//! let table = Table::new(["threshold", "lung volume"], [vec!["< -950 HU".into(), "12%".into()]]);
+//! let loss = Line { name: "training".into(), points: vec![[0.0, 0.9], [100.0, 0.4]], ..Line::default() };
+//! let plot = LinePlot { title: "Loss".into(), x_label: "step".into(), y_label: "loss".into(), lines: vec![loss] };
+//!
+//! let page = Page { title: "Results".into(), body: html! { h2 { "Scan 1" } (table) (plot) }, ..Page::default() };
+//! let text = page.html();
+//! assert!(text.contains("&lt; -950 HU") && text.contains("<svg"));
 //! ```
 
 mod canvas;

@@ -1,49 +1,25 @@
-//! The page of a study.
+//! The report of a study.
 
 use std::collections::BTreeMap;
 
 use lungaug_core::counted;
-use lungaug_study::{Comparison, Results, Row, TextTable};
+use lungaug_study::{Results, Row, TextTable};
 use maud::{Markup, html};
 
 use crate::{IntervalPlot, IntervalRow, Line, LinePlot, Page, Table};
 
-/// A plot has colours for this many lines.
-const MOST_LINES: usize = 6;
-/// The parameters that set how strong a noise is.
-const NOISE_LEVELS: [&str; 2] = ["eta=", "std="];
+/// A plot has this many colours, so further lines go into another plot.
+const MAX_LINES: usize = 6;
+/// The parameters that set the level of a noise, as they start in a pipeline's text.
+const NOISE_PARAMETERS: [&str; 2] = ["eta=", "std="];
 
-/// A study's results as a page. Each arm's pipeline must have its parameters spelt out.
+/// A study's results as a page. `provenance` holds names and values for its last section.
+///
+/// An arm appears in the plot against noise level only if its pipeline spells out `eta` or `std`.
 pub fn study_page(results: &Results, provenance: Vec<(String, String)>) -> Page {
-    let (main, largest) = (&results.comparisons[0], results.sizes[results.sizes.len() - 1]);
-    let at_largest: Vec<&Row> = main.rows.iter().filter(|row| row.size == largest).collect();
-    let (score, at) = (main.subject(), format!("with {}", counted(largest, results.size_unit)));
-    let of_arm = |row: &&Row| {
-        let observations = row.values.values().copied().collect();
-        Some(IntervalRow { name: row.arm.clone(), value: row.test?.mean, interval: row.test?.interval, observations })
-    };
-    let of_difference = |row: &&Row| {
-        let found = row.versus_baseline?.test.difference;
-        Some(IntervalRow {
-            name: row.arm.clone(),
-            value: found.mean,
-            interval: found.interval,
-            observations: Vec::new(),
-        })
-    };
-    let intervals = |title: String, x_label: String, rows, reference| IntervalPlot { title, x_label, rows, reference };
-    let lines = |title: &str, x_label: &str, lines: &[Line]| LinePlot {
-        title: format!("Test {score} against {title}"),
-        x_label: x_label.into(),
-        y_label: score.clone(),
-        lines: lines.to_vec(),
-    };
-    let (by_size, by_noise) = (by_size(results, main), by_noise(results, &at_largest));
-    let arms = Table::new(
-        ["arm", "pipeline"],
-        results.arms.iter().map(|arm| vec![arm.name.clone(), arm.augmentation.clone()]),
-    );
-    let (whole, classes): (Vec<usize>, Vec<usize>) =
+    let primary = results.table(0);
+    let arms = results.arms.iter().map(|arm| vec![arm.name.clone(), arm.augmentation.clone()]);
+    let (other_metrics, by_class): (Vec<usize>, Vec<usize>) =
         (1..results.comparisons.len()).partition(|&index| results.comparisons[index].class.is_none());
 
     let body = html! {
@@ -52,58 +28,148 @@ pub fn study_page(results: &Results, provenance: Vec<(String, String)>) -> Page 
         @for sentence in &results.conclusions { p { (sentence) } }
         p { "The pipeline of that arm:" }
         div.copy { p { code { (results.best.augmentation) } } }
-        h2 { (results.table(0).title) }
-        (table(results.table(0)))
+        h2 { (primary.title) }
+        (html_table(primary))
         p.note { (results.method()) }
+        div.beside { (score_plot(results)) (difference_plot(results)) }
         div.beside {
-            (intervals(format!("Test {score} {at}"), score.clone(), at_largest.iter().filter_map(of_arm).collect(), None))
-            (intervals(format!("Difference from the baseline {at}"), format!("difference in {score}"), at_largest.iter().filter_map(of_difference).collect(), Some(0.0)))
+            @for plot in size_plots(results) { (plot) }
+            @for plot in noise_plots(results) { (plot) }
         }
-        div.beside {
-            @for part in by_size.get(1..).unwrap_or_default().chunks(MOST_LINES - 1) {
-                (lines("training size", results.size_unit, &[&by_size[..1], part].concat()))
-            }
-            @for part in by_noise.chunks(MOST_LINES) { (lines("noise level", "noise level", part)) }
+        @if let Some(contrasts) = results.contrast_table() {
+            h2 { (contrasts.title) }
+            (html_table(contrasts))
         }
-        @if let Some(contrasts) = results.contrast_table() { h2 { (contrasts.title) } (table(contrasts)) }
-        @for (heading, indices) in [("Other scores", whole), ("By class", classes)] {
-            h2 { (heading) }
-            @for own in indices.into_iter().map(|index| results.table(index)) { details { summary { (own.title) } (table(own)) } }
-        }
+        h2 { "Other metrics" }
+        (collapsible_tables(results, &other_metrics))
+        h2 { "Metrics by class" }
+        (collapsible_tables(results, &by_class))
         h2 { "Arms" }
-        (Table { naming_columns: 2, ..arms })
+        (Table { naming_columns: 2, ..Table::new(["arm", "augmentation pipeline"], arms) })
     };
     Page { title: results.title.clone(), warnings: Vec::new(), body, provenance }
 }
 
-fn table(TextTable { header, rows, .. }: TextTable) -> Markup {
-    html! { (Table { header, rows, naming_columns: 2 }) }
+fn html_table(TextTable { header, rows, .. }: TextTable) -> Table {
+    Table { header, rows, naming_columns: 2 }
 }
 
-fn line<'a>(name: &str, rows: impl Iterator<Item = (f64, &'a Row)>) -> Line {
-    let mut found: Vec<_> = rows.filter_map(|(x, row)| Some(([x, row.test?.mean], row.test?.interval))).collect();
-    found.sort_by(|a, b| a.0[0].total_cmp(&b.0[0]));
-    let (points, intervals) = found.into_iter().unzip();
-    Line { name: name.into(), points, intervals }
-}
-
-/// A line for each arm, the baseline first, if there are several sizes.
-fn by_size(results: &Results, main: &Comparison) -> Vec<Line> {
-    let of_arm =
-        |name: &str| line(name, main.rows.iter().filter(|row| row.arm == name).map(|row| (row.size as f64, row)));
-    results.arms.iter().filter(|_| results.sizes.len() > 1).map(|arm| of_arm(&arm.name)).collect()
-}
-
-/// A line for each set of arms whose pipelines differ in nothing but their first level of noise.
-fn by_noise(results: &Results, rows: &[&Row]) -> Vec<Line> {
-    let mut families = BTreeMap::<_, Vec<(f64, &Row)>>::new();
-    for (arm, &row) in results.arms.iter().zip(rows) {
-        let start = NOISE_LEVELS.iter().filter_map(|key| Some(arm.augmentation.find(key)? + key.len())).min();
-        let Some((before, rest)) = start.map(|start| arm.augmentation.split_at(start)) else { continue };
-        let (level, after) = rest.split_at(rest.find([',', ')']).unwrap_or(rest.len()));
-        families.entry((before, after)).or_default().extend(level.parse().ok().map(|level| (level, row)));
+/// The tables of the comparisons with these indices.
+fn collapsible_tables(results: &Results, indices: &[usize]) -> Markup {
+    html! {
+        @for &index in indices {
+            @let table = results.table(index);
+            details { summary { (table.title) } (html_table(table)) }
+        }
     }
-    let family =
-        |((before, _), members): ((&str, &str), Vec<_>)| line(&format!("{before}\u{2026})"), members.into_iter());
-    families.into_iter().filter(|(_, members)| members.len() > 1).map(family).collect()
+}
+
+fn largest_size(results: &Results) -> usize {
+    results.sizes[results.sizes.len() - 1]
+}
+
+/// Each arm's row in the primary metric, at the largest training set size.
+fn rows_at_largest_size(results: &Results) -> impl Iterator<Item = &Row> {
+    results.comparisons[0].rows.iter().filter(|row| row.size == largest_size(results))
+}
+
+/// Each arm's test score, with the score of each seed, patient or case behind it.
+fn score_plot(results: &Results) -> IntervalPlot {
+    let plot_row = |row: &Row| {
+        let test = row.test?;
+        let observations = row.values.values().copied().collect();
+        Some(IntervalRow { name: row.arm.clone(), value: test.mean, interval: test.interval, observations })
+    };
+    let metric = results.comparisons[0].subject();
+    let size = counted(largest_size(results), &format!("training {}", results.size_unit));
+    let unit = results.comparisons[0].unit.word();
+    IntervalPlot {
+        title: format!("Test {metric} with {size}, and single {unit} in grey"),
+        x_label: metric,
+        rows: rows_at_largest_size(results).filter_map(plot_row).collect(),
+        reference: None,
+    }
+}
+
+/// Each arm's paired difference from the baseline.
+fn difference_plot(results: &Results) -> IntervalPlot {
+    let plot_row = |row: &Row| {
+        let difference = row.versus_baseline?.test.difference;
+        let name = row.arm.clone();
+        Some(IntervalRow { name, value: difference.mean, interval: difference.interval, observations: Vec::new() })
+    };
+    let size = counted(largest_size(results), &format!("training {}", results.size_unit));
+    IntervalPlot {
+        title: format!("Difference from the baseline with {size}"),
+        x_label: format!("difference in {}", results.comparisons[0].subject()),
+        rows: rows_at_largest_size(results).filter_map(plot_row).collect(),
+        reference: Some(0.0),
+    }
+}
+
+/// Each arm's test score against the training set size, if there are several sizes. Every plot has the baseline.
+fn size_plots(results: &Results) -> Vec<LinePlot> {
+    if results.sizes.len() < 2 {
+        return Vec::new();
+    }
+    let arm_line = |name: &str| {
+        let rows = results.comparisons[0].rows.iter().filter(|row| row.arm == name);
+        score_line(name, rows.map(|row| (row.size as f64, row)).collect())
+    };
+    let lines: Vec<Line> = results.arms.iter().map(|arm| arm_line(&arm.name)).collect();
+    let (baseline, others) = lines.split_at(1);
+    let x_label = format!("training {}", results.size_unit);
+    let plot = |others: &[Line]| line_plot(results, "training set size", &x_label, [baseline, others].concat());
+    others.chunks(MAX_LINES - 1).map(plot).collect()
+}
+
+/// The test score against the noise level. A line joins arms whose pipelines differ only in their first noise level.
+fn noise_plots(results: &Results) -> Vec<LinePlot> {
+    let mut families = BTreeMap::<_, Vec<(f64, &Row)>>::new();
+    for (arm, row) in results.arms.iter().zip(rows_at_largest_size(results)) {
+        if let Some(NoiseLevel { before, level, after }) = NoiseLevel::find(&arm.augmentation) {
+            families.entry((before, after)).or_default().push((level, row));
+        }
+    }
+    let mut lines = Vec::new();
+    for ((before, _), members) in families {
+        if members.len() > 1 {
+            lines.push(score_line(&format!("{before}\u{2026})"), members));
+        }
+    }
+    lines.chunks(MAX_LINES).map(|lines| line_plot(results, "noise level", "noise level", lines.to_vec())).collect()
+}
+
+/// A pipeline's text, split around the value of its first noise parameter.
+struct NoiseLevel<'a> {
+    before: &'a str,
+    level: f64,
+    after: &'a str,
+}
+
+impl<'a> NoiseLevel<'a> {
+    fn find(pipeline: &'a str) -> Option<Self> {
+        let start = NOISE_PARAMETERS.iter().filter_map(|key| Some(pipeline.find(key)? + key.len())).min()?;
+        let (before, rest) = pipeline.split_at(start);
+        let (level, after) = rest.split_at(rest.find([',', ')']).unwrap_or(rest.len()));
+        Some(Self { before, level: level.parse().ok()?, after })
+    }
+}
+
+/// A line through the test scores of rows, each of which comes with its x.
+fn score_line(name: &str, mut rows: Vec<(f64, &Row)>) -> Line {
+    rows.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    let mut line = Line { name: name.into(), ..Line::default() };
+    for (x, row) in rows {
+        if let Some(test) = row.test {
+            line.points.push([x, test.mean]);
+            line.intervals.push(test.interval);
+        }
+    }
+    line
+}
+
+fn line_plot(results: &Results, variable: &str, x_label: &str, lines: Vec<Line>) -> LinePlot {
+    let metric = results.comparisons[0].subject();
+    LinePlot { title: format!("Test {metric} against {variable}"), x_label: x_label.into(), y_label: metric, lines }
 }

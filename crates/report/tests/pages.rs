@@ -1,14 +1,15 @@
-//! Pages keep names as text, and draw whatever values they are given.
+//! Pages escape every name, and plots accept any values.
 
 use lungaug_core::Voxels;
 use lungaug_report::*;
 use maud::{Render, html};
 
+/// A name that would break the page if it were not escaped.
 const NAME: &str = "</svg><script>\"";
 const ESCAPED: &str = "&lt;/svg&gt;&lt;script&gt;&quot;";
 
+/// A line plot, an interval plot and a histogram of these values, with [`NAME`] as every text.
 fn plots(values: &[f64]) -> [String; 3] {
-    let (title, x_label, y_label) = (String::from(NAME), String::from(NAME), String::from(NAME));
     let line = Line {
         name: NAME.into(),
         points: values.iter().map(|&value| [value; 2]).collect(),
@@ -20,25 +21,30 @@ fn plots(values: &[f64]) -> [String; 3] {
         interval: Some([value; 2]),
         observations: values.into(),
     };
-    let lines =
-        LinePlot { title: title.clone(), x_label: x_label.clone(), y_label: y_label.clone(), lines: vec![line; 2] };
+    let lines = LinePlot { title: NAME.into(), x_label: NAME.into(), y_label: NAME.into(), lines: vec![line; 2] };
     let rows = values.iter().map(row).collect();
-    let intervals =
-        IntervalPlot { title: title.clone(), x_label: x_label.clone(), rows, reference: values.last().copied() };
+    let intervals = IntervalPlot { title: NAME.into(), x_label: NAME.into(), rows, reference: values.last().copied() };
     let marks = values.iter().map(|&value| (NAME.into(), value)).collect();
-    let histogram =
-        Histogram { title, x_label, y_label, start: -1000.0, bin_width: 10.0, heights: values.into(), marks };
+    let histogram = Histogram {
+        title: NAME.into(),
+        x_label: NAME.into(),
+        y_label: NAME.into(),
+        start: -1000.0,
+        bin_width: 10.0,
+        heights: values.into(),
+        marks,
+    };
     [lines.render(), intervals.render(), histogram.render()].map(|plot| plot.into_string())
 }
 
 #[test]
-fn names_stay_text_in_plots() {
+fn plots_escape_names() {
     assert_eq!(plots(&[1.0]).map(|plot| plot.matches(ESCAPED).count()), [5, 3, 4]);
     assert!(plots(&[1.0]).iter().all(|plot| !plot.contains("<script")));
 }
 
 #[test]
-fn plots_take_no_values_equal_values_and_values_that_are_not_finite() {
+fn plots_accept_empty_constant_and_non_finite_values() {
     let cases: [&[f64]; 5] = [&[], &[0.0; 2], &[0.3, 0.1 + 0.2], &[0.5, f64::INFINITY, f64::NAN], &[1e-3, 3e38]];
     for plot in cases.into_iter().flat_map(plots) {
         assert!(plot.contains("</svg>") && !plot.contains("NaN") && !plot.contains("inf"), "{plot}");
@@ -46,12 +52,13 @@ fn plots_take_no_values_equal_values_and_values_that_are_not_finite() {
 }
 
 fn tile(label: u8) -> Tile {
-    let (image, labels) = (Voxels::filled([1, 30, 40], 0.5), Some(Voxels::filled([1, 30, 40], label)));
+    let image = Voxels::filled([1, 30, 40], 0.5);
+    let labels = Some(Voxels::filled([1, 30, 40], label));
     Tile { caption: NAME.into(), image, spacing: None, view: View::Grey([0.0, 1.0]), labels }
 }
 
 #[test]
-fn only_the_legend_s_labels_are_drawn_and_labels_of_one_colour_differ() {
+fn only_labels_in_the_legend_are_drawn_and_labels_of_one_colour_differ() {
     let legend = [1, 8].map(|label| LegendEntry { label, name: "a".into(), hatched: true }).to_vec();
     let drawn = |label| {
         let gallery =
@@ -62,7 +69,7 @@ fn only_the_legend_s_labels_are_drawn_and_labels_of_one_colour_differ() {
 }
 
 #[test]
-fn a_run_s_page_holds_every_text_as_text_and_loads_nothing() {
+fn a_training_page_escapes_all_text_and_loads_no_other_file() {
     let pair = || vec![(NAME.to_owned(), NAME.to_owned())];
     let point = |step| Validation { step, seconds: 1.0, train_loss: 0.5, val_loss: 0.625, val_f1: Some(0.75) };
     let page = TrainingPage {

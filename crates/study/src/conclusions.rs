@@ -1,84 +1,109 @@
-//! What the results allow to be said, in sentences.
+//! A study's findings and its statistical methods, as sentences.
 
 use lungaug_core::counted;
 
-use crate::results::ALPHA;
-use crate::{Comparison, Results, Unit, Verdict};
+use crate::results::SIGNIFICANCE_LEVEL;
+use crate::{Results, Unit, Verdict};
 
 impl Results {
+    /// The findings in the primary metric. The last sentence names the best arm.
     pub(crate) fn conclude(&self, collapsed_runs: usize) -> Vec<String> {
-        let (Comparison { score, rows, .. }, baseline) = (&self.comparisons[0], &self.arms[0].name);
-        let mut sentences = Vec::new();
-        for &size in self.sizes.iter().rev() {
-            let named = |verdict: Verdict| {
-                let has_it = |row: &&crate::Row| {
-                    row.size == size && row.versus_baseline.is_some_and(|found| found.verdict == verdict)
-                };
-                let names: Vec<_> = rows.iter().filter(has_it).map(|row| format!("\"{}\"", row.arm)).collect();
-                (!names.is_empty()).then(|| names.join(", "))
-            };
-            let told = [(Verdict::Higher, "higher"), (Verdict::Lower, "lower")];
-            let told: Vec<String> = told
-                .into_iter()
-                .filter_map(|(verdict, word)| Some(format!("{word} for {}", named(verdict)?)))
-                .collect();
-            let at = format!("With {}", counted(size, &format!("training {}", self.size_unit)));
-            sentences.push(match (&told[..], named(Verdict::CannotTell)) {
-                ([], _) => format!(
-                    "{at}, the data cannot tell any arm from the baseline \"{baseline}\" by test {}.",
-                    score.name()
-                ),
-                (_, rest) => format!(
-                    "{at}, test {} is {} than for the baseline \"{baseline}\".{}",
-                    score.name(),
-                    told.join(", and "),
-                    rest.map_or(String::new(), |rest| format!(" The data cannot tell {rest} from it."))
-                ),
-            });
-        }
-        let best = rows.iter().rfind(|row| row.arm == self.best.name).and_then(|row| row.versus_baseline);
-        let doubt = match best.map(|found| found.verdict) {
-            None | Some(Verdict::Higher) => "",
-            Some(Verdict::CannotTell) => " Its lead may be chance.",
-            Some(Verdict::Lower) => " The test split contradicts that.",
-        };
-
-        if rows.iter().all(|row| row.values.len() < 2) {
-            sentences.push("One pair allows no interval and no test; use more seeds.".into());
+        let primary = &self.comparisons[0];
+        let mut sentences: Vec<String> = self.sizes.iter().rev().map(|&size| self.finding_at(size)).collect();
+        if primary.rows.iter().all(|row| row.values.len() < 2) {
+            let unit = primary.unit.word();
+            sentences.push(format!("Confidence intervals and tests need at least two {unit}; use more {unit}."));
         }
         if collapsed_runs > 0 {
             sentences
                 .push(format!("In {collapsed_runs} of the runs the model collapsed to one class; train for longer."));
         }
-        sentences.push(format!(
-            "\"{}\" has the highest validation {} at the largest size.{doubt}",
-            self.best.name,
-            score.name()
-        ));
+        sentences.push(self.best_arm_finding());
         sentences
     }
 
-    /// How the figures were made, and what they speak of.
-    pub fn method(&self) -> String {
-        let Comparison { unit, .. } = self.comparisons[0];
-        let meaning = match unit {
-            Unit::Seeds => {
-                "They say whether a difference would recur in other training runs, on these same test patients."
+    /// How the arms compare with the baseline at one training set size.
+    fn finding_at(&self, size: usize) -> String {
+        let metric = self.comparisons[0].score.name();
+        let baseline = &self.arms[0].name;
+        let training_set = counted(size, &format!("training {}", self.size_unit));
+
+        let mut significant = Vec::new();
+        for verdict in [Verdict::Higher, Verdict::Lower] {
+            if let Some(arms) = self.arms_with(verdict, size) {
+                significant.push(format!("{} for {arms}", verdict.words()));
             }
-            Unit::Patients => "They say whether a difference would recur in other patients, for these same models.",
-            Unit::Cases => "Cases of one patient are not independent, so pair by patients where a patient has several.",
+        }
+        if significant.is_empty() {
+            return format!(
+                "With {training_set}, no arm differs significantly from the baseline \"{baseline}\" in test {metric}: \
+                 the data cannot tell them apart."
+            );
+        }
+        let significant = significant.join(" and ");
+        let mut finding = format!(
+            "With {training_set}, test {metric} is significantly {significant} than for the baseline \"{baseline}\"."
+        );
+        if let Some(arms) = self.arms_with(Verdict::CannotTell, size) {
+            finding += &format!(" The difference is not significant for {arms}.");
+        }
+        finding
+    }
+
+    /// The quoted names of the arms with this verdict at one size, if there are any.
+    fn arms_with(&self, verdict: Verdict, size: usize) -> Option<String> {
+        let names: Vec<String> = self.comparisons[0]
+            .rows
+            .iter()
+            .filter(|row| row.size == size)
+            .filter(|row| row.versus_baseline.is_some_and(|difference| difference.verdict == verdict))
+            .map(|row| format!("\"{}\"", row.arm))
+            .collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+
+    fn best_arm_finding(&self) -> String {
+        let primary = &self.comparisons[0];
+        let name = &self.best.name;
+        let at_largest_size = primary.rows.iter().rfind(|row| row.arm == *name);
+        let verdict = at_largest_size.and_then(|row| row.versus_baseline).map(|difference| difference.verdict);
+        let caveat = match verdict {
+            None | Some(Verdict::Higher) => "",
+            Some(Verdict::CannotTell) => " Its lead may be due to chance.",
+            Some(Verdict::Lower) => " On the test set, however, it is significantly worse than the baseline.",
         };
-        let split = match self.folds {
-            0 => "Scores are on the test split".into(),
-            folds => format!("Scores are over {folds} folds by patient, each of which tests once and validates once"),
+        let metric = primary.score.name();
+        format!("\"{name}\" has the highest validation {metric} at the largest training set size.{caveat}")
+    }
+
+    /// A paragraph on the design and the statistics, and on what the tests do and do not show.
+    pub fn method(&self) -> String {
+        let unit = self.comparisons[0].unit;
+        let seeds = counted(self.seeds as usize, "seeds");
+        let evaluation = match self.folds {
+            0 => "Scores were computed on the test set.".into(),
+            folds => format!(
+                "Scores come from {folds}-fold cross-validation by patient, in which each fold served once as the test \
+                 set and once as the validation set."
+            ),
         };
+        let scope = match unit {
+            Unit::Seeds => {
+                "They measure the variation between training runs on these test patients, not between patients."
+            }
+            Unit::Patients => {
+                "They measure the variation between patients for these models, not between training runs."
+            }
+            Unit::Cases => "Cases of one patient are not independent, so pair by patients if a patient has several.",
+        };
+        let unit = unit.word();
         format!(
-            "The arms share their splits, nested training subsets, initial weights and limit of steps, seed by seed, over {}. \
-             {split}. Intervals are 95% t intervals, and tests are two-sided and paired by {}. {meaning} Two arms are told \
-             apart where p is below {ALPHA} after Holm's correction over all the tests of one score. Arms that cannot be \
-             told apart may still differ by as much as the interval allows.",
-            counted(self.seeds as usize, "seeds"),
-            unit.word()
+            "Each arm (augmentation pipeline) was trained with {seeds}. For a given seed, all arms had the same data \
+             split, nested training subsets, initial weights and maximum number of steps. {evaluation} Brackets give \
+             95% confidence intervals from Student's t distribution. Arms were compared by two-sided t-tests, paired by \
+             {unit}. {scope} A difference counts as significant if p is below {SIGNIFICANCE_LEVEL} after Holm's correction over \
+             all tests of one metric. Otherwise the verdict is \"cannot tell\", and the arms may still differ by as much \
+             as the interval allows."
         )
     }
 }

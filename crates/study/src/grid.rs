@@ -1,3 +1,5 @@
+//! The runs of a study, and their division into shards.
+
 use std::str::FromStr;
 
 use lungaug_core::counted;
@@ -5,66 +7,78 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Size, Study};
 
-const MOST_RUNS: usize = 100_000;
+const MAX_RUNS: usize = 100_000;
 
-/// One run of a study.
+/// One run of a study: a combination of arm, training set size, fold and seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cell {
-    /// The index of its arm.
+    /// The index of the arm in the study.
     pub arm: usize,
-    /// The size of its training set.
+    /// The size of the training set.
     pub size: usize,
-    /// The fold that it is tested on, from 0.
+    /// The test fold, from 0.
     pub fold: usize,
-    /// Its seed.
+    /// The training seed.
     pub seed: u32,
 }
 
 /// All the runs of a study.
 #[derive(Clone, Debug)]
 pub struct Grid {
-    /// The sizes, in ascending order.
+    /// The training set sizes, in ascending order.
     pub sizes: Vec<usize>,
-    /// What a size counts, in the plural.
+    /// What a size counts, in the plural, such as "patients".
     pub size_unit: &'static str,
-    /// The runs, a whole seed at a time.
+    /// The runs, ordered by seed, then fold, then size, then arm.
     pub cells: Vec<Cell>,
 }
 
 impl Grid {
-    /// `full` is the size of the whole training set.
-    pub fn new(study: &Study, full: usize, size_unit: &'static str) -> Result<Self> {
-        let count = |size: &Size| match *size {
-            Size::Count(count) => count,
-            Size::Percent(percent) => ((full as f64 * percent / 100.0).round() as usize).max(1),
-        };
-        let mut sizes: Vec<usize> =
-            study.sizes.iter().map(count).chain(study.sizes.is_empty().then_some(full)).collect();
-        sizes.sort();
-        sizes.dedup();
-        if let Some(size) = sizes.iter().find(|&&size| size > full) {
+    /// Lists the runs of `study`. `full_size` is the size of the whole training set.
+    pub fn new(study: &Study, full_size: usize, size_unit: &'static str) -> Result<Self> {
+        let sizes = training_sizes(&study.sizes, full_size);
+        if let Some(size) = sizes.iter().find(|&&size| size > full_size) {
+            let available = counted(full_size, size_unit);
             return Err(Error::Design(format!(
-                "a size is {size}, and training has {}; give none above that",
-                counted(full, size_unit)
+                "a training set size of {size} is more than the {available} available; use a smaller size"
             )));
         }
-        let (arms, folds) = (study.arms.len(), study.folds.max(1));
-        let runs = study.seeds as usize * folds * sizes.len() * arms;
-        if runs > MOST_RUNS {
-            return Err(Error::Design(format!("the study has {runs} runs, and the limit is {MOST_RUNS}; split it")));
+        let folds = study.folds.max(1);
+        let runs = study.seeds as usize * folds * sizes.len() * study.arms.len();
+        if runs > MAX_RUNS {
+            return Err(Error::Design(format!(
+                "the study has {runs} runs, and the limit is {MAX_RUNS}; split it into smaller studies"
+            )));
         }
-        let cell = |index: usize| Cell {
-            arm: index % arms,
-            size: sizes[index / arms % sizes.len()],
-            fold: index / (arms * sizes.len()) % folds,
-            seed: (index / (arms * sizes.len() * folds)) as u32,
-        };
-        let cells = (0..runs).map(cell).collect();
+
+        let mut cells = Vec::with_capacity(runs);
+        for seed in 0..study.seeds {
+            for fold in 0..folds {
+                for &size in &sizes {
+                    cells.extend((0..study.arms.len()).map(|arm| Cell { arm, size, fold, seed }));
+                }
+            }
+        }
         Ok(Self { sizes, size_unit, cells })
     }
 }
 
-/// One worker's share of the runs, written `I/N` with I from 1.
+/// The distinct sizes as counts, in ascending order. With none requested, the whole training set.
+fn training_sizes(requested: &[Size], full_size: usize) -> Vec<usize> {
+    if requested.is_empty() {
+        return vec![full_size];
+    }
+    let count = |size: &Size| match *size {
+        Size::Count(count) => count,
+        Size::Percent(percent) => ((full_size as f64 * percent / 100.0).round() as usize).max(1),
+    };
+    let mut sizes: Vec<usize> = requested.iter().map(count).collect();
+    sizes.sort();
+    sizes.dedup();
+    sizes
+}
+
+/// One worker's part of the runs. `I/N` is every Nth run, starting with the Ith, and I counts from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
     number: usize,
@@ -72,7 +86,7 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// Whether the run with this index in the grid is its own.
+    /// Whether the run with this index in the grid belongs to the shard.
     pub fn holds(self, index: usize) -> bool {
         index % self.count + 1 == self.number
     }
@@ -82,8 +96,10 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts = text.split_once('/').and_then(|(number, count)| number.parse().ok().zip(count.parse().ok()));
-        let parts = parts.filter(|(number, count)| (1..=*count).contains(number));
-        parts.map(|(number, count)| Self { number, count }).ok_or("write I/N with I from 1 to N, such as 2/4")
+        const EXPECTED: &str = "write I/N with I from 1 to N, such as 2/4";
+        let (number, count) = text.split_once('/').ok_or(EXPECTED)?;
+        let number = number.parse().map_err(|_| EXPECTED)?;
+        let count = count.parse().map_err(|_| EXPECTED)?;
+        if (1..=count).contains(&number) { Ok(Self { number, count }) } else { Err(EXPECTED) }
     }
 }

@@ -1,119 +1,147 @@
-//! What a study keeps of each run.
+//! The scores that a study keeps of each run. Field names are the keys of a run's `scores.json`.
 
 use std::collections::BTreeMap;
 
-use lungaug_metrics::{Breakdown, Scores};
+use lungaug_metrics::{Breakdown, ClassResult, Scores, t_estimate};
 use serde::{Deserialize, Serialize};
 
 lungaug_core::choice! {
-    /// A score of a model.
+    /// A metric that arms can be compared by.
     #[derive(PartialOrd, Ord, Serialize, Deserialize)]
     #[serde(rename_all = "snake_case")]
     pub enum Measure {
-        /// The mean F1 of the disease classes, or of all but label 0 where none is named.
+        /// The mean F1 (Dice) of the foreground classes. See [`lungaug_metrics::foreground_labels`].
         F1 = "f1",
-        /// The share of pixels that are right. For one class, its recall.
+        /// The fraction of pixels that are classified correctly. For a single class, its recall.
         Accuracy = "accuracy",
-        /// The mean of the classes' recalls.
+        /// The mean of the classes' recalls (balanced accuracy).
         MeanRecall = "mean_recall",
-        /// The accuracy on pure ROIs that are drawn from the labelled slices.
+        /// The accuracy on single-class ROIs that are sampled from the labelled slices.
         RoiAccuracy = "roi_accuracy",
     }
 }
 
 impl Measure {
-    /// Every one.
+    /// All metrics, in the order that tables show them.
     pub const ALL: [Self; 4] = [Self::F1, Self::Accuracy, Self::MeanRecall, Self::RoiAccuracy];
-    /// Its name in a sentence.
+
+    /// The metric's name in a sentence.
     pub fn name(self) -> &'static str {
-        ["F1", "accuracy", "mean recall", "ROI accuracy"][self as usize]
+        match self {
+            Self::F1 => "F1",
+            Self::Accuracy => "accuracy",
+            Self::MeanRecall => "mean recall",
+            Self::RoiAccuracy => "ROI accuracy",
+        }
     }
 }
 
-/// The scores that are defined.
+/// The value of each metric that is defined.
 pub type ByMeasure = BTreeMap<Measure, f64>;
 
 /// The scores of one finished run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunScores {
-    /// The version of this layout.
+    /// The version of this format.
     pub format: u32,
-    /// The steps that it took.
+    /// The number of training steps.
     pub steps: usize,
-    /// The score that suits its kind of model.
+    /// The default metric for this kind of model.
     pub usual: Measure,
-    /// Those that arms are chosen by.
+    /// The validation scores, which select the best arm.
     pub validation: SplitScores,
-    /// Those that are reported.
+    /// The test scores, which are reported.
     pub test: SplitScores,
 }
 
 /// The scores of one run on one split.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SplitScores {
-    /// Pooled over pixels.
+    /// The scores pooled over all pixels.
     pub overall: ByMeasure,
-    /// What needs no model: the accuracy of calling everything the commonest class, and the F1 of calling everything
-    /// the class that it is taken on.
+    /// The scores of a constant prediction: the accuracy of always predicting the most frequent class, and the mean F1
+    /// of predicting each foreground class everywhere.
     pub trivial: ByMeasure,
-    /// Those of each class that occurs, with its name.
+    /// The name and the pooled scores of each class that occurs in the reference.
     pub classes: Vec<(String, ByMeasure)>,
-    /// Those of each patient.
+    /// The scores of each patient.
     pub patients: BTreeMap<String, ByMeasure>,
-    /// Those of each image.
+    /// The scores of each image.
     pub cases: BTreeMap<String, ByMeasure>,
-    /// Whether nearly every pixel got one label.
+    /// Whether one label was predicted for nearly every pixel.
     pub collapsed: bool,
 }
 
-fn mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
-    lungaug_metrics::t_estimate(&values.flatten().collect::<Vec<_>>()).map(|estimate| estimate.mean)
-}
-
-fn defined<const N: usize>(scores: [(Measure, Option<f64>); N]) -> ByMeasure {
-    scores.into_iter().filter_map(|(measure, score)| Some((measure, score?))).collect()
-}
-
 impl SplitScores {
-    /// F1 is taken over the classes with the `targets` labels. `on_rois` are the scores on drawn ROIs.
-    pub fn new(scores: &Scores, on_rois: Option<&Scores>, targets: &[u8]) -> Self {
-        let occurring = || scores.classes.iter().filter(|class| class.scores.pixels > 0);
-        let on_rois_of = |label: u8| on_rois?.classes.iter().find(|class| class.label == label)?.accuracy;
-        let classes = occurring().map(|class| {
-            let rois = (Measure::RoiAccuracy, on_rois_of(class.label));
-            (class.name.clone(), defined([(Measure::F1, class.scores.f1), (Measure::Accuracy, class.accuracy), rois]))
-        });
-        let parts = |parts: &[Breakdown]| {
-            let part = |Breakdown { patient, case, accuracy, classes, .. }: &Breakdown| {
-                let f1 = mean(classes.iter().filter(|class| targets.contains(&class.label)).map(|class| class.dice));
-                let recall = mean(classes.iter().map(|class| class.recall));
-                let scores =
-                    defined([(Measure::F1, f1), (Measure::Accuracy, *accuracy), (Measure::MeanRecall, recall)]);
-                (case.as_ref().unwrap_or(patient).clone(), scores)
-            };
-            parts.iter().map(part).collect()
-        };
-        let targeted = || occurring().filter(|class| targets.contains(&class.label)).map(|class| class.scores);
-        let pixels: u64 = scores.classes.iter().map(|class| class.scores.pixels).sum();
-        let trivial_f1 = mean(targeted().map(|class| Some(2.0 * class.pixels as f64 / (class.pixels + pixels) as f64)));
+    /// Takes what a study needs from an evaluation's `scores`.
+    ///
+    /// F1 is the mean over the classes with the `foreground` labels. `roi_scores` are the scores on sampled ROIs.
+    pub fn new(scores: &Scores, roi_scores: Option<&Scores>, foreground: &[u8]) -> Self {
+        let in_reference = || scores.classes.iter().filter(|class| class.scores.pixels > 0);
+        let foreground_classes = || in_reference().filter(|class| foreground.contains(&class.label));
+        let overall = defined([
+            (Measure::F1, mean(foreground_classes().map(|class| class.scores.f1))),
+            (Measure::Accuracy, scores.accuracy),
+            (Measure::MeanRecall, scores.mean_recall),
+            (Measure::RoiAccuracy, roi_scores.and_then(|scores| scores.accuracy)),
+        ]);
+
+        let total_pixels: u64 = scores.classes.iter().map(|class| class.scores.pixels).sum();
+        let constant_f1 = |pixels: u64| 2.0 * pixels as f64 / (pixels + total_pixels) as f64;
+        let trivial = defined([
+            (Measure::F1, mean(foreground_classes().map(|class| Some(constant_f1(class.scores.pixels))))),
+            (Measure::Accuracy, scores.majority_accuracy),
+        ]);
+
         Self {
-            overall: defined([
-                (Measure::F1, mean(targeted().map(|class| class.f1))),
-                (Measure::Accuracy, scores.accuracy),
-                (Measure::MeanRecall, scores.mean_recall),
-                (Measure::RoiAccuracy, on_rois.and_then(|scores| scores.accuracy)),
-            ]),
-            trivial: defined([(Measure::F1, trivial_f1), (Measure::Accuracy, scores.majority_accuracy)]),
-            classes: classes.collect(),
-            patients: parts(&scores.by_patient),
-            cases: parts(&scores.by_case),
+            overall,
+            trivial,
+            classes: in_reference().map(|class| (class.name.clone(), class_scores(class, roi_scores))).collect(),
+            patients: scores_by_name(&scores.by_patient, foreground),
+            cases: scores_by_name(&scores.by_case, foreground),
             collapsed: scores.collapsed_to.is_some(),
         }
     }
 
-    /// The pooled scores of a class, or of all.
-    pub(crate) fn of(&self, class: Option<&str>) -> Option<&ByMeasure> {
-        let named = |class: &str| self.classes.iter().find(|(name, _)| name.eq_ignore_ascii_case(class));
-        class.map_or(Some(&self.overall), |class| named(class).map(|(_, scores)| scores))
+    /// The pooled scores of the class with this name, or of all classes for `None`.
+    pub(crate) fn pooled(&self, class: Option<&str>) -> Option<&ByMeasure> {
+        let Some(class) = class else {
+            return Some(&self.overall);
+        };
+        self.classes.iter().find(|(name, _)| name.eq_ignore_ascii_case(class)).map(|(_, scores)| scores)
     }
+}
+
+fn class_scores(class: &ClassResult, roi_scores: Option<&Scores>) -> ByMeasure {
+    let on_rois = roi_scores.and_then(|scores| scores.classes.iter().find(|other| other.label == class.label));
+    defined([
+        (Measure::F1, class.scores.f1),
+        (Measure::Accuracy, class.accuracy),
+        (Measure::RoiAccuracy, on_rois.and_then(|class| class.accuracy)),
+    ])
+}
+
+/// The scores of each patient or case, under its name.
+fn scores_by_name(breakdowns: &[Breakdown], foreground: &[u8]) -> BTreeMap<String, ByMeasure> {
+    let mut by_name = BTreeMap::new();
+    for Breakdown { patient, case, accuracy, classes, .. } in breakdowns {
+        let foreground_classes = classes.iter().filter(|class| foreground.contains(&class.label));
+        let scores = defined([
+            (Measure::F1, mean(foreground_classes.map(|class| class.dice))),
+            (Measure::Accuracy, *accuracy),
+            (Measure::MeanRecall, mean(classes.iter().map(|class| class.recall))),
+        ]);
+        by_name.insert(case.as_ref().unwrap_or(patient).clone(), scores);
+    }
+    by_name
+}
+
+/// The mean of the values that are defined.
+fn mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
+    let values: Vec<f64> = values.flatten().collect();
+    t_estimate(&values).map(|estimate| estimate.mean)
+}
+
+fn defined<const N: usize>(scores: [(Measure, Option<f64>); N]) -> ByMeasure {
+    scores.into_iter().filter_map(|(measure, score)| Some((measure, score?))).collect()
 }

@@ -1,56 +1,70 @@
-use super::{Breakdown, ClassBreakdown};
-use crate::statistics::mean;
-use crate::tally::{Counts, Tally};
+//! Aggregates cases into patients, and patients into a cohort.
+
 use lungaug_core::Class;
 
-/// The counts of a case, of a patient or of many patients. Dice and HD95 are by class, as means over its parts.
+use super::results::{Breakdown, ClassBreakdown};
+use crate::statistics::mean;
+use crate::tally::Tally;
+
+/// The counts and scores of one case, one patient or many patients.
 pub struct Group {
     pub pixels: Tally,
     pub cells: Tally,
+    /// The Dice of each class.
     pub dice: Vec<Option<f64>>,
+    /// The HD95 of each class.
     pub hd95: Vec<Option<f64>>,
 }
 
 impl Group {
+    /// A group whose Dice is pooled over `pixels`.
     pub fn new(pixels: Tally, cells: Tally, hd95: Vec<Option<f64>>) -> Self {
-        Self { dice: pixels.0.iter().map(|class| class.dice()).collect(), pixels, cells, hd95 }
+        let dice = pixels.classes.iter().map(|class| class.dice()).collect();
+        Self { pixels, cells, dice, hd95 }
     }
 
-    /// Patients together, each with the same weight in Dice and HD95.
-    pub fn of_patients(parts: &[&Self], classes: usize) -> Self {
-        let sum = |pick: fn(&Self) -> &Tally| parts.iter().fold(Tally::new(classes), |sum, part| sum.plus(pick(part)));
-        let means = |pick: fn(&Self) -> &[Option<f64>]| {
-            (0..classes).map(|class| mean(parts.iter().filter_map(|part| pick(part)[class]))).collect()
-        };
+    /// Several patients. Their counts are summed, and their Dice and HD95 are averaged with equal weights.
+    pub fn of_patients(patients: &[&Self], class_count: usize) -> Self {
+        let mut pixels = Tally::new(class_count);
+        let mut cells = Tally::new(class_count);
+        for patient in patients {
+            pixels.merge(&patient.pixels);
+            cells.merge(&patient.cells);
+        }
+        let mean_dice = |class: usize| mean(patients.iter().filter_map(|patient| patient.dice[class]));
+        let mean_hd95 = |class: usize| mean(patients.iter().filter_map(|patient| patient.hd95[class]));
         Self {
-            pixels: sum(|part| &part.pixels),
-            cells: sum(|part| &part.cells),
-            dice: means(|part| &part.dice),
-            hd95: means(|part| &part.hd95),
+            pixels,
+            cells,
+            dice: (0..class_count).map(mean_dice).collect(),
+            hd95: (0..class_count).map(mean_hd95).collect(),
         }
     }
 
-    /// One patient, whose Dice pools the pixels of all their cases.
-    pub fn of_cases(parts: &[&Self], classes: usize) -> Self {
-        let Self { pixels, cells, hd95, .. } = Self::of_patients(parts, classes);
+    /// One patient. Dice is pooled over the pixels of all their cases, and HD95 is the mean over the cases.
+    pub fn of_cases(cases: &[&Self], class_count: usize) -> Self {
+        let Self { pixels, cells, hd95, .. } = Self::of_patients(cases, class_count);
         Self::new(pixels, cells, hd95)
     }
 
     pub fn breakdown(&self, patient: &str, case: Option<&str>, classes: &[Class]) -> Breakdown {
-        let class = |((class, counts), &hd95): ((&Class, &Counts), &Option<f64>)| ClassBreakdown {
-            label: class.label,
-            dice: counts.dice(),
-            hd95,
-            recall: counts.scores().recall,
-            pixels: counts.truth,
-            predicted_pixels: counts.predicted,
+        let class_breakdown = |(index, class): (usize, &Class)| {
+            let counts = self.pixels.classes[index];
+            ClassBreakdown {
+                label: class.label,
+                dice: counts.dice(),
+                hd95: self.hd95[index],
+                recall: counts.scores().recall,
+                pixels: counts.truth,
+                predicted_pixels: counts.predicted,
+            }
         };
         Breakdown {
             patient: patient.into(),
             case: case.map(Into::into),
             accuracy: self.pixels.accuracy(),
             mean_dice: self.pixels.mean(|scores| scores.f1),
-            classes: classes.iter().zip(&self.pixels.0).zip(&self.hd95).map(class).collect(),
+            classes: classes.iter().enumerate().map(class_breakdown).collect(),
         }
     }
 }

@@ -1,144 +1,176 @@
-use std::collections::BTreeSet;
+//! Reduces one case's label maps to the counts and distances that its scores need.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use lungaug_core::Voxels;
 
-use super::ScoringRules;
+use super::rules::{LABEL_COUNT, ScoringRules};
 use crate::tally::Tally;
 use crate::{Confusion, hd95};
-
-const LABELS: usize = 256;
 
 /// The label maps of one case, all of one shape.
 #[derive(Clone, Copy, Debug)]
 pub struct Maps<'a> {
-    /// The reference.
+    /// The reference (ground truth).
     pub truth: &'a Voxels<'a, u8>,
-    /// What is scored against it.
+    /// The prediction, or a second reader's labels.
     pub predicted: &'a Voxels<'a, u8>,
-    /// Where the lung is.
+    /// The lung mask, which is 0 outside the lung.
     pub lungs: Option<&'a Voxels<'a, u8>>,
-    /// Millimetres between voxels along z, y and x.
+    /// The voxel spacing along z, y and x, in millimetres.
     pub spacing: Option<[f64; 3]>,
-    /// Whether it is an ROI. All of one is lung, and its edge is no outline to measure.
+    /// Whether the case is an ROI. An ROI is lung throughout, and gets no HD95.
     pub is_roi: bool,
 }
 
-/// How often a true label met a predicted one.
+/// One entry of a sparse confusion matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pair {
-    /// The true label.
+    /// The reference label.
     pub truth: u8,
     /// The predicted label.
     pub predicted: u8,
-    /// The pixels or cells.
+    /// The number of pixels or cells with these two labels.
     pub count: u64,
 }
 
-/// All that the scores need of one case. It is small, so that the maps need not stay in memory.
+/// The counts and distances of one case. It is small, so that the label maps need not stay in memory.
 #[derive(Clone, Debug)]
 pub struct Measured {
     /// The case's name.
     pub name: String,
-    /// Whose it is. Letter case does not tell two patients apart.
+    /// The patient's id. Ids that differ only in letter case are one patient.
     pub patient: String,
-    /// Its scored pixels.
+    /// The confusion matrix of the scored pixels.
     pub pixels: Vec<Pair>,
+    /// The confusion matrix of the cells, if they were measured.
     pub(super) cells: Option<Vec<Pair>>,
+    /// The reference labels that occur and were not scored.
     pub(super) left_out: BTreeSet<u8>,
-    pub(super) hd95: Vec<(u8, f64)>,
+    /// HD95 by class label.
+    pub(super) hd95: BTreeMap<u8, f64>,
+    /// Whether HD95 is in millimetres, and not in pixels.
     pub(super) has_spacing: bool,
 }
 
-/// The pairs that occur, in the runs of pixels that are `inside`.
-fn count(truth: &[u8], predicted: &[u8], inside: Option<&[u8]>) -> Vec<Pair> {
-    let highest = truth.iter().chain(predicted).fold(0, |highest, &label| label.max(highest));
-    let mut confusion = Confusion::new(usize::from(highest) + 1);
-    let mut start = 0;
-    match inside {
-        None => confusion.add(truth, predicted),
-        Some(inside) => inside.chunk_by(|a, b| a == b).for_each(|run| {
+/// Which pixels of a case are scored: those that pass both tests.
+struct ScoredRegion<'a> {
+    /// If there is a mask, a pixel must not be 0 in it.
+    lungs: Option<&'a [u8]>,
+    /// Whether each reference label is scored.
+    is_scored: [bool; LABEL_COUNT],
+}
+
+/// The sparse confusion matrix of the pixels where `mask` is not 0.
+fn count_pairs(truth: &[u8], predicted: &[u8], mask: Option<&[u8]>) -> Vec<Pair> {
+    let highest_label = truth.iter().chain(predicted).fold(0, |highest, &label| label.max(highest));
+    let mut confusion = Confusion::new(usize::from(highest_label) + 1);
+    if let Some(mask) = mask {
+        let mut start = 0;
+        for run in mask.chunk_by(|a, b| a == b) {
+            let end = start + run.len();
             if run[0] != 0 {
-                confusion.add(&truth[start..][..run.len()], &predicted[start..][..run.len()]);
+                confusion.add(&truth[start..end], &predicted[start..end]);
             }
-            start += run.len();
-        }),
+            start = end;
+        }
+    } else {
+        confusion.add(truth, predicted);
     }
-    let rows = (0..=u8::MAX).zip(confusion.rows());
-    let pairs = rows.flat_map(|(truth, row)| {
-        (0..=u8::MAX).zip(row).map(move |(predicted, &count)| Pair { truth, predicted, count })
-    });
-    pairs.filter(|pair| pair.count > 0).collect()
+
+    let mut pairs = Vec::new();
+    for (truth, row) in (0..=u8::MAX).zip(confusion.rows()) {
+        for (predicted, &count) in (0..=u8::MAX).zip(row) {
+            if count > 0 {
+                pairs.push(Pair { truth, predicted, count });
+            }
+        }
+    }
+    pairs
+}
+
+/// Sums `pairs` by class. `class_indices` gives the index of each label's class.
+pub(super) fn tally(pairs: &[Pair], class_count: usize, class_indices: &[u8; LABEL_COUNT]) -> Tally {
+    let class_of = |label: u8| usize::from(class_indices[usize::from(label)]);
+    let mut tally = Tally::new(class_count);
+    for pair in pairs {
+        tally.add_pixels(class_of(pair.truth), class_of(pair.predicted), pair.count);
+    }
+    tally
 }
 
 impl ScoringRules {
-    /// The lung mask that limits a case's scores, and whether each true label is scored.
-    fn scope<'a>(&self, maps: Maps<'a>) -> (Option<&'a [u8]>, [bool; LABELS]) {
-        let is_limited = self.inside_lung && !maps.is_roi;
-        let lungs = maps.lungs.filter(|_| is_limited).map(Voxels::values);
-        let outside = self.outside.iter().filter(|_| is_limited && lungs.is_none());
-        let mut is_scored = [true; LABELS];
-        self.ignored.iter().chain(outside).for_each(|&label| is_scored[usize::from(label)] = false);
-        (lungs, is_scored)
+    fn scored_region<'a>(&self, maps: Maps<'a>) -> ScoredRegion<'a> {
+        let lung_only = self.inside_lung && !maps.is_roi;
+        let lungs = maps.lungs.filter(|_| lung_only).map(Voxels::values);
+        // Without a lung mask, the reference labels say what is lung.
+        let outside: &[u8] = if lung_only && lungs.is_none() { &self.outside } else { &[] };
+        let mut is_scored = [true; LABEL_COUNT];
+        for &label in self.ignored.iter().chain(outside) {
+            is_scored[usize::from(label)] = false;
+        }
+        ScoredRegion { lungs, is_scored }
     }
 
-    /// Counts a case's pixels, and measures its outlines if the scheme asks for that.
+    /// Counts a case's pixels, and computes its HD95 if the rules ask for that.
     ///
     /// # Panics
     /// If the maps differ in shape.
     pub fn measure(&self, name: String, patient: String, maps: Maps) -> Measured {
-        let is_alike = |map: &Voxels<u8>| map.shape() == maps.truth.shape();
-        assert!(is_alike(maps.predicted) && maps.lungs.is_none_or(is_alike), "a case's maps share one grid");
-        let (lungs, is_scored) = self.scope(maps);
-        let (pixels, left_out): (Vec<Pair>, Vec<Pair>) = count(maps.truth.values(), maps.predicted.values(), lungs)
-            .into_iter()
-            .partition(|pair| is_scored[usize::from(pair.truth)]);
-        let hd95 = if self.hd95 && !maps.is_roi { self.distances(maps, &pixels) } else { Vec::new() };
-        let left_out = left_out.into_iter().map(|pair| pair.truth).collect();
+        let has_same_shape = |map: &Voxels<u8>| map.shape() == maps.truth.shape();
+        assert!(
+            has_same_shape(maps.predicted) && maps.lungs.is_none_or(has_same_shape),
+            "a case's maps share one grid"
+        );
+        let region = self.scored_region(maps);
+        let pairs = count_pairs(maps.truth.values(), maps.predicted.values(), region.lungs);
+        let (pixels, unscored): (Vec<Pair>, Vec<Pair>) =
+            pairs.into_iter().partition(|pair| region.is_scored[usize::from(pair.truth)]);
+        let hd95 = if self.hd95 && !maps.is_roi { self.hd95_by_class(maps, &pixels) } else { BTreeMap::new() };
+        let left_out = unscored.into_iter().map(|pair| pair.truth).collect();
         Measured { name, patient, pixels, cells: None, left_out, hd95, has_spacing: maps.spacing.is_some() }
     }
 
-    /// Adds a case's cells, as the true and the predicted label of each.
+    /// Adds a case's grid cells, given as the reference label and the predicted label of each.
     pub fn measure_cells(&self, case: &mut Measured, cells: impl IntoIterator<Item = (u8, u8)>) {
-        let (truth, predicted): (Vec<u8>, Vec<u8>) =
-            cells.into_iter().filter(|(truth, _)| !self.ignored.contains(truth)).unzip();
-        case.cells = Some(count(&truth, &predicted, None));
+        let scored = cells.into_iter().filter(|(truth, _)| !self.ignored.contains(truth));
+        let (truth, predicted): (Vec<u8>, Vec<u8>) = scored.unzip();
+        case.cells = Some(count_pairs(&truth, &predicted, None));
     }
 
-    fn distances(&self, maps: Maps, pixels: &[Pair]) -> Vec<(u8, f64)> {
-        let (representatives, [truth, predicted]) = (self.representatives(), self.as_scored(maps));
-        let labels: BTreeSet<u8> = pixels.iter().map(|pair| representatives[usize::from(pair.truth)]).collect();
+    fn hd95_by_class(&self, maps: Maps, pixels: &[Pair]) -> BTreeMap<u8, f64> {
+        let class_labels = self.class_labels();
+        let in_reference: BTreeSet<u8> = pixels.iter().map(|pair| class_labels[usize::from(pair.truth)]).collect();
+        let [truth, predicted] = self.as_scored(maps);
         let spacing = maps.spacing.unwrap_or([1.0; 3]);
         let distance = |label| Some((label, hd95([&truth, &predicted], label, self.unlabelled, spacing)?));
-        labels.into_iter().filter(|&label| self.is_foreground(label)).filter_map(distance).collect()
+        in_reference.into_iter().filter(|&label| self.has_surface(label)).filter_map(distance).collect()
     }
 
-    /// The true and the predicted map with one label for each class. What is not scored is 0, or stays unlabelled.
+    /// The reference and the prediction as they are scored, with one label for each class.
+    ///
+    /// A pixel that is not scored becomes 0, or keeps the [`unlabelled`](Self::unlabelled) label.
     pub fn as_scored(&self, maps: Maps) -> [Voxels<'static, u8>; 2] {
-        let (representatives, (lungs, is_scored)) = (self.representatives(), self.scope(maps));
+        let class_labels = self.class_labels();
+        let region = self.scored_region(maps);
+        let scored_label = |index: usize, truth: u8, label: u8| {
+            if region.is_scored[usize::from(truth)] && region.lungs.is_none_or(|lungs| lungs[index] != 0) {
+                class_labels[usize::from(label)]
+            } else if self.unlabelled == Some(truth) {
+                truth
+            } else {
+                0
+            }
+        };
         [maps.truth, maps.predicted].map(|map| {
-            let scored = |(index, (&truth, &label)): (usize, (&u8, &u8))| {
-                if is_scored[usize::from(truth)] && lungs.is_none_or(|lungs| lungs[index] != 0) {
-                    representatives[usize::from(label)]
-                } else {
-                    self.unlabelled.filter(|&unlabelled| unlabelled == truth).unwrap_or(0)
-                }
-            };
-            let labels: Vec<u8> = maps.truth.values().iter().zip(map.values()).enumerate().map(scored).collect();
+            let pixels = maps.truth.values().iter().zip(map.values()).enumerate();
+            let labels: Vec<u8> = pixels.map(|(index, (&truth, &label))| scored_label(index, truth, label)).collect();
             Voxels::new(map.shape(), labels)
         })
     }
 
-    /// A case's Dice, as the mean over the classes that truly occur in it.
+    /// A case's mean Dice, over the classes that occur in its reference.
     pub fn mean_dice(&self, case: &Measured) -> Option<f64> {
-        Tally::of(&case.pixels, LABELS, &self.representatives()).mean(|scores| scores.f1)
-    }
-}
-
-impl Tally {
-    /// `class_of` gives each label's class.
-    pub(super) fn of(pairs: &[Pair], classes: usize, class_of: &[u8; LABELS]) -> Self {
-        let (mut tally, class) = (Self::new(classes), |label: u8| usize::from(class_of[usize::from(label)]));
-        pairs.iter().for_each(|pair| tally.count(class(pair.truth), class(pair.predicted), pair.count));
-        tally
+        tally(&case.pixels, LABEL_COUNT, &self.class_labels()).mean(|scores| scores.f1)
     }
 }

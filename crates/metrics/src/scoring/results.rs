@@ -1,47 +1,49 @@
+//! The scores that an evaluation reports. Field names are the keys of its JSON.
+
 use serde::Serialize;
 
 use crate::{Bootstrap, ClassScores, Estimate};
 
-/// The scores of some cases. Every interval is a 95% interval from resampling patients.
+/// The scores of a set of cases. Every interval is a 95% bootstrap confidence interval over patients.
 #[derive(Clone, Debug, Serialize)]
 pub struct Scores {
-    /// How many images there are.
+    /// The number of images.
     pub cases: usize,
     /// Whether only the lung was scored.
     pub inside_lung: bool,
-    /// The true labels that occur and were not scored.
+    /// The reference labels that occur and were not scored.
     pub left_out_labels: Vec<u8>,
-    /// The share of pixels that are right.
+    /// The fraction of pixels that are classified correctly.
     pub accuracy: Option<f64>,
-    /// Its interval.
+    /// The confidence interval of `accuracy`.
     pub accuracy_interval: Option<[f64; 2]>,
-    /// The accuracy of calling everything the commonest class.
+    /// The accuracy of always predicting the most frequent class.
     pub majority_accuracy: Option<f64>,
-    /// The mean of the classes' recalls.
+    /// The mean of the classes' recalls (balanced accuracy).
     pub mean_recall: Option<f64>,
-    /// Its interval.
+    /// The confidence interval of `mean_recall`.
     pub mean_recall_interval: Option<[f64; 2]>,
     /// Cohen's kappa.
     pub kappa: Option<f64>,
-    /// Its interval.
+    /// The confidence interval of `kappa`.
     pub kappa_interval: Option<[f64; 2]>,
     /// The scores of each class.
     pub classes: Vec<ClassResult>,
-    /// Pixels by true class (rows) and predicted class, in the order of `classes`.
+    /// The confusion matrix: pixels by true class (rows) and predicted class, in the order of `classes`.
     pub confusion: Vec<Vec<u64>>,
     /// The unit of every HD95, `mm` or `px`, if any was measured.
     pub hd95_unit: Option<&'static str>,
-    /// The images whose HD95 was dropped, because they have no spacing and others have.
+    /// The number of images whose HD95 was dropped because they have no spacing, while others have.
     pub cases_without_spacing: usize,
-    /// The scores by cell, if cells were measured.
+    /// The scores on grid cells, if cells were measured.
     pub cells: Option<CellScores>,
-    /// How the intervals were drawn.
+    /// The settings of the bootstrap.
     pub bootstrap: Bootstrap,
     /// The scores of each patient, in the order of their first cases.
     pub by_patient: Vec<Breakdown>,
     /// The scores of each case.
     pub by_case: Vec<Breakdown>,
-    /// The label that nearly every pixel was given, if there is one.
+    /// The label that was predicted for nearly every pixel, if the model has collapsed to one.
     #[serde(skip)]
     pub collapsed_to: Option<u8>,
 }
@@ -56,7 +58,7 @@ impl Scores {
         }
     }
 
-    /// "HD95", with its unit.
+    /// The column heading "HD95", with its unit.
     pub fn hd95_heading(&self) -> String {
         self.hd95_unit.map_or("HD95".into(), |unit| format!("HD95 ({unit})"))
     }
@@ -65,35 +67,35 @@ impl Scores {
 /// The scores of one class.
 #[derive(Clone, Debug, Serialize)]
 pub struct ClassResult {
-    /// Its label.
+    /// The class's label.
     pub label: u8,
-    /// Its name.
+    /// The class's name.
     pub name: String,
-    /// Its scores, pooled over pixels.
+    /// F1, precision and recall, pooled over the pixels of all cases.
     #[serde(flatten)]
     pub scores: ClassScores,
-    /// The interval of its F1.
+    /// The confidence interval of the pooled F1.
     pub f1_interval: Option<[f64; 2]>,
-    /// The accuracy on its own pixels, as Bae et al. report it. It is another name for recall.
+    /// The per-class accuracy that Bae et al. report. It equals recall.
     pub accuracy: Option<f64>,
-    /// Its interval.
+    /// The confidence interval of `accuracy`.
     pub accuracy_interval: Option<[f64; 2]>,
-    /// The mean Dice of the patients who have it.
+    /// The mean Dice over the patients whose reference has the class.
     pub dice: Option<Estimate>,
-    /// The mean HD95 of the patients who have one.
+    /// The mean HD95 over the patients for whom it is defined.
     pub hd95: Option<Estimate>,
-    /// The images that have it, and in which none was predicted. They have no HD95.
+    /// The number of images with the class in the reference but not in the prediction. They have no HD95.
     pub missed: usize,
-    /// The images that lack it, and in which some was predicted. They have no Dice or HD95.
+    /// The number of images with the class in the prediction but not in the reference. They have no Dice or HD95.
     pub false_alarms: usize,
 }
 
-/// Scores that count cells, not pixels.
+/// Scores on grid cells: square blocks of pixels with one label each.
 #[derive(Clone, Debug, Serialize)]
 pub struct CellScores {
-    /// The share of cells that are right.
+    /// The fraction of cells that are classified correctly.
     pub accuracy: Option<f64>,
-    /// The accuracy of calling every cell the commonest class.
+    /// The accuracy of always predicting the most frequent class.
     pub majority_accuracy: Option<f64>,
     /// Cohen's kappa.
     pub kappa: Option<f64>,
@@ -101,34 +103,34 @@ pub struct CellScores {
     pub classes: Vec<CellClass>,
 }
 
-/// The scores by cell of one class.
+/// The scores of one class on grid cells.
 #[derive(Clone, Debug, Serialize)]
 pub struct CellClass {
-    /// Its label.
+    /// The class's label.
     pub label: u8,
     /// The harmonic mean of precision and recall.
     pub f1: Option<f64>,
-    /// Its interval.
+    /// The confidence interval of `f1`.
     pub f1_interval: Option<[f64; 2]>,
-    /// The share of the predicted cells that are right.
+    /// The fraction of the predicted cells that are correct.
     pub precision: Option<f64>,
-    /// The share of the true cells that were found.
+    /// The fraction of the reference cells that were predicted.
     pub recall: Option<f64>,
-    /// How many cells truly are of the class.
+    /// The number of cells of this class in the reference.
     pub cells: u64,
 }
 
 /// The scores of one patient or one case.
 #[derive(Clone, Debug, Serialize)]
 pub struct Breakdown {
-    /// The patient.
+    /// The patient's id.
     pub patient: String,
-    /// The case, if these are the scores of one.
+    /// The case's name, or `None` for the scores of a whole patient.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub case: Option<String>,
-    /// The share of pixels that are right.
+    /// The fraction of pixels that are classified correctly.
     pub accuracy: Option<f64>,
-    /// The mean Dice of the classes that truly occur.
+    /// The mean Dice over the classes that occur in the reference.
     pub mean_dice: Option<f64>,
     /// The scores of each class, in the order of [`Scores::classes`].
     pub classes: Vec<ClassBreakdown>,
@@ -137,16 +139,16 @@ pub struct Breakdown {
 /// The scores of one class in one patient or case.
 #[derive(Clone, Debug, Serialize)]
 pub struct ClassBreakdown {
-    /// Its label.
+    /// The class's label.
     pub label: u8,
-    /// Its Dice, if it truly occurs.
+    /// Dice, if the class occurs in the reference.
     pub dice: Option<f64>,
-    /// Its HD95, if it occurs in both maps. A patient's is the mean over their cases.
+    /// HD95, if the class occurs in both maps. A patient's is the mean over their cases.
     pub hd95: Option<f64>,
-    /// The share of its true pixels that were found.
+    /// The fraction of the reference pixels that were predicted.
     pub recall: Option<f64>,
-    /// How many pixels truly are of the class.
+    /// The number of pixels of this class in the reference.
     pub pixels: u64,
-    /// How many were predicted.
+    /// The number of pixels of this class in the prediction.
     pub predicted_pixels: u64,
 }

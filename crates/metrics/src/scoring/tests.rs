@@ -1,21 +1,21 @@
 use lungaug_core::{Class, Voxels};
 
-use super::*;
+use super::{Maps, Measured, ScoringRules};
 use crate::Bootstrap;
 
-/// A case of one row, whose maps are written as digits.
-fn case(scheme: &ScoringRules, patient: &str, digits: &[&str], spacing: Option<[f64; 3]>) -> Measured {
+/// A case of one row of pixels. `digits` spells its reference, its prediction and, optionally, its lung mask.
+fn case(rules: &ScoringRules, patient: &str, digits: &[&str], spacing: Option<[f64; 3]>) -> Measured {
     let map = |row: &&str| Voxels::new([1, 1, row.len()], row.bytes().map(|digit| digit - b'0').collect::<Vec<_>>());
     let maps: Vec<_> = digits.iter().map(map).collect();
     let maps = Maps { truth: &maps[0], predicted: &maps[1], lungs: maps.get(2), spacing, is_roi: false };
-    scheme.measure("case".into(), patient.into(), maps)
+    rules.measure("case".into(), patient.into(), maps)
 }
 
 #[test]
-fn a_patient_pools_their_cases_and_patients_weigh_alike() {
-    let scheme = ScoringRules::default();
+fn dice_is_pooled_within_a_patient_and_averaged_over_patients() {
+    let rules = ScoringRules::default();
     let cases = [("a", ["1100", "1000"]), ("b", ["1111", "1111"]), ("A", ["1100", "0000"]), ("c", ["0000", "0001"])];
-    let scores = scheme.summarise(&cases.map(|(patient, maps)| case(&scheme, patient, &maps, None)), Bootstrap::NONE);
+    let scores = rules.summarise(&cases.map(|(patient, maps)| case(&rules, patient, &maps, None)), Bootstrap::NONE);
     let dice: Vec<_> = scores.by_patient.iter().map(|patient| patient.classes[1].dice).collect();
     assert_eq!(dice, [Some(0.4), Some(1.0), None]);
     let class = &scores.classes[1];
@@ -24,9 +24,9 @@ fn a_patient_pools_their_cases_and_patients_weigh_alike() {
 }
 
 #[test]
-fn the_lung_is_a_case_s_mask_or_else_what_is_not_outside() {
-    let scheme = ScoringRules { inside_lung: true, outside: vec![0], ignored: vec![3], ..ScoringRules::default() };
-    let score = |maps: &[&str]| scheme.summarise(&[case(&scheme, "a", maps, None)], Bootstrap::NONE);
+fn the_lung_comes_from_the_mask_or_else_from_the_reference_labels() {
+    let rules = ScoringRules { inside_lung: true, outside: vec![0], ignored: vec![3], ..ScoringRules::default() };
+    let score = |maps: &[&str]| rules.summarise(&[case(&rules, "a", maps, None)], Bootstrap::NONE);
     let by_labels = score(&["001123", "211022"]);
     assert_eq!((by_labels.accuracy, by_labels.left_out_labels), (Some(2.0 / 3.0), vec![0, 3]));
     assert_eq!(score(&["001123", "211022", "012201"]).confusion, [[0, 1], [1, 1]]);
@@ -35,18 +35,18 @@ fn the_lung_is_a_case_s_mask_or_else_what_is_not_outside() {
 #[test]
 fn members_of_a_class_count_as_one_and_other_labels_follow_it() {
     let disease = Class { label: 2, name: "disease".into(), role: None, members: vec![2, 3] };
-    let scheme = ScoringRules { classes: vec![disease], hd95: true, ..ScoringRules::default() };
-    let scores = scheme.summarise(&[case(&scheme, "a", &["02330", "02220"], None)], Bootstrap::NONE);
+    let rules = ScoringRules { classes: vec![disease], hd95: true, ..ScoringRules::default() };
+    let scores = rules.summarise(&[case(&rules, "a", &["02330", "02220"], None)], Bootstrap::NONE);
     assert_eq!(scores.classes.iter().map(|class| class.label).collect::<Vec<_>>(), [2, 0]);
     assert_eq!((scores.accuracy, scores.by_case[0].classes[0].hd95), (Some(1.0), Some(0.0)));
 }
 
 #[test]
 fn millimetres_and_pixels_are_never_averaged() {
-    let scheme = ScoringRules { hd95: true, ..ScoringRules::default() };
-    let cases = [Some([0.5; 3]), None].map(|spacing| case(&scheme, "a", &["10000", "00001"], spacing));
+    let rules = ScoringRules { hd95: true, ..ScoringRules::default() };
+    let cases = [Some([0.5; 3]), None].map(|spacing| case(&rules, "a", &["10000", "00001"], spacing));
     let summary = |cases| {
-        let scores = scheme.summarise(cases, Bootstrap::NONE);
+        let scores = rules.summarise(cases, Bootstrap::NONE);
         (scores.classes[1].hd95.unwrap().mean, scores.hd95_unit.unwrap(), scores.cases_without_spacing)
     };
     assert_eq!([summary(&cases), summary(&cases[1..])], [(2.0, "mm", 1), (4.0, "px", 0)]);
@@ -54,11 +54,12 @@ fn millimetres_and_pixels_are_never_averaged() {
 
 #[test]
 fn intervals_resample_patients_and_not_their_slices() {
-    let scheme = ScoringRules::default();
-    let slice = |patient: &str, is_right: bool| case(&scheme, patient, &["1", ["0", "1"][usize::from(is_right)]], None);
+    let rules = ScoringRules::default();
+    let slice =
+        |patient: &str, is_correct: bool| case(&rules, patient, &["1", if is_correct { "1" } else { "0" }], None);
     let interval = |patient: fn(usize) -> usize, seed| {
         let cases: Vec<_> = (0..400).map(|number| slice(&patient(number).to_string(), number % 2 == 0)).collect();
-        scheme.summarise(&cases, Bootstrap { seed, ..Bootstrap::default() }).accuracy_interval
+        rules.summarise(&cases, Bootstrap { seed, ..Bootstrap::default() }).accuracy_interval
     };
     assert_eq!([interval(|_| 0, 0), interval(|number| number % 2, 0)], [None, Some([0.0, 1.0])]);
     // 400 fair coins have a standard error of 0.025.

@@ -1,22 +1,29 @@
+//! The confusion matrix as a shaded table.
+
 use lungaug_metrics::Scores;
 use maud::{Markup, html};
 
-/// The shade of a whole row, which leaves dark text legible.
-const DARKEST: f64 = 0.75;
+/// The opacity of a cell that holds 100% of its row. Dark text is still legible on it.
+const MAX_OPACITY: f64 = 0.75;
 
-/// Each cell is shaded by its share of its row, since counts would show nothing but the largest class.
-pub fn matrix(scores: &Scores, second: &str) -> Markup {
+/// The matrix is normalised by row, since raw counts would show nothing but the largest class.
+///
+/// `compared` names what was scored against the reference, such as "prediction".
+pub fn matrix(scores: &Scores, compared: &str) -> Markup {
     let rows = scores.classes.iter().zip(&scores.confusion).filter(|(class, _)| class.scores.pixels > 0);
     html! {
-        p.note { "Pixels by their class in the reference (rows) and in the " (second) ", with their share of the row." }
+        p.note {
+            "Rows are the classes of the reference, and columns those of the " (compared) ". Each entry gives the "
+            "percentage of its row, and the number of pixels."
+        }
         div.table { table {
             thead { tr { td {} @for class in &scores.classes { th scope="col" { (class.name) } } } }
             tbody { @for (class, counts) in rows { tr {
                 th.name scope="row" { (class.name) }
                 @for &count in counts {
-                    @let share = count as f64 / class.scores.pixels as f64;
-                    td style=(format!("background: rgb(86 180 233 / {:.3})", DARKEST * share)) {
-                        (format!("{:.1}%", 100.0 * share)) br; small { (count) }
+                    @let fraction = count as f64 / class.scores.pixels as f64;
+                    td style=(format!("background: rgb(86 180 233 / {:.3})", MAX_OPACITY * fraction)) {
+                        (format!("{:.1}%", 100.0 * fraction)) br; small { (count) }
                     }
                 }
             } } }

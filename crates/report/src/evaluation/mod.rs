@@ -1,4 +1,4 @@
-//! The page of an evaluation.
+//! The report of an evaluation.
 
 mod confusion;
 mod tables;
@@ -10,7 +10,7 @@ pub use worst::WorstCase;
 
 use crate::{IntervalPlot, IntervalRow, Page};
 
-/// With fewer patients than this, a bootstrap interval is plainly too narrow.
+/// With fewer patients than this, bootstrap intervals tend to be too narrow.
 const FEW_PATIENTS: usize = 10;
 
 /// What was scored against the reference.
@@ -22,61 +22,76 @@ pub enum Scored {
     OtherMaps,
 }
 
+impl Scored {
+    fn title(self) -> &'static str {
+        match self {
+            Self::Model => "Evaluation of a model",
+            Self::OtherMaps => "Agreement of two sets of label maps",
+        }
+    }
+
+    /// What the page calls the labels that are compared with the reference.
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Model => "prediction",
+            Self::OtherMaps => "other map",
+        }
+    }
+}
+
 /// The scores, the confusion matrix and the worst cases of an evaluation.
 #[derive(Clone, Debug)]
 pub struct EvaluationPage<'a> {
     /// What was scored.
     pub scored: Scored,
-    /// The scores.
+    /// The scores to report.
     pub scores: &'a Scores,
-    /// The side of the cells that were scored, if any were.
+    /// The side in pixels of the grid cells, if cells were scored.
     pub cell_side: Option<usize>,
-    /// The cases to show, from the worst.
+    /// The cases to show, the worst first.
     pub worst: Vec<WorstCase>,
     /// What a reader should know before trusting the scores.
     pub warnings: Vec<String>,
-    /// What they were made from, as names and values.
+    /// The inputs of the evaluation, as names and values.
     pub provenance: Vec<(String, String)>,
 }
 
 impl EvaluationPage<'_> {
-    /// The file's text.
+    /// Renders the page as a self-contained HTML document.
     pub fn html(self) -> String {
-        let (title, second) = match self.scored {
-            Scored::Model => ("Evaluation of a model", "prediction"),
-            Scored::OtherMaps => ("Agreement of two sets of label maps", "other map"),
-        };
+        let compared = self.scored.noun();
         let scores = self.scores;
         let body = html! {
-            h2 { "All pixels together" }
+            h2 { "Metrics pooled over all pixels" }
             (tables::overall(scores))
             (intervals_note(scores))
             (tables::classes(scores))
             @if let Some((side, cells)) = self.cell_side.zip(scores.cells.as_ref()) {
-                h2 { "Cells of " (side) " by " (side) " pixels" }
+                h2 { "Metrics on grid cells of " (side) " by " (side) " pixels" }
                 (tables::cells(scores, cells))
             }
             h2 { "Confusion matrix" }
-            (confusion::matrix(scores, second))
-            h2 { "By patient" }
-            (by_patient(scores, second))
+            (confusion::matrix(scores, compared))
+            h2 { "Metrics by patient" }
+            (by_patient(scores, compared))
             h2 { "Worst cases" }
-            (worst::gallery(scores, self.worst, second))
+            (worst::gallery(scores, self.worst, compared))
         };
-        Page { title: title.into(), warnings: self.warnings, body, provenance: self.provenance }.html()
+        Page { title: self.scored.title().into(), warnings: self.warnings, body, provenance: self.provenance }.html()
     }
 }
 
 fn intervals_note(scores: &Scores) -> Markup {
-    let (bootstrap, patients) = (scores.bootstrap, scores.by_patient.len());
+    let bootstrap = scores.bootstrap;
+    let patients = scores.by_patient.len();
     html! {
         @if bootstrap.resamples > 0 {
             p.note {
                 @if patients < 2 {
-                    "One patient gives no intervals."
+                    "Confidence intervals need at least two patients."
                 } @else {
-                    "In brackets are 95% intervals, from " (bootstrap.resamples) " resamples of the patients with seed "
-                    (bootstrap.seed) ". "
+                    "Brackets give 95% bootstrap confidence intervals, from " (bootstrap.resamples)
+                    " resamples of the patients with seed " (bootstrap.seed) ". "
                     @if patients < FEW_PATIENTS { "With only " (patients) " patients, they are likely too narrow." }
                 }
             }
@@ -84,40 +99,40 @@ fn intervals_note(scores: &Scores) -> Markup {
     }
 }
 
-fn by_patient(scores: &Scores, second: &str) -> Markup {
+fn by_patient(scores: &Scores, compared: &str) -> Markup {
     html! {
         (tables::patient_means(scores))
         p.note {
-            "Each patient weighs the same. Dice is over the patients whose reference has the class, and HD95 over the "
-            "images in which both maps have it. Missed images have it only in the reference, and false alarms only in "
-            "the " (second) "."
+            "Dice is computed for each patient whose reference has the class, and then averaged with equal weights. "
+            "HD95, the 95th percentile Hausdorff distance, is computed on the images in which both maps have the class. "
+            "A missed image has the class only in the reference, and a false-positive image only in the " (compared) "."
         }
         div.beside {
-            (plot(scores, "Dice", |class| class.dice, |class| class.dice))
+            (patient_plot(scores, "Dice", |class| class.dice, |class| class.dice))
             @if scores.hd95_unit.is_some() {
-                (plot(scores, &scores.hd95_heading(), |class| class.hd95, |class| class.hd95))
+                (patient_plot(scores, &scores.hd95_heading(), |class| class.hd95, |class| class.hd95))
             }
         }
         (tables::patients(scores))
     }
 }
 
-fn plot(
+/// One metric for each class: its mean over the patients, and each patient's value.
+fn patient_plot(
     scores: &Scores,
-    name: &str,
-    overall: fn(&ClassResult) -> Option<Estimate>,
-    of_patient: fn(&ClassBreakdown) -> Option<f64>,
+    metric: &str,
+    mean_of: fn(&ClassResult) -> Option<Estimate>,
+    value_of: fn(&ClassBreakdown) -> Option<f64>,
 ) -> IntervalPlot {
     let row = |(index, class): (usize, &ClassResult)| {
-        let Estimate { mean, interval, .. } = overall(class)?;
-        let observations = scores.by_patient.iter().filter_map(|patient| of_patient(&patient.classes[index])).collect();
+        let Estimate { mean, interval, .. } = mean_of(class)?;
+        let observations = scores.by_patient.iter().filter_map(|patient| value_of(&patient.classes[index])).collect();
         Some(IntervalRow { name: class.name.clone(), value: mean, interval, observations })
     };
-    let rows = scores.classes.iter().enumerate().filter_map(row).collect();
     IntervalPlot {
-        title: format!("{name}: each patient in grey, and the mean"),
-        x_label: name.into(),
-        rows,
+        title: format!("Mean {metric}, and single patients in grey"),
+        x_label: metric.into(),
+        rows: scores.classes.iter().enumerate().filter_map(row).collect(),
         reference: None,
     }
 }

@@ -1,9 +1,11 @@
+//! The tables of an evaluation's report.
+
 use lungaug_metrics::{Breakdown, CellClass, CellScores, ClassResult, Scores};
 use maud::{Markup, html};
 
 use crate::{Facts, Table, decimals, mean_with_interval, with_interval};
 
-const MOST_PATIENTS: usize = 30;
+const MAX_PATIENTS: usize = 30;
 
 fn facts<const N: usize>(facts: [(&str, String); N]) -> Facts {
     Facts(facts.into_iter().map(|(name, value)| (name.into(), value)).collect())
@@ -13,10 +15,10 @@ pub fn overall(scores: &Scores) -> Facts {
     facts([
         ("images", scores.cases.to_string()),
         ("patients", scores.by_patient.len().to_string()),
-        ("scored", scores.region()),
+        ("region scored", scores.region()),
         ("accuracy", with_interval(scores.accuracy, scores.accuracy_interval, 3)),
-        ("accuracy of the commonest class alone", decimals(scores.majority_accuracy, 3)),
-        ("mean recall", with_interval(scores.mean_recall, scores.mean_recall_interval, 3)),
+        ("accuracy of always predicting the majority class", decimals(scores.majority_accuracy, 3)),
+        ("mean recall (balanced accuracy)", with_interval(scores.mean_recall, scores.mean_recall_interval, 3)),
         ("Cohen's kappa", with_interval(scores.kappa, scores.kappa_interval, 3)),
     ])
 }
@@ -32,21 +34,27 @@ pub fn classes(scores: &Scores) -> Table {
             class.scores.pixels.to_string(),
         ]
     };
-    Table::new(["class", "label", "F1", "precision", "accuracy (recall)", "pixels"], scores.classes.iter().map(row))
+    Table::new(["class", "label", "F1 (Dice)", "precision", "recall", "pixels"], scores.classes.iter().map(row))
 }
 
 pub fn cells(scores: &Scores, cells: &CellScores) -> Markup {
-    let row = |(class, found): (&ClassResult, &CellClass)| {
-        let (f1, rest) = (with_interval(found.f1, found.f1_interval, 3), [found.precision, found.recall]);
-        [&[class.name.clone(), f1][..], &rest.map(|score| decimals(score, 3)), &[found.cells.to_string()]].concat()
+    let row = |(class, on_cells): (&ClassResult, &CellClass)| {
+        vec![
+            class.name.clone(),
+            with_interval(on_cells.f1, on_cells.f1_interval, 3),
+            decimals(on_cells.precision, 3),
+            decimals(on_cells.recall, 3),
+            on_cells.cells.to_string(),
+        ]
     };
+    let rows = scores.classes.iter().zip(&cells.classes).map(row);
     html! {
         (facts([
             ("accuracy", decimals(cells.accuracy, 3)),
-            ("accuracy of the commonest class alone", decimals(cells.majority_accuracy, 3)),
+            ("accuracy of always predicting the majority class", decimals(cells.majority_accuracy, 3)),
             ("Cohen's kappa", decimals(cells.kappa, 3)),
         ]))
-        (Table::new(["class", "F1", "precision", "recall", "cells"], scores.classes.iter().zip(&cells.classes).map(row)))
+        (Table::new(["class", "F1 (Dice)", "precision", "recall", "cells"], rows))
     }
 }
 
@@ -61,29 +69,33 @@ pub fn patient_means(scores: &Scores) -> Table {
             class.false_alarms.to_string(),
         ]
     };
-    let header = ["class", "patients", "Dice", &scores.hd95_heading(), "missed images", "false alarms"];
+    let header = ["class", "patients", "mean Dice", &scores.hd95_heading(), "missed images", "false-positive images"];
     Table::new(header, scores.classes.iter().map(row))
 }
 
 /// Each patient's scores, from the lowest mean Dice up.
 pub fn patients(scores: &Scores) -> Markup {
     let mut patients: Vec<&Breakdown> = scores.by_patient.iter().collect();
-    patients.sort_by(|a, b| a.mean_dice.unwrap_or(f64::MAX).total_cmp(&b.mean_dice.unwrap_or(f64::MAX)));
-    let with_hd95 = || scores.classes.iter().enumerate().filter(|(_, class)| class.hd95.is_some());
-    let header = ["patient", "accuracy", "mean Dice"]
-        .map(String::from)
-        .into_iter()
-        .chain(scores.classes.iter().map(|class| format!("Dice, {}", class.name)))
-        .chain(with_hd95().map(|(_, class)| format!("{}, {}", scores.hd95_heading(), class.name)));
+    let sort_key = |patient: &Breakdown| patient.mean_dice.unwrap_or(f64::MAX);
+    patients.sort_by(|a, b| sort_key(a).total_cmp(&sort_key(b)));
+    let classes_with_hd95 = || scores.classes.iter().enumerate().filter(|(_, class)| class.hd95.is_some());
+
+    let mut header = ["patient", "accuracy", "mean Dice"].map(String::from).to_vec();
+    header.extend(scores.classes.iter().map(|class| format!("Dice, {}", class.name)));
+    header.extend(classes_with_hd95().map(|(_, class)| format!("{}, {}", scores.hd95_heading(), class.name)));
     let row = |patient: &&Breakdown| {
-        let shares = [patient.accuracy, patient.mean_dice].into_iter().chain(patient.classes.iter().map(|c| c.dice));
-        let distances = with_hd95().map(|(index, _)| decimals(patient.classes[index].hd95, 1));
-        [patient.patient.clone()].into_iter().chain(shares.map(|share| decimals(share, 3))).chain(distances).collect()
+        let mut cells = vec![patient.patient.clone(), decimals(patient.accuracy, 3), decimals(patient.mean_dice, 3)];
+        cells.extend(patient.classes.iter().map(|class| decimals(class.dice, 3)));
+        cells.extend(classes_with_hd95().map(|(index, _)| decimals(patient.classes[index].hd95, 1)));
+        cells
     };
     html! {
-        (Table::new(header, patients.iter().take(MOST_PATIENTS).map(row)))
-        @if patients.len() > MOST_PATIENTS {
-            p.note { "These are the " (MOST_PATIENTS) " lowest of " (patients.len()) ". patients.csv has them all." }
+        (Table::new(header, patients.iter().take(MAX_PATIENTS).map(row)))
+        p.note {
+            "A patient's mean Dice is over all classes in their reference, including the background if it is scored."
+            @if patients.len() > MAX_PATIENTS {
+                " The table has the " (MAX_PATIENTS) " lowest of " (patients.len()) " patients, and patients.csv has all."
+            }
         }
     }
 }

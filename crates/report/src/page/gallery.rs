@@ -1,10 +1,12 @@
+//! Slices with label overlays, inline_image in a page as PNG images.
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, PreEscaped, Render, html};
 
 use super::LegendEntry;
 use crate::Tile;
 use crate::canvas::Canvas;
-use crate::tile::neighbours;
+use crate::tile::{Resized, neighbours};
 
 /// How a [`Gallery`] shows its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,51 +20,52 @@ pub enum Layout {
 /// Rows of slices with their labels drawn over them, under a legend.
 #[derive(Clone, Debug)]
 pub struct Gallery {
-    /// The slices.
+    /// The slices of each row.
     pub rows: Vec<Vec<Tile>>,
-    /// The labels to draw. Any other is left clear.
+    /// The labels to draw. Any other label has no overlay.
     pub legend: Vec<LegendEntry>,
-    /// The pixels along a picture's longer edge.
+    /// The longer edge of each image, in pixels.
     pub side: usize,
     /// How the rows are shown.
     pub layout: Layout,
 }
 
 impl Gallery {
-    fn picture(&self, tile: &Tile) -> Canvas {
-        let mut entries = [None; 256];
-        self.legend.iter().for_each(|entry| entries[usize::from(entry.label)] = Some(entry));
-        let (image, labels) = tile.fitted(self.side);
+    fn draw(&self, tile: &Tile) -> Canvas {
+        let mut entry_of_label = [None; 256];
+        for entry in &self.legend {
+            entry_of_label[usize::from(entry.label)] = Some(entry);
+        }
+        let Resized { image, labels } = tile.resized(self.side);
         let [_, height, width] = image.shape();
         let mut canvas = Canvas::new(width, height);
         canvas.paint([0, 0], [height, width], |[y, x], _| {
-            let under = tile.view.colour(image.at([0, y, x]));
-            let drawn = labels.as_ref().and_then(|labels| {
-                let entry = entries[usize::from(labels.at([0, y, x]))]?;
-                // Two drawn regions share one line, which is the higher label's.
-                let yields = |other: u8| other < entry.label || entries[usize::from(other)].is_none();
-                Some(entry.colour([y, x], neighbours(labels, y, x).into_iter().any(yields), under))
-            });
-            drawn.unwrap_or(under)
+            let background = tile.view.colour(image.at([0, y, x]));
+            let Some(labels) = &labels else { return background };
+            let Some(entry) = entry_of_label[usize::from(labels.at([0, y, x]))] else { return background };
+            // Where two drawn regions touch, only the higher label is outlined.
+            let needs_outline = |other: u8| other < entry.label || entry_of_label[usize::from(other)].is_none();
+            let is_on_outline = neighbours(labels, y, x).into_iter().any(needs_outline);
+            entry.colour([y, x], is_on_outline, background)
         });
         canvas
     }
 }
 
-fn embedded(canvas: &Canvas, description: &str) -> Markup {
+fn inline_image(canvas: &Canvas, description: &str) -> Markup {
     html! { img src={ "data:image/png;base64," (BASE64_STANDARD.encode(canvas.png())) } alt=(description); }
 }
 
 impl Render for Gallery {
     fn render(&self) -> Markup {
-        let first = match self.layout {
+        let first_shown = match self.layout {
             Layout::Paged(first) if self.rows.len() > 1 => Some(first),
             _ => None,
         };
         html! {
             div.gallery {
-                ul.legend { @for entry in &self.legend { li { (embedded(&entry.swatch(), "")) (entry.name) } } }
-                @if let Some(first) = first {
+                ul.legend { @for entry in &self.legend { li { (inline_image(&entry.swatch(), "")) (entry.name) } } }
+                @if let Some(first) = first_shown {
                     div.pager hidden {
                         button type="button" value="-1" { "Previous" }
                         input type="range" min="0" max=(self.rows.len() - 1) value=(first) aria-label="Slice";
@@ -72,10 +75,10 @@ impl Render for Gallery {
                 }
                 @for row in &self.rows {
                     div.slices { @for tile in row {
-                        figure { (embedded(&self.picture(tile), &tile.caption)) figcaption { (tile.caption) } }
+                        figure { (inline_image(&self.draw(tile), &tile.caption)) figcaption { (tile.caption) } }
                     } }
                 }
-                @if first.is_some() { script { (PreEscaped(include_str!("pager.js"))) } }
+                @if first_shown.is_some() { script { (PreEscaped(include_str!("pager.js"))) } }
             }
         }
     }

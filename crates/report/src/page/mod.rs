@@ -9,9 +9,9 @@ pub use legend::LegendEntry;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub use table::{Facts, Table, decimals, mean_with_interval, with_interval};
 
-/// What every report says of itself.
+/// The disclaimer at the top of every report.
 pub const NOTICE: &str = "lungaug is a research tool, not a medical device. Do not use it to diagnose or treat anyone.";
-/// The browser refuses whatever the file does not hold itself.
+/// The content security policy, which stops the browser from loading anything outside the file.
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
 /// One self-contained HTML page.
@@ -23,12 +23,12 @@ pub struct Page {
     pub warnings: Vec<String>,
     /// The sections, each under an `h2`. A `p.note` is small print, and a `div.beside` puts its children side by side.
     pub body: Markup,
-    /// What the results were made from, as names and values. The version of lungaug is added.
+    /// The inputs behind the results, as names and values. The version of lungaug is added.
     pub provenance: Vec<(String, String)>,
 }
 
 impl Page {
-    /// The file's text.
+    /// Renders the page as a self-contained HTML document.
     pub fn html(&self) -> String {
         let version = ("lungaug version".into(), env!("CARGO_PKG_VERSION").into());
         let provenance = Facts(self.provenance.iter().cloned().chain([version]).collect());

@@ -1,6 +1,8 @@
+// Shows one row of the enclosing gallery at a time, chosen with a slider.
 {
   const gallery = document.currentScript.parentElement;
-  const [pager, rows] = [gallery.querySelector(".pager"), gallery.querySelectorAll(".slices")];
+  const pager = gallery.querySelector(".pager");
+  const rows = gallery.querySelectorAll(".slices");
   const slider = pager.querySelector("input");
   const show = () => {
     rows.forEach((row, index) => (row.hidden = index !== slider.valueAsNumber));

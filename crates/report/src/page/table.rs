@@ -1,3 +1,5 @@
+//! Tables, lists of facts, and the formatting of their numbers.
+
 use lungaug_metrics::Estimate;
 use maud::{Markup, Render, html};
 
@@ -14,7 +16,7 @@ pub fn with_interval(value: impl Into<Option<f64>>, interval: Option<[f64; 2]>, 
 
 /// An estimate as [`with_interval`] writes it.
 pub fn mean_with_interval(estimate: Option<Estimate>, digits: usize) -> String {
-    with_interval(estimate.map(|found| found.mean), estimate.and_then(|found| found.interval), digits)
+    with_interval(estimate.map(|estimate| estimate.mean), estimate.and_then(|estimate| estimate.interval), digits)
 }
 
 /// Rows of text under a header.
@@ -22,9 +24,9 @@ pub fn mean_with_interval(estimate: Option<Estimate>, digits: usize) -> String {
 pub struct Table {
     /// The heading of each column.
     pub header: Vec<String>,
-    /// The cells.
+    /// The cells of each row.
     pub rows: Vec<Vec<String>>,
-    /// How many columns name a row. They align left, and the figures after them align right.
+    /// The number of leading columns that are row headers. They align left, and the numbers after them align right.
     pub naming_columns: usize,
 }
 
@@ -59,7 +61,7 @@ impl Render for Table {
     }
 }
 
-/// Names with their values, as a list.
+/// Names with their values, shown as a definition list.
 #[derive(Clone, Debug, Default)]
 pub struct Facts(pub Vec<(String, String)>);
 

@@ -1,11 +1,16 @@
+//! Line plots with markers and error bars.
+
 use maud::{Markup, Render, html};
 use plotters::prelude::*;
 
-use super::{Area, COLOURS, Chart, Drawn, SIZE, axis, chart, figure, mesh, svg, whisker};
+use super::chart::{
+    Area, COLOURS, Chart, DrawResult, HEIGHT, WIDTH, Y_AXIS_WIDTH, axes, axis_range, error_bar, figure, new_chart, svg,
+};
 
 /// A line with more points than this is marked at only some of them.
-const MOST_MARKERS: usize = 16;
-/// Five shapes beside six colours, so that no reader has to rely on colour.
+const MAX_MARKERS: usize = 16;
+/// The outlines of a square, a triangle, a diamond, an inverted triangle and an hourglass, so that no reader has to
+/// rely on colour.
 const MARKERS: [&[(i32, i32)]; 5] = [
     &[(-4, -4), (4, -4), (4, 4), (-4, 4)],
     &[(0, -6), (6, 4), (-6, 4)],
@@ -17,9 +22,9 @@ const MARKERS: [&[(i32, i32)]; 5] = [
 /// One line of a [`LinePlot`].
 #[derive(Clone, Debug, Default)]
 pub struct Line {
-    /// Its name in the legend.
+    /// The name in the legend.
     pub name: String,
-    /// Its x and y, in order.
+    /// The points as `[x, y]`, in the order that they are joined.
     pub points: Vec<[f64; 2]>,
     /// The low and high end of each point's interval. It may be empty.
     pub intervals: Vec<Option<[f64; 2]>>,
@@ -28,13 +33,13 @@ pub struct Line {
 /// Lines on shared axes, with a legend if there are several.
 #[derive(Clone, Debug, Default)]
 pub struct LinePlot {
-    /// The text above it.
+    /// The caption above the plot.
     pub title: String,
-    /// What x is.
+    /// The title of the x axis.
     pub x_label: String,
-    /// What y is.
+    /// The title of the y axis.
     pub y_label: String,
-    /// The lines.
+    /// The lines, in the order of the legend.
     pub lines: Vec<Line>,
 }
 
@@ -47,31 +52,40 @@ fn marker(index: usize) -> Polygon<(i32, i32)> {
 }
 
 impl Line {
-    fn draw(&self, chart: &mut Chart, index: usize) -> Drawn {
-        let finite = self.points.iter().filter(|point| point.iter().all(|value| value.is_finite()));
+    /// `index` chooses the colour and the marker.
+    fn draw(&self, chart: &mut Chart, index: usize) -> DrawResult {
+        let finite = self.points.iter().filter(|[x, y]| x.is_finite() && y.is_finite());
         let points: Vec<(f64, f64)> = finite.map(|&point| point.into()).collect();
-        let marked = points.iter().step_by(points.len().div_ceil(MOST_MARKERS).max(1));
+        let marker_step = points.len().div_ceil(MAX_MARKERS).max(1);
         chart.draw_series(LineSeries::new(points.iter().copied(), colour(index).stroke_width(2)))?;
-        chart.draw_series(marked.map(|&point| EmptyElement::at(point) + marker(index)))?;
+        chart.draw_series(points.iter().step_by(marker_step).map(|&point| EmptyElement::at(point) + marker(index)))?;
         for (&[x, _], interval) in self.points.iter().zip(&self.intervals) {
-            interval.iter().try_for_each(|ends| whisker(chart, ends.map(|y| (x, y)), (4, 0), colour(index)))?;
+            if let Some([low, high]) = *interval {
+                error_bar(chart, [(x, low), (x, high)], (4, 0), colour(index))?;
+            }
         }
         Ok(())
     }
 }
 
 impl LinePlot {
-    fn draw(&self, area: &Area) -> Drawn {
-        let values = |axis: usize| self.lines.iter().flat_map(|line| &line.points).map(move |point| point[axis]);
-        let ends = self.lines.iter().flat_map(|line| &line.intervals).flatten().flatten().copied();
-        let mut chart = chart(area, axis(values(0)), axis(values(1).chain(ends)), 68)?;
-        mesh(&mut chart, [&self.x_label, &self.y_label]).draw()?;
-        self.lines.iter().enumerate().try_for_each(|(index, line)| line.draw(&mut chart, index))
+    fn draw(&self, area: &Area) -> DrawResult {
+        let points = || self.lines.iter().flat_map(|line| &line.points);
+        let interval_ends = self.lines.iter().flat_map(|line| &line.intervals).flatten().flatten().copied();
+        let x_range = axis_range(points().map(|&[x, _]| x));
+        let y_range = axis_range(points().map(|&[_, y]| y).chain(interval_ends));
+        let mut chart = new_chart(area, x_range, y_range, Y_AXIS_WIDTH)?;
+        axes(&mut chart, &self.x_label, &self.y_label).draw()?;
+        for (index, line) in self.lines.iter().enumerate() {
+            line.draw(&mut chart, index)?;
+        }
+        Ok(())
     }
 }
 
+/// The sample of a line that the legend shows.
 fn swatch(index: usize) -> Markup {
-    svg((32, 14), |area| {
+    svg(32, 14, |area| {
         area.draw(&PathElement::new([(0, 7), (31, 7)], colour(index).stroke_width(2)))?;
         area.draw(&(EmptyElement::at((16, 7)) + marker(index)))
     })
@@ -80,7 +94,7 @@ fn swatch(index: usize) -> Markup {
 impl Render for LinePlot {
     fn render(&self) -> Markup {
         let content = html! {
-            (svg(SIZE, |area| self.draw(area)))
+            (svg(WIDTH, HEIGHT, |area| self.draw(area)))
             @if self.lines.len() > 1 {
                 ul.legend { @for (index, line) in self.lines.iter().enumerate() { li { (swatch(index)) (line.name) } } }
             }

@@ -1,0 +1,212 @@
+//! Computes a study's results from the scores of its runs: means, paired t-tests and Holm's correction.
+
+use std::collections::BTreeMap;
+
+use lungaug_metrics::{Estimate, holm, paired_t_test, t_estimate};
+
+use super::{Comparison, ContrastResult, Difference, Results, Row, SIGNIFICANCE_LEVEL, Verdict};
+use crate::{
+    Arm, ByMeasure, Cell, Contrast, Error, FORMAT, Grid, Measure, Result, RunScores, SplitScores, Study, Unit,
+};
+
+/// A score for each seed, patient or case, under its name.
+type ScoreByUnit = BTreeMap<String, f64>;
+
+impl Results {
+    /// Compares the arms of a finished study. `scores` has one entry for each run of `grid`, in the same order.
+    pub fn new(study: &Study, grid: &Grid, scores: &[RunScores]) -> Result<Self> {
+        let primary = study.score.unwrap_or(scores[0].usual);
+        let analysis = Analysis::new(study, grid, scores, primary);
+        let comparisons = analysis.comparisons(&class_names(scores));
+        let best = analysis.best_arm(&comparisons).ok_or_else(|| {
+            let metric = primary.name();
+            Error::Design(format!("{metric} is undefined on the validation or test cases; choose another score"))
+        })?;
+
+        let mut results = Self {
+            format: FORMAT,
+            title: study.title.clone(),
+            notes: study.notes.clone(),
+            arms: study.arms.clone(),
+            sizes: grid.sizes.clone(),
+            size_unit: grid.size_unit,
+            seeds: study.seeds,
+            folds: study.folds,
+            best: best.clone(),
+            conclusions: Vec::new(),
+            trivial: mean_trivial_scores(scores),
+            comparisons,
+            contrasts: analysis.contrasts(),
+        };
+        let collapsed_runs = scores.iter().filter(|run| run.test.collapsed).count();
+        results.conclusions = results.conclude(collapsed_runs);
+        Ok(results)
+    }
+}
+
+/// The classes of the test sets, in the order of their first appearance.
+fn class_names(scores: &[RunScores]) -> Vec<&str> {
+    let mut names = Vec::new();
+    for (name, _) in scores.iter().flat_map(|run| &run.test.classes) {
+        if !names.contains(&name.as_str()) {
+            names.push(name.as_str());
+        }
+    }
+    names
+}
+
+fn mean_trivial_scores(scores: &[RunScores]) -> ByMeasure {
+    let mean = |measure| {
+        let values: Vec<f64> = scores.iter().filter_map(|run| run.test.trivial.get(&measure).copied()).collect();
+        Some((measure, t_estimate(&values)?.mean))
+    };
+    Measure::ALL.into_iter().filter_map(mean).collect()
+}
+
+/// What a comparison measures, and the unit of its paired tests.
+#[derive(Clone, Copy)]
+struct Outcome<'a> {
+    measure: Measure,
+    class: Option<&'a str>,
+    unit: Unit,
+}
+
+/// A study with the scores of its runs.
+struct Analysis<'a> {
+    study: &'a Study,
+    /// The training set sizes, in ascending order.
+    sizes: &'a [usize],
+    primary: Measure,
+    /// The runs of each arm index and size.
+    runs: BTreeMap<(usize, usize), Vec<(Cell, &'a RunScores)>>,
+}
+
+impl<'a> Analysis<'a> {
+    fn new(study: &'a Study, grid: &'a Grid, scores: &'a [RunScores], primary: Measure) -> Self {
+        let mut runs = BTreeMap::<_, Vec<_>>::new();
+        for (&cell, run) in grid.cells.iter().zip(scores) {
+            runs.entry((cell.arm, cell.size)).or_default().push((cell, run));
+        }
+        Self { study, sizes: &grid.sizes, primary, runs }
+    }
+
+    fn largest_size(&self) -> usize {
+        self.sizes[self.sizes.len() - 1]
+    }
+
+    fn outcome<'c>(&self, measure: Measure, class: Option<&'c str>) -> Outcome<'c> {
+        // Scores of a class and of ROIs are not kept by patient or case, so they can only be paired by seed.
+        let is_pooled = class.is_some() || measure == Measure::RoiAccuracy;
+        Outcome { measure, class, unit: if is_pooled { Unit::Seeds } else { self.study.pair } }
+    }
+
+    /// Each unit's mean score, over the runs of one arm and size that score it.
+    fn scores(&self, arm: usize, size: usize, outcome: Outcome, split: fn(&RunScores) -> &SplitScores) -> ScoreByUnit {
+        let mut by_unit = BTreeMap::<String, Vec<f64>>::new();
+        for &(cell, run) in &self.runs[&(arm, size)] {
+            let scores = split(run);
+            let seed_name = format!("seed {}", cell.seed);
+            let units: Vec<_> = match outcome.unit {
+                Unit::Seeds => scores.pooled(outcome.class).map(|scores| (&seed_name, scores)).into_iter().collect(),
+                Unit::Patients => scores.patients.iter().collect(),
+                Unit::Cases => scores.cases.iter().collect(),
+            };
+            for (unit, scores) in units {
+                by_unit.entry(unit.clone()).or_default().extend(scores.get(&outcome.measure));
+            }
+        }
+        by_unit.into_iter().filter_map(|(unit, values)| Some((unit, t_estimate(&values)?.mean))).collect()
+    }
+
+    fn test_scores(&self, arm: usize, size: usize, outcome: Outcome) -> ScoreByUnit {
+        self.scores(arm, size, outcome, |run| &run.test)
+    }
+
+    /// The comparisons that have a test score: by each metric with the primary one first, then the same for each class.
+    fn comparisons(&self, classes: &[&str]) -> Vec<Comparison> {
+        let mut measures = vec![self.primary];
+        measures.extend(Measure::ALL.into_iter().filter(|&measure| measure != self.primary));
+        let mut outcomes: Vec<Outcome> = measures.iter().map(|&measure| self.outcome(measure, None)).collect();
+        for &measure in &measures {
+            outcomes.extend(classes.iter().map(|&class| self.outcome(measure, Some(class))));
+        }
+        let comparisons = outcomes.into_iter().map(|outcome| self.comparison(outcome));
+        comparisons.filter(|comparison| comparison.rows.iter().any(|row| row.test.is_some())).collect()
+    }
+
+    fn comparison(&self, outcome: Outcome) -> Comparison {
+        let mut rows = Vec::new();
+        for &size in self.sizes {
+            let baseline = self.test_scores(0, size, outcome);
+            for (index, arm) in self.study.arms.iter().enumerate() {
+                let test = self.test_scores(index, size, outcome);
+                let validation = self.scores(index, size, outcome, |run| &run.validation);
+                rows.push(Row {
+                    arm: arm.name.clone(),
+                    size,
+                    validation: estimate(&validation).map(|estimate| estimate.mean),
+                    test: estimate(&test),
+                    versus_baseline: if index == 0 { None } else { paired_difference(&test, &baseline) },
+                    values: test,
+                });
+            }
+        }
+        apply_holm_correction(rows.iter_mut().filter_map(|row| row.versus_baseline.as_mut()));
+        Comparison { score: outcome.measure, class: outcome.class.map(String::from), unit: outcome.unit, rows }
+    }
+
+    fn contrasts(&self) -> Vec<ContrastResult> {
+        let mut results = Vec::new();
+        for contrast in &self.study.contrasts {
+            let outcome = self.outcome(contrast.score.unwrap_or(self.primary), contrast.class.as_deref());
+            let difference = self.contrast_difference(contrast, outcome);
+            results.push(ContrastResult { contrast: contrast.clone(), unit: outcome.unit, difference });
+        }
+        apply_holm_correction(results.iter_mut().filter_map(|result| result.difference.as_mut()));
+        results
+    }
+
+    /// The contrast's arm at the largest size, minus the other arm, or else minus itself at the smallest size.
+    fn contrast_difference(&self, contrast: &Contrast, outcome: Outcome) -> Option<Difference> {
+        let index_of = |name: &str| self.study.arms.iter().position(|arm| arm.name == name);
+        let arm = index_of(&contrast.arm)?;
+        let reference = match &contrast.against {
+            Some(other) => self.test_scores(index_of(other)?, self.largest_size(), outcome),
+            None if self.sizes.len() > 1 => self.test_scores(arm, self.sizes[0], outcome),
+            None => return None,
+        };
+        paired_difference(&self.test_scores(arm, self.largest_size(), outcome), &reference)
+    }
+
+    /// The arm with the highest validation score in the primary metric, at the largest size. A tie goes to the earliest.
+    fn best_arm(&self, comparisons: &[Comparison]) -> Option<&'a Arm> {
+        let primary = comparisons.first().filter(|first| first.score == self.primary && first.class.is_none())?;
+        let rows = primary.rows.iter().filter(|row| row.size == self.largest_size());
+        let scored = self.study.arms.iter().zip(rows).filter_map(|(arm, row)| Some((arm, row.validation?)));
+        // `max_by` would return the last of equal arms.
+        scored.min_by(|(_, a), (_, b)| b.total_cmp(a)).map(|(arm, _)| arm)
+    }
+}
+
+fn estimate(scores: &ScoreByUnit) -> Option<Estimate> {
+    let values: Vec<f64> = scores.values().copied().collect();
+    t_estimate(&values)
+}
+
+/// The difference over the units that both have. It has no verdict until [`apply_holm_correction`] gives it one.
+fn paired_difference(first: &ScoreByUnit, second: &ScoreByUnit) -> Option<Difference> {
+    let pairs = first.iter().filter_map(|(unit, &score)| Some((score, *second.get(unit)?)));
+    Some(Difference { test: paired_t_test(pairs)?, holm_p: None, verdict: Verdict::CannotTell })
+}
+
+/// Sets the adjusted p-value and the verdict of each test in a family.
+fn apply_holm_correction<'a>(family: impl Iterator<Item = &'a mut Difference>) {
+    let tested: Vec<&mut Difference> = family.filter(|difference| difference.test.p.is_some()).collect();
+    let p_values: Vec<f64> = tested.iter().filter_map(|difference| difference.test.p).collect();
+    for (difference, adjusted_p) in tested.into_iter().zip(holm(&p_values)) {
+        difference.holm_p = Some(adjusted_p);
+        if adjusted_p < SIGNIFICANCE_LEVEL {
+            difference.verdict = if difference.test.difference.mean > 0.0 { Verdict::Higher } else { Verdict::Lower };
+        }
+    }
+}

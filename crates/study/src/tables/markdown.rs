@@ -1,0 +1,46 @@
+//! `results.md`: the findings, the methods and every table.
+
+use crate::{Results, TextTable};
+
+/// The columns at the start of a table that hold names. The rest hold numbers.
+const NAME_COLUMNS: usize = 2;
+
+impl Results {
+    /// The results as a Markdown document.
+    pub fn markdown(&self) -> String {
+        let mut blocks = vec![format!("# {}", escaped(&self.title))];
+        blocks.extend(self.notes.iter().chain(&self.conclusions).map(|text| escaped(text)));
+        let pipeline = self.best.augmentation.split_whitespace().collect::<Vec<_>>().join(" ");
+        blocks.push(format!("The pipeline of that arm:\n\n    {pipeline}"));
+        blocks.push(escaped(&self.method()));
+
+        let mut tables = vec![self.table(0)];
+        tables.extend(self.contrast_table());
+        tables.extend((1..self.comparisons.len()).map(|index| self.table(index)));
+        blocks.extend(tables.iter().map(markdown_table));
+        blocks.join("\n\n") + "\n"
+    }
+}
+
+fn markdown_table(table: &TextTable) -> String {
+    let alignments = format!("|{}{}", "---|".repeat(NAME_COLUMNS), "--:|".repeat(table.header.len() - NAME_COLUMNS));
+    let mut lines = vec![markdown_row(&table.header), alignments];
+    lines.extend(table.rows.iter().map(|cells| markdown_row(cells)));
+    format!("## {}\n\n{}", escaped(&table.title), lines.join("\n"))
+}
+
+fn markdown_row(cells: &[String]) -> String {
+    let (names, numbers) = cells.split_at(NAME_COLUMNS);
+    let cells: Vec<String> = names.iter().map(|name| escaped(name)).chain(numbers.iter().cloned()).collect();
+    format!("| {} |", cells.join(" | "))
+}
+
+/// Escapes text so that Markdown shows it literally, on one line.
+fn escaped(text: &str) -> String {
+    let escape = |character: char| match character {
+        '\\' | '`' | '*' | '_' | '[' | '<' | '|' | '&' | '#' | '~' | '$' => format!("\\{character}"),
+        '\n' | '\r' => " ".into(),
+        _ => character.into(),
+    };
+    text.chars().map(escape).collect()
+}
