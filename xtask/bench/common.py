@@ -1,4 +1,4 @@
-"""Both networks in PyTorch, for the benchmarks and the tests. Their tensors have the names of a run's weights."""
+"""lungaug's networks in PyTorch, for the benchmarks and tests. Their state dicts match a run's weights file."""
 
 import torch
 import torch.nn.functional as F
@@ -9,75 +9,91 @@ if not hasattr(torch.jit, "interface"):
     torch.jit.interface = lambda cls: cls
 
 
-class _Unit(nn.Module):
-    def __init__(self, inputs: int, outputs: int, side: int) -> None:
+class _ConvNormReLU(nn.Module):
+    def __init__(self, in_channels: int, out_channels: int, kernel_size: int) -> None:
         super().__init__()
-        self.pad = nn.ZeroPad2d((1, 2, 1, 2)) if side == 4 else nn.Identity()
-        self.conv = nn.Conv2d(inputs, outputs, side, padding=int(side == 3), bias=False)
-        self.norm = nn.BatchNorm2d(outputs)
+        # A 4x4 kernel keeps the size only with asymmetric padding, which Conv2d lacks.
+        self.pad = nn.ZeroPad2d((1, 2, 1, 2)) if kernel_size == 4 else nn.Identity()
+        self.conv = nn.Conv2d(in_channels, out_channels, kernel_size, padding=1 if kernel_size == 3 else 0, bias=False)
+        self.norm = nn.BatchNorm2d(out_channels)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.norm(self.conv(self.pad(x))).relu_()
 
 
+def _double_conv(in_channels: int, out_channels: int) -> nn.Sequential:
+    return nn.Sequential(_ConvNormReLU(in_channels, out_channels, 3), _ConvNormReLU(out_channels, out_channels, 3))
+
+
 class ShallowUNet(nn.Module):
-    """Two poolings, two 3x3 convolutions a level with batch norm and ReLU, nearest upsampling, joined skips."""
+    """A U-Net with two poolings, two 3x3 convolutions a level, nearest upsampling and concatenated skip connections."""
 
     def __init__(self, width: int = 32, classes: int = 1) -> None:
         super().__init__()
-        w = width
-        self.down0, self.down1, self.down2, self.up1, self.up0 = (
-            nn.Sequential(_Unit(a, b, 3), _Unit(b, b, 3))
-            for a, b in [(1, w), (w, 2 * w), (2 * w, 4 * w), (6 * w, 2 * w), (3 * w, w)]
-        )
-        self.head = nn.Conv2d(w, classes, 1)
+        self.down0 = _double_conv(1, width)
+        self.down1 = _double_conv(width, 2 * width)
+        self.down2 = _double_conv(2 * width, 4 * width)
+        self.up1 = _double_conv(6 * width, 2 * width)
+        self.up0 = _double_conv(3 * width, width)
+        self.head = nn.Conv2d(width, classes, 1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        top = self.down0(x)
-        middle = self.down1(F.max_pool2d(top, 2))
-        x = self.down2(F.max_pool2d(middle, 2))
-        x = self.up1(torch.cat([F.interpolate(x, scale_factor=2), middle], 1))
-        return self.head(self.up0(torch.cat([F.interpolate(x, scale_factor=2), top], 1)))
+        skip0 = self.down0(x)
+        skip1 = self.down1(F.max_pool2d(skip0, 2))
+        x = self.down2(F.max_pool2d(skip1, 2))
+        x = self.up1(torch.cat([F.interpolate(x, scale_factor=2), skip1], 1))
+        x = self.up0(torch.cat([F.interpolate(x, scale_factor=2), skip0], 1))
+        return self.head(x)
 
 
 class _FusionBlock(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
+    """A convolution, a residual block of three, and another convolution."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__()
-        self.enter, self.leave = _Unit(inputs, outputs, 4), _Unit(outputs, outputs, 4)
-        self.residual = nn.Sequential(*(_Unit(outputs, outputs, 4) for _ in range(3)))
+        self.enter = _ConvNormReLU(in_channels, out_channels, 4)
+        self.leave = _ConvNormReLU(out_channels, out_channels, 4)
+        self.residual = nn.Sequential(*(_ConvNormReLU(out_channels, out_channels, 4) for _ in range(3)))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         x = self.enter(x)
         return self.leave(x + self.residual(x))
 
 
-class _RisingBlock(_FusionBlock):
+class _FusionDecoderBlock(_FusionBlock):
+    """A block that also holds the transposed convolution before it."""
+
     def __init__(self, channels: int) -> None:
         super().__init__(channels, channels)
         self.deconv = nn.ConvTranspose2d(2 * channels, channels, 2, 2)
 
 
 class FusionNet(nn.Module):
-    """Two poolings (20, 10, 5), 4x4 filters, 2x2 deconvolutions, summed skips."""
+    """FusionNet with two poolings, 4x4 kernels, 2x2 transposed convolutions and additive skip connections."""
 
     def __init__(self, width: int = 32, classes: int = 6) -> None:
         super().__init__()
-        w = width
-        self.down0, self.down1, self.down2 = (_FusionBlock(a, b) for a, b in [(1, w), (w, 2 * w), (2 * w, 4 * w)])
-        self.up1, self.up0 = _RisingBlock(2 * w), _RisingBlock(w)
-        self.head = nn.Conv2d(w, classes, 1)
+        self.down0 = _FusionBlock(1, width)
+        self.down1 = _FusionBlock(width, 2 * width)
+        self.down2 = _FusionBlock(2 * width, 4 * width)
+        self.up1 = _FusionDecoderBlock(2 * width)
+        self.up0 = _FusionDecoderBlock(width)
+        self.head = nn.Conv2d(width, classes, 1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        top = self.down0(x)
-        middle = self.down1(F.max_pool2d(top, 2))
-        x = self.down2(F.max_pool2d(middle, 2))
-        x = self.up1(self.up1.deconv(x) + middle)
-        return self.head(self.up0(self.up0.deconv(x) + top))
+        skip0 = self.down0(x)
+        skip1 = self.down1(F.max_pool2d(skip0, 2))
+        x = self.down2(F.max_pool2d(skip1, 2))
+        x = self.up1(self.up1.deconv(x) + skip1)
+        x = self.up0(self.up0.deconv(x) + skip0)
+        return self.head(x)
 
 
 NETWORKS = {"unet": ShallowUNet, "fusionnet": FusionNet}
 
 
 def soft_dice_loss(logits: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-    p = logits.float().sigmoid()
-    return 1 - (2 * (p * target).sum() + 1) / (p.sum() + target.sum() + 1)
+    """The Dice loss of one sigmoid output over the whole batch, with a smoothing term of 1."""
+    probabilities = logits.float().sigmoid()
+    intersection = (probabilities * target).sum()
+    return 1 - (2 * intersection + 1) / (probabilities.sum() + target.sum() + 1)

@@ -1,6 +1,6 @@
-"""Checks lungaug on a GPU, trains on it, and times it beside PyTorch. It needs PyTorch, and no network.
+"""Tests lungaug on a GPU, trains on it, and times it against PyTorch. It needs PyTorch, and no internet access.
 
-Each part is a process of its own with a share of the time, so that one that fails or hangs does not stop the rest.
+Each part runs in its own process with a time limit, so that a failure or a hang does not stop the other parts.
 """
 
 import argparse
@@ -14,13 +14,18 @@ import time
 from pathlib import Path
 
 SCRIPT = Path(sys.argv[0]).resolve()
+# Each is MODEL:WIDTH:BATCH:SIZE.
 CASES = ["fusionnet:32:16:20", "unet:32:3:512"]
 RECIPES = {"U-Net": ["--recipe=auto"], "FusionNet": ["--recipe=bae", "--classes=1,2,3", "--set=roi_size=12"]}
 
 
-class Trial:
+class GpuCheck:
+    """Runs the parts before a shared deadline, and collects a table of their results."""
+
     def __init__(self, device: str, seconds: float, folder: str) -> None:
-        self.device, self.deadline, self.folder = device, time.monotonic() + seconds, folder
+        self.device = device
+        self.deadline = time.monotonic() + seconds
+        self.folder = folder
         self.binary = str(SCRIPT.with_name("lungaug-cpu" if device == "cpu" else "lungaug-cuda"))
         self.rows: list[tuple[str, str]] = []
         self.has_failed = False
@@ -29,7 +34,7 @@ class Trial:
         self.environment = os.environ | {"LD_LIBRARY_PATH": ":".join([*libraries, os.getenv("LD_LIBRARY_PATH", "")])}
 
     def run(self, name: str, command: list[str], seconds: float) -> dict | None:
-        """The JSON that a command prints. If it prints none, the table says why."""
+        """Runs a command for at most `seconds`, and returns its JSON. If it prints none, the table says why."""
         print(f"--- {name}", flush=True)
         limit = max(min(seconds, self.deadline - time.monotonic()), 0.1)
         try:
@@ -44,7 +49,8 @@ class Trial:
             print(done.stderr, end="", flush=True)
             with contextlib.suppress(ValueError):
                 return json.loads(done.stdout)
-            self.fail(name, (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1][:100])
+            messages = done.stderr.strip().splitlines() or [f"exit status {done.returncode}"]
+            self.fail(name, messages[-1][:100])
         return None
 
     def fail(self, name: str, cause: str) -> None:
@@ -58,7 +64,8 @@ class Trial:
         diagnosis = self.lungaug("doctor", ["doctor"], 90) or {"devices": [], "executors": []}
         self.rows += [(device, name) for device, name in diagnosis["devices"]]
         for executor in diagnosis["executors"]:
-            name, failed = f"doctor, {executor['executor']}", [c for c in executor["checks"] if not c["passed"]]
+            name = f"doctor, {executor['executor']}"
+            failed = [check for check in executor["checks"] if not check["passed"]]
             print(name, *failed, sep="\n")
             if failed:
                 self.fail(name, ", ".join(check["operation"] for check in failed)[:100])
@@ -68,55 +75,58 @@ class Trial:
     def train(self) -> None:
         self.run("phantom", [self.binary, "phantom", "--patients=8", "-o", "cohort", "--json"], 30)
         for network, recipe in RECIPES.items():
-            name, command = f"train {network}", ["train", "cohort", *recipe, "--max-seconds=12", "-o", network]
+            name = f"train {network}"
+            command = ["train", "cohort", *recipe, "--max-seconds=12", "-o", network]
             if run := self.lungaug(name, command, 40):
                 self.rows.append((name, f"{run['steps']} steps in 12 s, validation F1 {run['kept']['val_f1']:.2f}"))
 
-    def time_ours(self, case: str, executor: str) -> float | None:
-        flags = [
-            f"--{key}={value}" for key, value in zip(["model", "width", "batch", "size"], case.split(":"), strict=True)
-        ]
+    def time_lungaug(self, case: str, executor: str) -> float | None:
+        model, width, batch, size = case.split(":")
+        flags = [f"--model={model}", f"--width={width}", f"--batch={batch}", f"--size={size}"]
         name = f"{case}, {executor}"
         if not (timed := self.lungaug(name, ["bench", *flags, f"--executor={executor}"], 20)):
             return None
         self.rows.append((name, f"{1e3 * timed['step_seconds']:.2f} ms in {timed['precision']}"))
         return timed["step_seconds"]
 
-    def time_pytorch(self, case: str, mode: str, ours: float | None) -> None:
-        name, command = f"{case}, PyTorch {mode}", [sys.executable, str(SCRIPT), f"--device={self.device}"]
-        if timed := self.run(name, [*command, "--pytorch", case, mode], 90 if mode == "compiled" else 30):
-            ratio = f", {timed['seconds'] / ours:.2f} times the tuned executor's" if ours else ""
+    def time_pytorch(self, case: str, mode: str, tuned_seconds: float | None) -> None:
+        name = f"{case}, PyTorch {mode}"
+        command = [sys.executable, str(SCRIPT), f"--device={self.device}", "--pytorch", case, mode]
+        if timed := self.run(name, command, 90 if mode == "compiled" else 30):
+            ratio = f", {timed['seconds'] / tuned_seconds:.2f} times the tuned executor's" if tuned_seconds else ""
             self.rows.append((name, f"{1e3 * timed['seconds']:.2f} ms{ratio}"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
-    parser.add_argument("--seconds", type=float, default=450, help="the limit for all parts together")
+    parser.add_argument("--seconds", type=float, default=450, help="the time limit for all parts together")
     parser.add_argument("--pytorch", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.pytorch:
-        from step import torch_step
+        from step import torch_step_seconds
 
-        (model, *sizes), mode = args.pytorch[0].split(":"), args.pytorch[1]
-        print(json.dumps({"seconds": torch_step(model, *map(int, sizes), args.device, mode)}))
+        case, mode = args.pytorch
+        model, *sizes = case.split(":")
+        print(json.dumps({"seconds": torch_step_seconds(model, *map(int, sizes), args.device, mode)}))
         return
 
     with tempfile.TemporaryDirectory() as folder:
-        trial = Trial(args.device, args.seconds, folder)
-        trial.doctor()
-        trial.train()
+        gpu_check = GpuCheck(args.device, args.seconds, folder)
+        gpu_check.doctor()
+        gpu_check.train()
         tuned = {}
         for case in CASES:
-            tuned[case] = trial.time_ours(case, "tuned")
+            tuned[case] = gpu_check.time_lungaug(case, "tuned")
             for mode in ["bf16", "f32"]:
-                trial.time_pytorch(case, mode, tuned[case])
-            trial.time_ours(case, "plain")
-        # Compiling takes longest, so it gets what time is left.
-        for case in CASES if args.device == "cuda" else []:
-            trial.time_pytorch(case, "compiled", tuned[case])
-    print("", *(f"{name:<38}{result}" for name, result in trial.rows), sep="\n")
-    sys.exit(trial.has_failed)
+                gpu_check.time_pytorch(case, mode, tuned[case])
+            gpu_check.time_lungaug(case, "plain")
+        # Compiling takes longest, so it comes last.
+        if args.device == "cuda":
+            for case in CASES:
+                gpu_check.time_pytorch(case, "compiled", tuned[case])
+    print("", *(f"{name:<38}{result}" for name, result in gpu_check.rows), sep="\n")
+    sys.exit(gpu_check.has_failed)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Inference in PyTorch (float32, channels last) and in lungaug, with the same weights and the same tiles.
+"""Times inference in PyTorch (float32, channels last) and in lungaug, with the same weights and sliding window.
 
 Both go from an array in memory to its labels. PyTorch gets the fastest of three batch sizes.
 """
@@ -10,7 +10,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,14 +20,24 @@ from torch_run import TorchRun
 
 import lungaug
 
-# The network, its width, the slices and their side, the tile and its overlap.
+
+class Case(NamedTuple):
+    network: str
+    width: int
+    slices: int
+    size: int
+    #: The patch size of the sliding window, or None for whole slices.
+    patch_size: int | None = None
+    overlap: float | None = None
+
+
 CASES = [
-    ("unet", 32, 4, 512, None, None),
-    ("unet", 16, 16, 256, None, None),
-    ("unet", 24, 1, 332, None, None),
-    ("fusionnet", 32, 1, 512, 20, 0.0),
-    ("fusionnet", 16, 1, 512, 20, 0.0),
-    ("fusionnet", 16, 1, 300, 20, 0.5),
+    Case("unet", width=32, slices=4, size=512),
+    Case("unet", width=16, slices=16, size=256),
+    Case("unet", width=24, slices=1, size=332),
+    Case("fusionnet", width=32, slices=1, size=512, patch_size=20, overlap=0.0),
+    Case("fusionnet", width=16, slices=1, size=512, patch_size=20, overlap=0.0),
+    Case("fusionnet", width=16, slices=1, size=300, patch_size=20, overlap=0.5),
 ]
 
 
@@ -40,6 +52,7 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 
 def train(folder: Path, network: str, width: int) -> Path:
+    """Trains a network for a few steps on two synthetic scans, and returns the run's folder."""
     rows = ["image,label,split"]
     for patient, split in enumerate(["train", "val"]):
         scan = lungaug.phantom(patient, slices=4, size=64)
@@ -53,31 +66,39 @@ def train(folder: Path, network: str, width: int) -> Path:
     return folder / "run"
 
 
-def measure(folder: Path, slices: int, size: int, tile: int | None, overlap: float | None) -> dict:
-    image = lungaug.phantom(2, slices=slices, size=size)["image"].reshape(slices, size, size)
-    run, peer = lungaug.Run(folder), TorchRun(folder)
-    stride = round(tile * (1 - overlap)) if tile and overlap is not None else None
+def measure(run_folder: Path, case: Case) -> dict[str, float]:
+    image = lungaug.phantom(2, slices=case.slices, size=case.size)["image"].reshape(case.slices, case.size, case.size)
+    run = lungaug.Run(run_folder)
+    torch_run = TorchRun(run_folder)
+    stride = round(case.patch_size * (1 - case.overlap)) if case.patch_size and case.overlap is not None else None
     labels = np.array(list(run.classes), np.uint8)
 
-    def ours() -> np.ndarray:
-        return run.predict(image, tile=tile, overlap=overlap)
+    def predict_with_lungaug() -> np.ndarray:
+        return run.predict(image, tile=case.patch_size, overlap=case.overlap)
 
     @torch.inference_mode()
-    def theirs(batch: int) -> np.ndarray:
-        return labels[np.stack([peer.logits(one, tile, stride, batch).max(0).indices for one in torch.tensor(image)])]
+    def predict_with_torch(batch_size: int) -> np.ndarray:
+        logits = (torch_run.logits(plane, case.patch_size, stride, batch_size) for plane in torch.tensor(image))
+        return labels[np.stack([plane.max(0).indices for plane in logits])]
 
-    batches = [32, 128, 1024] if tile else [1]
-    torch_seconds, seconds = min(median_seconds(lambda b=b: theirs(b)) for b in batches), median_seconds(ours)
+    batch_sizes = [32, 128, 1024] if case.patch_size else [1]
+    torch_seconds = min(median_seconds(partial(predict_with_torch, batch_size)) for batch_size in batch_sizes)
+    lungaug_seconds = median_seconds(predict_with_lungaug)
+    agreement = (predict_with_lungaug() == predict_with_torch(128)).mean()
     return {
         "torch_f32": round(torch_seconds, 4),
-        "lungaug": round(seconds, 4),
-        "speedup": round(torch_seconds / seconds, 2),
-        "same_labels": round(float((ours() == theirs(128)).mean()), 6),
+        "lungaug": round(lungaug_seconds, 4),
+        "speedup": round(torch_seconds / lungaug_seconds, 2),
+        "same_labels": round(float(agreement), 6),
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        for network, width, *sizes in CASES:
-            case = ":".join(map(str, [network, width, *sizes]))
-            print(json.dumps({"case": case} | measure(train(Path(scratch), network, width), *sizes)), flush=True)
+        for case in CASES:
+            run_folder = train(Path(scratch), case.network, case.width)
+            print(json.dumps({"case": ":".join(map(str, case))} | measure(run_folder, case)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Times every command and Python call on a tiny phantom, a usual one, and ten times that."""
+"""Times every command and Python call on tiny, typical and ten times larger synthetic inputs."""
 
 import argparse
 import os
@@ -7,16 +7,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from typing import NamedTuple
 
 PIPELINE = "dwt + affine + elastic"
-SCAN, MASK = "data/images/phantom01.nii.gz", "data/labels/phantom01.nii.gz"
-# The patients, slices and pixels of each size.
+SCAN = "data/images/phantom01.nii.gz"
+MASK = "data/labels/phantom01.nii.gz"
+# For each kind of input, the (patients, slices, pixels a side) of its tiny, typical and large size.
 INPUTS = {
     "scan": [(3, 13, 128), (3, 130, 512), (3, 1300, 512)],
     "slices": [(30, 1, 128), (300, 1, 512), (3000, 1, 512)],
     "cohort": [(6, 8, 128), (20, 40, 256), (200, 40, 256)],
 }
-OF_A_SCAN = [
+SCAN_COMMANDS = [
     f"inspect {SCAN}",
     f"convert {SCAN} out.nrrd",
     f"augment {SCAN} --mask {MASK} -a '{PIPELINE}' --seed 0 -o out",
@@ -27,7 +29,7 @@ OF_A_SCAN = [
     f"quantify {SCAN} --model ../run -o out",
     f"evaluate --maps {MASK} {MASK} -o out",
 ]
-OF_A_DATA_SET = [
+DATASET_COMMANDS = [
     "inspect data/index.csv",
     f"augment data/index.csv -a '{PIPELINE}' --copies 1 --seed 0 -o out",
     "preview data/index.csv -o out.png",
@@ -38,7 +40,7 @@ OF_A_DATA_SET = [
     "train data/index.csv --steps 20 -o out",
     "compare data/index.csv -a flip --seeds 2 --steps 20 -o out",
 ]
-CALLS = [
+PYTHON_CALLS = [
     "lungaug.read(path)",
     "lungaug.write('out.nii.gz', scan.array)",
     "pipe(image=scan.array, mask=mask, spacing=scan.spacing, seed=0)",
@@ -49,57 +51,79 @@ CALLS = [
     "lungaug.Run('../run').predict(scan)",
     "lungaug.metrics.score(mask, mask)",
 ]
+# Runs one of PYTHON_CALLS in place of the braces, and prints its time without that of the setup.
 PROGRAM = f"""
 import time, lungaug
-path, pipe = "{SCAN}", lungaug.Pipeline("{PIPELINE}")
-scan, mask = lungaug.read(path), lungaug.read("{MASK}").array.astype("uint8")
+path = "{SCAN}"
+pipe = lungaug.Pipeline("{PIPELINE}")
+scan = lungaug.read(path)
+mask = lungaug.read("{MASK}").array.astype("uint8")
 start = time.perf_counter()
 result = {{}}
 print(time.perf_counter() - start)
 """
 
 
-def measure(command: list[str], folder: str, times_itself: bool = False) -> tuple[float, float]:
-    """Its seconds, and its peak memory in GB."""
+class Measurement(NamedTuple):
+    seconds: float
+    peak_gb: float
+
+
+def measure(command: list[str], folder: str, prints_seconds: bool = False) -> Measurement:
+    """Runs a command in a folder, and removes its outputs. With `prints_seconds`, its last line is its time."""
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
         child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
-        seconds, _ = time.perf_counter() - start, log.seek(0)
+        seconds = time.perf_counter() - start
+        log.seek(0)
         if status:
             sys.exit(f"{shlex.join(command)} failed:\n{log.read()}")
-        seconds = float(log.readlines()[-1]) if times_itself else seconds
+        if prints_seconds:
+            seconds = float(log.readlines()[-1])
     subprocess.run("rm -rf out*", shell=True, cwd=folder, check=True)
-    return seconds, usage.ru_maxrss / 1e6
+    return Measurement(seconds, usage.ru_maxrss / 1e6)
 
 
-def report(name: str, results: list[tuple[float, float]]) -> None:
-    (tiny, _), (usual, _), (large, peak) = results
-    print(f"{tiny:7.3f} {usual:7.2f} {large:7.1f} {large / usual:7.1f} {peak:7.2f}  {name}", flush=True)
+def report(name: str, measurements: list[Measurement]) -> None:
+    tiny, typical, large = measurements
+    times = f"{tiny.seconds:9.3f} {typical.seconds:9.2f} {large.seconds:9.1f}"
+    print(f"{times} {large.seconds / typical.seconds:7.1f} {large.peak_gb:7.2f}  {name}", flush=True)
+
+
+def benchmark(kind: str, binary: str, only: str, root: str) -> None:
+    """Generates one kind of input at its three sizes, and times the commands and calls that contain `only`."""
+    print(f"\n{kind}: {INPUTS[kind]}\n   tiny s typical s   large s  growth peak GB")
+    folders = []
+    generation = []
+    for patients, slices, size in INPUTS[kind]:
+        folder = tempfile.mkdtemp(dir=root)
+        command = f"phantom --patients {patients} --slices {slices} --size {size} -o data"
+        generation.append(measure([binary, *command.split()], folder))
+        folders.append(folder)
+    report("phantom", generation)
+
+    for command in SCAN_COMMANDS if kind == "scan" else DATASET_COMMANDS:
+        if only in command:
+            report(command, [measure([binary, *shlex.split(command)], folder) for folder in folders])
+    if kind == "scan":
+        for call in PYTHON_CALLS:
+            if only in call:
+                python = [sys.executable, "-c", PROGRAM.format(call)]
+                report(call, [measure(python, folder, prints_seconds=True) for folder in folders])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lungaug", default="lungaug")
-    parser.add_argument("--only", default="", help="time only what has this in its text")
-    parser.add_argument("inputs", nargs="*", default=list(INPUTS), help=", ".join(INPUTS))
+    parser.add_argument("--lungaug", default="lungaug", help="the binary to time")
+    parser.add_argument("--only", default="", help="time only the commands and calls that contain this text")
+    parser.add_argument("inputs", nargs="*", default=list(INPUTS), help=f"the kinds of input: {', '.join(INPUTS)}")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:
         for setup in ["phantom -o small", "train small --outside 0 --steps 300 -o run"]:
             measure([args.lungaug, *shlex.split(setup)], root)
         for kind in args.inputs:
-            print(f"\n{kind}: {INPUTS[kind]}\n tiny s usual s large s  growth peak GB")
-            folders = [tempfile.mkdtemp(dir=root) for _ in INPUTS[kind]]
-            made = [
-                "phantom --patients {} --slices {} --size {} -o data".format(*size).split() for size in INPUTS[kind]
-            ]
-            report("phantom", [measure([args.lungaug, *words], at) for words, at in zip(made, folders, strict=True)])
-            for command in OF_A_SCAN if kind == "scan" else OF_A_DATA_SET:
-                if args.only in command:
-                    report(command, [measure([args.lungaug, *shlex.split(command)], at) for at in folders])
-            for call in CALLS if kind == "scan" else []:
-                if args.only in call:
-                    report(call, [measure([sys.executable, "-c", PROGRAM.format(call)], at, True) for at in folders])
+            benchmark(kind, args.lungaug, args.only, root)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,18 @@
+//! `cargo xtask bench`: runs the benchmark scripts in `xtask/bench`, and the benchmarks among the Rust tests.
+
 use anyhow::Result;
+use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::checks::RUST_PACKAGES;
+use crate::checks::RELEASE_WORKSPACE;
 use crate::python::Environment;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+/// Makes glibc keep freed memory in the process. Without this, page faults cost PyTorch 40% of a large step.
+const KEEP_FREED_MEMORY: [(&str, &str); 2] = [("MALLOC_MMAP_MAX_", "0"), ("MALLOC_TRIM_THRESHOLD_", "40000000000")];
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Suite {
-    /// Each augmentation against the fastest peer, from Python
+    /// Each augmentation against the fastest other library, from Python
     Augment,
     /// A batch on two threads against one, and the peak memory of a large volume
     Scaling,
@@ -14,59 +20,73 @@ enum Suite {
     Files,
     /// A training step against PyTorch
     Step,
-    /// Inference against PyTorch
+    /// Whole-slice and sliding-window inference against PyTorch
     Predict,
-    /// Every command and Python call, on tiny, usual and ten times the usual inputs
+    /// Every command and Python call, on tiny, typical and ten times larger inputs
     Sizes,
-    /// Our DCT and simplex noise against the crates that they stand beside
+    /// lungaug's DCT and simplex noise against the rustdct and noise crates
     Paths,
+}
+
+impl Suite {
+    /// The suite's script in `xtask/bench`, unless it is written in Rust.
+    fn script(self) -> Option<&'static str> {
+        match self {
+            Self::Augment => Some("augment.py"),
+            Self::Scaling => Some("scaling.py"),
+            Self::Files => Some("files.py"),
+            Self::Step => Some("step.py"),
+            Self::Predict => Some("predict.py"),
+            Self::Sizes => Some("sizes.py"),
+            Self::Paths => None,
+        }
+    }
+
+    fn uses_pytorch(self) -> bool {
+        matches!(self, Self::Augment | Self::Step | Self::Predict)
+    }
 }
 
 #[derive(clap::Args)]
 pub struct Bench {
-    /// The one suite to run [default: all]
+    /// The benchmark suite to run [default: all]
     suite: Option<Suite>,
-    /// Arguments for its script, such as --help
+    /// Arguments for the suite's script, such as --help
     #[arg(last = true, requires = "suite")]
     arguments: Vec<String>,
 }
 
 impl Bench {
     pub fn run(self, shell: &Shell) -> Result<()> {
-        let is_chosen = |suite| self.suite.is_none_or(|chosen| chosen == suite);
-        if is_chosen(Suite::Paths) {
-            cmd!(shell, "cargo test {RUST_PACKAGES...} --lib speed_of -- --ignored --nocapture --quiet").run()?;
+        let suites = match self.suite {
+            Some(suite) => vec![suite],
+            None => Suite::value_variants().to_vec(),
+        };
+        if suites.contains(&Suite::Paths) {
+            cmd!(shell, "cargo test {RELEASE_WORKSPACE...} --lib speed_of -- --ignored --nocapture --quiet").run()?;
         }
-        let scripts = [
-            (Suite::Augment, "augment"),
-            (Suite::Scaling, "scaling"),
-            (Suite::Files, "files"),
-            (Suite::Step, "step"),
-            (Suite::Predict, "predict"),
-            (Suite::Sizes, "sizes"),
-        ];
-        let scripts: Vec<_> = scripts.into_iter().filter(|(suite, _)| is_chosen(*suite)).collect();
-        if scripts.is_empty() {
+        if suites.iter().all(|suite| suite.script().is_none()) {
             return Ok(());
         }
-        let environment = Environment::with(shell, "xtask/bench/requirements.txt")?;
+        let environment = Environment::with_requirements(shell, "xtask/bench/requirements.txt")?;
         environment.install_wheel()?;
-        let run = |(suite, name): (Suite, &str)| {
-            let script =
-                environment.python().args(["-W", "ignore", &format!("xtask/bench/{name}.py")]).args(&self.arguments);
-            let script = script
+
+        // A script that fails does not stop the later ones.
+        let mut outcome = Ok(());
+        for suite in suites {
+            let Some(script) = suite.script() else { continue };
+            let mut command = environment
+                .python()
+                .args(["-W", "ignore", &format!("xtask/bench/{script}")])
+                .args(&self.arguments)
                 .env("NO_ALBUMENTATIONS_UPDATE", "1")
                 .env_remove("OPENBLAS_CORETYPE")
                 .env_remove("OPENBLAS_L2_SIZE");
-            // Freed memory stays in the process. Without this, page faults cost PyTorch 40% of a large step.
-            let kept_memory = [("MALLOC_MMAP_MAX_", "0"), ("MALLOC_TRIM_THRESHOLD_", "40000000000")];
-            if matches!(suite, Suite::Scaling | Suite::Files | Suite::Sizes) {
-                script
-            } else {
-                script.envs(kept_memory)
+            if suite.uses_pytorch() {
+                command = command.envs(KEEP_FREED_MEMORY);
             }
-            .run()
-        };
-        Ok(scripts.into_iter().map(run).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?)
+            outcome = outcome.and(command.run());
+        }
+        Ok(outcome?)
     }
 }

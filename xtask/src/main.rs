@@ -4,61 +4,66 @@ mod bench;
 mod checks;
 mod cuda;
 mod dependencies;
+mod lint;
 mod package;
 mod python;
 mod reproduce;
 mod scaffold;
 mod slurm;
+mod testing;
+mod workspace;
 
 use std::path::Path;
 
 use clap::Parser;
 use xshell::Shell;
 
-/// Tasks of the lungaug workspace
+/// Development tasks of the lungaug workspace
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run every test: Rust, the smoke reproduction, then Python on a freshly built wheel
+    /// Run the Rust tests, a smoke test of `reproduce`, and the Python tests on a freshly built wheel
     Test {
-        /// Leave out the Python tests, and the packages that they install
+        /// Skip the Python tests, and the installation of their packages
         #[arg(long)]
         rust_only: bool,
     },
-    /// Run rustfmt, the check of the crates' order, clippy, rustdoc, ruff and mypy
+    /// Run rustfmt, clippy, rustdoc, ruff and mypy, check the crates' dependency order, and check that each crate
+    /// builds alone with its default features off
     Lint,
-    /// Rewrite the catalogue, its pictures, the Python stubs and the snapshots from the registry
+    /// Regenerate the catalogue of augmentations with its pictures, the Python stubs and the test snapshots
     Generate,
-    /// Add a working augmentation crate, and link it into the facade
+    /// Create an augmentation crate from a working template, and link it into the facade
     NewAugmentation {
-        /// Its name in a pipeline, such as beam_hardening
+        /// The augmentation's name in a pipeline, such as beam_hardening
         name: String,
     },
-    /// Follow the tutorial on adding an augmentation, in a copy of the workspace
+    /// Test the tutorial on adding an augmentation, in a copy of the workspace
     NewAugmentationTest,
-    /// Build the crates' packages, the sdist and the wheel, and install the command from git and from the wheel
+    /// Build the crates' packages, the sdist and the wheel, and test installing the CLI from git and from the wheel
     Package,
-    /// Time lungaug beside its peers
+    /// Benchmark lungaug against PyTorch, MONAI, OpenCV and other libraries
     Bench(bench::Bench),
-    /// Reproduce a paper's comparison, on a data set or on the phantom
+    /// Reproduce a paper's experiment, on a data set or on synthetic scans
     Reproduce(reproduce::Reproduce),
-    /// Start a one-node Slurm, test `compare --slurm` on it, and stop it
+    /// Start a single-node Slurm cluster, test `compare --slurm` on it, and stop it
     SlurmTest,
-    /// Compile, link and lint the CUDA build, with no GPU
+    /// Compile, link and lint the CUDA build, which needs no GPU
     CudaCheck,
-    /// Pack the CUDA build with a script that checks and times it on a GPU host
+    /// Archive the CUDA build with a script that tests and benchmarks it on a GPU host
     GpuBundle,
 }
 
 fn main() -> anyhow::Result<()> {
-    let (task, shell) = (Task::parse(), Shell::new()?);
-    // Read when the task runs, since a copy of the workspace may share this binary.
+    let task = Task::parse();
+    let shell = Shell::new()?;
+    // The variable is read at run time, since a copy of the workspace may share this binary.
     let manifest = std::env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     shell.change_dir(Path::new(&manifest).parent().unwrap_or(Path::new(".")));
     match task {
-        Task::Test { rust_only } => checks::test(&shell, rust_only),
-        Task::Lint => checks::lint(&shell),
-        Task::Generate => checks::generate(&shell),
+        Task::Test { rust_only } => testing::test(&shell, rust_only),
+        Task::Lint => lint::lint(&shell),
+        Task::Generate => testing::generate(&shell),
         Task::NewAugmentation { name } => scaffold::new_augmentation(&shell, &name),
         Task::NewAugmentationTest => scaffold::test(&shell),
         Task::Package => package::package(&shell),

@@ -1,17 +1,23 @@
+//! Python virtual environments, and the wheel that is built and installed in them.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Cmd, Shell, cmd};
 
+/// The pinned packages of the Python tests and linters.
+pub const TEST_REQUIREMENTS: &str = "xtask/requirements.txt";
+
 /// A virtual environment.
 pub struct Environment<'a> {
     shell: &'a Shell,
+    /// The folder of its executables.
     scripts: PathBuf,
 }
 
 impl<'a> Environment<'a> {
-    /// Creates it if need be, with the interpreter that `PYTHON` names or `python3`.
-    pub fn at(shell: &'a Shell, folder: &Path) -> Result<Self> {
+    /// The environment in `folder`. If there is none, it is created with the interpreter that `PYTHON` names or `python3`.
+    pub fn create(shell: &'a Shell, folder: &Path) -> Result<Self> {
         let scripts = folder.join(if cfg!(windows) { "Scripts" } else { "bin" });
         if !scripts.join("python").with_extension(std::env::consts::EXE_EXTENSION).exists() {
             let system = shell.var("PYTHON").unwrap_or("python3".into());
@@ -22,44 +28,49 @@ impl<'a> Environment<'a> {
         Ok(Self { shell, scripts })
     }
 
-    /// The one under `target`, with `requirements` installed.
-    pub fn with(shell: &'a Shell, requirements: &str) -> Result<Self> {
-        let environment = Self::at(shell, &shell.current_dir().join("target/venv"))?;
-        environment.install().args(["--requirement", requirements]).run()?;
+    /// The environment under `target`, with the packages of a requirements file installed.
+    pub fn with_requirements(shell: &'a Shell, requirements: &str) -> Result<Self> {
+        let environment = Self::create(shell, &shell.current_dir().join("target/venv"))?;
+        environment.pip_install().args(["--requirement", requirements]).run()?;
         Ok(environment)
     }
 
-    /// One in `folder` with a single tool of those that the tests use.
-    pub fn with_only(shell: &'a Shell, folder: &Path, tool: &str) -> Result<Self> {
-        let environment = Self::at(shell, folder)?;
-        environment.install().args([tool, "--constraint", "xtask/requirements.txt"]).run()?;
+    /// An environment in `folder` with one tool, at the version that the tests pin.
+    pub fn with_tool(shell: &'a Shell, folder: &Path, tool: &str) -> Result<Self> {
+        let environment = Self::create(shell, folder)?;
+        environment.pip_install().args([tool, "--constraint", TEST_REQUIREMENTS]).run()?;
         Ok(environment)
     }
 
-    /// One of the environment's programs, with the others first on the path.
+    /// A command for one of the environment's executables, with the environment first on `PATH`.
     pub fn script(&self, name: &str) -> Cmd<'a> {
         let inherited = self.shell.var_os("PATH").unwrap_or_default();
         let folders = [self.scripts.clone()].into_iter().chain(std::env::split_paths(&inherited));
-        self.shell.cmd(self.scripts.join(name)).env("PATH", std::env::join_paths(folders).unwrap_or(inherited.clone()))
+        let path = std::env::join_paths(folders).unwrap_or(inherited.clone());
+        self.shell.cmd(self.scripts.join(name)).env("PATH", path)
     }
 
     pub fn python(&self) -> Cmd<'a> {
         self.script("python")
     }
 
-    pub fn install(&self) -> Cmd<'a> {
+    pub fn pip_install(&self) -> Cmd<'a> {
         self.python().args(["-m", "pip", "install", "--quiet"])
     }
 
+    /// Builds the wheel with these extra options for maturin, and returns its path.
     pub fn build_wheel(&self, options: &[&str]) -> Result<PathBuf> {
         self.shell.remove_path("target/wheels")?;
         self.python().args(["-m", "maturin", "build", "--release", "--out", "target/wheels"]).args(options).run()?;
         let mut built = self.shell.read_dir("target/wheels")?.into_iter();
-        built.find(|file| file.extension().is_some_and(|ending| ending == "whl")).context("maturin wrote no wheel")
+        built
+            .find(|file| file.extension().is_some_and(|extension| extension == "whl"))
+            .context("maturin wrote no wheel")
     }
 
+    /// Builds the wheel and installs it, replacing any earlier build.
     pub fn install_wheel(&self) -> Result<()> {
         let wheel = self.build_wheel(&[])?;
-        Ok(self.install().args(["--force-reinstall", "--no-deps"]).arg(wheel).run()?)
+        Ok(self.pip_install().args(["--force-reinstall", "--no-deps"]).arg(wheel).run()?)
     }
 }

@@ -1,113 +1,97 @@
-//! Both papers as studies. The studies in `xtask/reproduce` have the papers' settings, and a profile scales them down.
+//! `cargo xtask reproduce`: runs the experiments of Kayal et al. and Bae et al. as studies.
+//!
+//! The study files in `xtask/reproduce` have the papers' settings, and a profile scales them down.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use clap::ValueEnum;
+use serde::Deserialize;
 use xshell::{Shell, cmd};
 
 use crate::checks::binary;
 
-/// A class with less of the labelled lung than this has too few pure ROIs to learn from.
-const LEAST_CLASS_SHARE: f64 = 0.01;
+/// A class with a smaller fraction of the labelled lung than this has too few single-class ROIs to learn from.
+const MIN_CLASS_FRACTION: f64 = 0.01;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Paper {
-    /// Spectral augmentation: the 14 arms of Table 1
+#[derive(Clone, Copy, ValueEnum)]
+enum Selection {
+    /// Kayal et al., spectral augmentation: the 14 arms of their Table 1
     Kayal,
-    /// Perlin mixing: ROI and whole-lung accuracy
+    /// Bae et al., Perlin-noise mixing: accuracy on ROIs and on whole lungs
     Bae,
-    /// Both
+    /// Both papers
     All,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Profile {
-    /// Seconds: it shows only that everything runs
+#[derive(Clone, Copy)]
+enum Paper {
+    Kayal,
+    Bae,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Profile {
+    /// A smoke test of a few seconds, whose scores mean nothing
     Smoke,
     /// Under an hour for each paper on two cores
     Cpu,
-    /// The papers' own settings, which are work for a GPU
+    /// The papers' own settings, which need a GPU
     Paper,
 }
 
 #[derive(clap::Args)]
 pub struct Reproduce {
-    pub paper: Paper,
-    /// A data set [default: the phantom]
+    /// The paper to reproduce
+    paper: Selection,
+    /// The data set to train and test on [default: synthetic scans]
     #[arg(long, value_name = "DATASET")]
-    pub data: Option<PathBuf>,
+    data: Option<PathBuf>,
+    /// How far the experiment is scaled down
     #[arg(long, default_value = "cpu")]
-    pub profile: Profile,
+    profile: Profile,
     /// The folder for the studies [default: target/reproduce]
     #[arg(short, long, value_name = "DIR")]
-    pub output: Option<PathBuf>,
+    output: Option<PathBuf>,
     /// More options for `lungaug compare`, such as --disease 2, --seeds 3 or --slurm
     #[arg(last = true)]
-    pub arguments: Vec<String>,
-}
-
-/// What a profile changes in a study: keys of its file, then what the report says of that.
-fn scaling(paper: Paper, profile: Profile) -> (&'static str, &'static str) {
-    const SMOKE: &str = "This is the smoke profile. It trains for a few steps, so its scores mean nothing.";
-    match (paper, profile) {
-        (Paper::Bae, Profile::Smoke) => {
-            ("seeds = 2\nsettings = { width = 2, steps = 4, validations = 1, roi_size = 8, patience = 0 }", SMOKE)
-        }
-        (_, Profile::Smoke) => (
-            "seeds = 2\nsizes = ['50%', '100%']\nsettings = { width = 2, zoom = 0.25, steps = 2, validations = 1, patience = 0 }",
-            SMOKE,
-        ),
-        (Paper::Bae, Profile::Cpu) => (
-            "settings = { width = 16, steps = 1500, validations = 1, patience = 0, keep = 'last' }",
-            "This is the cpu profile. The network has width 16 and not 32, and trains for 1,500 steps with no early stopping.",
-        ),
-        (_, Profile::Cpu) => (
-            "seeds = 3\nsizes = ['30%', '100%']\n\
-             settings = { width = 16, zoom = 0.25, steps = 700, validations = 4, patience = 0 }",
-            "This is the cpu profile. It has three seeds and two training sizes. Slices have a quarter of their resolution, \
-             and the elastic shift shrinks with them. The network has width 16 and not 32, and trains for 700 steps, of which \
-             the best of four validations is kept.",
-        ),
-        (Paper::Bae, Profile::Paper) => (
-            "",
-            "This is the paper profile. The paper does not give its rule for early stopping, and here it is three epochs \
-             without improvement. ROIs are drawn from the labelled slices, whole lungs are labelled with overlapping tiles, \
-             there is one reader, and tests are paired by seeds.",
-        ),
-        (_, Profile::Paper) => (
-            "",
-            "This is the paper profile. The sizes are the paper's shares of the training patients, and the cells are made from \
-             the masks. Rotations go either way, scaling is from 0.9 to 1.1, and the DWT is Haar's with two levels.",
-        ),
-    }
+    arguments: Vec<String>,
 }
 
 impl Reproduce {
+    /// Both papers on synthetic scans, for a few steps.
+    pub fn smoke_test(output: &Path) -> Self {
+        let output = Some(output.to_owned());
+        Self { paper: Selection::All, data: None, profile: Profile::Smoke, output, arguments: Vec::new() }
+    }
+
     pub fn run(self, shell: &Shell) -> Result<()> {
         let lungaug = binary(shell)?;
-        let profile = clap::ValueEnum::to_possible_value(&self.profile).context("each profile has a name")?;
-        let folder =
-            self.output.as_ref().map_or(Ok(shell.current_dir().join("target/reproduce")), std::path::absolute)?;
+        let folder = match &self.output {
+            Some(output) => std::path::absolute(output)?,
+            None => shell.current_dir().join("target/reproduce"),
+        };
         let dataset = match &self.data {
             Some(data) => std::path::absolute(data)?,
-            None => self.phantom(shell, &lungaug, &folder)?,
+            None => self.write_phantom(shell, &lungaug, &folder)?,
         };
-        let inspection: Value =
-            serde_json::from_str(&cmd!(shell, "{lungaug} inspect {dataset} --json").quiet().read()?)?;
-        for (paper, name) in [(Paper::Kayal, "kayal"), (Paper::Bae, "bae")] {
-            if [paper, Paper::All].contains(&self.paper) {
-                let name = format!("{name}-{}", profile.get_name());
-                let (file, output, arguments) =
-                    (folder.join(format!("{name}.toml")), folder.join(&name), &self.arguments);
-                shell.write_file(&file, self.study(paper, &inspection)?.to_string())?;
-                cmd!(shell, "{lungaug} compare {file} --data {dataset} --output {output} {arguments...}").run()?;
-            }
+        let inspection = cmd!(shell, "{lungaug} inspect {dataset} --json").quiet().read()?;
+        let inspection: Inspection = serde_json::from_str(&inspection)?;
+
+        let profile = self.profile.to_possible_value().context("each profile has a name")?;
+        let arguments = &self.arguments;
+        for paper in self.paper.papers() {
+            let name = format!("{}-{}", paper.name(), profile.get_name());
+            let file = folder.join(format!("{name}.toml"));
+            let output = folder.join(&name);
+            shell.write_file(&file, self.study(paper, &inspection)?.to_string())?;
+            cmd!(shell, "{lungaug} compare {file} --data {dataset} --output {output} {arguments...}").run()?;
         }
         Ok(())
     }
 
-    fn phantom(&self, shell: &Shell, lungaug: &Path, folder: &Path) -> Result<PathBuf> {
+    /// Writes a synthetic data set, and returns the path of its CSV.
+    fn write_phantom(&self, shell: &Shell, lungaug: &Path, folder: &Path) -> Result<PathBuf> {
         let [patients, slices, size] =
             if self.profile == Profile::Smoke { ["8", "6", "192"] } else { ["24", "8", "512"] };
         let cohort = folder.join(format!("phantom-{size}"));
@@ -117,43 +101,145 @@ impl Reproduce {
         Ok(cohort.join("index.csv"))
     }
 
-    fn study(&self, paper: Paper, inspection: &Value) -> Result<toml::Table> {
-        let (changes, scaling_note) = scaling(paper, self.profile);
-        let mut changes: toml::Table = changes.parse()?;
-        let mut settings =
-            changes.remove("settings").and_then(|settings| settings.as_table().cloned()).unwrap_or_default();
-        let zoom = settings.get("zoom").and_then(toml::Value::as_float).unwrap_or(1.0);
-        let text = if paper == Paper::Bae {
-            include_str!("../reproduce/bae.toml")
-        } else {
-            include_str!("../reproduce/kayal.toml")
+    /// The paper's study file, adapted to the profile and to the data set's labels.
+    fn study(&self, paper: Paper, inspection: &Inspection) -> Result<toml::Table> {
+        let scaling = paper.scaling(self.profile);
+        let mut settings: toml::Table = scaling.settings.parse()?;
+        match paper {
+            Paper::Kayal => settings.insert("disease".into(), inspection.disease_labels().into()),
+            Paper::Bae => settings.insert("classes".into(), inspection.texture_classes().into()),
         };
-        let mut study: toml::Table = text.replace("shift=1..20", &format!("shift={zoom}..{}", 20.0 * zoom)).parse()?;
 
-        // Later options override these, and the report lists the settings that were used.
-        let (key, labels) = labels(paper, inspection);
-        settings.insert(key.into(), labels.into());
+        // Elastic displacements are in pixels, so they shrink with the resolution.
+        let zoom = settings.get("zoom").and_then(toml::Value::as_float).unwrap_or(1.0);
+        let shift = format!("shift={zoom}..{}", 20.0 * zoom);
+        let mut study: toml::Table = paper.study_file().replace("shift=1..20", &shift).parse()?;
         study["settings"].as_table_mut().context("each study has settings")?.extend(settings);
-        study.extend(changes);
-        let cohort_note = match self.data {
-            Some(_) => "The cohort is not the paper's, so the published scores can be compared in their order alone.",
+        study.extend(scaling.design.parse::<toml::Table>()?);
+
+        let data_note = match self.data {
+            Some(_) => "The cohort is not the paper's, so only the ranking of the published scores is comparable.",
             None => "The data is synthetic: it is lungaug's phantom. These scores say nothing about patients.",
         };
-        study.insert("notes".into(), vec![cohort_note, scaling_note].into());
+        study.insert("notes".into(), vec![data_note, scaling.note].into());
         Ok(study)
     }
 }
 
-/// For Kayal et al., disease is every label above 1, or else 1. For Bae et al., the classes are the usual labels above 0.
-fn labels(paper: Paper, inspection: &Value) -> (&'static str, Vec<i64>) {
-    let listed = inspection["labels"].as_array().into_iter().flatten();
-    let shares: Vec<(i64, f64)> =
-        listed.filter_map(|label| label["label"].as_i64().zip(label["share"].as_f64())).collect();
-    let (lung, highest) = (shares.iter().filter(|(label, _)| *label > 0), shares.iter().map(|(label, _)| *label).max());
-    let least = LEAST_CLASS_SHARE * lung.clone().map(|(_, share)| share).sum::<f64>();
-    match paper {
-        Paper::Bae if inspection["layout"] == "classes" => ("classes", Vec::new()),
-        Paper::Bae => ("classes", lung.filter(|(_, share)| *share >= least).map(|(label, _)| *label).collect()),
-        _ => ("disease", lung.map(|(label, _)| *label).filter(|&label| label > 1 || highest == Some(1)).collect()),
+impl Selection {
+    fn papers(self) -> Vec<Paper> {
+        match self {
+            Self::Kayal => vec![Paper::Kayal],
+            Self::Bae => vec![Paper::Bae],
+            Self::All => vec![Paper::Kayal, Paper::Bae],
+        }
+    }
+}
+
+/// What a profile changes in a paper's study.
+struct Scaling {
+    /// TOML that overrides top-level keys of the study file.
+    design: &'static str,
+    /// TOML that overrides keys of its `[settings]`.
+    settings: &'static str,
+    /// What the report says about the profile.
+    note: &'static str,
+}
+
+impl Paper {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Kayal => "kayal",
+            Self::Bae => "bae",
+        }
+    }
+
+    fn study_file(self) -> &'static str {
+        match self {
+            Self::Kayal => include_str!("../reproduce/kayal.toml"),
+            Self::Bae => include_str!("../reproduce/bae.toml"),
+        }
+    }
+
+    fn scaling(self, profile: Profile) -> Scaling {
+        const SMOKE_NOTE: &str = "This is the smoke profile. It trains for a few steps, so its scores mean nothing.";
+        match (self, profile) {
+            (Self::Kayal, Profile::Smoke) => Scaling {
+                design: "seeds = 2\nsizes = ['50%', '100%']",
+                settings: "width = 2\nzoom = 0.25\nsteps = 2\nvalidations = 1\npatience = 0",
+                note: SMOKE_NOTE,
+            },
+            (Self::Kayal, Profile::Cpu) => Scaling {
+                design: "seeds = 3\nsizes = ['30%', '100%']",
+                settings: "width = 16\nzoom = 0.25\nsteps = 700\nvalidations = 4\npatience = 0",
+                note: "This is the cpu profile. It has three seeds and two training set sizes. Slices are resampled to a \
+                       quarter of their resolution, and elastic displacements are scaled to match. The network has 16 \
+                       base channels and not 32. It trains for 700 steps, and keeps the best of four validated \
+                       checkpoints.",
+            },
+            (Self::Kayal, Profile::Paper) => Scaling {
+                design: "",
+                settings: "",
+                note: "This is the paper profile. The training set sizes are the paper's fractions of the training \
+                       patients, and the grid cells are labelled from the masks. Rotations are in both directions, \
+                       scaling is from 0.9 to 1.1, and the DWT uses the Haar wavelet with two levels.",
+            },
+            (Self::Bae, Profile::Smoke) => Scaling {
+                design: "seeds = 2",
+                settings: "width = 2\nsteps = 4\nvalidations = 1\nroi_size = 8\npatience = 0",
+                note: SMOKE_NOTE,
+            },
+            (Self::Bae, Profile::Cpu) => Scaling {
+                design: "",
+                settings: "width = 16\nsteps = 1500\nvalidations = 1\npatience = 0\nkeep = 'last'",
+                note: "This is the cpu profile. The network has 16 base channels and not 32, and trains for 1,500 steps \
+                       with no early stopping.",
+            },
+            (Self::Bae, Profile::Paper) => Scaling {
+                design: "",
+                settings: "",
+                note: "This is the paper profile. The paper does not give its rule for early stopping, and here it is \
+                       three epochs without improvement. ROIs are sampled from the labelled slices, whole lungs are \
+                       labelled by sliding-window inference with overlap, there is one reader, and tests are paired by \
+                       seeds.",
+            },
+        }
+    }
+}
+
+/// The part of `lungaug inspect --json` that describes a data set's labels.
+#[derive(Deserialize)]
+struct Inspection {
+    layout: Option<String>,
+    #[serde(default)]
+    labels: Vec<LabelFraction>,
+}
+
+#[derive(Deserialize)]
+struct LabelFraction {
+    label: i64,
+    /// The fraction of all pixels that have this label.
+    share: f64,
+}
+
+impl Inspection {
+    fn lung_labels(&self) -> impl Iterator<Item = &LabelFraction> {
+        self.labels.iter().filter(|entry| entry.label > 0)
+    }
+
+    /// Every label above 1, or label 1 if the masks are binary.
+    fn disease_labels(&self) -> Vec<i64> {
+        let is_binary = self.lung_labels().all(|entry| entry.label == 1);
+        self.lung_labels().map(|entry| entry.label).filter(|&label| label > 1 || is_binary).collect()
+    }
+
+    /// The labels that cover enough of the lung. A data set with a folder of ROIs for each class needs no list.
+    fn texture_classes(&self) -> Vec<i64> {
+        if self.layout.as_deref() == Some("classes") {
+            return Vec::new();
+        }
+        let lung_fraction: f64 = self.lung_labels().map(|entry| entry.share).sum();
+        let frequent = self.lung_labels().filter(|entry| entry.share >= MIN_CLASS_FRACTION * lung_fraction);
+        frequent.map(|entry| entry.label).collect()
     }
 }

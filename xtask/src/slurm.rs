@@ -1,117 +1,142 @@
-//! A one-node Slurm on loopback, to test `compare --slurm` on the real thing.
+//! `cargo xtask slurm-test`: tests `compare --slurm` on a real single-node Slurm cluster on loopback.
 
-use std::path::{Path, PathBuf};
+use std::net::TcpListener;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use xshell::{Shell, cmd};
+use serde::Deserialize;
+use xshell::{Cmd, Shell, cmd};
 
 use crate::checks::binary;
 
-const PATIENCE: Duration = Duration::from_secs(240);
-const STUDY: &str = "cohort -a identity -a dwt+flip --seeds 2 --steps 1500 --set width=4 --set batch=2";
+const TIMEOUT: Duration = Duration::from_secs(240);
+const STUDY_ARGUMENTS: &str = "cohort -a identity -a dwt+flip --seeds 2 --steps 1500 --set width=4 --set batch=2";
+const INSTALL_HINT: &str = "install the packages slurmctld, slurmd, slurm-client and munge";
 
-/// The daemons, which end with it.
-struct Cluster(Vec<Child>);
+/// Runs a study on Slurm, kills one of its tasks, submits it again, and compares it with an uninterrupted study.
+pub fn test(shell: &Shell) -> Result<()> {
+    let lungaug = binary(shell)?;
+    let scratch = shell.create_temp_dir()?;
+    let _in_scratch = shell.push_dir(scratch.path());
+    let _cluster = Cluster::start(shell, scratch.path())?;
+    cmd!(shell, "{lungaug} phantom --patients 6 --slices 3 --size 96 -o cohort").ignore_stdout().run()?;
+    compare(shell, &lungaug, "uninterrupted").ignore_stdout().run()?;
+
+    let Jobs { array, tasks, merge } = submit(shell, &lungaug)?;
+    ensure!(tasks == 4, "four runs became {tasks} tasks");
+    wait_for("the first task's checkpoint", || Ok(first_run_has_checkpoint(shell)))?;
+    cmd!(shell, "scancel --signal=KILL {array}_1").run()?;
+    wait_for_empty_queue(shell)?;
+    let log = shell.read_file(format!("on_slurm/slurm/{merge}_merge.log"))?;
+    let reports_missing_run = log.contains("1 of its 4 runs is not finished");
+    ensure!(reports_missing_run && !shell.path_exists("on_slurm/results.csv"), "the merge said: {log}");
+
+    let Jobs { tasks, .. } = submit(shell, &lungaug)?;
+    ensure!(tasks == 1, "the one killed run became {tasks} tasks");
+    wait_for_empty_queue(shell)?;
+    for table in ["results.csv", "results.json", "runs.csv"] {
+        let expected = shell.read_file(format!("uninterrupted/{table}"))?;
+        let on_slurm = shell.read_file(format!("on_slurm/{table}"))?;
+        ensure!(on_slurm == expected, "{table} differs");
+    }
+    println!("The study on Slurm, with one task killed and resumed, gave the tables of an uninterrupted one.");
+    Ok(())
+}
+
+/// What `compare --slurm --json` prints under `slurm`.
+#[derive(Deserialize)]
+struct Jobs {
+    array: String,
+    tasks: usize,
+    merge: String,
+}
+
+fn compare<'a>(shell: &'a Shell, lungaug: &Path, output: &str) -> Cmd<'a> {
+    cmd!(shell, "{lungaug} compare -o {output}").args(STUDY_ARGUMENTS.split(' '))
+}
+
+fn submit(shell: &Shell, lungaug: &Path) -> Result<Jobs> {
+    let printed = compare(shell, lungaug, "on_slurm").args(["--slurm", "--json"]).read()?;
+    let mut json: serde_json::Value = serde_json::from_str(&printed)?;
+    serde_json::from_value(json["slurm"].take()).with_context(|| format!("no jobs were submitted: {printed}"))
+}
+
+fn first_run_has_checkpoint(shell: &Shell) -> bool {
+    let runs = shell.read_dir("on_slurm/runs").unwrap_or_default();
+    let mut first_run = runs.iter().filter(|run| run.to_string_lossy().contains("/identity-size4-seed0"));
+    first_run.any(|run| run.join("checkpoint.safetensors").exists())
+}
+
+fn wait_for_empty_queue(shell: &Shell) -> Result<()> {
+    wait_for("the jobs", || Ok(cmd!(shell, "squeue --noheader").quiet().read()?.is_empty()))
+}
+
+fn wait_for(what: &str, mut is_ready: impl FnMut() -> Result<bool>) -> Result<()> {
+    let start = Instant::now();
+    while !is_ready()? {
+        ensure!(start.elapsed() < TIMEOUT, "timed out waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    Ok(())
+}
+
+/// The daemons of munge and Slurm, which are stopped when this is dropped.
+struct Cluster {
+    daemons: Vec<Child>,
+}
+
+impl Cluster {
+    /// Starts a cluster whose files are all in `folder`, and points the shell's Slurm commands at it.
+    fn start(shell: &Shell, folder: &Path) -> Result<Self> {
+        let config = folder.join("slurm.conf");
+        shell.write_file(&config, slurm_config(shell, folder)?)?;
+        shell.set_var("SLURM_CONF", &config);
+
+        let key = folder.join("munge.key");
+        let socket = folder.join("munge.socket");
+        let pid = folder.join("munge.pid");
+        let seed = folder.join("munge.seed");
+        cmd!(shell, "/usr/sbin/mungekey --create --keyfile {key}").quiet().run().context(INSTALL_HINT)?;
+        let mut cluster = Self { daemons: Vec::new() };
+        cluster.spawn(cmd!(
+            shell,
+            "/usr/sbin/munged --foreground --force --key-file={key} --socket={socket} --pid-file={pid} --seed-file={seed}"
+        ))?;
+        wait_for("munged", || Ok(socket.exists()))?;
+        cluster.spawn(cmd!(shell, "/usr/sbin/slurmctld -D"))?;
+        cluster.spawn(cmd!(shell, "/usr/sbin/slurmd -D -N node"))?;
+        wait_for("the node", || {
+            let state = cmd!(shell, "sinfo --noheader --format=%T").quiet().ignore_stderr().read();
+            Ok(state.is_ok_and(|state| state == "idle"))
+        })?;
+        Ok(cluster)
+    }
+
+    fn spawn(&mut self, daemon: Cmd) -> Result<()> {
+        let child = Command::from(daemon).stdout(Stdio::null()).stderr(Stdio::null()).spawn().context(INSTALL_HINT)?;
+        self.daemons.push(child);
+        Ok(())
+    }
+}
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        for daemon in self.0.iter_mut().rev() {
+        for daemon in self.daemons.iter_mut().rev() {
+            // `Child::kill` sends SIGKILL, which would not let the daemon clean up.
             let _ = Command::new("kill").arg(daemon.id().to_string()).status();
             let _ = daemon.wait();
         }
     }
 }
 
-fn wait_for<T>(what: &str, mut check: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-    let start = Instant::now();
-    loop {
-        if let Some(found) = check()? {
-            return Ok(found);
-        }
-        ensure!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
-}
-
-impl Cluster {
-    fn start(shell: &Shell, folder: &Path) -> Result<Self> {
-        let free_port = || std::net::TcpListener::bind("127.0.0.1:0")?.local_addr().map(|address| address.port());
-        let (host, user) = (cmd!(shell, "hostname -s").quiet().read()?, cmd!(shell, "id -un").quiet().read()?);
-        let values = [
-            ("@folder", folder.display().to_string()),
-            ("@host", host),
-            ("@user", user),
-            ("@controller_port", free_port()?.to_string()),
-            ("@node_port", free_port()?.to_string()),
-        ];
-        let template = include_str!("../templates/slurm.conf.in").to_owned();
-        shell.write_file(
-            folder.join("slurm.conf"),
-            values.iter().fold(template, |text, (key, value)| text.replace(key, value)),
-        )?;
-        shell.set_var("SLURM_CONF", folder.join("slurm.conf"));
-
-        let missing = "install the packages slurmctld, slurmd, slurm-client and munge";
-        cmd!(shell, "/usr/sbin/mungekey --create --keyfile munge.key").quiet().run().context(missing)?;
-        let files = ["key-file=munge.key", "socket=munge.socket", "pid-file=munge.pid", "seed-file=munge.seed"];
-        let files = files.map(|file| format!("--{}", file.replace('=', &format!("={}/", folder.display()))));
-        let daemons = [
-            cmd!(shell, "/usr/sbin/munged --foreground --force {files...}"),
-            cmd!(shell, "/usr/sbin/slurmctld -D"),
-            cmd!(shell, "/usr/sbin/slurmd -D -N node"),
-        ];
-        let mut cluster = Self(Vec::new());
-        for daemon in daemons {
-            cluster.0.push(Command::from(daemon).stdout(Stdio::null()).stderr(Stdio::null()).spawn().context(missing)?);
-            wait_for("munged", || Ok(folder.join("munge.socket").exists().then_some(())))?;
-        }
-        let state = || cmd!(shell, "sinfo --noheader --format=%T").quiet().ignore_stderr().read().unwrap_or_default();
-        wait_for("the node", || Ok((state() == "idle").then_some(())))?;
-        Ok(cluster)
-    }
-}
-
-/// Runs a study on Slurm, kills one of its tasks, submits it again, and compares it with an unbroken one.
-pub fn test(shell: &Shell) -> Result<()> {
-    let (lungaug, scratch): (PathBuf, _) = (binary(shell)?, shell.create_temp_dir()?);
-    let (_inside, study) = (shell.push_dir(scratch.path()), STUDY.split(' ').collect::<Vec<_>>());
-    let (_cluster, study) = (Cluster::start(shell, scratch.path())?, &study);
-    cmd!(shell, "{lungaug} phantom --patients 6 --slices 3 --size 96 -o cohort").ignore_stdout().run()?;
-    cmd!(shell, "{lungaug} compare {study...} -o unbroken").ignore_stdout().run()?;
-
-    let submit = || -> Result<serde_json::Value> {
-        let printed = cmd!(shell, "{lungaug} compare {study...} -o on_slurm --slurm --json").read()?;
-        Ok(serde_json::from_str::<serde_json::Value>(&printed)?["slurm"].take())
-    };
-    let drained =
-        || wait_for("the jobs", || Ok(cmd!(shell, "squeue --noheader").quiet().read()?.is_empty().then_some(())));
-    let jobs = submit()?;
-    ensure!(jobs["tasks"] == 4, "four runs became {jobs}");
-    let [array, merge] = ["array", "merge"].map(|job| jobs[job].as_str().unwrap_or_default());
-    let is_training = |run: &PathBuf| {
-        run.to_string_lossy().contains("/identity-size4-seed0") && run.join("checkpoint.safetensors").exists()
-    };
-    wait_for("the first task's checkpoint", || {
-        Ok(shell.read_dir("on_slurm/runs").unwrap_or_default().into_iter().find(is_training))
-    })?;
-    cmd!(shell, "scancel --signal=KILL {array}_1").run()?;
-    drained()?;
-    let log = shell.read_file(format!("on_slurm/slurm/{merge}_merge.log"))?;
-    ensure!(
-        log.contains("1 of its 4 runs is not finished") && !shell.path_exists("on_slurm/results.csv"),
-        "the merge said: {log}"
-    );
-
-    let jobs = submit()?;
-    ensure!(jobs["tasks"] == 1, "the one killed run became {jobs}");
-    drained()?;
-    for table in ["results.csv", "results.json", "runs.csv"] {
-        let [unbroken, on_slurm] =
-            ["unbroken", "on_slurm"].map(|folder| shell.read_file(Path::new(folder).join(table)));
-        ensure!(unbroken? == on_slurm?, "{table} differs");
-    }
-    println!("The study on Slurm, with one task killed and run again, gave the tables of an unbroken one.");
-    Ok(())
+fn slurm_config(shell: &Shell, folder: &Path) -> Result<String> {
+    let free_port = || anyhow::Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port().to_string());
+    Ok(include_str!("../templates/slurm.conf.in")
+        .replace("@folder", &folder.display().to_string())
+        .replace("@host", &cmd!(shell, "hostname -s").quiet().read()?)
+        .replace("@user", &cmd!(shell, "id -un").quiet().read()?)
+        .replace("@controller_port", &free_port()?)
+        .replace("@node_port", &free_port()?))
 }

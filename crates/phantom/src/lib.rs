@@ -18,7 +18,7 @@ mod vessels;
 
 use anatomy::{Anatomy, Tissue};
 use disease::Disease;
-use lungaug_core::{Geometry, Normals, Sample, Seed, Voxels, filter};
+use lungaug_core::{Draws, Geometry, Normals, Sample, Seed, Voxels, filter};
 use rayon::prelude::*;
 pub use space::Grid;
 
