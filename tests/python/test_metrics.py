@@ -15,15 +15,16 @@ LABELS = [0, 1, 2, 3]
 pytestmark = pytest.mark.filterwarnings("ignore:::monai")
 
 
-def readers(seed, shape):
+def two_readers(seed, shape):
     """Two label maps of blobs that roughly agree."""
     rng = np.random.default_rng(seed)
     shared, own = (scipy.ndimage.gaussian_filter(rng.normal(size=shape), 3) for _ in range(2))
-    blurred = shared + rng.uniform(0.2, 1.2) * own
-    return [np.digitize(field / field.std(), [-0.3, 0.8, 1.6]).astype(np.uint8) for field in (shared, blurred)]
+    perturbed = shared + rng.uniform(0.2, 1.2) * own
+    return [np.digitize(field / field.std(), [-0.3, 0.8, 1.6]).astype(np.uint8) for field in (shared, perturbed)]
 
 
-def write(folder, pairs, spacing=None):
+def write_maps(folder, pairs, spacing=None):
+    """Writes each pair's maps into the folders `a` and `b`, as NIfTI if there is a spacing."""
     for number, pair in enumerate(pairs):
         for reader, labels in zip("ab", pair, strict=True):
             (folder / reader).mkdir(exist_ok=True)
@@ -39,7 +40,7 @@ def column(rows, key):
     return np.array([row[key] for row in rows], dtype=float)
 
 
-def assert_pooled(scores, truth, other):
+def assert_matches_scikit_learn(scores, truth, other):
     precision, recall, f1, _ = sklearn.metrics.precision_recall_fscore_support(
         truth, other, labels=column(scores["classes"], "label"), zero_division=np.nan
     )
@@ -50,16 +51,17 @@ def assert_pooled(scores, truth, other):
     assert scores["majority_accuracy"] == pytest.approx(np.bincount(truth).max() / truth.size, rel=1e-12)
 
 
-@pytest.mark.parametrize("flags", [[], ["--inside-lung"], ["--ignore", "2"]])
-def test_pooled_scores_are_scikit_learn_s(command, tmp_path, flags):
-    pairs = [readers(seed, (40, 50)) for seed in range(4)]
-    write(tmp_path, pairs)
+@pytest.mark.parametrize(("flags", "unscored"), [([], []), (["--inside-lung"], [0]), (["--ignore", "2"], [2])])
+def test_pooled_scores_match_scikit_learn(command, tmp_path, flags, unscored):
+    pairs = [two_readers(seed, (40, 50)) for seed in range(4)]
+    write_maps(tmp_path, pairs)
     scores = command("evaluate", "--maps", "a", "b", *flags)
     truth, other = np.stack(pairs, axis=1).reshape(2, -1)
-    kept = truth != (0 if "--inside-lung" in flags else 2 if flags else -1)
-    truth, other = truth[kept], other[kept]
+    is_scored = ~np.isin(truth, unscored)
+    truth = truth[is_scored]
+    other = other[is_scored]
 
-    assert_pooled(scores, truth, other)
+    assert_matches_scikit_learn(scores, truth, other)
     confusion = sklearn.metrics.confusion_matrix(truth, other)
     np.testing.assert_array_equal(scores["confusion"], confusion)
     occurs = confusion.sum(1) > 0
@@ -73,18 +75,20 @@ def test_pooled_scores_are_scikit_learn_s(command, tmp_path, flags):
 @pytest.mark.parametrize(
     ("shape", "spacing"), [((48, 61), None), ((48, 61), (0.5, 1.25)), ((14, 33, 40), (2.5, 0.75, 0.625))]
 )
-def test_dice_and_hd95_are_monai_s(command, tmp_path, shape, spacing):
-    pairs = [readers(seed, shape) for seed in range(5)]
-    for reader in (0, 1):
-        pairs[reader][reader] = np.minimum(pairs[reader][reader], 2)
-    write(tmp_path, pairs, spacing)
+def test_dice_and_hd95_match_monai(command, tmp_path, shape, spacing):
+    pairs = [two_readers(seed, shape) for seed in range(5)]
+    # Class 3 is removed from one reference and from one other map, to give a false positive and a miss.
+    pairs[0][0] = np.minimum(pairs[0][0], 2)
+    pairs[1][1] = np.minimum(pairs[1][1], 2)
+    write_maps(tmp_path, pairs, spacing)
     scores = command("evaluate", "--maps", "a", "b", "--unlabelled", "background")
 
     truth, other = (torch.tensor(np.stack([maps == c for c in LABELS], 1)) for maps in np.stack(pairs, axis=1))
     dice = monai.metrics.compute_dice(other, truth).numpy()
     hd95 = monai.metrics.compute_hausdorff_distance(other, truth, True, percentile=95, spacing=spacing).numpy()
-    # Background has no HD95 here, and a class that one map lacks is counted apart instead of infinitely far.
-    hd95[:, 0] = hd95[~np.isfinite(hd95)] = np.nan
+    # Background has no HD95 here, and a class that one map lacks is counted separately, not as infinitely far.
+    hd95[:, 0] = np.nan
+    hd95[~np.isfinite(hd95)] = np.nan
     assert scores["hd95_unit"] == ("mm" if spacing else "px")
     for key, expected in {"dice": dice, "hd95": hd95}.items():
         found = [column(patient["classes"], key) for patient in scores["by_patient"]]
@@ -96,8 +100,8 @@ def test_dice_and_hd95_are_monai_s(command, tmp_path, shape, spacing):
     np.testing.assert_array_equal(column(scores["classes"], "false_alarms"), (in_other & ~in_truth).sum(0))
 
 
-def test_intervals_are_scipy_s_percentile_bootstrap(command, tmp_path):
-    write(tmp_path, [readers(seed, (32, 32)) for seed in range(20)])
+def test_intervals_match_the_percentile_bootstrap_of_scipy(command, tmp_path):
+    write_maps(tmp_path, [two_readers(seed, (32, 32)) for seed in range(20)])
     scores = command("evaluate", "--maps", "a", "b", "--resamples", 20000)
     normal = [patient["classes"][1] for patient in scores["by_patient"]]
     for values, found in [
@@ -113,20 +117,22 @@ def test_intervals_are_scipy_s_percentile_bootstrap(command, tmp_path):
     assert command("evaluate", "--maps", "a", "b", "--resamples", 20000, "--seed", 1)["classes"] != scores["classes"]
 
 
-def test_cell_scores_are_scikit_learn_s_on_the_paper_s_cells(command, tmp_path):
-    pairs = [[np.minimum(labels, 2) for labels in readers(seed, (60, 80))] for seed in range(3)]
-    write(tmp_path, pairs)
+def test_cell_scores_match_scikit_learn(command, tmp_path):
+    pairs = [[np.minimum(labels, 2) for labels in two_readers(seed, (60, 80))] for seed in range(3)]
+    write_maps(tmp_path, pairs)
     scores = command("evaluate", "--maps", "a", "b", "--cells", 5, "--disease", 2)
+    # One row of 25 pixels for each 5x5 cell.
     truth, other = np.stack(pairs, axis=1).reshape(2, -1, 5, 16, 5).swapaxes(2, 3).reshape(2, -1, 25)
     lung = truth > 0
-    counts = lung.mean(1) >= 0.5
-    healthy, outside = (((other == label) & lung).sum(1) for label in (1, 0))
-    other = np.where(((other == 2) & lung).any(1), 2, healthy >= outside)
-    assert_pooled(scores["cells"], truth.max(1)[counts], other[counts])
+    is_scored = lung.mean(1) >= 0.5
+    # A cell is diseased if any of its lung pixels is, and otherwise takes their majority label.
+    outside, healthy, diseased = (((other == label) & lung).sum(1) for label in (0, 1, 2))
+    other_cells = np.where(diseased > 0, 2, healthy >= outside)
+    assert_matches_scikit_learn(scores["cells"], truth.max(1)[is_scored], other_cells[is_scored])
 
 
-def test_readers_who_number_their_segments_apart_agree_by_name(command, tmp_path):
-    labels = np.minimum(readers(0, (6, 30, 30))[0], 2)
+def test_readers_who_number_their_segments_differently_agree_by_name(command, tmp_path):
+    labels = np.minimum(two_readers(0, (6, 30, 30))[0], 2)
     for reader, values in {"a": [0, 1, 2], "b": [0, 2, 1]}.items():
         image = sitk.GetImageFromArray(np.uint8(values)[labels])
         for number, name in enumerate(["normal", "fibrosis"]):
@@ -134,4 +140,5 @@ def test_readers_who_number_their_segments_apart_agree_by_name(command, tmp_path
                 image.SetMetaData(f"Segment{number}_{key}", str(value))
         sitk.WriteImage(image, tmp_path / f"{reader}.seg.nrrd")
     scores = command("evaluate", "--maps", "a.seg.nrrd", "b.seg.nrrd")
-    assert (scores["kappa"], [row["name"] for row in scores["classes"][1:]]) == (1, ["normal", "fibrosis"])
+    assert scores["kappa"] == 1
+    assert [row["name"] for row in scores["classes"][1:]] == ["normal", "fibrosis"]
