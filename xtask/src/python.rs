@@ -16,7 +16,7 @@ pub struct Environment<'a> {
 }
 
 impl<'a> Environment<'a> {
-    /// The environment in `folder`. If there is none, it is created with the interpreter that `PYTHON` names or `python3`.
+    /// The environment in `folder`. If there is none, the interpreter in `PYTHON`, or `python3`, creates it.
     pub fn create(shell: &'a Shell, folder: &Path) -> Result<Self> {
         let scripts = folder.join(if cfg!(windows) { "Scripts" } else { "bin" });
         if !scripts.join("python").with_extension(std::env::consts::EXE_EXTENSION).exists() {

@@ -172,9 +172,9 @@ impl Paper {
             (Self::Kayal, Profile::Cpu) => Scaling {
                 design: "seeds = 3\nsizes = ['30%', '100%']",
                 settings: "width = 16\nzoom = 0.25\nsteps = 700\nvalidations = 4\npatience = 0",
-                note: "This is the cpu profile. It has three seeds and two training set sizes. Slices are resampled to a \
-                       quarter of their resolution, and elastic displacements are scaled to match. The network has 16 \
-                       base channels and not 32. It trains for 700 steps, and keeps the best of four validated \
+                note: "This is the cpu profile. It has three seeds and two training set sizes. Slices are resampled to \
+                       a quarter of their resolution, and elastic displacements are scaled to match. The network has \
+                       16 base channels and not 32. It trains for 700 steps, and keeps the best of four validated \
                        checkpoints.",
             },
             (Self::Kayal, Profile::Paper) => Scaling {
@@ -192,8 +192,8 @@ impl Paper {
             (Self::Bae, Profile::Cpu) => Scaling {
                 design: "",
                 settings: "width = 16\nsteps = 1500\nvalidations = 1\npatience = 0\nkeep = 'last'",
-                note: "This is the cpu profile. The network has 16 base channels and not 32, and trains for 1,500 steps \
-                       with no early stopping.",
+                note: "This is the cpu profile. The network has 16 base channels and not 32, and trains for 1,500 \
+                       steps with no early stopping.",
             },
             (Self::Bae, Profile::Paper) => Scaling {
                 design: "",

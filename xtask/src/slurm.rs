@@ -100,10 +100,9 @@ impl Cluster {
         let seed = folder.join("munge.seed");
         cmd!(shell, "/usr/sbin/mungekey --create --keyfile {key}").quiet().run().context(INSTALL_HINT)?;
         let mut cluster = Self { daemons: Vec::new() };
-        cluster.spawn(cmd!(
-            shell,
-            "/usr/sbin/munged --foreground --force --key-file={key} --socket={socket} --pid-file={pid} --seed-file={seed}"
-        ))?;
+        let files = [("key-file", &key), ("socket", &socket), ("pid-file", &pid), ("seed-file", &seed)];
+        let file_options = files.map(|(option, path)| format!("--{option}={}", path.display()));
+        cluster.spawn(cmd!(shell, "/usr/sbin/munged --foreground --force {file_options...}"))?;
         wait_for("munged", || Ok(socket.exists()))?;
         cluster.spawn(cmd!(shell, "/usr/sbin/slurmctld -D"))?;
         cluster.spawn(cmd!(shell, "/usr/sbin/slurmd -D -N node"))?;

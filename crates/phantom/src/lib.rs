@@ -52,7 +52,8 @@ impl Phantom {
 
 /// Generates patient `number` of the cohort with this `seed`.
 ///
-/// Body size, lung density, lesions, sharpness and noise vary between patients. The anatomy does not depend on the grid.
+/// Body size, lung density, lesions, sharpness and noise vary between patients. The anatomy does not depend on the
+/// grid.
 pub fn patient(seed: u64, number: u64, grid: Grid) -> Phantom {
     let mut draws = Seed::new(seed).index(number).draws();
     let anatomy = Anatomy::random(&mut draws);

@@ -18,16 +18,17 @@ const NOISE_PARAMETERS: [&str; 2] = ["eta=", "std="];
 /// An arm appears in the plot against noise level only if its pipeline spells out `eta` or `std`.
 pub fn study_page(results: &Results, provenance: Vec<(String, String)>) -> Page {
     let primary = results.table(0);
-    let arms = results.arms.iter().map(|arm| vec![arm.name.clone(), arm.augmentation.clone()]);
+    let arms = results.arms.iter().map(|arm| vec![arm.name.clone(), arm.pipeline_text()]);
     let (other_metrics, by_class): (Vec<usize>, Vec<usize>) =
         (1..results.comparisons.len()).partition(|&index| results.comparisons[index].class.is_none());
 
     let body = html! {
         @for note in &results.notes { p { (note) } }
         h2 { "Findings" }
+        p.note { "Each arm of the study is one augmentation pipeline, and the first arm is the baseline." }
         @for sentence in &results.conclusions { p { (sentence) } }
         p { "The pipeline of that arm:" }
-        div.copy { p { code { (results.best.augmentation) } } }
+        div.copy { p { code { (results.best.pipeline_text()) } } }
         h2 { (primary.title) }
         (html_table(primary))
         p.note { (results.method()) }
@@ -84,7 +85,7 @@ fn score_plot(results: &Results) -> IntervalPlot {
     let size = counted(largest_size(results), &format!("training {}", results.size_unit));
     let unit = results.comparisons[0].unit.word();
     IntervalPlot {
-        title: format!("Test {metric} with {size}, and single {unit} in grey"),
+        title: format!("Test {metric} with {size} (grey: single {unit})"),
         x_label: metric,
         rows: rows_at_largest_size(results).filter_map(plot_row).collect(),
         reference: None,
@@ -137,7 +138,15 @@ fn noise_plots(results: &Results) -> Vec<LinePlot> {
             lines.push(score_line(&format!("{before}\u{2026})"), members));
         }
     }
-    lines.chunks(MAX_LINES).map(|lines| line_plot(results, "noise level", "noise level", lines.to_vec())).collect()
+    let plot = |lines: &[Line]| {
+        // A single line has no legend, so the axis names it.
+        let x_label = match lines {
+            [only] => format!("noise level in {}", only.name),
+            _ => "noise level".into(),
+        };
+        line_plot(results, "noise level", &x_label, lines.to_vec())
+    };
+    lines.chunks(MAX_LINES).map(plot).collect()
 }
 
 /// A pipeline's text, split around the value of its first noise parameter.

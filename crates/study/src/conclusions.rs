@@ -3,7 +3,7 @@
 use lungaug_core::counted;
 
 use crate::results::SIGNIFICANCE_LEVEL;
-use crate::{Results, Unit, Verdict};
+use crate::{Measure, Results, Unit, Verdict};
 
 impl Results {
     /// The findings in the primary metric. The last sentence names the best arm.
@@ -88,22 +88,24 @@ impl Results {
             ),
         };
         let scope = match unit {
-            Unit::Seeds => {
-                "They measure the variation between training runs on these test patients, not between patients."
-            }
-            Unit::Patients => {
-                "They measure the variation between patients for these models, not between training runs."
-            }
+            Unit::Seeds => "The tests reflect variation between training runs, for these same test patients.",
+            Unit::Patients => "The tests reflect variation between patients, for these same trained models.",
             Unit::Cases => "Cases of one patient are not independent, so pair by patients if a patient has several.",
+        };
+        let definition = match self.comparisons[0].score {
+            Measure::F1 => "F1 is the Dice coefficient, averaged over the foreground classes.",
+            Measure::Accuracy => "Accuracy is the fraction of pixels that were classified correctly.",
+            Measure::MeanRecall => "Mean recall (balanced accuracy) is the recall averaged over the classes.",
+            Measure::RoiAccuracy => "ROI accuracy is the pixel accuracy on sampled regions that hold a single class.",
         };
         let unit = unit.word();
         format!(
-            "Each arm (augmentation pipeline) was trained with {seeds}. For a given seed, all arms had the same data \
-             split, nested training subsets, initial weights and maximum number of steps. {evaluation} Brackets give \
-             95% confidence intervals from Student's t distribution. Arms were compared by two-sided t-tests, paired by \
-             {unit}. {scope} A difference counts as significant if p is below {SIGNIFICANCE_LEVEL} after Holm's correction over \
-             all tests of one metric. Otherwise the verdict is \"cannot tell\", and the arms may still differ by as much \
-             as the interval allows."
+            "Each augmentation pipeline (arm) was trained with {seeds}. For a given seed, all arms had the same data \
+             split, nested training subsets, initial weights and maximum number of steps. {evaluation} {definition} \
+             Brackets give 95% confidence intervals from Student's t distribution. Arms were compared by two-sided \
+             t-tests, paired by {unit}. {scope} A difference counts as significant if p is below {SIGNIFICANCE_LEVEL} \
+             after Holm's correction over all tests of one metric. Otherwise the verdict is \"cannot tell\", and the \
+             arms may still differ by as much as the interval allows."
         )
     }
 }

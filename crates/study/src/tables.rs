@@ -6,7 +6,7 @@ mod markdown;
 use lungaug_core::counted;
 use lungaug_metrics::Estimate;
 
-use crate::{Comparison, ContrastResult, Difference, Measure, Results, Verdict};
+use crate::{Arm, Comparison, ContrastResult, Difference, Measure, Results, Verdict};
 
 const DIFFERENCE_HEADER: [&str; 4] = ["difference", "p", "p (Holm)", "verdict"];
 
@@ -45,6 +45,13 @@ impl Verdict {
             Self::Lower => "lower",
             Self::CannotTell => "cannot tell",
         }
+    }
+}
+
+impl Arm {
+    /// The arm's pipeline as reports print it, on one line.
+    pub fn pipeline_text(&self) -> String {
+        self.augmentation.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -7,7 +7,7 @@ use lungaug_core::Class;
 /// The number of values that a label can have.
 pub(super) const LABEL_COUNT: usize = 256;
 
-/// Which pixels are scored, and as which class. The default scores every pixel, with a class for each label that occurs.
+/// Which pixels are scored, and as which class. The default scores every pixel, with one class for each label.
 #[derive(Clone, Debug, Default)]
 pub struct ScoringRules {
     /// The classes that are known beforehand. Any other label that occurs becomes a class after them.

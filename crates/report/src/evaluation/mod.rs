@@ -66,6 +66,7 @@ impl EvaluationPage<'_> {
             (tables::overall(scores))
             (intervals_note(scores))
             (tables::classes(scores))
+            p.note { "A dash marks an undefined value, such as the precision of a class that is never predicted." }
             @if let Some((side, cells)) = self.cell_side.zip(scores.cells.as_ref()) {
                 h2 { "Metrics on grid cells of " (side) " by " (side) " pixels" }
                 (tables::cells(scores, cells))
@@ -104,7 +105,7 @@ fn by_patient(scores: &Scores, compared: &str) -> Markup {
         (tables::patient_means(scores))
         p.note {
             "Dice is computed for each patient whose reference has the class, and then averaged with equal weights. "
-            "HD95, the 95th percentile Hausdorff distance, is computed on the images in which both maps have the class. "
+            "HD95, the 95th percentile Hausdorff distance, is computed on images in which both maps have the class. "
             "A missed image has the class only in the reference, and a false-positive image only in the " (compared) "."
         }
         div.beside {
@@ -130,7 +131,7 @@ fn patient_plot(
         Some(IntervalRow { name: class.name.clone(), value: mean, interval, observations })
     };
     IntervalPlot {
-        title: format!("Mean {metric}, and single patients in grey"),
+        title: format!("Mean {metric} (grey: single patients)"),
         x_label: metric.into(),
         rows: scores.classes.iter().enumerate().filter_map(row).collect(),
         reference: None,

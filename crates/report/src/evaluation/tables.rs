@@ -34,7 +34,10 @@ pub fn classes(scores: &Scores) -> Table {
             class.scores.pixels.to_string(),
         ]
     };
-    Table::new(["class", "label", "F1 (Dice)", "precision", "recall", "pixels"], scores.classes.iter().map(row))
+    Table::new(
+        ["class", "label", "F1 (Dice)", "precision", "recall", "reference pixels"],
+        scores.classes.iter().map(row),
+    )
 }
 
 pub fn cells(scores: &Scores, cells: &CellScores) -> Markup {
@@ -94,7 +97,7 @@ pub fn patients(scores: &Scores) -> Markup {
         p.note {
             "A patient's mean Dice is over all classes in their reference, including the background if it is scored."
             @if patients.len() > MAX_PATIENTS {
-                " The table has the " (MAX_PATIENTS) " lowest of " (patients.len()) " patients, and patients.csv has all."
+                " The table has the " (MAX_PATIENTS) " lowest of " (patients.len()) " patients. See patients.csv."
             }
         }
     }

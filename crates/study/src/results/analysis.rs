@@ -14,6 +14,26 @@ type ScoreByUnit = BTreeMap<String, f64>;
 
 impl Results {
     /// Compares the arms of a finished study. `scores` has one entry for each run of `grid`, in the same order.
+    ///
+    /// ```
+    /// use lungaug_study::{Arm, FORMAT, Grid, Measure, Results, RunScores, SplitScores, Study};
+    ///
+    /// let arms = vec![Arm::new("identity"), Arm::new("flip")];
+    /// let study = Study { dataset: "index.csv".into(), arms, seeds: 3, ..Study::default() }.completed()?;
+    /// let grid = Grid::new(&study, 10, "patients")?;
+    ///
+    /// let mut scores = Vec::new();
+    /// for run in &grid.cells {
+    ///     // A real study trains and evaluates a model here.
+    ///     let f1 = [[0.70, 0.72, 0.71], [0.80, 0.81, 0.82]][run.arm][run.seed as usize];
+    ///     let test = SplitScores { overall: [(Measure::F1, f1)].into(), ..SplitScores::default() };
+    ///     scores.push(RunScores { format: FORMAT, steps: 1000, usual: Measure::F1, validation: test.clone(), test });
+    /// }
+    /// let results = Results::new(&study, &grid, &scores)?;
+    /// assert_eq!(results.best.name, "flip");
+    /// println!("{}", results.table(0).aligned());
+    /// # Ok::<(), lungaug_study::Error>(())
+    /// ```
     pub fn new(study: &Study, grid: &Grid, scores: &[RunScores]) -> Result<Self> {
         let primary = study.score.unwrap_or(scores[0].usual);
         let analysis = Analysis::new(study, grid, scores, primary);
@@ -178,7 +198,7 @@ impl<'a> Analysis<'a> {
         paired_difference(&self.test_scores(arm, self.largest_size(), outcome), &reference)
     }
 
-    /// The arm with the highest validation score in the primary metric, at the largest size. A tie goes to the earliest.
+    /// The arm with the highest validation score in the primary metric, at the largest size. The first wins a tie.
     fn best_arm(&self, comparisons: &[Comparison]) -> Option<&'a Arm> {
         let primary = comparisons.first().filter(|first| first.score == self.primary && first.class.is_none())?;
         let rows = primary.rows.iter().filter(|row| row.size == self.largest_size());

@@ -10,8 +10,7 @@ impl Results {
     pub fn markdown(&self) -> String {
         let mut blocks = vec![format!("# {}", escaped(&self.title))];
         blocks.extend(self.notes.iter().chain(&self.conclusions).map(|text| escaped(text)));
-        let pipeline = self.best.augmentation.split_whitespace().collect::<Vec<_>>().join(" ");
-        blocks.push(format!("The pipeline of that arm:\n\n    {pipeline}"));
+        blocks.push(format!("The pipeline of that arm:\n\n    {}", self.best.pipeline_text()));
         blocks.push(escaped(&self.method()));
 
         let mut tables = vec![self.table(0)];
