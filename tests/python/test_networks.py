@@ -1,4 +1,4 @@
-"""Training and inference against PyTorch, from the same weights."""
+"""Compares training and inference with PyTorch's, from the same weights."""
 
 import csv
 
@@ -36,9 +36,11 @@ def test_the_training_curve_follows_pytorch_for_50_steps(network, training_set, 
     with (tmp_path / "run/curve.csv").open() as rows:
         curve = [float(row["train_loss"]) for row in csv.DictReader(rows)]
 
-    (images, labels), peer, expected = training_set, TorchRun(tmp_path / "start"), []
+    images, labels = training_set
+    peer = TorchRun(tmp_path / "start")
     weights = peer.net.parameters()
     optimiser = torch.optim.Adagrad(weights, 0.01, eps=1e-7) if network == "unet" else torch.optim.Adam(weights)
+    expected = []
     for _ in range(50):
         optimiser.zero_grad()
         logits = peer.net(peer.normalise(images))
@@ -58,13 +60,17 @@ def test_the_training_curve_follows_pytorch_for_50_steps(network, training_set, 
 )
 @pytest.mark.parametrize("flips", [False, True])
 def test_probabilities_agree_with_pytorch(network, tile, overlap, flips, training_set, command, tmp_path):
+    """With and without sliding-window inference (`tile`) and test-time augmentation (`flips`)."""
     command("train", "index.csv", *RECIPES[network], "--steps=10", "-o", "run")
-    image, run, peer = lungaug.phantom(3, size=60)["image"], lungaug.Run(tmp_path / "run"), TorchRun(tmp_path / "run")
-    stride = tile and round(tile * (1 - overlap))
+    image = lungaug.phantom(3, size=60)["image"]
+    run = lungaug.Run(tmp_path / "run")
+    peer = TorchRun(tmp_path / "run")
+    stride = None if tile is None else round(tile * (1 - overlap))
     with torch.no_grad():
-        mirrors = [[], [-1], [-2], [-2, -1]] if flips else [[]]
-        logits = sum(peer.logits(torch.tensor(image).flip(axes), tile, stride, 64).flip(axes) for axes in mirrors)
-        logits = logits / len(mirrors)
+        flip_axes = [[], [-1], [-2], [-2, -1]] if flips else [[]]
+        views = [peer.logits(torch.tensor(image).flip(axes), tile, stride, 64).flip(axes) for axes in flip_axes]
+        logits = sum(views) / len(views)
+    # A single logit is the foreground's, and the background's is then 0.
     expected = (torch.cat([0 * logits, logits]) if len(logits) == 1 else logits).softmax(0).numpy()
 
     options = {"tile": tile, "overlap": overlap, "flips": flips}

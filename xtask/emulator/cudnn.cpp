@@ -41,7 +41,8 @@ static void compute(Operand result, std::array<Shape, 3> shapes, std::array<void
             float* input = &values[INPUT][in.at(pixel / out.width / out.height, y, x)];
             for (int number = 0; number < out.channels; number++) {
                 float* filter = &values[FILTERS][filters.at(number, 0, tap)];
-                float &output = values[OUTPUT][out.at(0, 0, pixel) + number], sum = 0;
+                float &output = values[OUTPUT][out.at(0, 0, pixel) + number];
+                float sum = 0;
                 for (int channel = 0; channel < in.channels; channel++) {
                     if (result == OUTPUT) sum += input[channel] * filter[channel];
                     else if (result == INPUT) input[channel] += output * filter[channel];
@@ -64,7 +65,8 @@ static int launch(Handle* handle, Operand result, std::array<Shape, 3> shapes, s
     require(in.channels == filters.channels && out.channels == filters.first, "the channels do not fit the filters");
     require(out.height == side(in.height) && out.width == side(in.width), "the output does not fit the input");
     for (void* address : data) require(size_t(address) % 16 == 0, "cuDNN needs operands aligned to 16 bytes");
-    return enqueue(handle->stream, [=] { compute(result, shapes, data, operation); }), 0;
+    enqueue(handle->stream, [=] { compute(result, shapes, data, operation); });
+    return 0;
 }
 
 // The caller's entries are zeroed, which reads as algorithm 0 with success.
@@ -90,18 +92,24 @@ SUCCEEDS(cudnnDestroyConvolutionDescriptor)
 SUCCEEDS(cudnnSetConvolutionMathType)
 
 extern "C" {
-int cudnnSetStream(Handle* handle, Stream* stream) { return handle->stream = stream, 0; }
+int cudnnSetStream(Handle* handle, Stream* stream) {
+    handle->stream = stream;
+    return 0;
+}
 
 int cudnnSetTensor4dDescriptor(Shape* shape, int, int type, int n, int c, int h, int w) {
-    return *shape = {type == 0, n, c, h, w}, 0;
+    *shape = {type == 0, n, c, h, w};
+    return 0;
 }
 
 int cudnnSetFilter4dDescriptor(Shape* shape, int type, int, int k, int c, int h, int w) {
-    return *shape = {type == 0, k, c, h, w}, 0;
+    *shape = {type == 0, k, c, h, w};
+    return 0;
 }
 
 int cudnnSetConvolution2dDescriptor(Convolution* operation, int padding, int, int stride) {
-    return *operation = {padding, stride}, 0;
+    *operation = {padding, stride};
+    return 0;
 }
 
 int cudnnConvolutionForward(Handle* handle, void*, Shape* x, void* input, Shape* w, void* filters,

@@ -16,8 +16,8 @@ using Kernel = std::function<Work(Size, Size, void**)>;
 
 void enqueue(Stream* stream, Work work);
 
-inline void require(bool holds, const char* rule) {
-    if (holds) return;
+inline void require(bool condition, const char* rule) {
+    if (condition) return;
     std::fprintf(stderr, "the CUDA emulator stops: %s\n", rule);
     std::abort();
 }

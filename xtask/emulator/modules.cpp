@@ -36,26 +36,53 @@ SUCCEEDS(nvrtcDestroyProgram)
 // The two of candle's kernels that `doctor` needs around the tuned executor, for contiguous tensors.
 static Kernel affine = [](Size, Size, void** arguments) -> Work {
     size_t count = *(size_t*)arguments[0];
-    float *in = *(float**)arguments[3], *out = *(float**)arguments[4];
-    float factor = *(float*)arguments[5], offset = *(float*)arguments[6];
+    float *in = *(float**)arguments[3];
+    float *out = *(float**)arguments[4];
+    float factor = *(float*)arguments[5];
+    float offset = *(float*)arguments[6];
     return [=] { for (size_t at = 0; at < count; at++) out[at] = in[at] * factor + offset; };
 };
 
 static Kernel subtract = [](Size, Size, void** arguments) -> Work {
     size_t count = *(size_t*)arguments[0];
-    float *first = *(float**)arguments[3], *second = *(float**)arguments[4], *out = *(float**)arguments[5];
+    float *first = *(float**)arguments[3];
+    float *second = *(float**)arguments[4];
+    float *out = *(float**)arguments[5];
     return [=] { for (size_t at = 0; at < count; at++) out[at] = first[at] - second[at]; };
 };
 
 extern "C" {
 int cuDeviceGet(int* device, int number) { return *device = number, number == 0 ? 0 : INVALID_DEVICE; }
-int cuDeviceGetName(char* name) { return std::strcpy(name, "emulator"), 0; }
-int cuDeviceGetAttribute(int* value, int attribute) { return *value = attribute == MULTIPROCESSOR_COUNT ? 2 : 1, 0; }
-int cuGetErrorString(int, const char** text) { return *text = "the emulator lacks it", 0; }
 
-int nvrtcCreateProgram(Program** program, const char* source) { return *program = new Program{source}, 0; }
-int nvrtcGetPTXSize(Program* program, size_t* size) { return *size = program->library.size() + 1, 0; }
-int nvrtcGetPTX(Program* program, char* ptx) { return std::strcpy(ptx, program->library.c_str()), 0; }
+int cuDeviceGetName(char* name) {
+    std::strcpy(name, "emulator");
+    return 0;
+}
+
+int cuDeviceGetAttribute(int* value, int attribute) {
+    *value = attribute == MULTIPROCESSOR_COUNT ? 2 : 1;
+    return 0;
+}
+
+int cuGetErrorString(int, const char** text) {
+    *text = "the emulator lacks it";
+    return 0;
+}
+
+int nvrtcCreateProgram(Program** program, const char* source) {
+    *program = new Program{source};
+    return 0;
+}
+
+int nvrtcGetPTXSize(Program* program, size_t* size) {
+    *size = program->library.size() + 1;
+    return 0;
+}
+
+int nvrtcGetPTX(Program* program, char* ptx) {
+    std::strcpy(ptx, program->library.c_str());
+    return 0;
+}
 
 int nvrtcCompileProgram(Program* program, int count, char** options) {
     std::string definitions, &source = program->source;
@@ -90,6 +117,7 @@ int cuModuleGetFunction(Kernel** kernel, void* module, const char* text) {
 
 int cuLaunchKernel(Kernel* kernel, unsigned x, unsigned y, unsigned z, unsigned block_x, unsigned block_y,
                    unsigned block_z, unsigned, Stream* stream, void** arguments) {
-    return enqueue(stream, (*kernel)({x, y, z}, {block_x, block_y, block_z}, arguments)), 0;
+    enqueue(stream, (*kernel)({x, y, z}, {block_x, block_y, block_z}, arguments));
+    return 0;
 }
 }

@@ -40,14 +40,14 @@ struct Event {
 
 #define LOCK std::lock_guard guard(mutex)
 static std::recursive_mutex mutex;
-static std::minstd_rand chance;
+static std::minstd_rand rng;
 static int captures;
 static std::map<char*, std::pair<char*, size_t>> mappings;
 const size_t PAGE = 4096, ALIGNMENT = 16;
 
 static void run(const TaskRef& task) {
     if (!task || task->is_done) return;
-    std::shuffle(task->waits_for.begin(), task->waits_for.end(), chance);
+    std::shuffle(task->waits_for.begin(), task->waits_for.end(), rng);
     for (auto& earlier : task->waits_for) run(earlier);
     if (task->work) task->work();
     task->is_done = true;
@@ -57,7 +57,7 @@ static void add(Stream* stream, Work work, TaskRef waits_for) {
     LOCK;
     stream->last = std::make_shared<Task>(Task{work, {stream->last, waits_for}});
     if (stream->capture) stream->capture->tasks.push_back(stream->last);
-    else if (chance() % 8 == 0) run(stream->last);
+    else if (rng() % 8 == 0) run(stream->last);
 }
 
 void enqueue(Stream* stream, Work work) { add(stream, work, nullptr); }
@@ -79,34 +79,55 @@ SUCCEEDS(cuGraphDestroy)
 SUCCEEDS(cuGraphExecDestroy)
 
 extern "C" {
-int cuEventDestroy_v2(Event* event) { LOCK; return delete event, 0; }
-int cuEventRecord(Event* event, Stream* stream) { LOCK; return *event = {stream->last, stream->capture}, 0; }
-int cuStreamIsCapturing(Stream* stream, int* status) { return *status = stream->capture != nullptr, 0; }
-int cuGraphInstantiateWithFlags(Graph** ready, Graph* graph) { return *ready = graph, 0; }
+int cuEventDestroy_v2(Event* event) {
+    LOCK;
+    delete event;
+    return 0;
+}
+
+int cuEventRecord(Event* event, Stream* stream) {
+    LOCK;
+    *event = {stream->last, stream->capture};
+    return 0;
+}
+
+int cuStreamIsCapturing(Stream* stream, int* status) {
+    *status = stream->capture != nullptr;
+    return 0;
+}
+
+int cuGraphInstantiateWithFlags(Graph** ready, Graph* graph) {
+    *ready = graph;
+    return 0;
+}
 
 int cuCtxSynchronize() {
     LOCK;
-    return require(captures == 0, "no stream may be captured while the whole GPU is waited for"), 0;
+    require(captures == 0, "no stream may be captured while the whole GPU is waited for");
+    return 0;
 }
 
 int cuStreamWaitEvent(Stream* stream, Event* event) {
     LOCK;
     if (event->capture && !stream->capture) join_capture(stream, event->capture);
     require(event->capture == stream->capture, "a capture may wait only for its own events");
-    return add(stream, nullptr, event->task), 0;
+    add(stream, nullptr, event->task);
+    return 0;
 }
 
 int cuStreamSynchronize(Stream* stream) {
     LOCK;
     require(!stream->capture, "a captured stream cannot be waited for");
     run(stream->last);
-    return stream->last = nullptr, 0;
+    stream->last = nullptr;
+    return 0;
 }
 
 int cuStreamBeginCapture_v2(Stream* stream) {
     LOCK;
     captures++;
-    return join_capture(stream, new Graph), 0;
+    join_capture(stream, new Graph);
+    return 0;
 }
 
 int cuStreamEndCapture(Stream* stream, Graph** graph) {
@@ -123,7 +144,7 @@ int cuStreamEndCapture(Stream* stream, Graph** graph) {
 int cuGraphLaunch(Graph* graph, Stream* stream) {
     enqueue(stream, [tasks = graph->tasks]() mutable {
         for (auto& task : tasks) task->is_done = false;
-        std::shuffle(tasks.begin(), tasks.end(), chance);
+        std::shuffle(tasks.begin(), tasks.end(), rng);
         for (auto& task : tasks) run(task);
     });
     return 0;
@@ -133,12 +154,14 @@ int cuGraphLaunch(Graph* graph, Stream* stream) {
 int cuMemAllocAsync(char** buffer, size_t bytes, Stream* stream) {
     LOCK;
     require(!stream->capture, "nothing is to be allocated during a capture");
-    size_t aligned = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT, pages = (bytes + PAGE - 1) / PAGE * PAGE;
+    size_t aligned = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    size_t pages = (bytes + PAGE - 1) / PAGE * PAGE;
     char* start = (char*)mmap(nullptr, pages + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + PAGE;
     mprotect(start, pages, PROT_READ | PROT_WRITE);
     std::memset(start, 0xff, pages);
     *buffer = start + pages - aligned;
-    return mappings[*buffer] = {start, pages}, 0;
+    mappings[*buffer] = {start, pages};
+    return 0;
 }
 
 // Its addresses are never used again, so that a late access fails.
@@ -151,16 +174,19 @@ int cuMemFreeAsync(char* buffer, Stream* stream) {
 }
 
 int cuMemsetD8Async(char* to, unsigned char value, size_t bytes, Stream* stream) {
-    return enqueue(stream, [=] { std::memset(to, value, bytes); }), 0;
+    enqueue(stream, [=] { std::memset(to, value, bytes); });
+    return 0;
 }
 
 int cuMemcpyDtoDAsync_v2(char* to, char* from, size_t bytes, Stream* stream) {
-    return enqueue(stream, [=] { std::memcpy(to, from, bytes); }), 0;
+    enqueue(stream, [=] { std::memcpy(to, from, bytes); });
+    return 0;
 }
 
 int cuMemcpyHtoDAsync_v2(char* to, char* from, size_t bytes, Stream* stream) {
     require(!stream->capture, "pageable memory cannot be uploaded during a capture");
-    return enqueue(stream, [=, staged = std::string(from, bytes)] { staged.copy(to, bytes); }), 0;
+    enqueue(stream, [=, staged = std::string(from, bytes)] { staged.copy(to, bytes); });
+    return 0;
 }
 
 int cuMemcpyDtoHAsync_v2(char* to, char* from, size_t bytes, Stream* stream) {

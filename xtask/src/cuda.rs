@@ -1,4 +1,4 @@
-//! The CUDA build, on a machine with no GPU.
+//! Builds and checks the CUDA backend on a machine with no GPU.
 
 use std::path::{Path, PathBuf};
 
@@ -17,18 +17,20 @@ const PACKAGES: [&str; 8] = [
     "cuda-driver-dev",
     "cudnn",
 ];
-/// One selection for every command, so that candle's kernels are compiled once.
-const SELECTION: [&str; 8] = [
+/// The same packages and features for every command, so that candle's kernels are compiled once.
+const SELECTION: [&str; 10] = [
     "--release",
     "--target-dir=target/cuda",
     "-p",
     "lungaug-cli",
     "-p",
+    "lungaug-cuda",
+    "-p",
     "lungaug-models",
     "--features",
     "lungaug-cli/cuda",
 ];
-const MOST_BUNDLE_BYTES: u64 = 30_000_000;
+const MAX_BUNDLE_BYTES: u64 = 30_000_000;
 
 /// A shell that builds with the toolkit in `LUNGAUG_CUDA`, or else with one that it installs under `target`. What it
 /// runs finds the toolkit's stand-in for the driver.
@@ -42,7 +44,8 @@ fn with_toolkit(shell: &Shell) -> Result<Shell> {
             .run()
             .context("install micromamba, or set LUNGAUG_CUDA to a conda environment with CUDA 13 and cuDNN 9")?;
     }
-    let (root, driver) = (prefix.join("targets/x86_64-linux"), shell.create_dir("target/cuda/driver")?);
+    let root = prefix.join("targets/x86_64-linux");
+    let driver = shell.create_dir("target/cuda/driver")?;
     shell.copy_file(root.join("lib/stubs/libcuda.so"), driver.join("libcuda.so.1"))?;
     // The environment's own C++ library and compilers are newer than the system's, so only cuDNN is taken from there.
     for library in shell.read_dir(prefix.join("lib"))? {
@@ -58,7 +61,8 @@ fn with_toolkit(shell: &Shell) -> Result<Shell> {
     shell.set_var("PATH", std::env::join_paths(path)?);
     shell.set_var("LIBRARY_PATH", std::env::join_paths(&libraries)?);
     shell.set_var("LD_LIBRARY_PATH", std::env::join_paths(&libraries[..2])?);
-    ["CUDA_ROOT", "CUDA_HOME"].into_iter().for_each(|name| shell.set_var(name, &root));
+    shell.set_var("CUDA_ROOT", &root);
+    shell.set_var("CUDA_HOME", &root);
     shell.set_var("NVCC_CCBIN", shell.var("NVCC_CCBIN").unwrap_or("/usr/bin/g++".into()));
     // Code for Ampere runs on all later GPUs. Code for 90 would run on Hopper alone.
     shell.set_var("CUDA_COMPUTE_CAP", shell.var("CUDA_COMPUTE_CAP").unwrap_or("80".into()));
@@ -75,7 +79,7 @@ pub fn check(shell: &Shell) -> Result<()> {
     let shell = with_toolkit(shell)?;
     let lungaug = build(&shell)?;
     cmd!(shell, "cargo clippy {SELECTION...} --all-targets -- -D warnings").run()?;
-    cmd!(shell, "cargo test {SELECTION...} --lib executor::gpu").run()?;
+    cmd!(shell, "cargo test {SELECTION...} --lib -- kernels::tests cudnn::").run()?;
     cmd!(shell, "{lungaug} doctor").run()?;
     let refusal = cmd!(shell, "{lungaug} bench --device cuda").ignore_status().read_stderr()?;
     ensure!(refusal.contains("CUDA is not available"), "with no driver, --device cuda said: {refusal}");
@@ -84,21 +88,27 @@ pub fn check(shell: &Shell) -> Result<()> {
 
 /// Runs the tuned executor's checks on `xtask/emulator`, which stands in for the CUDA libraries.
 fn emulate(shell: &Shell, lungaug: &Path) -> Result<()> {
-    let (scratch, sources) = (shell.create_temp_dir()?, shell.current_dir().join("xtask/emulator"));
-    let (library, folder) = (scratch.path().join("emulator.so"), format!("-DFOLDER={:?}", scratch.path()));
+    let scratch = shell.create_temp_dir()?;
+    let sources = shell.current_dir().join("xtask/emulator");
+    let library = scratch.path().join("emulator.so");
+    let folder = format!("-DFOLDER={:?}", scratch.path());
     let files = ["cudnn.cpp", "modules.cpp", "streams.cpp"].map(|name| sources.join(name));
     cmd!(shell, "g++ -std=c++20 -O2 -Wall -Werror -shared -fPIC {folder} {files...} -o {library}").run()?;
     let doctor = cmd!(shell, "{lungaug} doctor --device cuda --executor tuned");
     doctor.env("CPATH", &sources).env("LD_PRELOAD", &library).run()?;
-    let words = ["env".to_owned(), format!("CPATH={}", sources.display()), format!("LD_PRELOAD={}", library.display())];
-    let runner = format!("target.'cfg(unix)'.runner={words:?}");
+    // Only the tests are to load the emulator, and not cargo or the compiler.
+    let wrapper =
+        ["env".to_owned(), format!("CPATH={}", sources.display()), format!("LD_PRELOAD={}", library.display())];
+    let runner = format!("target.'cfg(unix)'.runner={wrapper:?}");
     Ok(cmd!(shell, "cargo test --config {runner} {SELECTION...} --lib executor::tests").run()?)
 }
 
-/// Packs all that a GPU host needs to check and time the CUDA build, if it has PyTorch.
+/// Archives what a GPU host with PyTorch needs to check and time the CUDA build.
 pub fn bundle(shell: &Shell) -> Result<()> {
-    let (scratch, archive) = (shell.create_temp_dir()?, shell.current_dir().join("target/gpu-bundle.tar.xz"));
-    let (folder, sources) = (shell.create_dir(scratch.path().join("gpu-bundle"))?, scratch.path().join("sources"));
+    let scratch = shell.create_temp_dir()?;
+    let archive = shell.current_dir().join("target/gpu-bundle.tar.xz");
+    let folder = shell.create_dir(scratch.path().join("gpu-bundle"))?;
+    let sources = scratch.path().join("sources");
     // A CUDA build cannot start without a driver, so a rehearsal on the CPU needs the other.
     for (built, name) in [(build(&with_toolkit(shell)?)?, "lungaug-cuda"), (binary(shell)?, "lungaug-cpu")] {
         cmd!(shell, "strip -o {folder}/{name} {built}").run()?;
@@ -107,11 +117,12 @@ pub fn bundle(shell: &Shell) -> Result<()> {
     for (script, name) in [("gpu_check.py", "__main__.py"), ("step.py", "step.py"), ("common.py", "common.py")] {
         shell.copy_file(Path::new("xtask/bench").join(script), sources.join(name))?;
     }
-    let (python, root) = (shell.var("PYTHON").unwrap_or("python3".into()), scratch.path());
+    let python = shell.var("PYTHON").unwrap_or("python3".into());
+    let root = scratch.path();
     cmd!(shell, "{python} -m zipapp {sources} --output {folder}/check.pyz").run()?;
     cmd!(shell, "tar --create --xz --file {archive} --directory {root} gpu-bundle").env("XZ_OPT", "-T0 -3").run()?;
     let bytes = archive.metadata()?.len();
-    ensure!(bytes < MOST_BUNDLE_BYTES, "the bundle has {bytes} bytes");
+    ensure!(bytes < MAX_BUNDLE_BYTES, "the bundle has {bytes} bytes");
     println!(
         "wrote {} ({:.1} MB). Unpack it, and run: python3 gpu-bundle/check.pyz",
         archive.display(),

@@ -1,219 +1,234 @@
-use std::ops::Range;
+//! Implements `Backend` by calling the module of each operation.
 
-/// What batch norm adds to a variance.
-pub const NORM_EPSILON: f32 = 1e-5;
+use std::convert::Infallible;
 
-/// The size of a batch of feature maps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct Extent {
-    pub batch: usize,
-    pub height: usize,
-    pub width: usize,
-    pub channels: usize,
+use lungaug_core::simd::{self, LANES, Level, Line};
+use lungaug_network::{
+    Backend, ChannelMoments, ConvInput, Extent, GradientAccumulator, Graph, KernelSize, LayerParameters, Loss, Phase,
+    allocated_feature_maps,
+};
+
+use crate::features::{FeatureMap, channel_blocks};
+use crate::head::Logits;
+use crate::winograd::{Filters, Winograd};
+use crate::{add, batch_norm, pool, stem, transposed_conv};
+
+/// The [`Backend`] on the CPU. It runs on rayon's current thread pool.
+pub struct CpuBackend {
+    level: Level,
+    winograd: Winograd,
+    /// Scratch memory for a transposed convolution's packed filters.
+    transposed_filters: Vec<Line>,
+    batch_moments: Vec<ChannelMoments>,
+    logits: Logits,
 }
 
-impl Extent {
-    /// The pixels in the whole batch.
-    pub fn pixels(&self) -> usize {
-        self.batch * self.height * self.width
+impl Default for CpuBackend {
+    /// Uses the SIMD instruction set that is selected on the calling thread.
+    fn default() -> Self {
+        Self {
+            level: simd::level(),
+            winograd: Winograd::default(),
+            transposed_filters: Vec::new(),
+            batch_moments: Vec::new(),
+            logits: Logits::default(),
+        }
     }
 }
 
-/// The side of a convolution's filters. The zero padding is 1 above and to the left, and the rest below and to the right.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Kernel {
-    #[default]
-    Three = 3,
-    Four = 4,
-}
-
-impl Kernel {
-    /// The side in pixels.
-    pub fn side(self) -> usize {
-        self as usize
+impl CpuBackend {
+    /// The bytes of the feature maps and logits of one step on a batch of `images`. Scratch memory is not counted.
+    pub fn activation_bytes(graph: &Graph, images: Extent, phase: Phase) -> u64 {
+        let mut lines = images.pixels().div_ceil(LANES) as u64 * graph.outputs as u64;
+        for map in allocated_feature_maps(graph, images, phase) {
+            lines += map.pixels() as u64 * channel_blocks(map) as u64;
+        }
+        lines * size_of::<Line>() as u64
     }
 
-    /// The weights in one filter.
-    pub fn taps(self) -> usize {
-        self.side().pow(2)
+    /// The logits of the last forward pass, by output, image, row and column.
+    pub fn logits(&self) -> Vec<f32> {
+        self.logits.to_planes()
+    }
+
+    /// Computes the loss, and replaces the logits by their gradient. `targets` holds a plane of probabilities for each
+    /// class. A pixel whose probabilities are all 0 is ignored.
+    pub fn loss(&mut self, loss: Loss, targets: &[f32]) -> f32 {
+        crate::loss::value_and_gradient(self.level, loss, &mut self.logits, targets)
+    }
+
+    /// The batch statistics that batch norm has computed since the last call, in execution order.
+    pub fn take_moments(&mut self) -> Vec<ChannelMoments> {
+        self.batch_moments.split_off(0)
     }
 }
 
-/// One operation's part of a network's flat parameters.
-pub struct Weights<'a, F: ?Sized> {
-    /// All the parameters.
-    pub flat: &'a F,
-    /// Its place among them, and so among their gradients.
-    pub place: Range<usize>,
-}
+impl Backend for CpuBackend {
+    type FeatureMap = FeatureMap;
+    type Buffer = [f32];
+    type Error = Infallible;
 
-/// One of the maps whose channels are joined into a convolution's input.
-pub struct Input<'a, M> {
-    /// The map.
-    pub map: &'a M,
-    /// Whether it has half the size, rounded up, and each pixel is to be read as 2x2. Only for 3x3 filters.
-    pub upsampled: bool,
-}
+    fn resize(&self, map: &mut FeatureMap, extent: Extent) {
+        map.resize(extent);
+    }
 
-/// How a gradient enters its map.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Write {
-    /// It is the first to arrive.
-    Replace,
-    /// Another reader of the same map came before.
-    Add,
-}
-
-/// Where the gradient of an operation's input goes.
-pub struct Sink<'a, M> {
-    /// The input, as the forward pass left it.
-    pub map: &'a M,
-    /// Its gradient.
-    pub gradient: &'a mut M,
-    /// How to enter it.
-    pub write: Write,
-    /// Whether [`Backend::activation_gradient`] is the next to touch it, so that a backend may begin on that.
-    pub completes_activation: bool,
-}
-
-/// The mean and the population variance of one channel.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[allow(missing_docs)]
-pub struct ChannelMoments {
-    pub mean: f32,
-    pub variance: f32,
-}
-
-/// The weights of the two terms of the loss.
-///
-/// Several outputs go through a softmax, and soft Dice is averaged over all classes. One output goes through a sigmoid
-/// and stands for the second of two classes, on which alone Dice is taken. Dice pools the batch, and adds 1 to its
-/// numerator and denominator.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Loss {
-    /// The weight of the mean cross-entropy.
-    pub cross_entropy: f32,
-    /// The weight of one minus soft Dice.
-    pub dice: f32,
-}
-
-/// The result of a backend's operation.
-pub type Done<B, T = ()> = Result<T, <B as Backend>::Error>;
-
-/// The operations that a network is walked through.
-///
-/// Weights are laid out as in PyTorch, and convolutions have no bias. Every output map has been given its size by
-/// [`shape`](Self::shape). An operation writes its weights' gradient to their place in `gradient`.
-pub trait Backend {
-    /// A batch of feature maps, or of their gradients.
-    type Map: Default;
-    /// Float32 values on the device: the images, all the parameters, or their gradients.
-    type Flat: ?Sized;
-    /// Why an operation failed.
-    type Error;
-
-    /// Gives a map its size, and may keep its memory. Its contents are unspecified.
-    fn shape(&self, map: &mut Self::Map, extent: Extent);
-
-    /// Convolves images of one channel.
     fn stem(
         &mut self,
-        images: &Self::Flat,
-        kernel: Kernel,
-        weights: Weights<Self::Flat>,
-        out: &mut Self::Map,
-    ) -> Done<Self>;
+        images: &[f32],
+        kernel: KernelSize,
+        weights: LayerParameters<[f32]>,
+        out: &mut FeatureMap,
+    ) -> Result<(), Infallible> {
+        match kernel {
+            KernelSize::Three => stem::forward::<3>(self.level, images, weights.values(), out),
+            KernelSize::Four => stem::forward::<4>(self.level, images, weights.values(), out),
+        }
+        Ok(())
+    }
 
-    /// The gradient of the last [`stem`](Self::stem)'s weights.
-    fn stem_gradient(
+    fn stem_weight_gradient(
         &mut self,
-        images: &Self::Flat,
-        out_gradient: &Self::Map,
-        kernel: Kernel,
-        gradient: (&mut Self::Flat, Range<usize>),
-    ) -> Done<Self>;
+        images: &[f32],
+        out_gradient: &FeatureMap,
+        kernel: KernelSize,
+        weights: LayerParameters<[f32]>,
+        gradients: &mut [f32],
+    ) -> Result<(), Infallible> {
+        let gradient = &mut gradients[weights.range];
+        match kernel {
+            KernelSize::Three => stem::backward::<3>(self.level, images, out_gradient, gradient),
+            KernelSize::Four => stem::backward::<4>(self.level, images, out_gradient, gradient),
+        }
+        Ok(())
+    }
 
-    /// Convolves the joined inputs.
-    fn convolve(
+    fn conv(
         &mut self,
-        inputs: &[Input<Self::Map>],
-        kernel: Kernel,
-        weights: Weights<Self::Flat>,
-        out: &mut Self::Map,
-    ) -> Done<Self>;
+        inputs: &[ConvInput<FeatureMap>],
+        kernel: KernelSize,
+        weights: LayerParameters<[f32]>,
+        out: &mut FeatureMap,
+    ) -> Result<(), Infallible> {
+        self.winograd.forward(self.level, inputs, Filters { kernel, weights: weights.values() }, out);
+        Ok(())
+    }
 
-    /// The gradient of [`convolve`](Self::convolve)'s weights.
-    fn weight_gradient(
+    fn conv_weight_gradient(
         &mut self,
-        inputs: &[Input<Self::Map>],
-        out_gradient: &Self::Map,
-        kernel: Kernel,
-        gradient: (&mut Self::Flat, Range<usize>),
-    ) -> Done<Self>;
+        inputs: &[ConvInput<FeatureMap>],
+        out_gradient: &FeatureMap,
+        kernel: KernelSize,
+        weights: LayerParameters<[f32]>,
+        gradients: &mut [f32],
+    ) -> Result<(), Infallible> {
+        self.winograd.weight_gradient(self.level, inputs, out_gradient, kernel, &mut gradients[weights.range]);
+        Ok(())
+    }
 
-    /// The gradient of the one input whose channels start at `first`, and which may have been `upsampled`.
-    fn input_gradient(
+    fn conv_input_gradient(
         &mut self,
-        out_gradient: &Self::Map,
-        kernel: Kernel,
-        weights: Weights<Self::Flat>,
-        first: usize,
+        out_gradient: &FeatureMap,
+        kernel: KernelSize,
+        weights: LayerParameters<[f32]>,
+        first_channel: usize,
         upsampled: bool,
-        sink: Sink<Self::Map>,
-    ) -> Done<Self>;
+        accumulator: GradientAccumulator<FeatureMap>,
+    ) -> Result<(), Infallible> {
+        let filters = Filters { kernel, weights: weights.values() };
+        let channels = first_channel..first_channel + accumulator.input.extent.channels;
+        self.winograd.input_gradient(self.level, out_gradient, filters, channels, upsampled, accumulator);
+        Ok(())
+    }
 
-    /// Applies batch norm and ReLU, with the `fixed` moments or else the map's own. `norm` holds a factor for each
-    /// channel, then an offset for each.
-    fn activate(
+    fn batch_norm_relu(
         &mut self,
-        map: &mut Self::Map,
-        fixed: Option<&[ChannelMoments]>,
-        norm: Weights<Self::Flat>,
-    ) -> Done<Self>;
+        map: &mut FeatureMap,
+        running: Option<&[ChannelMoments]>,
+        norm: LayerParameters<[f32]>,
+    ) -> Result<(), Infallible> {
+        let start = self.batch_moments.len();
+        if running.is_none() {
+            self.batch_moments.extend(batch_norm::batch_moments(self.level, map));
+        }
+        batch_norm::set_activation(map, running.unwrap_or(&self.batch_moments[start..]), norm.values());
+        Ok(())
+    }
 
-    /// Takes `map_gradient` back through [`activate`](Self::activate) on the map's own moments, in place.
-    fn activation_gradient(
+    fn batch_norm_relu_backward(
         &mut self,
-        map: &Self::Map,
-        map_gradient: &mut Self::Map,
-        norm: Weights<Self::Flat>,
-        gradient: &mut Self::Flat,
-    ) -> Done<Self>;
+        map: &FeatureMap,
+        map_gradient: &mut FeatureMap,
+        norm: LayerParameters<[f32]>,
+        gradients: &mut [f32],
+    ) -> Result<(), Infallible> {
+        batch_norm::backward(self.level, map, map_gradient, &mut gradients[norm.range]);
+        Ok(())
+    }
 
-    /// The maximum of each 2x2 pixels of an activated map. An odd size is rounded up.
-    fn pool(&mut self, input: &Self::Map, out: &mut Self::Map) -> Done<Self>;
+    fn max_pool(&mut self, input: &FeatureMap, out: &mut FeatureMap) -> Result<(), Infallible> {
+        pool::forward(self.level, input, out);
+        Ok(())
+    }
 
-    /// The gradient of [`pool`](Self::pool)'s input. Of equal maxima, one takes it.
-    fn pool_gradient(&mut self, out_gradient: &Self::Map, sink: Sink<Self::Map>) -> Done<Self>;
-
-    /// Adds two maps of one size.
-    fn sum(&mut self, terms: [&Self::Map; 2], out: &mut Self::Map) -> Done<Self>;
-
-    /// The gradient of one term of [`sum`](Self::sum).
-    fn sum_gradient(&mut self, out_gradient: &Self::Map, sink: Sink<Self::Map>) -> Done<Self>;
-
-    /// A 2x2 transposed convolution of stride 2, cropped to the size of `out`. `weights` ends with a bias for each output.
-    fn deconvolve(&mut self, input: &Self::Map, weights: Weights<Self::Flat>, out: &mut Self::Map) -> Done<Self>;
-
-    /// The gradients of [`deconvolve`](Self::deconvolve)'s input and weights.
-    fn deconvolution_gradient(
+    fn max_pool_backward(
         &mut self,
-        out_gradient: &Self::Map,
-        weights: Weights<Self::Flat>,
-        sink: Sink<Self::Map>,
-        gradient: &mut Self::Flat,
-    ) -> Done<Self>;
+        out_gradient: &FeatureMap,
+        accumulator: GradientAccumulator<FeatureMap>,
+    ) -> Result<(), Infallible> {
+        pool::backward(self.level, out_gradient, accumulator);
+        Ok(())
+    }
 
-    /// A 1x1 convolution into logits, which the backend keeps. `weights` ends with a bias for each output.
-    fn head(&mut self, input: &Self::Map, weights: Weights<Self::Flat>) -> Done<Self>;
+    fn add(&mut self, terms: [&FeatureMap; 2], out: &mut FeatureMap) -> Result<(), Infallible> {
+        add::forward(self.level, terms, out);
+        Ok(())
+    }
 
-    /// Takes the loss's gradient, which has replaced the logits, back through the head.
-    fn head_gradient(
+    fn add_backward(
         &mut self,
-        weights: Weights<Self::Flat>,
-        sink: Sink<Self::Map>,
-        gradient: &mut Self::Flat,
-    ) -> Done<Self>;
+        out_gradient: &FeatureMap,
+        accumulator: GradientAccumulator<FeatureMap>,
+    ) -> Result<(), Infallible> {
+        add::backward(self.level, out_gradient, accumulator);
+        Ok(())
+    }
+
+    fn transposed_conv(
+        &mut self,
+        input: &FeatureMap,
+        weights: LayerParameters<[f32]>,
+        out: &mut FeatureMap,
+    ) -> Result<(), Infallible> {
+        transposed_conv::forward(self.level, input, weights.values(), &mut self.transposed_filters, out);
+        Ok(())
+    }
+
+    fn transposed_conv_backward(
+        &mut self,
+        out_gradient: &FeatureMap,
+        weights: LayerParameters<[f32]>,
+        accumulator: GradientAccumulator<FeatureMap>,
+        gradients: &mut [f32],
+    ) -> Result<(), Infallible> {
+        let gradient = &mut gradients[weights.range.clone()];
+        let scratch = &mut self.transposed_filters;
+        transposed_conv::backward(self.level, out_gradient, weights.values(), scratch, accumulator, gradient);
+        Ok(())
+    }
+
+    fn head(&mut self, input: &FeatureMap, weights: LayerParameters<[f32]>) -> Result<(), Infallible> {
+        self.logits.forward(self.level, input, weights.values());
+        Ok(())
+    }
+
+    fn head_backward(
+        &mut self,
+        weights: LayerParameters<[f32]>,
+        accumulator: GradientAccumulator<FeatureMap>,
+        gradients: &mut [f32],
+    ) -> Result<(), Infallible> {
+        let gradient = &mut gradients[weights.range.clone()];
+        self.logits.backward(self.level, accumulator.input, weights.values(), accumulator.gradient, gradient);
+        Ok(())
+    }
 }

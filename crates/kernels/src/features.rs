@@ -1,56 +1,61 @@
+//! The memory layout of feature maps.
+
 use lungaug_core::simd::{LANES, Line, Simd, SimdBase, SimdFloat, Vector};
 
-use crate::jobs::grown;
-use crate::{ChannelMoments, Extent, Write};
+use crate::jobs::grow_to;
+use lungaug_network::{ChannelMoments, Extent, WriteMode};
 
-/// Feature maps with channels last, in blocks of 16. The lanes past the last channel hold zeros.
+/// A batch of feature maps with channels last, in blocks of 16 channels. The lanes past the last channel hold zeros.
 #[derive(Default)]
-pub struct Features {
+pub struct FeatureMap {
     pub(crate) extent: Extent,
     storage: Vec<Line>,
     /// Batch norm and ReLU for each block. Readers apply them as they load, so no activated map is ever stored.
     pub(crate) activation: Vec<Activation>,
+    /// The statistics that batch norm used, for its backward pass.
     pub(crate) moments: Vec<ChannelMoments>,
-    /// Batch norm's two sums for each band and block, if the convolution that wrote the map has taken them.
+    /// Batch norm's two sums for each band (a row of Winograd tiles) and block, if the convolution that wrote the map
+    /// has taken them. Otherwise empty.
     pub(crate) band_sums: Vec<[Line; 2]>,
 }
 
+/// Batch norm and ReLU of one block, as `max(value * scale + offset, floor)`.
 #[derive(Clone, Copy)]
 pub(crate) struct Activation {
-    pub slope: Line,
+    pub scale: Line,
     pub offset: Line,
-    /// The mean of the batch.
+    /// The mean that batch norm subtracted, for its backward pass.
     pub mean: Line,
-    /// 0 for a ReLU.
-    pub lowest: f32,
+    /// 0 for a ReLU, and minus infinity for none.
+    pub floor: f32,
 }
 
 impl Activation {
-    const NONE: Self = Self {
-        slope: Line([1.0; LANES]),
+    const IDENTITY: Self = Self {
+        scale: Line([1.0; LANES]),
         offset: Line([0.0; LANES]),
         mean: Line([0.0; LANES]),
-        lowest: f32::NEG_INFINITY,
+        floor: f32::NEG_INFINITY,
     };
 
     #[inline(always)]
     pub fn apply<S: Simd>(&self, simd: S, line: &Line) -> Vector<S> {
-        line.get(simd).mul_add(self.slope.get(simd), self.offset.get(simd)).max(self.lowest)
+        line.get(simd).mul_add(self.scale.get(simd), self.offset.get(simd)).max(self.floor)
     }
 }
 
-impl Features {
-    pub(crate) fn reshape(&mut self, extent: Extent) {
+impl FeatureMap {
+    pub(crate) fn resize(&mut self, extent: Extent) {
         self.extent = extent;
-        grown(&mut self.storage, extent.pixels() * extent.blocks());
+        grow_to(&mut self.storage, extent.pixels() * channel_blocks(extent));
         self.band_sums.clear();
         self.activation.clear();
-        self.activation.resize(self.blocks(), Activation::NONE);
+        self.activation.resize(self.blocks(), Activation::IDENTITY);
     }
 
     #[inline(always)]
     pub(crate) fn blocks(&self) -> usize {
-        self.extent.blocks()
+        channel_blocks(self.extent)
     }
 
     /// The lines in one row of pixels.
@@ -76,24 +81,21 @@ impl Features {
     }
 }
 
-impl Extent {
-    #[inline(always)]
-    pub(crate) fn blocks(&self) -> usize {
-        self.channels.div_ceil(LANES)
-    }
+/// The number of blocks of 16 channels, which is the number of lines per pixel.
+#[inline(always)]
+pub(crate) fn channel_blocks(extent: Extent) -> usize {
+    extent.channels.div_ceil(LANES)
 }
 
-impl Write {
-    /// Gives what the line then holds.
-    #[inline(always)]
-    pub(crate) fn store<S: Simd>(self, value: Vector<S>, line: &mut Line) -> Vector<S> {
-        let value = if self == Self::Add { value + line.get(value.simd) } else { value };
-        line.set(value);
-        value
-    }
+/// Overwrites `line` with `value` or adds to it, and returns what it then holds.
+#[inline(always)]
+pub(crate) fn store<S: Simd>(mode: WriteMode, value: Vector<S>, line: &mut Line) -> Vector<S> {
+    let value = if mode == WriteMode::Accumulate { value + line.get(value.simd) } else { value };
+    line.set(value);
+    value
 }
 
-/// One value for each channel of a block, and 0 past the last of `channels`.
+/// A line of `value(channel)` for the channels of `block`, with 0 past the last of all `channels`.
 pub(crate) fn block_line(block: usize, channels: usize, value: impl Fn(usize) -> f32) -> Line {
     Line(std::array::from_fn(|lane| if block * LANES + lane < channels { value(block * LANES + lane) } else { 0.0 }))
 }

@@ -1,15 +1,16 @@
-//! The last, 1x1 convolution. It has few outputs, so its lanes are pixels and not channels.
+//! The head: the 1x1 convolution into logits. It has few outputs, so its SIMD lanes are pixels and not channels.
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{LANES, Level, Line, SimdFloat, splat, transpose};
 use rayon::prelude::*;
 
-use crate::features::{Features, block_line};
-use crate::jobs::{grown, summed};
+use crate::features::{FeatureMap, block_line};
+use crate::jobs::{grow_to, parallel_sum};
 
 /// The groups of 16 pixels in one job.
 pub const JOB_GROUPS: usize = 128;
 
+/// The logits of a batch, or after the loss their gradient.
 #[derive(Default)]
 pub struct Logits {
     pub outputs: usize,
@@ -18,9 +19,10 @@ pub struct Logits {
     storage: Vec<Line>,
 }
 
-/// For each output, its weights by block.
-fn filters(input: &Features, weights: &[f32], outputs: usize) -> Vec<Line> {
-    let (channels, blocks) = (input.extent.channels, input.blocks());
+/// The weights as lines: for each output, one line per input block.
+fn filter_lines(input: &FeatureMap, weights: &[f32], outputs: usize) -> Vec<Line> {
+    let channels = input.extent.channels;
+    let blocks = input.blocks();
     (0..outputs * blocks)
         .map(|i| block_line(i % blocks, channels, |channel| weights[i / blocks * channels + channel]))
         .collect()
@@ -28,30 +30,40 @@ fn filters(input: &Features, weights: &[f32], outputs: usize) -> Vec<Line> {
 
 impl Logits {
     pub fn lines_mut(&mut self) -> &mut [Line] {
-        grown(&mut self.storage, self.pixels.div_ceil(LANES) * self.outputs)
+        grow_to(&mut self.storage, self.pixels.div_ceil(LANES) * self.outputs)
     }
 
-    pub fn planes(&self) -> Vec<f32> {
+    /// One plane of pixels for each output.
+    pub fn to_planes(&self) -> Vec<f32> {
         let mut planes = Vec::with_capacity(self.outputs * self.pixels + LANES);
         for output in 0..self.outputs {
             let lines = self.storage[output..].iter().step_by(self.outputs).take(self.pixels.div_ceil(LANES));
-            lines.for_each(|line| planes.extend_from_slice(&line.0));
+            for line in lines {
+                planes.extend_from_slice(&line.0);
+            }
             planes.truncate((output + 1) * self.pixels);
         }
         planes
     }
 
-    pub fn forward(&mut self, level: Level, input: &Features, weights: &[f32]) {
-        let (blocks, outputs) = (input.blocks(), weights.len() / (input.extent.channels + 1));
-        (self.outputs, self.pixels) = (outputs, input.extent.pixels());
-        let (filters, biases) = (filters(input, weights, outputs), &weights[weights.len() - outputs..]);
+    /// `weights` ends with a bias for each output.
+    pub fn forward(&mut self, level: Level, input: &FeatureMap, weights: &[f32]) {
+        let blocks = input.blocks();
+        let outputs = weights.len() / (input.extent.channels + 1);
+        self.outputs = outputs;
+        self.pixels = input.extent.pixels();
+        let filter_lines = filter_lines(input, weights, outputs);
+        let biases = &weights[weights.len() - outputs..];
         let jobs = self
             .lines_mut()
             .par_chunks_mut(JOB_GROUPS * outputs)
             .zip(input.lines().par_chunks(JOB_GROUPS * LANES * blocks));
         jobs.for_each(|(logits, lines)| {
-            dispatch!(level, simd => for (logits, lines) in logits.chunks_exact_mut(outputs).zip(lines.chunks(LANES * blocks)) {
-                logits.iter_mut().zip(biases).for_each(|(logit, &bias)| *logit = Line([bias; LANES]));
+            let groups = logits.chunks_exact_mut(outputs).zip(lines.chunks(LANES * blocks));
+            dispatch!(level, simd => for (logits, lines) in groups {
+                for (logit, &bias) in logits.iter_mut().zip(biases) {
+                    *logit = Line([bias; LANES]);
+                }
                 for (block, activation) in input.activation.iter().enumerate() {
                     let mut pixels = [splat(simd, 0.0); LANES];
                     for (i, pixel) in pixels.iter_mut().enumerate() {
@@ -60,10 +72,11 @@ impl Logits {
                         }
                     }
                     let channels = transpose(pixels);
-                    for (logit, filters) in logits.iter_mut().zip(filters.chunks_exact(blocks)) {
+                    for (logit, filter_lines) in logits.iter_mut().zip(filter_lines.chunks_exact(blocks)) {
+                        // Two sums, so that each multiply-add need not wait for the one before.
                         let mut sums = [logit.get(simd), splat(simd, 0.0)];
                         for (i, channel) in channels.iter().enumerate() {
-                            sums[i % 2] = channel.mul_add(filters[block].0[i], sums[i % 2]);
+                            sums[i % 2] = channel.mul_add(filter_lines[block].0[i], sums[i % 2]);
                         }
                         logit.set(sums[0] + sums[1]);
                     }
@@ -72,32 +85,37 @@ impl Logits {
         });
     }
 
-    /// The logits must hold their own gradient, with zeros past the last pixel.
+    /// Writes the gradients of the input and of `weights`. The logits must hold their own gradient, with zeros past the
+    /// last pixel.
     pub fn backward(
         &mut self,
         level: Level,
-        input: &Features,
+        input: &FeatureMap,
         weights: &[f32],
-        in_gradient: &mut Features,
+        in_gradient: &mut FeatureMap,
         gradient: &mut [f32],
     ) {
-        let (blocks, channels, outputs) = (input.blocks(), input.extent.channels, self.outputs);
-        let (filters, job_len) = (filters(input, weights, outputs), JOB_GROUPS * LANES * blocks);
+        let blocks = input.blocks();
+        let channels = input.extent.channels;
+        let outputs = self.outputs;
+        let filter_lines = filter_lines(input, weights, outputs);
+        let job_len = JOB_GROUPS * LANES * blocks;
         let maps = input.lines().par_chunks(job_len).zip(in_gradient.lines_mut().par_chunks_mut(job_len));
         let jobs = self.lines_mut().par_chunks(JOB_GROUPS * outputs).zip(maps);
-        // For each output: its weights' blocks, then its bias by lane.
-        let totals = summed(jobs, outputs * (blocks + 1), |(logits, (lines, gradients)), totals| {
+        // For each output: a line for each block of its weights, then one whose lanes add up to its bias's gradient.
+        let totals = parallel_sum(jobs, outputs * (blocks + 1), |(logits, (lines, gradients)), totals| {
             let groups = logits
                 .chunks_exact(outputs)
                 .zip(lines.chunks(LANES * blocks).zip(gradients.chunks_mut(LANES * blocks)));
             dispatch!(level, simd => for (logits, (lines, gradients)) in groups {
                 for (output, (logit, totals)) in logits.iter().zip(totals.chunks_exact_mut(blocks + 1)).enumerate() {
                     for (block, activation) in input.activation.iter().enumerate() {
-                        let (filter, mut sum) = (filters[output * blocks + block].get(simd), splat(simd, 0.0));
-                        for (&share, index) in logit.0.iter().zip((block..lines.len()).step_by(blocks)) {
-                            sum = activation.apply(simd, &lines[index]).mul_add(share, sum);
-                            let before = if output == 0 { splat(simd, 0.0) } else { gradients[index].get(simd) };
-                            gradients[index].set(filter.mul_add(share, before));
+                        let filter = filter_lines[output * blocks + block].get(simd);
+                        let mut sum = splat(simd, 0.0);
+                        for (&logit_gradient, index) in logit.0.iter().zip((block..lines.len()).step_by(blocks)) {
+                            sum = activation.apply(simd, &lines[index]).mul_add(logit_gradient, sum);
+                            let accumulated = if output == 0 { splat(simd, 0.0) } else { gradients[index].get(simd) };
+                            gradients[index].set(filter.mul_add(logit_gradient, accumulated));
                         }
                         let total = totals[block].get(simd) + sum;
                         totals[block].set(total);
@@ -109,7 +127,9 @@ impl Logits {
         });
         for (output, totals) in totals.chunks(blocks + 1).enumerate() {
             let row = &mut gradient[output * channels..][..channels];
-            row.iter_mut().zip(totals.as_flattened()).for_each(|(value, total)| *value = *total as f32);
+            for (value, &total) in row.iter_mut().zip(totals.as_flattened()) {
+                *value = total as f32;
+            }
             gradient[outputs * channels + output] = totals[blocks].iter().sum::<f64>() as f32;
         }
     }

@@ -1,5 +1,5 @@
-//! Asks for memory ahead of its use. Transforms wait on memory and products leave it idle, so each product asks for
-//! what the next transforms will touch.
+//! Software prefetching. Winograd's transforms are limited by memory and its matrix products by arithmetic, so each
+//! product prefetches what the next transforms will read.
 
 use lungaug_core::simd::{Line, Simd};
 

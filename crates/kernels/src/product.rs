@@ -4,9 +4,12 @@
 //! Filters are squares of 16 lines: one line of outputs for each input lane. The square that leads from input block `i`
 //! to output block `o` starts at line `(i * output blocks + o) * pitch`.
 
+use std::ops::Range;
+
 use lungaug_core::simd::{LANES, Line, Simd, SimdBase, SimdFloat, Vector, splat};
 
-use crate::Write;
+use crate::features::store;
+use lungaug_network::WriteMode;
 
 /// Columns are multiplied in groups of this many, and what is left in fours.
 pub const GROUP: usize = 12;
@@ -17,9 +20,17 @@ pub const PANEL: usize = 4 * GROUP;
 /// One block of channels of a panel: a line for each column.
 pub type Columns = [Line; PANEL];
 
+/// Packed filters or their gradient, laid out as the module's header says.
+#[derive(Clone, Copy)]
+pub struct Squares<Lines> {
+    pub lines: Lines,
+    /// The number of lines from one square to the next.
+    pub pitch: usize,
+}
+
 /// Whether the processor has 32 registers of a whole line each.
 #[inline(always)]
-fn is_wide<S: Simd>() -> bool {
+fn has_avx512_registers<S: Simd>() -> bool {
     S::f32s::LEN == LANES
 }
 
@@ -43,36 +54,38 @@ fn add_outer<S: Simd, const ROWS: usize, const BLOCKS: usize>(
 
 /// For the first `count` columns and each output, the sum over input channels of input times filter.
 #[inline(always)]
-pub fn outputs<S: Simd>(simd: S, inputs: &[Columns], filters: (&[Line], usize), count: usize, outs: &mut [Columns]) {
+pub fn outputs<S: Simd>(simd: S, inputs: &[Columns], filters: Squares<&[Line]>, count: usize, outs: &mut [Columns]) {
     let grouped = (count + TAIL - 1) / GROUP * GROUP;
-    let paired = if is_wide::<S>() { outs.len() / 2 * 2 } else { 0 };
+    let paired = if has_avx512_registers::<S>() { outs.len() / 2 * 2 } else { 0 };
     for block in (0..paired).step_by(2) {
-        output_blocks::<S, GROUP, 2>(simd, inputs, filters, [0, grouped], block, outs);
-        output_blocks::<S, TAIL, 2>(simd, inputs, filters, [grouped, count], block, outs);
+        output_blocks::<S, GROUP, 2>(simd, inputs, filters, 0..grouped, block, outs);
+        output_blocks::<S, TAIL, 2>(simd, inputs, filters, grouped..count, block, outs);
     }
     for block in paired..outs.len() {
-        if is_wide::<S>() {
-            output_blocks::<S, GROUP, 1>(simd, inputs, filters, [0, grouped], block, outs);
+        if has_avx512_registers::<S>() {
+            output_blocks::<S, GROUP, 1>(simd, inputs, filters, 0..grouped, block, outs);
         } else {
-            output_blocks::<S, { GROUP / 2 }, 1>(simd, inputs, filters, [0, grouped], block, outs);
+            output_blocks::<S, { GROUP / 2 }, 1>(simd, inputs, filters, 0..grouped, block, outs);
         }
-        output_blocks::<S, TAIL, 1>(simd, inputs, filters, [grouped, count], block, outs);
+        output_blocks::<S, TAIL, 1>(simd, inputs, filters, grouped..count, block, outs);
     }
 }
 
+/// [`outputs`] for some columns and `BLOCKS` output blocks, `ROWS` columns at a time.
 #[inline(always)]
 fn output_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
     simd: S,
     inputs: &[Columns],
-    (filters, pitch): (&[Line], usize),
-    [mut first, end]: [usize; 2],
+    Squares { lines: filters, pitch }: Squares<&[Line]>,
+    Range { start: mut first, end }: Range<usize>,
     out_block: usize,
     outs: &mut [Columns],
 ) {
     while first < end {
         let mut sums = [[splat(simd, 0.0); BLOCKS]; ROWS];
         for (block, input) in inputs.iter().enumerate() {
-            let (input, mut squares) = (&input[first..][..ROWS], [filters; BLOCKS]);
+            let input = &input[first..][..ROWS];
+            let mut squares = [filters; BLOCKS];
             for (j, square) in squares.iter_mut().enumerate() {
                 *square = &filters[(block * outs.len() + out_block + j) * pitch..][..LANES];
             }
@@ -101,32 +114,51 @@ fn output_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
 #[inline(always)]
 pub fn filter_gradients<S: Simd>(
     simd: S,
-    factors: [&[Columns]; 2],
+    inputs: &[Columns],
+    out_gradients: &[Columns],
     count: usize,
-    (totals, pitch): (&mut [Line], usize),
-    write: Write,
+    Squares { lines: totals, pitch }: Squares<&mut [Line]>,
+    mode: WriteMode,
 ) {
-    let paired = if is_wide::<S>() { factors[1].len() / 2 * 2 } else { 0 };
+    let paired = if has_avx512_registers::<S>() { out_gradients.len() / 2 * 2 } else { 0 };
     for block in (0..paired).step_by(2) {
-        gradient_blocks::<S, 8, 2>(simd, factors, count, block, (totals, pitch), write);
+        gradient_blocks::<S, 8, 2>(simd, inputs, out_gradients, count, block, Squares { lines: totals, pitch }, mode);
     }
-    for block in paired..factors[1].len() {
-        if is_wide::<S>() {
-            gradient_blocks::<S, 16, 1>(simd, factors, count, block, (totals, pitch), write);
+    for block in paired..out_gradients.len() {
+        if has_avx512_registers::<S>() {
+            gradient_blocks::<S, 16, 1>(
+                simd,
+                inputs,
+                out_gradients,
+                count,
+                block,
+                Squares { lines: totals, pitch },
+                mode,
+            );
         } else {
-            gradient_blocks::<S, 4, 1>(simd, factors, count, block, (totals, pitch), write);
+            gradient_blocks::<S, 4, 1>(
+                simd,
+                inputs,
+                out_gradients,
+                count,
+                block,
+                Squares { lines: totals, pitch },
+                mode,
+            );
         }
     }
 }
 
+/// [`filter_gradients`] for `BLOCKS` output blocks, `ROWS` input channels at a time.
 #[inline(always)]
 fn gradient_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
     simd: S,
-    [inputs, all_gradients]: [&[Columns]; 2],
+    inputs: &[Columns],
+    all_gradients: &[Columns],
     count: usize,
     out_block: usize,
-    (totals, pitch): (&mut [Line], usize),
-    write: Write,
+    Squares { lines: totals, pitch }: Squares<&mut [Line]>,
+    mode: WriteMode,
 ) {
     let gradients = &all_gradients[out_block..][..BLOCKS];
     for (block, input) in inputs.iter().enumerate() {
@@ -146,7 +178,7 @@ fn gradient_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
             for j in 0..BLOCKS {
                 let square = (block * all_gradients.len() + out_block + j) * pitch;
                 for (i, total) in totals[square + part * ROWS..][..ROWS].iter_mut().enumerate() {
-                    write.store(sums[i][j], total);
+                    store(mode, sums[i][j], total);
                 }
             }
         }

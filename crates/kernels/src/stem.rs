@@ -1,4 +1,5 @@
-//! The first convolution. With one input channel there is nothing for Winograd's transforms to be shared over.
+//! The stem: the first convolution, computed directly. With one input channel, Winograd's transforms would cost more
+//! than they save. `K` is the kernel size.
 
 use std::array::from_fn;
 
@@ -6,11 +7,11 @@ use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{LANES, Level, Line, SimdFloat, splat};
 use rayon::prelude::*;
 
-use crate::features::{Features, block_line};
-use crate::jobs::{JOB_LINES, summed, with_scratch};
-use crate::{Extent, Write};
+use crate::features::{FeatureMap, block_line, store};
+use crate::jobs::{JOB_LINES, parallel_sum, with_scratch};
+use lungaug_network::{Extent, WriteMode};
 
-fn with_rows<const K: usize>(extent: Extent, work: impl FnOnce(Neighbourhood<K>)) {
+fn with_neighbourhood<const K: usize>(extent: Extent, work: impl FnOnce(Neighbourhood<K>)) {
     let len = K * (extent.width + K);
     with_scratch(len.div_ceil(LANES), |scratch| {
         let padded = &mut bytemuck::cast_slice_mut(scratch)[..len];
@@ -26,7 +27,7 @@ struct Neighbourhood<'a, const K: usize> {
 }
 
 impl<const K: usize> Neighbourhood<'_, K> {
-    /// `row` counts through the whole batch.
+    /// Copies in the rows that output `row` reads. Rows are counted through the whole batch.
     #[inline(always)]
     fn around(&mut self, images: &[f32], row: usize) -> [&[f32]; K] {
         let Extent { height, width, .. } = self.extent;
@@ -41,13 +42,15 @@ impl<const K: usize> Neighbourhood<'_, K> {
     }
 }
 
-pub fn forward<const K: usize>(level: Level, images: &[f32], weights: &[f32], out: &mut Features) {
-    let (extent, blocks, row_len) = (out.extent, out.blocks(), out.row_len());
+pub fn forward<const K: usize>(level: Level, images: &[f32], weights: &[f32], out: &mut FeatureMap) {
+    let extent = out.extent;
+    let blocks = out.blocks();
+    let row_len = out.row_len();
     let tap = |block, y, x| block_line(block, extent.channels, |channel| weights[(channel * K + y) * K + x]);
     let filters: Vec<[[Line; K]; K]> = (0..blocks).map(|block| from_fn(|y| from_fn(|x| tap(block, y, x)))).collect();
     let job_rows = JOB_LINES.div_ceil(row_len);
     out.lines_mut().par_chunks_mut(job_rows * row_len).enumerate().for_each(|(job, rows)| {
-        with_rows::<K>(extent, |mut neighbourhood| {
+        with_neighbourhood::<K>(extent, |mut neighbourhood| {
             dispatch!(level, simd => for (row, lines) in (job * job_rows..).zip(rows.chunks_mut(row_len)) {
                 let around = neighbourhood.around(images, row);
                 for (block, &filter) in filters.iter().enumerate() {
@@ -66,12 +69,14 @@ pub fn forward<const K: usize>(level: Level, images: &[f32], weights: &[f32], ou
     });
 }
 
-pub fn backward<const K: usize>(level: Level, images: &[f32], out_gradient: &Features, weight_gradient: &mut [f32]) {
-    let (extent, blocks, row_len) = (out_gradient.extent, out_gradient.blocks(), out_gradient.row_len());
+pub fn backward<const K: usize>(level: Level, images: &[f32], out_gradient: &FeatureMap, weight_gradient: &mut [f32]) {
+    let extent = out_gradient.extent;
+    let blocks = out_gradient.blocks();
+    let row_len = out_gradient.row_len();
     let job_rows = JOB_LINES.div_ceil(row_len);
     let jobs = out_gradient.lines().par_chunks(job_rows * row_len).enumerate();
-    let totals = summed(jobs, blocks * K * K, |(job, rows), totals| {
-        with_rows::<K>(extent, |mut neighbourhood| {
+    let totals = parallel_sum(jobs, blocks * K * K, |(job, rows), totals| {
+        with_neighbourhood::<K>(extent, |mut neighbourhood| {
             dispatch!(level, simd => for (row, lines) in (job * job_rows..).zip(rows.chunks(row_len)) {
                 let around = neighbourhood.around(images, row);
                 for (block, totals) in totals.chunks_exact_mut(K * K).enumerate() {
@@ -84,7 +89,7 @@ pub fn backward<const K: usize>(level: Level, images: &[f32], out_gradient: &Fea
                         }
                     }
                     for (total, &sum) in totals.iter_mut().zip(sums.as_flattened()) {
-                        Write::Add.store(sum, total);
+                        store(WriteMode::Accumulate, sum, total);
                     }
                 }
             });

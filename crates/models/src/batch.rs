@@ -1,68 +1,70 @@
+//! The shape of a batch, and the conversion of its logits into probabilities and classes.
+
 use std::f32::consts::LOG2_E;
 
 use lungaug_core::simd::{LANES, SimdBase, exp2, load_partial, splat, store_partial};
 use lungaug_core::vectorised;
-use lungaug_kernels::Extent;
+pub use lungaug_network::Batch;
+use lungaug_network::Extent;
 
 use crate::{Error, Result};
 
-/// The most pixels in a batch: 64 slices of 512x512.
-const MOST_PIXELS: usize = 1 << 24;
+/// The GPU kernels count a batch's pixels in 32 bits. Whether a batch fits in memory is for the executor to say.
+const MAX_PIXELS: usize = 1 << 30;
 
-/// A probability stops at two to this power, well above the subnormal numbers.
-const LOWEST_EXPONENT: f32 = -100.0;
+/// Probabilities are clamped at two to this power, well above the subnormal numbers, which are slow.
+const MIN_EXPONENT: f32 = -100.0;
 
-/// Normalised images of one size, with what they should be labelled.
-#[derive(Clone, Debug, Default)]
-pub struct Batch {
-    /// With one channel.
-    pub extent: Extent,
-    pub images: Vec<f32>,
-    /// For each class, its share of every pixel. A pixel with no share is ignored. Empty for inference.
-    pub targets: Vec<f32>,
-}
-
+/// The shape of a batch of images with one channel. Fails if it has too many pixels to index.
 pub fn checked_extent(batch: usize, height: usize, width: usize) -> Result<Extent> {
-    if batch.saturating_mul(height).saturating_mul(width) > MOST_PIXELS {
+    if batch.saturating_mul(height).saturating_mul(width) > MAX_PIXELS {
         return Err(Error::setting(format!(
-            "a batch of {batch} images of {height}x{width} is over the limit of {MOST_PIXELS} pixels; make either smaller"
+            "a batch of {batch} images of {height}x{width} is over the limit of {MAX_PIXELS} pixels; \
+             lower the batch size or the patch size"
         )));
     }
     Ok(Extent { batch, height, width, channels: 1 })
 }
 
-/// The softmax of each pixel's logits, by class. A single logit stands for the second of two classes.
+/// The softmax over classes, with one plane of pixels per class. A single logit is the foreground of two classes.
 pub fn probabilities(logits: &[Vec<f32>]) -> Vec<Vec<f32>> {
-    let implied = (logits.len() == 1).then(|| vec![0.0; logits[0].len()]);
-    let mut planes: Vec<Vec<f32>> = implied.into_iter().chain(logits.iter().cloned()).collect();
-    vectorised!(simd => for at in (0..logits[0].len()).step_by(LANES) {
-        let (mut largest, mut total) = (splat(simd, f32::MIN), splat(simd, 0.0));
+    let pixels = logits[0].len();
+    let background = (logits.len() == 1).then(|| vec![0.0; pixels]);
+    let mut planes: Vec<Vec<f32>> = background.into_iter().chain(logits.iter().cloned()).collect();
+    vectorised!(simd => for start in (0..pixels).step_by(LANES) {
+        let mut largest = splat(simd, f32::MIN);
         for plane in &planes {
-            largest = largest.max(load_partial(simd, &plane[at..], 0.0));
+            largest = largest.max(load_partial(simd, &plane[start..], 0.0));
+        }
+        let mut total = splat(simd, 0.0);
+        for plane in &mut planes {
+            let shifted = load_partial(simd, &plane[start..], 0.0) - largest;
+            let exponential = exp2((shifted * LOG2_E).max(MIN_EXPONENT));
+            store_partial(exponential, &mut plane[start..]);
+            total += exponential;
         }
         for plane in &mut planes {
-            let odds = exp2(((load_partial(simd, &plane[at..], 0.0) - largest) * LOG2_E).max(LOWEST_EXPONENT));
-            store_partial(odds, &mut plane[at..]);
-            total += odds;
-        }
-        for plane in &mut planes {
-            store_partial(load_partial(simd, &plane[at..], 0.0) / total, &mut plane[at..]);
+            store_partial(load_partial(simd, &plane[start..], 0.0) / total, &mut plane[start..]);
         }
     });
     planes
 }
 
-/// For each pixel, the class with the largest logit. A single logit stands for the second of two classes.
+/// The argmax over classes for each pixel. A single logit is the foreground of two classes.
 pub fn most_likely(logits: &[impl AsRef<[f32]>]) -> Vec<u8> {
     let first = logits[0].as_ref();
     if logits.len() == 1 {
         return first.iter().map(|&logit| u8::from(logit > 0.0)).collect();
     }
-    let (mut classes, mut largest) = (vec![0; first.len()], first.to_vec());
+    let mut best_classes = vec![0; first.len()];
+    let mut best_logits = first.to_vec();
     for (class, plane) in (0..=u8::MAX).zip(logits).skip(1) {
-        for ((best, largest), &logit) in classes.iter_mut().zip(&mut largest).zip(plane.as_ref()) {
-            (*best, *largest) = if logit > *largest { (class, logit) } else { (*best, *largest) };
+        for ((best_class, best_logit), &logit) in best_classes.iter_mut().zip(&mut best_logits).zip(plane.as_ref()) {
+            // Both are always stored, which lets the loop be vectorised.
+            let is_better = logit > *best_logit;
+            *best_class = if is_better { class } else { *best_class };
+            *best_logit = if is_better { logit } else { *best_logit };
         }
     }
-    classes
+    best_classes
 }

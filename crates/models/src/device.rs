@@ -1,3 +1,5 @@
+//! The choices of device and executor.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -6,12 +8,12 @@ use serde::Serialize;
 /// Where a network runs. It is written `auto`, `cpu`, `cuda` or `cuda:N`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Device {
-    /// CUDA if this build has it and a GPU answers, and else the CPU.
+    /// The first GPU if this build has CUDA and one can be opened, and otherwise the CPU.
     #[default]
     Auto,
-    /// The processor.
+    /// The CPU.
     Cpu,
-    /// The GPU with this number among the visible ones. With none, the first, or for a study all.
+    /// The visible GPU with this ordinal. `None` means the first, or all of them for a study.
     Cuda(Option<usize>),
 }
 
@@ -20,15 +22,14 @@ impl FromStr for Device {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.to_ascii_lowercase().as_str() {
-            "auto" => Some(Self::Auto),
-            "cpu" => Some(Self::Cpu),
-            "cuda" => Some(Self::Cuda(None)),
-            other => other
-                .strip_prefix("cuda:")
-                .and_then(|number| number.parse().ok())
-                .map(|number| Self::Cuda(Some(number))),
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(None)),
+            other => match other.strip_prefix("cuda:").map(str::parse) {
+                Some(Ok(ordinal)) => Ok(Self::Cuda(Some(ordinal))),
+                _ => Err("the device must be auto, cpu, cuda or cuda:N"),
+            },
         }
-        .ok_or("the device must be auto, cpu, cuda or cuda:N")
     }
 }
 
@@ -38,31 +39,19 @@ impl fmt::Display for Device {
             Self::Auto => f.write_str("auto"),
             Self::Cpu => f.write_str("cpu"),
             Self::Cuda(None) => f.write_str("cuda"),
-            Self::Cuda(Some(number)) => write!(f, "cuda:{number}"),
+            Self::Cuda(Some(ordinal)) => write!(f, "cuda:{ordinal}"),
         }
     }
 }
 
 lungaug_core::choice! {
-    /// What runs a network's graph.
+    /// The execution backend of a network.
     #[derive(Serialize)]
     #[serde(rename_all = "lowercase")]
     pub enum ExecutorKind {
-        /// Our own kernels, with cuDNN's convolutions on a GPU.
+        /// lungaug's fused kernels, with cuDNN's convolutions on a GPU.
         Tuned = "tuned",
-        /// candle's own operations, on any device.
+        /// candle-nn's layers and candle's autograd, on any device.
         Plain = "plain",
-    }
-}
-
-lungaug_core::choice! {
-    /// What a network's maps and products are held in. Parameters are always float32.
-    #[derive(Serialize)]
-    #[serde(rename_all = "lowercase")]
-    pub enum Precision {
-        /// bfloat16, for the tuned executor on a GPU.
-        Bf16 = "bf16",
-        /// float32.
-        F32 = "f32",
     }
 }

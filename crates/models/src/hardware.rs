@@ -1,20 +1,24 @@
-//! Opens a device, and settles what runs on it.
+//! Opens a device, and selects the executor and precision to use on it.
 
-use crate::executor::{self, Executor};
+use lungaug_core::{Message, Remedy};
+use lungaug_network::Extent;
+
+use crate::executor::memory::{self, MemoryBudget, MemoryGuard, Workload};
+use crate::executor::{CpuExecutor, Executor, PlainExecutor};
 use crate::network::Graph;
 use crate::{Device, Error, ExecutorKind, Precision, Result};
 
-/// Networks of the usual sizes gain little from more threads than this, so a study runs several side by side.
-const THREADS_A_RUN: usize = 8;
+/// Networks of the usual sizes gain little from more threads than this, so a study trains several at a time.
+const THREADS_PER_RUN: usize = 8;
 
-/// Where and how networks are to run. What is left open is the fastest that works.
+/// The device, executor and precision that the user asks for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeviceRequest {
     /// The device.
     pub device: Device,
-    /// The executor.
+    /// The executor. By default, the fastest that passes its self-check.
     pub executor: Option<ExecutorKind>,
-    /// The precision.
+    /// The floating-point precision. By default, the fastest that passes its self-check.
     pub precision: Option<Precision>,
 }
 
@@ -24,28 +28,25 @@ impl From<Device> for DeviceRequest {
     }
 }
 
-/// A device that answers, and the executor to use on it.
+impl DeviceRequest {
+    fn allows(&self, candidate: &Hardware) -> bool {
+        self.executor.is_none_or(|executor| executor == candidate.executor)
+            && self.precision.is_none_or(|precision| precision == candidate.precision)
+    }
+}
+
+/// An open device, with the executor and precision to use on it.
 #[derive(Clone, Debug)]
 pub struct Hardware {
     pub(crate) device: candle_core::Device,
-    /// What the device calls itself.
+    /// The GPU's model, or the CPU's number of threads.
     pub name: String,
     /// The executor.
     pub executor: ExecutorKind,
-    /// What it computes in.
+    /// The floating-point precision.
     pub precision: Precision,
-    /// Why a slower executor is used than the device could have.
+    /// A warning that a faster executor failed its self-check, if one did.
     pub notice: Option<String>,
-}
-
-#[cfg(feature = "cuda")]
-fn open_gpu(number: usize) -> Result<(candle_core::Device, String), String> {
-    executor::gpu::open(number).map_err(|error| format!("{error}; check the driver and the GPU's number"))
-}
-
-#[cfg(not(feature = "cuda"))]
-fn open_gpu(_: usize) -> Result<(candle_core::Device, String), String> {
-    Err("this build lacks it; build with --features cuda".into())
 }
 
 impl Hardware {
@@ -54,53 +55,73 @@ impl Hardware {
         Self { device: candle_core::Device::Cpu, name, executor, precision: Precision::F32, notice: None }
     }
 
-    /// Each way to run on a device that suits the wish, the fastest first. None is checked.
-    pub fn candidates(DeviceRequest { device, executor, precision }: DeviceRequest) -> Result<Vec<Self>> {
-        let no_cuda = |cause: String| Error::setting(format!("CUDA is not available: {cause}, or use --device cpu"));
-        let gpu = match device {
+    /// The GPU with this ordinal and its fastest executor, or the reason that it cannot be opened.
+    #[cfg(feature = "cuda")]
+    fn gpu(ordinal: usize) -> Result<Self, String> {
+        match lungaug_cuda::open(ordinal) {
+            Ok(lungaug_cuda::OpenGpu { device, name }) => {
+                Ok(Self { device, name, executor: ExecutorKind::Tuned, precision: Precision::Bf16, notice: None })
+            }
+            Err(error) => Err(format!("{error}; check the driver and the GPU's number")),
+        }
+    }
+
+    #[cfg(not(feature = "cuda"))]
+    fn gpu(_ordinal: usize) -> Result<Self, String> {
+        Err("this build has no CUDA support; build with the `cuda` feature".into())
+    }
+
+    /// Every combination of executor and precision that the request allows, fastest first. None is checked.
+    pub fn candidates(request: DeviceRequest) -> Result<Vec<Self>> {
+        let gpu = match request.device {
             Device::Cpu => None,
-            Device::Auto => open_gpu(0).ok(),
-            Device::Cuda(number) => Some(open_gpu(number.unwrap_or(0)).map_err(no_cuda)?),
+            Device::Auto => Self::gpu(0).ok(),
+            Device::Cuda(ordinal) => Some(Self::gpu(ordinal.unwrap_or(0)).map_err(|cause| {
+                let text = format!("CUDA is not available: {cause}, or run on the CPU");
+                Error::setting(Message::with_remedy(text, Remedy::UseCpu))
+            })?),
         };
-        let [tuned, plain] = [ExecutorKind::Tuned, ExecutorKind::Plain].map(Self::cpu);
-        let mut ways = vec![tuned.clone(), plain];
-        if let Some((device, name)) = gpu {
-            ways.insert(0, Self { precision: Precision::Bf16, ..tuned });
-            ways.iter_mut().for_each(|way| (way.device, way.name) = (device.clone(), name.clone()));
+        let mut candidates = match gpu {
+            Some(gpu) => {
+                let in_f32 = |executor| Self { executor, precision: Precision::F32, ..gpu.clone() };
+                vec![gpu.clone(), in_f32(ExecutorKind::Tuned), in_f32(ExecutorKind::Plain)]
+            }
+            None => vec![Self::cpu(ExecutorKind::Tuned), Self::cpu(ExecutorKind::Plain)],
+        };
+        candidates.retain(|candidate| request.allows(candidate));
+        if candidates.is_empty() {
+            return Err(Error::setting("only the tuned executor on a GPU supports bf16; set the precision to f32"));
         }
-        ways.retain(|way| {
-            executor.is_none_or(|kind| kind == way.executor) && precision.is_none_or(|kind| kind == way.precision)
-        });
-        if ways.is_empty() {
-            return Err(Error::setting("only the tuned executor on a GPU works in bf16; drop --precision"));
-        }
-        Ok(ways)
+        Ok(candidates)
     }
 
-    /// Opens a device. On a GPU it takes the fastest executor that gets small networks right, and fails if none does.
+    /// Opens a device. On a GPU it takes the fastest executor that passes a self-check, and fails if none does.
     pub fn open(request: impl Into<DeviceRequest>) -> Result<Self> {
-        first_sound(Self::candidates(request.into())?, |way| if way.device.is_cpu() { None } else { way.quick_check() })
+        let self_check = |candidate: &Self| if candidate.device.is_cpu() { Ok(()) } else { candidate.quick_check() };
+        first_passing(Self::candidates(request.into())?, self_check)
     }
 
-    /// One for each of `count` runs side by side, spread over the visible GPUs unless one is named. By default there
-    /// is one for each GPU, or for each few of the CPU's threads.
+    /// Opens one worker for each of `count` concurrent runs, spread over the visible GPUs unless the request names one.
+    /// By default there is one worker per GPU, or one per eight CPU threads.
     pub fn spread(request: DeviceRequest, count: Option<usize>) -> Result<Vec<Self>> {
         let first = Self::open(request)?;
-        let devices = match (first.device(), request.device) {
-            (Device::Cpu, _) => {
-                return Ok(vec![first; count.unwrap_or(rayon::current_num_threads() / THREADS_A_RUN).max(1)]);
-            }
-            (own, wished) if wished == own || count == Some(1) => vec![own],
-            _ => Self::gpus(),
-        };
-        // Each gets a stream of its own, even where they share a GPU.
-        let others = devices.iter().cycle().take(count.unwrap_or(devices.len())).skip(1);
-        [Ok(first)].into_iter().chain(others.map(|&device| Self::open(DeviceRequest { device, ..request }))).collect()
+        if first.device.is_cpu() {
+            let count = count.unwrap_or(rayon::current_num_threads() / THREADS_PER_RUN);
+            return Ok(vec![first; count.max(1)]);
+        }
+        let uses_one_gpu = request.device == first.device() || count == Some(1);
+        let devices = if uses_one_gpu { vec![first.device()] } else { Self::gpus() };
+        let mut workers = vec![first];
+        // Each is opened anew to get a stream of its own, even where they share a GPU.
+        for &device in devices.iter().cycle().take(count.unwrap_or(devices.len())).skip(1) {
+            workers.push(Self::open(DeviceRequest { device, ..request })?);
+        }
+        Ok(workers)
     }
 
-    /// The GPUs that answer.
+    /// The GPUs that can be opened.
     pub fn gpus() -> Vec<Device> {
-        (0..).take_while(|&number| open_gpu(number).is_ok()).map(|number| Device::Cuda(Some(number))).collect()
+        (0..).take_while(|&ordinal| Self::gpu(ordinal).is_ok()).map(|ordinal| Device::Cuda(Some(ordinal))).collect()
     }
 
     /// The device that was opened.
@@ -111,49 +132,82 @@ impl Hardware {
         }
     }
 
-    /// The executor and its precision, in words.
+    /// The executor and its precision, such as `tuned bf16`.
     pub fn way(&self) -> String {
         format!("{} {}", self.executor.word(), self.precision.word())
     }
 
+    /// A new executor for `graph`. On the CPU it refuses batches that cannot fit in memory.
     pub(crate) fn executor(&self, graph: &Graph) -> Result<Box<dyn Executor>> {
-        #[cfg(feature = "cuda")]
-        if self.device.is_cuda() && self.executor == ExecutorKind::Tuned {
-            return Ok(Box::new(executor::gpu::Tuned::new(graph, &self.device, self.precision)?));
+        let executor: Box<dyn Executor> = match self.executor {
+            #[cfg(feature = "cuda")]
+            ExecutorKind::Tuned if self.device.is_cuda() => {
+                Box::new(lungaug_cuda::CudaExecutor::new(graph, &self.device, self.precision)?)
+            }
+            ExecutorKind::Tuned => Box::new(CpuExecutor::new(graph.clone())),
+            ExecutorKind::Plain => Box::new(PlainExecutor::new(graph.clone())),
+        };
+        if !self.device.is_cpu() {
+            return Ok(executor);
         }
-        Ok(executor::new(self.executor, graph))
+        Ok(Box::new(MemoryGuard::new(executor, self.executor, graph.clone(), MemoryBudget::of_machine())))
+    }
+
+    /// Fails if a batch of `images` cannot fit in memory, so that it need not be made to find that out.
+    pub(crate) fn check_memory(&self, graph: &Graph, images: Extent, workload: Workload) -> Result<()> {
+        if self.device.is_cpu() { memory::check_fits(self.executor, graph, images, workload) } else { Ok(()) }
     }
 }
 
-fn first_sound(ways: Vec<Hardware>, fault: impl Fn(&Hardware) -> Option<String>) -> Result<Hardware> {
-    let mut faults = Vec::new();
-    for way in ways {
-        let Some(fault) = fault(&way) else {
-            let notice = format!("{}; using the slower {} instead: see `lungaug doctor`", faults.join("; "), way.way());
-            return Ok(Hardware { notice: (!faults.is_empty()).then_some(notice), ..way });
-        };
-        faults.push(format!("the executor {} failed its check on {} ({fault})", way.way(), way.device()));
+/// The first candidate that passes `check`, with a notice if earlier ones failed.
+fn first_passing(candidates: Vec<Hardware>, check: impl Fn(&Hardware) -> Result<(), String>) -> Result<Hardware> {
+    let mut failures = Vec::new();
+    for mut candidate in candidates {
+        let executor = candidate.way();
+        if let Err(cause) = check(&candidate) {
+            failures.push(format!("the executor {executor} failed its check on {} ({cause})", candidate.device()));
+            continue;
+        }
+        if !failures.is_empty() {
+            candidate.notice = Some(format!("{}; using the slower {executor} instead", failures.join("; ")));
+        }
+        return Ok(candidate);
     }
-    Err(Error::data(format!("{}; see `lungaug doctor`, or use --device cpu", faults.join("; "))))
+    let text = format!("{}; check each operation to find the cause, or run on the CPU", failures.join("; "));
+    Err(Error::data(Message::with_remedy(text, Remedy::RunDoctor)))
 }
 
 #[cfg(test)]
 mod tests {
+    use lungaug_core::HasRemedy;
+
     use super::*;
 
-    #[test]
-    fn a_failed_check_gives_way_to_the_next_executor_and_then_to_an_error() {
-        let open = |failing: &[ExecutorKind]| {
-            let fault = |way: &Hardware| failing.contains(&way.executor).then(|| "it is wrong".to_owned());
-            first_sound(Hardware::candidates(Device::Cpu.into()).unwrap(), fault)
+    fn open_with_failing(failing: &[ExecutorKind]) -> Result<Hardware> {
+        let check = |candidate: &Hardware| {
+            if failing.contains(&candidate.executor) { Err("it is wrong".into()) } else { Ok(()) }
         };
-        let (sound, second) = (open(&[]).unwrap(), open(&[ExecutorKind::Tuned]).unwrap());
-        assert_eq!((sound.executor, sound.notice, second.executor), (ExecutorKind::Tuned, None, ExecutorKind::Plain));
-        assert!(
-            second.notice.unwrap().contains("tuned f32 failed its check on cpu (it is wrong); using the slower plain")
-        );
-        assert!(
-            open(&[ExecutorKind::Tuned, ExecutorKind::Plain]).unwrap_err().to_string().contains("plain f32 failed")
-        );
+        first_passing(Hardware::candidates(Device::Cpu.into())?, check)
+    }
+
+    #[test]
+    fn a_failed_check_falls_back_to_the_next_executor_and_then_to_an_error() {
+        let fastest = open_with_failing(&[]).unwrap();
+        assert_eq!((fastest.executor, fastest.notice), (ExecutorKind::Tuned, None));
+
+        let fallback = open_with_failing(&[ExecutorKind::Tuned]).unwrap();
+        assert_eq!(fallback.executor, ExecutorKind::Plain);
+        let notice = fallback.notice.unwrap();
+        assert!(notice.contains("tuned f32 failed its check on cpu (it is wrong); using the slower plain"));
+
+        let error = open_with_failing(&[ExecutorKind::Tuned, ExecutorKind::Plain]).unwrap_err();
+        assert!(error.to_string().contains("plain f32 failed"));
+        assert_eq!(error.remedy(), Some(Remedy::RunDoctor));
+    }
+
+    #[test]
+    fn a_missing_gpu_suggests_the_cpu() {
+        let error = Hardware::open(Device::Cuda(Some(99))).unwrap_err();
+        assert_eq!(error.remedy(), Some(Remedy::UseCpu));
     }
 }

@@ -1,3 +1,5 @@
+//! Transforms filters to Winograd's 36 points, packed for the matrix products.
+
 use std::ops::Range;
 
 use lungaug_core::fearless_simd::dispatch;
@@ -5,9 +7,10 @@ use lungaug_core::simd::{LANES, Level, Line, Simd, load_partial, splat, transpos
 use rayon::prelude::*;
 
 use super::transform::{self, POINTS, SPAN, both_axes};
-use crate::features::Features;
-use crate::jobs::grown;
-use crate::{Input, Kernel};
+use crate::features::FeatureMap;
+use crate::jobs::grow_to;
+use crate::product::Squares;
+use lungaug_network::{ConvInput, KernelSize};
 
 /// The lines from one point of a square of filters to the next. The spare one keeps the points out of each other's
 /// cache sets.
@@ -15,10 +18,11 @@ pub const POINT_PITCH: usize = LANES + 1;
 /// The lines of all the points of one square.
 pub const SQUARE_PITCH: usize = POINTS * POINT_PITCH;
 
-/// For each block of the joined inputs, its channels in the weights.
-pub fn channels_of(inputs: &[Input<Features>]) -> Vec<Range<usize>> {
-    let (mut blocks, mut start) = (Vec::new(), 0);
-    for Input { map, .. } in inputs {
+/// For each block of the concatenated inputs, its range of the input channels of the weights.
+pub fn block_channels(inputs: &[ConvInput<FeatureMap>]) -> Vec<Range<usize>> {
+    let mut blocks = Vec::new();
+    let mut start = 0;
+    for ConvInput { map, .. } in inputs {
         let end = start + map.extent.channels;
         blocks.extend((start..end).step_by(LANES).map(|first| first..end.min(first + LANES)));
         start = end;
@@ -28,28 +32,29 @@ pub fn channels_of(inputs: &[Input<Features>]) -> Vec<Range<usize>> {
 
 /// Filters at the 36 points.
 #[derive(Default)]
-pub struct Transformed(Vec<Line>);
+pub struct TransformedFilters(Vec<Line>);
 
-impl Transformed {
-    /// `taps(input, output)` starts at that pair's filter.
+impl TransformedFilters {
+    /// `taps(input, output)` gives the weights from that pair of channels on. `FLIPPED` rotates each filter by 180
+    /// degrees, for the input gradient.
     pub fn transform<'w, const FLIPPED: bool>(
         &mut self,
         level: Level,
-        kernel: Kernel,
+        kernel: KernelSize,
         inputs: &[Range<usize>],
         outputs: usize,
         taps: impl Fn(usize, usize) -> &'w [f32] + Sync,
     ) {
         let out_blocks = outputs.div_ceil(LANES);
-        let lines = grown(&mut self.0, inputs.len() * out_blocks * SQUARE_PITCH);
+        let lines = grow_to(&mut self.0, inputs.len() * out_blocks * SQUARE_PITCH);
         lines.par_chunks_mut(SQUARE_PITCH).enumerate().with_min_len(2).for_each(|(square, lines)| {
             let first = square % out_blocks * LANES;
             let channels = [inputs[square / out_blocks].clone(), first..outputs.min(first + LANES)];
             match kernel {
-                Kernel::Three => {
+                KernelSize::Three => {
                     dispatch!(level, simd => transform_square::<_, 3, FLIPPED>(simd, channels, &taps, lines))
                 }
-                Kernel::Four => {
+                KernelSize::Four => {
                     dispatch!(level, simd => transform_square::<_, 4, FLIPPED>(simd, channels, &taps, lines))
                 }
             }
@@ -58,11 +63,12 @@ impl Transformed {
 
     /// The filters of one point, as the products take them.
     #[inline(always)]
-    pub fn at(&self, point: usize) -> (&[Line], usize) {
-        (&self.0[point * POINT_PITCH..], SQUARE_PITCH)
+    pub fn at(&self, point: usize) -> Squares<&[Line]> {
+        Squares { lines: &self.0[point * POINT_PITCH..], pitch: SQUARE_PITCH }
     }
 }
 
+/// Transforms the filters between one input block and one output block. `K` is the kernel size.
 #[inline(always)]
 fn transform_square<'w, S: Simd, const K: usize, const FLIPPED: bool>(
     simd: S,

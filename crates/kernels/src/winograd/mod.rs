@@ -4,6 +4,9 @@
 //! matrix product across tiles, and the outputs are transformed back: a quarter of the multiplications of a direct
 //! convolution. The input gradient is the same with flipped filters. The weight gradient is summed at the 36 points
 //! and transformed back once.
+//!
+//! A *band* is one row of tiles. A *panel* holds the transforms of a few dozen consecutive tiles, and fits in the
+//! cache.
 
 mod convolve;
 mod filters;
@@ -15,75 +18,79 @@ mod weight_gradient;
 
 use std::ops::Range;
 
-use filters::{Transformed, channels_of};
+use filters::{TransformedFilters, block_channels};
 use lungaug_core::simd::{Level, Line};
-use store::{Layout, Tally};
+use store::{NormSums, OutputLayout};
 use tiles::Tiling;
 
-use crate::features::Features;
-use crate::{Input, Kernel, Sink, Write};
+use crate::features::FeatureMap;
+use lungaug_network::{ConvInput, GradientAccumulator, KernelSize, WriteMode};
 
 /// The zero padding above and to the left.
-const MARGIN: usize = 1;
+const PADDING: usize = 1;
 
 /// A convolution's filters, in PyTorch's layout.
 pub struct Filters<'a> {
-    pub kernel: Kernel,
+    pub kernel: KernelSize,
     pub weights: &'a [f32],
 }
 
-/// The memory that the passes reuse.
+/// The scratch memory that the passes reuse.
 #[derive(Default)]
 pub struct Winograd {
-    filters: Transformed,
+    filters: TransformedFilters,
     partial_sums: Vec<Line>,
 }
 
 impl Winograd {
-    pub fn forward(&mut self, level: Level, inputs: &[Input<Features>], filters: Filters, out: &mut Features) {
+    pub fn forward(&mut self, level: Level, inputs: &[ConvInput<FeatureMap>], filters: Filters, out: &mut FeatureMap) {
         let Filters { kernel, weights } = filters;
         let filter_len = weights.len() / out.extent.channels;
         let taps = |input: usize, output: usize| &weights[output * filter_len + input * kernel.taps()..];
-        self.filters.transform::<false>(level, kernel, &channels_of(inputs), out.extent.channels, taps);
-        let tiling = Tiling::new(out.extent, kernel, MARGIN);
-        let layout = Layout { tiling, stored: out.extent, halved: false, write: Write::Replace, tally: Tally::Moments };
+        self.filters.transform::<false>(level, kernel, &block_channels(inputs), out.extent.channels, taps);
+        let tiling = Tiling::new(out.extent, kernel, PADDING);
+        let layout = OutputLayout {
+            tiling,
+            stored: out.extent,
+            downsampled: false,
+            mode: WriteMode::Overwrite,
+            norm_sums: NormSums::Moments,
+        };
         convolve::run(level, inputs, &self.filters, layout, out);
     }
 
+    /// The gradient of the input `channels`. It is `downsampled` if the forward pass upsampled that input.
     pub fn input_gradient(
         &mut self,
         level: Level,
-        out_gradient: &Features,
+        out_gradient: &FeatureMap,
         Filters { kernel, weights }: Filters,
         channels: Range<usize>,
-        halved: bool,
-        Sink { map, gradient, write, completes_activation }: Sink<Features>,
+        downsampled: bool,
+        accumulator: GradientAccumulator<FeatureMap>,
     ) {
-        let (inputs, extent) = ([Input { map: out_gradient, upsampled: false }], out_gradient.extent);
+        let GradientAccumulator { input, gradient, mode, feeds_batch_norm } = accumulator;
+        let inputs = [ConvInput { map: out_gradient, upsampled: false }];
+        let extent = out_gradient.extent;
         let filter_len = weights.len() / extent.channels;
         let taps =
             |input: usize, output: usize| &weights[input * filter_len + (channels.start + output) * kernel.taps()..];
-        self.filters.transform::<true>(level, kernel, &channels_of(&inputs), channels.len(), taps);
-        let tiling = Tiling::new(extent, kernel, kernel.side() - 1 - MARGIN);
-        let tally = if completes_activation { Tally::NormGradient(map) } else { Tally::Nothing };
-        convolve::run(
-            level,
-            &inputs,
-            &self.filters,
-            Layout { tiling, stored: map.extent, halved, write, tally },
-            gradient,
-        );
+        self.filters.transform::<true>(level, kernel, &block_channels(&inputs), channels.len(), taps);
+        let tiling = Tiling::new(extent, kernel, kernel.side() - 1 - PADDING);
+        let norm_sums = if feeds_batch_norm { NormSums::NormGradient(input) } else { NormSums::Nothing };
+        let layout = OutputLayout { tiling, stored: input.extent, downsampled, mode, norm_sums };
+        convolve::run(level, &inputs, &self.filters, layout, gradient);
     }
 
     pub fn weight_gradient(
         &mut self,
         level: Level,
-        inputs: &[Input<Features>],
-        out_gradient: &Features,
-        kernel: Kernel,
+        inputs: &[ConvInput<FeatureMap>],
+        out_gradient: &FeatureMap,
+        kernel: KernelSize,
         gradient: &mut [f32],
     ) {
-        let tiling = Tiling::new(out_gradient.extent, kernel, MARGIN);
+        let tiling = Tiling::new(out_gradient.extent, kernel, PADDING);
         weight_gradient::run(level, inputs, out_gradient, tiling, &mut self.partial_sums, gradient);
     }
 }

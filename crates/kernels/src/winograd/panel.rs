@@ -1,15 +1,15 @@
-//! Transforms a run of tiles into a panel.
+//! Loads consecutive tiles of a feature map, and transforms them to Winograd's 36 points.
 
 use std::array::from_fn;
 use std::ops::Range;
 
 use lungaug_core::simd::{Line, Simd, Vector, splat};
 
-use super::tiles::{Part, Tile, Tiling};
+use super::tiles::{MapRows, TilePosition, Tiling};
 use super::transform::{self, POINTS, SPAN, both_axes};
-use crate::Input;
-use crate::features::Features;
+use crate::features::FeatureMap;
 use crate::product::{Columns, PANEL};
+use lungaug_network::ConvInput;
 
 /// Transformed tiles: for each point and block of channels, a line for each tile.
 pub struct Panel<'a> {
@@ -57,19 +57,19 @@ impl<'a> Panel<'a> {
         }
     }
 
-    /// Reads the joined inputs from their block `first` on, through their activations and upsampling.
+    /// Reads the concatenated inputs from their block `first` on, through their activations and upsampling.
     #[inline(always)]
     pub fn load_inputs<S: Simd>(
         &mut self,
         simd: S,
-        inputs: &[Input<Features>],
+        inputs: &[ConvInput<FeatureMap>],
         first: usize,
         tiling: &Tiling,
         tiles: Range<usize>,
     ) {
-        for (input, blocks, offset) in held(inputs, first..first + self.blocks) {
+        for InputBlocks { input, blocks, offset } in inputs_in(inputs, first..first + self.blocks) {
             for (slot, tile) in tiling.tiles(tiles.clone()).enumerate() {
-                let window = Window::<SPAN>::new(input.map, input.upsampled, tiling, tile, tiling.margin);
+                let window = TileWindow::<SPAN>::new(input.map, input.upsampled, tiling, tile, tiling.padding);
                 for block in blocks.clone() {
                     let activation = input.map.activation[block];
                     window.transform(
@@ -87,32 +87,32 @@ impl<'a> Panel<'a> {
         }
     }
 
-    /// Asks for what [`load_inputs`](Self::load_inputs) will read for a tile.
+    /// Prefetches what [`load_inputs`](Self::load_inputs) will read for a tile.
     #[inline(always)]
     pub fn prefetch_inputs<S: Simd>(
         &self,
         simd: S,
-        inputs: &[Input<Features>],
+        inputs: &[ConvInput<FeatureMap>],
         first: usize,
         tiling: &Tiling,
-        tile: Tile,
+        tile: TilePosition,
     ) {
-        for (input, ..) in held(inputs, first..first + self.blocks) {
-            tiling.prefetch(simd, tile, SPAN - tiling.side - tiling.margin, whole(input.map, input.upsampled));
+        for InputBlocks { input, .. } in inputs_in(inputs, first..first + self.blocks) {
+            tiling.prefetch(simd, tile, SPAN - tiling.side - tiling.padding, all_rows(input.map, input.upsampled));
         }
     }
 
-    /// `SIDE` is that of the tiling.
+    /// Reads an output's gradient, for the weight gradient. `SIDE` is the tiling's side.
     #[inline(always)]
     pub fn load_output_gradient<S: Simd, const SIDE: usize>(
         &mut self,
         simd: S,
-        map: &Features,
+        map: &FeatureMap,
         tiling: &Tiling,
         tiles: Range<usize>,
     ) {
         for (slot, tile) in tiling.tiles(tiles).enumerate() {
-            let window = Window::<SIDE>::new(map, false, tiling, tile, 0);
+            let window = TileWindow::<SIDE>::new(map, false, tiling, tile, 0);
             for block in 0..map.blocks() {
                 window.transform(
                     simd,
@@ -130,27 +130,36 @@ impl<'a> Panel<'a> {
 }
 
 #[inline(always)]
-pub fn whole(map: &Features, halved: bool) -> Part<'_> {
-    Part { lines: map.lines(), extent: map.extent, first_row: 0, shift: halved.into() }
+pub fn all_rows(map: &FeatureMap, downsampled: bool) -> MapRows<'_> {
+    MapRows { lines: map.lines(), extent: map.extent, first_row: 0, shift: downsampled.into() }
 }
 
-/// Each input that holds some of the `joined` blocks, with those blocks by its own count, and the blocks before it.
+/// The part of one input that lies within a range of the concatenated inputs' blocks.
+struct InputBlocks<'i, 'm> {
+    input: &'i ConvInput<'m, FeatureMap>,
+    /// The blocks, counted within this input.
+    blocks: Range<usize>,
+    /// The number of blocks of the inputs before it.
+    offset: usize,
+}
+
+/// Each input that holds some of the `concatenated` blocks.
 #[inline(always)]
-fn held<'i, 'm>(
-    inputs: &'i [Input<'m, Features>],
-    joined: Range<usize>,
-) -> impl Iterator<Item = (&'i Input<'m, Features>, Range<usize>, usize)> {
+fn inputs_in<'i, 'm>(
+    inputs: &'i [ConvInput<'m, FeatureMap>],
+    concatenated: Range<usize>,
+) -> impl Iterator<Item = InputBlocks<'i, 'm>> {
     let mut end = 0;
     inputs.iter().filter_map(move |input| {
         let offset = end;
         end += input.map.blocks();
-        let blocks = joined.start.saturating_sub(offset)..joined.end.min(end).saturating_sub(offset);
-        (!blocks.is_empty()).then_some((input, blocks, offset))
+        let blocks = concatenated.start.saturating_sub(offset)..concatenated.end.min(end).saturating_sub(offset);
+        (!blocks.is_empty()).then_some(InputBlocks { input, blocks, offset })
     })
 }
 
 /// Where the rows and columns around a tile lie in a map.
-struct Window<'a, const SIDE: usize> {
+struct TileWindow<'a, const SIDE: usize> {
     lines: &'a [Line],
     rows: [usize; SIDE],
     columns: [usize; SIDE],
@@ -159,17 +168,17 @@ struct Window<'a, const SIDE: usize> {
 /// The offset of a row or column of zero padding. It, and the sum of two, lie past the end of any map.
 const OUTSIDE: usize = usize::MAX / 4;
 
-impl<'a, const SIDE: usize> Window<'a, SIDE> {
+impl<'a, const SIDE: usize> TileWindow<'a, SIDE> {
     #[inline(always)]
-    fn new(map: &'a Features, upsampled: bool, tiling: &Tiling, tile: Tile, margin: usize) -> Self {
-        let place = |at: usize, size: usize, first: usize, stride: usize| {
-            let at = at.wrapping_sub(margin);
+    fn new(map: &'a FeatureMap, upsampled: bool, tiling: &Tiling, tile: TilePosition, padding: usize) -> Self {
+        let offset = |at: usize, size: usize, first: usize, stride: usize| {
+            let at = at.wrapping_sub(padding);
             if at < size { (first + (at >> u8::from(upsampled))) * stride } else { OUTSIDE }
         };
         Self {
             lines: map.lines(),
-            rows: from_fn(|i| place(tile.y + i, tiling.extent.height, tile.image * map.extent.height, map.row_len())),
-            columns: from_fn(|i| place(tile.x + i, tiling.extent.width, 0, map.blocks())),
+            rows: from_fn(|i| offset(tile.y + i, tiling.extent.height, tile.image * map.extent.height, map.row_len())),
+            columns: from_fn(|i| offset(tile.x + i, tiling.extent.width, 0, map.blocks())),
         }
     }
 

@@ -4,62 +4,72 @@ use std::ops::Range;
 
 use lungaug_core::simd::{Line, Simd, Vector, splat};
 
-use super::panel::{Panel, whole};
-use super::tiles::{Part, Tile, Tiling};
+use super::panel::{Panel, all_rows};
+use super::tiles::{MapRows, TilePosition, Tiling};
 use super::transform::{self, SPAN, both_axes};
-use crate::features::Features;
-use crate::{Extent, Write, norm};
+use crate::batch_norm;
+use crate::features::{FeatureMap, channel_blocks, store};
+use lungaug_network::{Extent, WriteMode};
 
-/// Which sums are taken of what is stored.
+/// Which of batch norm's sums are taken of the stored values.
 #[derive(Clone, Copy)]
-pub enum Tally<'a> {
+pub enum NormSums<'a> {
     Nothing,
+    /// Those for the mean and the variance.
     Moments,
     /// Those for the gradient of this map's batch norm.
-    NormGradient(&'a Features),
+    NormGradient(&'a FeatureMap),
 }
 
-/// How a convolution's results enter their map.
+/// How a convolution's results are written to their feature map.
 #[derive(Clone, Copy)]
-pub struct Layout<'a> {
+pub struct OutputLayout<'a> {
     pub tiling: Tiling,
     /// The map's size.
     pub stored: Extent,
     /// Whether each 2x2 results are summed into one pixel, which is the gradient of upsampling.
-    pub halved: bool,
-    pub write: Write,
-    pub tally: Tally<'a>,
+    pub downsampled: bool,
+    pub mode: WriteMode,
+    pub norm_sums: NormSums<'a>,
 }
 
 /// Some whole bands of the map, which are contiguous in memory.
 pub struct Bands<'a> {
-    pub numbers: Range<usize>,
+    pub indices: Range<usize>,
     pub lines: &'a mut [Line],
     /// For each band and block, the two sums.
     pub sums: &'a mut [[Line; 2]],
 }
 
-impl Layout<'_> {
+impl OutputLayout<'_> {
+    /// The first row of the stored map that a band writes, counted through the whole batch.
     #[inline(always)]
     pub fn first_row(&self, band: usize) -> usize {
-        let Tiling { down, side, .. } = self.tiling;
-        band / down * self.stored.height + ((band % down * side) >> u8::from(self.halved))
+        let Tiling { tiles_down, side, .. } = self.tiling;
+        band / tiles_down * self.stored.height + ((band % tiles_down * side) >> u8::from(self.downsampled))
     }
 
-    /// Asks for what [`store`](Self::store) will touch for a tile.
+    /// Prefetches what [`store`](Self::store) will touch for a tile.
     #[inline(always)]
-    pub fn prefetch<S: Simd>(&self, simd: S, tile: Tile, lines: &[Line], first_row: usize) {
-        self.tiling.prefetch(simd, tile, 0, Part { lines, extent: self.stored, first_row, shift: self.halved.into() });
-        if let Tally::NormGradient(map) = self.tally {
-            self.tiling.prefetch(simd, tile, 0, whole(map, self.halved));
+    pub fn prefetch<S: Simd>(&self, simd: S, tile: TilePosition, lines: &[Line], first_row: usize) {
+        self.tiling.prefetch(
+            simd,
+            tile,
+            0,
+            MapRows { lines, extent: self.stored, first_row, shift: self.downsampled.into() },
+        );
+        if let NormSums::NormGradient(map) = self.norm_sums {
+            self.tiling.prefetch(simd, tile, 0, all_rows(map, self.downsampled));
         }
     }
 
-    /// `SIDE` is that of the tiling, which must be even to be halved.
+    /// Transforms the `results` of `tiles` back into `bands`. `SIDE` is the tiling's side, which downsampling needs
+    /// even.
     #[inline(always)]
     pub fn store<S: Simd, const SIDE: usize>(&self, simd: S, results: &Panel, tiles: Range<usize>, bands: &mut Bands) {
-        let (blocks, shift, first_row) =
-            (self.stored.blocks(), u8::from(self.halved), self.first_row(bands.numbers.start));
+        let blocks = channel_blocks(self.stored);
+        let shift = u8::from(self.downsampled);
+        let first_row = self.first_row(bands.indices.start);
         let row_len = self.stored.width * blocks;
         for (slot, tile) in self.tiling.tiles(tiles).enumerate() {
             let size = [self.tiling.extent.height - tile.y, self.tiling.extent.width - tile.x];
@@ -75,57 +85,69 @@ impl Layout<'_> {
                     #[inline(always)]
                     |y, row| values[y] = row,
                 );
-                let cell = Cell {
+                let destination = TileDestination {
                     lines: &mut bands.lines[corner + block - first_row * row_len..],
-                    strides: [row_len, blocks],
-                    sums: &mut bands.sums[(tile.band - bands.numbers.start) * blocks + block],
+                    row_stride: row_len,
+                    column_stride: blocks,
+                    sums: &mut bands.sums[(tile.band - bands.indices.start) * blocks + block],
                 };
-                if SIDE.is_multiple_of(2) && self.halved {
-                    self.put(simd, halve(simd, values, size), size.map(|size| size.div_ceil(2)), cell, [corner, block]);
+                if SIDE.is_multiple_of(2) && self.downsampled {
+                    self.write_tile(
+                        simd,
+                        sum_2x2(simd, values, size),
+                        size.map(|size| size.div_ceil(2)),
+                        destination,
+                        corner,
+                        block,
+                    );
                 } else if size[0] >= SIDE && size[1] >= SIDE {
-                    self.put(simd, values, [SIDE; 2], cell, [corner, block]);
+                    // A constant size lets the compiler drop the edge tests.
+                    self.write_tile(simd, values, [SIDE; 2], destination, corner, block);
                 } else {
-                    self.put(simd, values, size, cell, [corner, block]);
+                    self.write_tile(simd, values, size, destination, corner, block);
                 }
             }
         }
     }
 
+    /// Writes the top left `size` of one tile and block. `corner` is the index of its first line in the whole map.
     #[inline(always)]
-    fn put<S: Simd, const N: usize>(
+    fn write_tile<S: Simd, const N: usize>(
         &self,
         simd: S,
         values: [[Vector<S>; N]; N],
         size: [usize; 2],
-        cell: Cell,
-        [corner, block]: [usize; 2],
+        destination: TileDestination,
+        corner: usize,
+        block: usize,
     ) {
-        match self.tally {
-            Tally::Nothing => cell.put(
+        match self.norm_sums {
+            NormSums::Nothing => destination.write_tile(
                 simd,
                 values,
                 size,
-                self.write,
+                self.mode,
                 #[inline(always)]
                 |_, _| [splat(simd, 0.0); 2],
             ),
-            Tally::Moments => cell.put(
+            NormSums::Moments => destination.write_tile(
                 simd,
                 values,
                 size,
-                Write::Replace,
+                WriteMode::Overwrite,
                 #[inline(always)]
-                |_, value| norm::moment_terms(value),
+                |_, value| batch_norm::moment_terms(value),
             ),
-            Tally::NormGradient(map) => {
-                let (lines, activation) = (&map.lines()[corner + block..], map.activation[block]);
-                cell.put(
+            NormSums::NormGradient(map) => {
+                let lines = &map.lines()[corner + block..];
+                let activation = map.activation[block];
+                destination.write_tile(
                     simd,
                     values,
                     size,
-                    self.write,
+                    self.mode,
                     #[inline(always)]
-                    |at, gradient| norm::gradient_terms(&activation, &lines[at], gradient),
+                    |at, gradient| batch_norm::gradient_terms(&activation, &lines[at], gradient),
                 );
             }
         }
@@ -133,40 +155,41 @@ impl Layout<'_> {
 }
 
 /// Where one block of one tile goes.
-struct Cell<'a> {
+struct TileDestination<'a> {
     lines: &'a mut [Line],
-    strides: [usize; 2],
+    row_stride: usize,
+    column_stride: usize,
     sums: &'a mut [Line; 2],
 }
 
-impl Cell<'_> {
+impl TileDestination<'_> {
     #[inline(always)]
-    fn put<S: Simd, const N: usize>(
+    fn write_tile<S: Simd, const N: usize>(
         self,
         simd: S,
         values: [[Vector<S>; N]; N],
         [rows, columns]: [usize; 2],
-        write: Write,
+        mode: WriteMode,
         terms: impl Fn(usize, Vector<S>) -> [Vector<S>; 2],
     ) {
         let mut sums = [splat(simd, 0.0); 2];
         for (y, row) in values.iter().enumerate() {
             for (x, &value) in row.iter().enumerate() {
                 if y < rows && x < columns {
-                    let at = y * self.strides[0] + x * self.strides[1];
-                    let [first, second] = terms(at, write.store(value, &mut self.lines[at]));
+                    let at = y * self.row_stride + x * self.column_stride;
+                    let [first, second] = terms(at, store(mode, value, &mut self.lines[at]));
                     sums = [sums[0] + first, sums[1] + second];
                 }
             }
         }
-        Write::Add.store(sums[0], &mut self.sums[0]);
-        Write::Add.store(sums[1], &mut self.sums[1]);
+        store(WriteMode::Accumulate, sums[0], &mut self.sums[0]);
+        store(WriteMode::Accumulate, sums[1], &mut self.sums[1]);
     }
 }
 
 /// The sums of each 2x2 of the values that lie within `rows` and `columns`.
 #[inline(always)]
-fn halve<S: Simd, const N: usize>(
+fn sum_2x2<S: Simd, const N: usize>(
     simd: S,
     values: [[Vector<S>; N]; N],
     [rows, columns]: [usize; 2],

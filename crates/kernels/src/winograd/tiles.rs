@@ -1,30 +1,33 @@
-//! Cuts maps into tiles.
+//! Divides a batch of feature maps into Winograd's tiles.
 
 use std::ops::Range;
 
 use lungaug_core::simd::{Line, Simd};
 
 use super::transform::{POINTS, SPAN};
+use crate::features::channel_blocks;
 use crate::prefetch::prefetch;
-use crate::{Extent, Kernel};
+use lungaug_network::{Extent, KernelSize};
 
-/// Tiles are numbered through the whole batch, in reading order. A row of them is a band.
+/// Tiles are numbered through the whole batch, in row-major order. A row of them is a band.
 #[derive(Clone, Copy)]
 pub struct Tiling {
     /// The size at which the convolution runs.
     pub extent: Extent,
-    pub kernel: Kernel,
+    pub kernel: KernelSize,
     /// The side of a tile of outputs.
     pub side: usize,
     /// How far above and to the left of a tile its inputs start.
-    pub margin: usize,
-    pub across: usize,
-    pub down: usize,
+    pub padding: usize,
+    /// The number of tiles in a band.
+    pub tiles_across: usize,
+    /// The number of bands in an image.
+    pub tiles_down: usize,
 }
 
 /// A tile's band and image, and its first row and column.
 #[derive(Clone, Copy)]
-pub struct Tile {
+pub struct TilePosition {
     pub band: usize,
     pub image: usize,
     pub y: usize,
@@ -32,83 +35,94 @@ pub struct Tile {
 }
 
 impl Tiling {
-    pub fn new(extent: Extent, kernel: Kernel, margin: usize) -> Self {
+    pub fn new(extent: Extent, kernel: KernelSize, padding: usize) -> Self {
         let side = SPAN + 1 - kernel.side();
-        Self { extent, kernel, side, margin, across: extent.width.div_ceil(side), down: extent.height.div_ceil(side) }
+        Self {
+            extent,
+            kernel,
+            side,
+            padding,
+            tiles_across: extent.width.div_ceil(side),
+            tiles_down: extent.height.div_ceil(side),
+        }
     }
 
     pub fn bands(&self) -> usize {
-        self.extent.batch * self.down
+        self.extent.batch * self.tiles_down
     }
 
     #[inline(always)]
-    pub fn tiles(&self, numbers: Range<usize>) -> Tiles {
-        let band = numbers.start / self.across;
-        let (y, x) = (band % self.down * self.side, numbers.start % self.across * self.side);
-        Tiles {
-            next: Tile { band, image: band / self.down, y, x },
-            left: numbers.len(),
+    pub fn tiles(&self, indices: Range<usize>) -> TileIter {
+        let band = indices.start / self.tiles_across;
+        let y = band % self.tiles_down * self.side;
+        let x = indices.start % self.tiles_across * self.side;
+        TileIter {
+            next: TilePosition { band, image: band / self.tiles_down, y, x },
+            remaining: indices.len(),
             extent: self.extent,
             side: self.side,
         }
     }
 
-    /// Asks for the pixels that a tile adds to those of the tiles before it, when it reads `ahead` pixels past its own.
+    /// Prefetches the pixels that a tile reads and earlier tiles did not. It reads `ahead` pixels past its own.
     #[inline(always)]
-    pub fn prefetch<S: Simd>(&self, simd: S, tile: Tile, ahead: usize, part: Part) {
+    pub fn prefetch<S: Simd>(&self, simd: S, tile: TilePosition, ahead: usize, rows: MapRows) {
         let span = |at: usize, size: usize| {
             let start = if at == 0 { 0 } else { at + ahead };
-            (start >> part.shift).min(size)..((at + ahead + self.side) >> part.shift).min(size)
+            (start >> rows.shift).min(size)..((at + ahead + self.side) >> rows.shift).min(size)
         };
-        let (columns, blocks) = (span(tile.x, part.extent.width), part.extent.blocks());
-        for y in span(tile.y, part.extent.height) {
-            let row = (tile.image * part.extent.height + y - part.first_row) * part.extent.width;
-            let lines = part.lines.get((row + columns.start) * blocks..(row + columns.end) * blocks);
+        let columns = span(tile.x, rows.extent.width);
+        let blocks = channel_blocks(rows.extent);
+        for y in span(tile.y, rows.extent.height) {
+            let row = (tile.image * rows.extent.height + y - rows.first_row) * rows.extent.width;
+            let lines = rows.lines.get((row + columns.start) * blocks..(row + columns.end) * blocks);
             prefetch(simd, lines.unwrap_or_default());
         }
     }
 }
 
-/// Some rows of a map.
+/// Consecutive rows of a feature map of `extent`, from `first_row` of the batch on.
 #[derive(Clone, Copy)]
-pub struct Part<'a> {
+pub struct MapRows<'a> {
     pub lines: &'a [Line],
     pub extent: Extent,
     pub first_row: usize,
-    /// 1 if the map has half the size of the tiling.
+    /// 1 if the map has half the size of the tiling, and otherwise 0.
     pub shift: u8,
 }
 
-/// A run of tiles, without a division for each.
-pub struct Tiles {
-    next: Tile,
-    left: usize,
+/// Iterates over consecutive tiles without a division for each.
+pub struct TileIter {
+    next: TilePosition,
+    remaining: usize,
     extent: Extent,
     side: usize,
 }
 
-impl Tiles {
-    /// The share of the run that falls to one of the points, which must be asked for in order.
+impl TileIter {
+    /// The tiles to prefetch during the product at `point`, which spreads them evenly over the 36. Call it for each
+    /// point in order.
     #[inline(always)]
-    pub fn due_at(&mut self, point: usize) -> impl Iterator<Item = Tile> {
-        let count = self.left.div_ceil(POINTS - point);
+    pub fn next_for_point(&mut self, point: usize) -> impl Iterator<Item = TilePosition> {
+        let count = self.remaining.div_ceil(POINTS - point);
         self.take(count)
     }
 }
 
-impl Iterator for Tiles {
-    type Item = Tile;
+impl Iterator for TileIter {
+    type Item = TilePosition;
 
     #[inline(always)]
-    fn next(&mut self) -> Option<Tile> {
-        self.left = self.left.checked_sub(1)?;
-        let (tile, band) = (self.next, self.next.band + 1);
+    fn next(&mut self) -> Option<TilePosition> {
+        self.remaining = self.remaining.checked_sub(1)?;
+        let tile = self.next;
+        let band = self.next.band + 1;
         self.next = if tile.x + self.side < self.extent.width {
-            Tile { x: tile.x + self.side, ..tile }
+            TilePosition { x: tile.x + self.side, ..tile }
         } else if tile.y + self.side < self.extent.height {
-            Tile { band, y: tile.y + self.side, x: 0, ..tile }
+            TilePosition { band, y: tile.y + self.side, x: 0, ..tile }
         } else {
-            Tile { band, image: tile.image + 1, y: 0, x: 0 }
+            TilePosition { band, image: tile.image + 1, y: 0, x: 0 }
         };
         Some(tile)
     }

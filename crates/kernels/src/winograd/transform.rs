@@ -37,24 +37,29 @@ pub fn both_axes<S: Simd, const FROM: usize, const TO: usize>(
     );
 }
 
-/// A loop of three, four or six turns. The compiler leaves a long body rolled up, and then keeps the whole tile in memory.
+/// An unrolled loop of three, four or six iterations. Left to itself, the compiler does not unroll a long body, and
+/// then keeps the whole tile in memory.
 #[inline(always)]
-fn unrolled<const N: usize>(mut turn: impl FnMut(usize)) {
-    turn(0);
-    turn(1);
-    turn(2);
+fn unrolled<const N: usize>(mut body: impl FnMut(usize)) {
+    body(0);
+    body(1);
+    body(2);
     if N > 3 {
-        turn(3);
+        body(3);
     }
     if N > 4 {
-        turn(4);
-        turn(5);
+        body(4);
+        body(5);
     }
 }
 
+/// The input transform, B^T in Lavin and Gray's notation. `near` terms serve the points ±1, and `far` ones ±2.
 #[inline(always)]
 pub fn input<S: Simd>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; SPAN] {
-    let (even_near, odd_near, even_far, odd_far) = (c.mul_add(-4.0, e), b.mul_add(-4.0, d), e - c, d - b);
+    let even_near = c.mul_add(-4.0, e);
+    let odd_near = b.mul_add(-4.0, d);
+    let even_far = e - c;
+    let odd_far = d - b;
     [
         (a - c).mul_add(4.0, even_far),
         even_near + odd_near,
@@ -68,8 +73,12 @@ pub fn input<S: Simd>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; SPAN
 /// A polynomial of three or four coefficients at the points. It transforms the gradient of a tile of outputs.
 #[inline(always)]
 pub fn evaluate<S: Simd, const N: usize>(terms: [Vector<S>; N]) -> [Vector<S>; SPAN] {
-    let (a, b, c, last) = (terms[0], terms[1], terms[2], terms[N - 1]);
-    let (even_near, even_far) = (a + c, c.mul_add(4.0, a));
+    let a = terms[0];
+    let b = terms[1];
+    let c = terms[2];
+    let last = terms[N - 1];
+    let even_near = a + c;
+    let even_far = c.mul_add(4.0, a);
     let (odd_near, odd_far) = if N == 4 { (b + last, last.mul_add(4.0, b)) } else { (b, b) };
     [
         a,
@@ -81,10 +90,13 @@ pub fn evaluate<S: Simd, const N: usize>(terms: [Vector<S>; N]) -> [Vector<S>; S
     ]
 }
 
-/// The transpose of [`evaluate`].
+/// The output transform A^T, which is the transpose of [`evaluate`].
 #[inline(always)]
 pub fn output<S: Simd, const N: usize>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; N] {
-    let (even_near, odd_near, even_far, odd_far) = (b + c, b - c, d + e, d - e);
+    let even_near = b + c;
+    let odd_near = b - c;
+    let even_far = d + e;
+    let odd_far = d - e;
     let mut terms = [odd_far.mul_add(8.0, odd_near); N];
     terms[0] = a + even_near + even_far;
     terms[1] = odd_far.mul_add(2.0, odd_near);
@@ -93,11 +105,13 @@ pub fn output<S: Simd, const N: usize>([a, b, c, d, e, f]: [Vector<S>; SPAN]) ->
     terms
 }
 
+/// Scales each point by its Lagrange interpolation weight.
 #[inline(always)]
 fn weighted<S: Simd>([a, b, c, d, e, f]: [Vector<S>; SPAN]) -> [Vector<S>; SPAN] {
     [a * 0.25, b * (-1.0 / 6.0), c * (-1.0 / 6.0), d * (1.0 / 24.0), e * (1.0 / 24.0), f]
 }
 
+/// The filter transform G.
 #[inline(always)]
 pub fn filter<S: Simd, const N: usize>(taps: [Vector<S>; N]) -> [Vector<S>; SPAN] {
     weighted(evaluate(taps))

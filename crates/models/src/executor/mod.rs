@@ -1,55 +1,36 @@
-//! Two ways to run one graph. To candle, both are a function of one flat tensor of parameters.
+//! Executors run a graph on a device. Each takes the network's parameters as one flat candle tensor.
 
+mod cpu;
 #[cfg(feature = "cuda")]
-pub mod gpu;
+mod cuda;
+mod in_place;
+pub mod memory;
 mod plain;
 #[cfg(test)]
 mod reference;
 #[cfg(test)]
 mod tests;
-mod tuned;
-mod walk;
 
-use candle_core::{Result, Tensor};
-use lungaug_kernels::{ChannelMoments, Loss, Update};
+use candle_core::Tensor;
+pub use cpu::CpuExecutor;
+use lungaug_network::{Batch, ChannelMoments, Inference, Loss, OptimiserStep, StepOutput};
+pub use plain::PlainExecutor;
 
-use crate::ExecutorKind;
-use crate::batch::Batch;
-use crate::network::Graph;
+use crate::Result;
 
 pub trait Executor: Send {
-    /// Goes forward and back, with batch norm on the batch's own moments.
-    fn learn(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<Lesson>;
+    /// The forward and backward pass, with batch norm on the batch's own statistics.
+    fn forward_backward(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<StepOutput<Tensor>>;
 
-    /// For each output the logit of every pixel, with batch norm on `moments`. Also the loss, if it is asked for.
+    /// The forward pass, with batch norm on the `running` statistics. It also gives the loss if one is named.
     fn infer(
         &mut self,
         parameters: &Tensor,
-        moments: &[ChannelMoments],
+        running: &[ChannelMoments],
         batch: &Batch,
         loss: Option<Loss>,
     ) -> Result<Inference>;
 
-    /// Takes an optimiser's step on three rows: the parameters, the means and the squares.
-    fn update(&self, update: Update, state: &mut Tensor, gradient: &Tensor) -> Result<()>;
-}
-
-pub struct Lesson {
-    pub loss: f32,
-    /// The loss's gradient, which the next lesson may overwrite.
-    pub gradient: Tensor,
-    pub moments: Vec<ChannelMoments>,
-}
-
-pub struct Inference {
-    pub logits: Vec<f32>,
-    pub loss: Option<f32>,
-}
-
-/// The plain executor, or the CPU's tuned one.
-pub fn new(kind: ExecutorKind, graph: &Graph) -> Box<dyn Executor> {
-    match kind {
-        ExecutorKind::Tuned => Box::new(tuned::Tuned::new(graph.clone())),
-        ExecutorKind::Plain => Box::new(plain::Plain(graph.clone())),
-    }
+    /// Updates `state`, whose three rows are the parameters and the optimiser's first and second moments.
+    fn optimiser_step(&self, step: OptimiserStep, state: &mut Tensor, gradient: &Tensor) -> Result<()>;
 }

@@ -1,160 +1,140 @@
-//! The graph in candle's own operations, for any device.
+//! The plain executor: the candle-nn network and candle's autograd, on any device.
 
-use candle_core::{D, Result, Tensor, Var};
-use lungaug_kernels::{ChannelMoments, Extent, Loss, NORM_EPSILON, Update};
-use std::ops::Range;
+use std::collections::HashMap;
 
-use super::{Executor, Inference, Lesson};
-use crate::batch::Batch;
-use crate::network::{Graph, Op, UP_SIDE};
+use candle_core::{DType, Device, Tensor, Var};
+use candle_nn::{ModuleT, VarBuilder};
+use lungaug_network::{Batch, ChannelMoments, Extent, Graph, Inference, Loss, OptimiserStep, StepOutput};
 
-pub struct Plain(pub Graph);
+use super::Executor;
+use crate::{Result, SegmentationNetwork, segmentation_loss};
 
-impl Executor for Plain {
-    fn learn(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<Lesson> {
-        let parameters = Var::from_tensor(parameters)?;
-        let (logits, measured) = self.logits(&parameters, None, batch)?;
-        let [means, variances] = measured.map(|parts| Tensor::cat(&parts, 0)?.to_vec1::<f32>());
-        let moments = means?.into_iter().zip(variances?).map(|(mean, variance)| ChannelMoments { mean, variance });
-        let loss = loss_of(&logits, &batch.targets, batch.extent.width, loss)?;
-        // A gradient holds on to its graph, and so would everything computed from it.
-        let gradient = loss.backward()?.remove(&parameters).expect("the loss depends on the parameters").detach();
-        Ok(Lesson { loss: loss.to_scalar()?, gradient, moments: moments.collect() })
+/// With this momentum, batch norm's running statistics become those of the last batch. The trainer averages them
+/// itself, in the same way for every executor.
+const LAST_BATCH_ONLY: f64 = 1.0;
+
+pub struct PlainExecutor {
+    graph: Graph,
+}
+
+impl PlainExecutor {
+    pub fn new(graph: Graph) -> Self {
+        Self { graph }
+    }
+
+    /// Views of the flat parameters, with their names and in their order.
+    fn named_parameters(&self, parameters: &Tensor) -> Result<Vec<(String, Tensor)>> {
+        let mut named = Vec::new();
+        for tensor in self.graph.parameter_tensors() {
+            let values = parameters.narrow(0, tensor.range.start, tensor.range.len())?;
+            named.push((tensor.name, values.reshape(tensor.shape)?));
+        }
+        Ok(named)
+    }
+
+    fn network(
+        &self,
+        parameters: Vec<(String, Tensor)>,
+        running: &[ChannelMoments],
+        device: &Device,
+    ) -> Result<SegmentationNetwork> {
+        let mut tensors: HashMap<String, Tensor> = parameters.into_iter().collect();
+        for (_, block) in self.graph.conv_blocks() {
+            let moments = &running[block.moments.clone()];
+            let means = Tensor::from_iter(moments.iter().map(|moments| moments.mean), device)?;
+            let variances = Tensor::from_iter(moments.iter().map(|moments| moments.variance), device)?;
+            tensors.insert(format!("{}.norm.running_mean", block.name), means);
+            tensors.insert(format!("{}.norm.running_var", block.name), variances);
+        }
+        let vb = VarBuilder::from_tensors(tensors, DType::F32, device);
+        Ok(SegmentationNetwork::from_graph(self.graph.clone(), LAST_BATCH_ONLY, vb)?)
+    }
+
+    fn loss(&self, logits: &Tensor, batch: &Batch, loss: Loss) -> Result<Tensor> {
+        let Extent { batch: size, height, width, .. } = batch.extent;
+        let by_class =
+            Tensor::from_slice(&batch.targets, (self.graph.classes(), size, height, width), logits.device())?;
+        Ok(segmentation_loss(logits, &by_class.transpose(0, 1)?.contiguous()?, loss)?)
+    }
+}
+
+impl Executor for PlainExecutor {
+    fn forward_backward(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<StepOutput<Tensor>> {
+        let device = parameters.device();
+        // Not a `VarMap`: it would list the running statistics among the trainable variables, in hash order.
+        let mut variables = self.named_parameters(parameters)?;
+        for (_, tensor) in &mut variables {
+            *tensor = Var::from_tensor(tensor)?.into_inner();
+        }
+        let unused_running = vec![ChannelMoments::default(); self.graph.moment_count()];
+        let network = self.network(variables.clone(), &unused_running, device)?;
+
+        let logits = network.forward_t(&images(batch, device)?, true)?;
+        let loss = self.loss(&logits, batch, loss)?;
+        let gradients = loss.backward()?;
+
+        let mut flat_gradients = Vec::new();
+        for (_, variable) in &variables {
+            let gradient = gradients.get(variable).expect("the loss depends on every parameter");
+            // Otherwise the gradient keeps the whole computation graph alive.
+            flat_gradients.push(gradient.detach().flatten_all()?);
+        }
+        Ok(StepOutput {
+            loss: loss.to_scalar()?,
+            gradient: Tensor::cat(&flat_gradients, 0)?,
+            moments: batch_moments(&network, batch.extent)?,
+        })
     }
 
     fn infer(
         &mut self,
         parameters: &Tensor,
-        moments: &[ChannelMoments],
+        running: &[ChannelMoments],
         batch: &Batch,
         loss: Option<Loss>,
     ) -> Result<Inference> {
-        let (logits, _) = self.logits(parameters, Some(moments), batch)?;
-        let loss =
-            loss.map(|loss| loss_of(&logits, &batch.targets, batch.extent.width, loss)?.to_scalar()).transpose()?;
-        Ok(Inference { logits: logits.flatten_all()?.to_vec1()?, loss })
+        let device = parameters.device();
+        let network = self.network(self.named_parameters(parameters)?, running, device)?;
+        let logits = network.forward_t(&images(batch, device)?, false)?;
+        let loss = match loss {
+            Some(loss) => Some(self.loss(&logits, batch, loss)?.to_scalar()?),
+            None => None,
+        };
+        Ok(Inference { logits: logits.transpose(0, 1)?.flatten_all()?.to_vec1()?, loss })
     }
 
-    fn update(&self, update: Update, state: &mut Tensor, gradient: &Tensor) -> Result<()> {
-        let blend = |row: usize, [old, new]: [f32; 2], term: &Tensor| {
-            state.get(row)? * f64::from(old) + (term * f64::from(new))?
-        };
-        let (mean, squares) = (blend(1, update.mean, gradient)?, blend(2, update.squares, &gradient.sqr()?)?);
-        let change = (&mean / squares.sqrt()?.affine(update.divisor[0].into(), update.divisor[1].into())?)?;
-        *state = Tensor::stack(&[blend(0, [update.kept, -1.0], &change)?, mean, squares], 0)?;
+    // candle-nn has no Adagrad, and its AdamW hides the moments that a checkpoint must store.
+    fn optimiser_step(&self, step: OptimiserStep, state: &mut Tensor, gradient: &Tensor) -> Result<()> {
+        let scaled = |tensor: &Tensor, factor: f32| tensor * f64::from(factor);
+        let first_moment =
+            (scaled(&state.get(1)?, step.first_moment_decay)? + scaled(gradient, step.gradient_weight)?)?;
+        let second_moment = (scaled(&state.get(2)?, step.second_moment_decay)?
+            + scaled(&gradient.sqr()?, step.squared_gradient_weight)?)?;
+        let denominator =
+            second_moment.sqrt()?.affine(step.denominator_scale.into(), step.denominator_offset.into())?;
+        let parameters = (scaled(&state.get(0)?, step.parameter_decay)? - (&first_moment / denominator)?)?;
+        *state = Tensor::stack(&[parameters, first_moment, second_moment], 0)?;
         Ok(())
     }
 }
 
-impl Plain {
-    /// The logits by output and pixel, and each unit's means and variances.
-    fn logits(
-        &self,
-        parameters: &Tensor,
-        fixed: Option<&[ChannelMoments]>,
-        batch: &Batch,
-    ) -> Result<(Tensor, [Vec<Tensor>; 2])> {
-        let (graph, device, extent) = (&self.0, parameters.device(), batch.extent);
-        let part = |place: &Range<usize>| parameters.narrow(0, place.start, place.len());
-        let images = Tensor::from_slice(&batch.images, (extent.batch, 1, extent.height, extent.width), device)?;
-        let (mut maps, mut measured) = (Vec::<Tensor>::new(), [Vec::new(), Vec::new()]);
-        for node in &graph.nodes {
-            let input = |number: usize| &maps[node.inputs[number]];
-            let Op::Unit(unit) = &node.op else {
-                maps.push(match &node.op {
-                    Op::Up { weights, .. } => deconvolve(input(0), &part(weights)?, node.extent(extent))?,
-                    Op::Sum => (input(0) + input(1))?,
-                    _ => pool(input(0))?,
-                });
-                continue;
-            };
-            let read = |&input: &usize| match graph.nodes[input].level > node.level {
-                true => upsample(&maps[input], node.extent(extent)),
-                false => Ok(maps[input].clone()),
-            };
-            let inputs = node.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
-            let joined = if inputs.is_empty() { images.clone() } else { Tensor::cat(&inputs, 1)? };
-            let side = graph.kernel.side();
-            let filters = part(&unit.filters)?.reshape((node.channels, (), side, side))?;
-            // candle pads all sides alike.
-            let padded = joined.pad_with_zeros(2, 0, side - 3)?.pad_with_zeros(3, 0, side - 3)?;
-            let convolved = padded.contiguous()?.conv2d(&filters, 1, 1, 1, 1)?;
+fn images(batch: &Batch, device: &Device) -> Result<Tensor> {
+    let Extent { batch: size, height, width, channels } = batch.extent;
+    Ok(Tensor::from_slice(&batch.images, (size, channels, height, width), device)?)
+}
 
-            let by_channel = (1, node.channels, 1, 1);
-            let moment = |get: fn(&ChannelMoments) -> f32, of_batch: &dyn Fn() -> Result<Tensor>| match fixed {
-                Some(moments) => {
-                    Tensor::from_iter(moments[unit.moments.clone()].iter().map(get), device)?.reshape(by_channel)
-                }
-                None => of_batch(),
-            };
-            let mean = moment(|moments| moments.mean, &|| channel_mean(&convolved))?;
-            let centred = convolved.broadcast_sub(&mean)?;
-            let variance = moment(|moments| moments.variance, &|| channel_mean(&centred.sqr()?))?;
-            let norm = part(&unit.norm)?.reshape((2, node.channels, 1, 1))?;
-            let slope = (norm.narrow(0, 0, 1)? / (&variance + f64::from(NORM_EPSILON))?.sqrt()?)?;
-            maps.push(centred.broadcast_mul(&slope)?.broadcast_add(&norm.narrow(0, 1, 1)?)?.relu()?);
-            measured[0].push(mean.detach().flatten_all()?);
-            measured[1].push(variance.detach().flatten_all()?);
+/// The statistics of the batch that `network` was last trained on, with the biased variance.
+fn batch_moments(network: &SegmentationNetwork, images: Extent) -> Result<Vec<ChannelMoments>> {
+    let mut moments = Vec::new();
+    for (node, norm) in network.batch_norms() {
+        let count = node.extent(images).pixels() as f32;
+        let means = norm.running_mean().to_vec1::<f32>()?;
+        let unbiased_variances = norm.running_var().to_vec1::<f32>()?;
+        for (mean, unbiased) in means.into_iter().zip(unbiased_variances) {
+            // The unbiased variance of a single value is NaN.
+            let variance = if count > 1.0 { unbiased * (count - 1.0) / count } else { 0.0 };
+            moments.push(ChannelMoments { mean, variance });
         }
-
-        let biases = graph.head.end - graph.outputs;
-        let weights = part(&(graph.head.start..biases))?.reshape((graph.outputs, ()))?;
-        let features = maps[maps.len() - 1].transpose(0, 1)?.reshape((graph.features(), extent.pixels()))?;
-        Ok((weights.matmul(&features)?.broadcast_add(&part(&(biases..graph.head.end))?.unsqueeze(1)?)?, measured))
     }
-}
-
-/// One axis at a time, which keeps each of candle's running sums short.
-fn channel_mean(map: &Tensor) -> Result<Tensor> {
-    map.mean_keepdim(3)?.mean_keepdim(2)?.mean_keepdim(0)
-}
-
-/// candle's `max_pool2d` passes back a quarter of the gradient, and its `max` passes all of it to each of equal values.
-fn pool(map: &Tensor) -> Result<Tensor> {
-    let (batch, channels, height, width) = map.dims4()?;
-    let even = map.pad_with_same(2, 0, height % 2)?.pad_with_same(3, 0, width % 2)?;
-    let (rows, columns) = (height.div_ceil(2), width.div_ceil(2));
-    let cells = even
-        .reshape((batch * channels * rows, 2, columns, 2))?
-        .transpose(1, 2)?
-        .reshape((batch, channels, rows, columns, 4))?;
-    cells.gather(&cells.argmax_keepdim(D::Minus1)?, D::Minus1)?.squeeze(D::Minus1)
-}
-
-/// candle's `upsample_nearest2d` overwrites the gradient that other readers gave.
-fn upsample(map: &Tensor, to: Extent) -> Result<Tensor> {
-    let (batch, channels, height, width) = map.dims4()?;
-    let rows = batch * channels * height;
-    let doubled = map.reshape((rows, 1, width, 1))?.broadcast_as((rows, 2, width, 2))?;
-    doubled.reshape((batch, channels, 2 * height, 2 * width))?.narrow(2, 0, to.height)?.narrow(3, 0, to.width)
-}
-
-/// The taps do not overlap, so it is a matrix product.
-fn deconvolve(map: &Tensor, weights: &Tensor, to: Extent) -> Result<Tensor> {
-    let (batch, channels, height, width) = map.dims4()?;
-    let biases = weights.dim(0)? - to.channels;
-    let pixels = map.permute((0, 2, 3, 1))?.reshape(((), channels))?;
-    let taps = pixels.matmul(&weights.narrow(0, 0, biases)?.reshape((channels, ()))?)?;
-    let spread = taps.reshape((batch, height, width, to.channels, UP_SIDE, UP_SIDE))?.permute((0, 3, 1, 4, 2, 5))?;
-    let large = spread.reshape((batch, to.channels, UP_SIDE * height, UP_SIDE * width))?;
-    let biases = weights.narrow(0, biases, to.channels)?.reshape((1, to.channels, 1, 1))?;
-    large.narrow(2, 0, to.height)?.narrow(3, 0, to.width)?.broadcast_add(&biases)
-}
-
-/// The loss of logits by output and pixel. Sums go along rows of `width` first, which keeps each short.
-fn loss_of(logits: &Tensor, targets: &[f32], width: usize, loss: Loss) -> Result<Tensor> {
-    let outputs = logits.dim(0)?;
-    let logits = if outputs == 1 { Tensor::cat(&[&logits.zeros_like()?, logits], 0)? } else { logits.clone() };
-    let targets = Tensor::from_slice(targets, logits.shape(), logits.device())?;
-    let shifted = logits.broadcast_sub(&logits.detach().max_keepdim(0)?)?;
-    let log_probabilities = shifted.broadcast_sub(&shifted.exp()?.sum_keepdim(0)?.log()?)?;
-    let probabilities = log_probabilities.exp()?.broadcast_mul(&targets.sum_keepdim(0)?)?;
-
-    let by_class = |values: Tensor| values.reshape((outputs.max(2), (), width))?.sum(2)?.sum(1);
-    let sizes = by_class(targets.clone())?;
-    let entropy = (by_class((&targets * log_probabilities)?)?.sum_all()?.neg()? / sizes.sum_all()?.maximum(1.0f32)?)?;
-    let overlaps = by_class((&probabilities * &targets)?)?;
-    let dice = (overlaps.affine(2.0, 1.0)? / ((by_class(probabilities)? + sizes)? + 1.0)?)?;
-    let dice = dice.narrow(0, usize::from(outputs == 1), outputs)?.mean_all()?;
-    entropy * f64::from(loss.cross_entropy) + dice.affine(-f64::from(loss.dice), loss.dice.into())?
+    Ok(moments)
 }

@@ -1,88 +1,152 @@
-use candle_core::{Device, Tensor};
+//! Holds every executor to the f64 reference, and to the others.
+
+use std::ops::Range;
+
+use candle_core::{DType, Device, Tensor};
+use candle_nn::{ModuleT, VarBuilder};
 use lungaug_core::simd::{levels, with_level};
 use lungaug_core::{Normals, Seed};
-use lungaug_kernels::Loss;
+use lungaug_network::{Batch, ChannelMoments, Graph, Inference, Loss, StepOutput, Weights};
 use rayon::prelude::*;
 
-use super::reference::{self, Reference};
-use super::{Executor, Lesson, new};
+use super::reference::{self, ReferencePass};
+use super::{CpuExecutor, Executor, PlainExecutor};
 use crate::NetworkKind::{FusionNet, Unet};
-use crate::batch::{Batch, checked_extent};
-use crate::network::{Graph, Weights};
-use crate::{Architecture, DeviceRequest, ExecutorKind, Hardware, NetworkKind, Precision};
+use crate::batch::checked_extent;
+use crate::{Architecture, DeviceRequest, ExecutorKind, Hardware, Precision, SegmentationNetwork};
 
 const LOSS: Loss = Loss { cross_entropy: 0.7, dice: 1.3 };
 
-struct Case {
+/// A network with parameters, and a batch for it.
+struct Problem {
     network: Architecture,
     graph: Graph,
     parameters: Vec<f32>,
     batch: Batch,
 }
 
-impl Case {
-    /// Targets are hard, soft or ignored. Batch norm's parameters are moved off their neutral start.
-    fn new(kind: NetworkKind, [width, depth, outputs]: [usize; 3], [images, rows, columns]: [usize; 3]) -> Self {
-        let network = Architecture { kind, width, depth, outputs };
-        let (graph, extent) = (network.graph().unwrap(), checked_extent(images, rows, columns).unwrap());
-        let (mut normals, mut draws) = (Normals::new(1), Seed::new(2).draws());
+impl Problem {
+    /// Its targets are hard, soft or ignored, and batch norm's parameters are moved off the identity.
+    fn new(network: Architecture, [batch_size, height, width]: [usize; 3]) -> Self {
+        let graph = network.graph().unwrap();
+        let mut normals = Normals::new(1);
         let mut parameters = Weights::initial(&graph, Seed::new(3)).parameters;
-        graph.units().for_each(|(_, unit)| normals.add(&mut parameters[unit.norm.clone()], 0.2));
-        let (pixels, classes) = (extent.pixels(), outputs.max(2));
-        let mut batch = Batch { extent, images: vec![0.3; pixels], targets: vec![0.0; classes * pixels] };
-        normals.add(&mut batch.images, 1.0);
-        for pixel in (0..pixels).filter(|pixel| pixel % 7 != 3) {
-            [0.25, 0.75].into_iter().for_each(|share| batch.targets[draws.below(classes) * pixels + pixel] += share);
+        for (_, block) in graph.conv_blocks() {
+            normals.add(&mut parameters[block.norm.clone()], 0.2);
         }
-        Self { network, graph, parameters, batch }
+        let extent = checked_extent(batch_size, height, width).unwrap();
+        let pixels = extent.pixels();
+        let mut images = vec![0.3; pixels];
+        normals.add(&mut images, 1.0);
+        let mut targets = vec![0.0; graph.classes() * pixels];
+        let mut draws = Seed::new(2).draws();
+        for pixel in (0..pixels).filter(|pixel| pixel % 7 != 3) {
+            for probability in [0.25, 0.75] {
+                targets[draws.below(graph.classes()) * pixels + pixel] += probability;
+            }
+        }
+        Self { network, graph, parameters, batch: Batch { extent, images, targets } }
     }
 
-    fn reference_loss(&self, nudged: usize, by: f64) -> f64 {
-        let mut parameters: Vec<f64> = self.parameters.iter().map(|&value| value.into()).collect();
-        parameters[nudged] += by;
-        reference::loss(&Reference::new(&parameters).logits(self.network, &self.batch), &self.batch.targets, LOSS)
+    /// The loss's derivative in one parameter, by a central difference of the reference.
+    fn reference_derivative(&self, index: usize) -> f64 {
+        const STEP: f64 = 1e-7;
+        let loss_at = |offset: f64| {
+            let mut parameters = to_f64(&self.parameters);
+            parameters[index] += offset;
+            let logits = ReferencePass::new(&parameters).logits(self.network, &self.batch);
+            reference::loss(&logits, &self.batch.targets, LOSS)
+        };
+        (loss_at(STEP) - loss_at(-STEP)) / (2.0 * STEP)
     }
 
-    fn parameters_on(&self, device: &Device) -> Tensor {
-        Tensor::new(self.parameters.as_slice(), device).unwrap()
+    fn tuned(&self, name: &'static str) -> ExecutorUnderTest {
+        ExecutorUnderTest { name, executor: Box::new(CpuExecutor::new(self.graph.clone())), device: Device::Cpu }
     }
 
-    fn gradient(&self, executor: &mut dyn Executor, device: &Device) -> Vec<f32> {
-        executor.learn(&self.parameters_on(device), &self.batch, LOSS).unwrap().gradient.to_vec1().unwrap()
+    fn plain(&self) -> ExecutorUnderTest {
+        ExecutorUnderTest {
+            name: "plain",
+            executor: Box::new(PlainExecutor::new(self.graph.clone())),
+            device: Device::Cpu,
+        }
     }
 
-    /// The tuned executor at every SIMD level and on a GPU if one answers, and last the plain one.
-    fn executors(&self) -> Vec<(&'static str, Box<dyn Executor>, Device)> {
-        let tuned = levels()
-            .into_iter()
-            .map(|(name, level)| (name, with_level(level, || new(ExecutorKind::Tuned, &self.graph)), Device::Cpu));
+    /// The tuned executor at every SIMD level and on a GPU if there is one, and last the plain one.
+    fn executors(&self) -> Vec<ExecutorUnderTest> {
+        let mut executors: Vec<_> =
+            levels().into_iter().map(|(name, level)| with_level(level, || self.tuned(name))).collect();
         let request = DeviceRequest {
             executor: Some(ExecutorKind::Tuned),
             precision: Some(Precision::F32),
             ..DeviceRequest::default()
         };
-        let gpus = Hardware::candidates(request).unwrap().into_iter().filter(|way| way.device.is_cuda());
-        let on_gpu = gpus.map(|way| ("gpu", way.executor(&self.graph).unwrap(), way.device));
-        tuned.chain(on_gpu).chain([("plain", new(ExecutorKind::Plain, &self.graph), Device::Cpu)]).collect()
+        for hardware in Hardware::candidates(request).unwrap() {
+            if hardware.device.is_cuda() {
+                let executor = hardware.executor(&self.graph).unwrap();
+                executors.push(ExecutorUnderTest { name: "gpu", executor, device: hardware.device });
+            }
+        }
+        executors.push(self.plain());
+        executors
     }
 }
 
-fn odd_cases() -> [Case; 8] {
+struct ExecutorUnderTest {
+    name: &'static str,
+    executor: Box<dyn Executor>,
+    device: Device,
+}
+
+impl ExecutorUnderTest {
+    fn parameters(&self, problem: &Problem) -> Tensor {
+        Tensor::new(problem.parameters.as_slice(), &self.device).unwrap()
+    }
+
+    fn step(&mut self, problem: &Problem) -> StepOutput<Tensor> {
+        self.executor.forward_backward(&self.parameters(problem), &problem.batch, LOSS).unwrap()
+    }
+
+    fn gradient(&mut self, problem: &Problem) -> Vec<f32> {
+        self.step(problem).gradient.to_vec1().unwrap()
+    }
+
+    fn infer(&mut self, problem: &Problem, running: &[ChannelMoments]) -> Inference {
+        self.executor.infer(&self.parameters(problem), running, &problem.batch, Some(LOSS)).unwrap()
+    }
+}
+
+/// Sizes and channel counts that are no multiples of a tile or a SIMD vector.
+fn odd_problems() -> [Problem; 8] {
     [
-        Case::new(Unet, [1, 1, 1], [2, 7, 5]),
-        Case::new(Unet, [3, 2, 3], [3, 13, 18]),
-        Case::new(Unet, [17, 1, 1], [2, 9, 11]),
-        Case::new(Unet, [35, 0, 5], [1, 3, 51]),
-        Case::new(Unet, [24, 1, 2], [1, 5, 8]),
-        Case::new(FusionNet, [8, 1, 3], [2, 5, 7]),
-        Case::new(FusionNet, [3, 2, 6], [3, 10, 13]),
-        Case::new(FusionNet, [17, 1, 1], [2, 5, 7]),
+        Problem::new(Architecture { kind: Unet, width: 1, depth: 1, outputs: 1 }, [2, 7, 5]),
+        Problem::new(Architecture { kind: Unet, width: 3, depth: 2, outputs: 3 }, [3, 13, 18]),
+        Problem::new(Architecture { kind: Unet, width: 17, depth: 1, outputs: 1 }, [2, 9, 11]),
+        Problem::new(Architecture { kind: Unet, width: 35, depth: 0, outputs: 5 }, [1, 3, 51]),
+        Problem::new(Architecture { kind: Unet, width: 24, depth: 1, outputs: 2 }, [1, 5, 8]),
+        Problem::new(Architecture { kind: FusionNet, width: 8, depth: 1, outputs: 3 }, [2, 5, 7]),
+        Problem::new(Architecture { kind: FusionNet, width: 3, depth: 2, outputs: 6 }, [3, 10, 13]),
+        Problem::new(Architecture { kind: FusionNet, width: 17, depth: 1, outputs: 1 }, [2, 5, 7]),
     ]
 }
 
+/// Large enough to give every pass several parallel jobs. Uniform air gives max pooling ties to break.
+fn large_problems() -> [Problem; 2] {
+    [(Unet, [3, 70, 91]), (FusionNet, [3, 41, 47])].map(|(kind, shape)| {
+        let mut problem = Problem::new(Architecture { kind, width: 19, depth: 2, outputs: 4 }, shape);
+        problem.batch.images[..20 * 91].fill(-1.5);
+        problem
+    })
+}
+
+fn to_f64(values: &[f32]) -> Vec<f64> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+/// `tolerance` is relative to the largest expected magnitude.
 fn assert_close(what: &str, found: impl IntoIterator<Item = f32>, expected: &[f64], tolerance: f64) {
-    let (found, scale) =
-        (found.into_iter().collect::<Vec<_>>(), expected.iter().fold(1e-6, |most: f64, value| most.max(value.abs())));
+    let found: Vec<f32> = found.into_iter().collect();
+    let scale = expected.iter().map(|value| value.abs()).fold(1e-6, f64::max);
     assert_eq!(found.len(), expected.len(), "{what}");
     for (index, (found, expected)) in found.into_iter().zip(expected).enumerate() {
         assert!((f64::from(found) - expected).abs() <= tolerance * scale, "{what}[{index}] is {found}, not {expected}");
@@ -91,79 +155,59 @@ fn assert_close(what: &str, found: impl IntoIterator<Item = f32>, expected: &[f6
 
 #[test]
 fn outputs_agree_with_the_f64_reference() {
-    for case in odd_cases() {
-        let precise: Vec<f64> = case.parameters.iter().map(|&value| value.into()).collect();
-        let mut reference = Reference::new(&precise);
-        let logits = reference.logits(case.network, &case.batch);
-        let loss = reference::loss(&logits, &case.batch.targets, LOSS);
-        for (name, mut executor, device) in case.executors() {
-            let parameters = case.parameters_on(&device);
-            let Lesson { loss: value, moments, .. } = executor.learn(&parameters, &case.batch, LOSS).unwrap();
-            assert_close(
-                &format!("{name} moments"),
-                moments.iter().flat_map(|m| [m.mean, m.variance]),
-                reference.moments.as_flattened(),
-                2e-5,
-            );
-            let inference = executor.infer(&parameters, &moments, &case.batch, Some(LOSS)).unwrap();
-            assert_close(&format!("{name} loss"), [value, inference.loss.unwrap()], &[loss; 2], 1e-5);
+    for problem in odd_problems() {
+        let parameters = to_f64(&problem.parameters);
+        let mut reference = ReferencePass::new(&parameters);
+        let logits = reference.logits(problem.network, &problem.batch);
+        let loss = reference::loss(&logits, &problem.batch.targets, LOSS);
+        for mut executor in problem.executors() {
+            let name = executor.name;
+            let step = executor.step(&problem);
+            let moments = step.moments.iter().flat_map(|moments| [moments.mean, moments.variance]);
+            assert_close(&format!("{name} moments"), moments, &reference.moments, 2e-5);
+            let inference = executor.infer(&problem, &step.moments);
+            assert_close(&format!("{name} loss"), [step.loss, inference.loss.unwrap()], &[loss; 2], 1e-5);
             assert_close(&format!("{name} logits"), inference.logits, &logits.concat(), 5e-5);
         }
     }
 }
 
 #[test]
-fn gradients_agree_with_differences_of_the_f64_reference() {
-    for case in odd_cases() {
+fn gradients_agree_with_finite_differences_of_the_f64_reference() {
+    for problem in odd_problems() {
         let mut draws = Seed::new(4).draws();
-        let mut probes = |tensor: std::ops::Range<usize>| -> Vec<usize> {
-            [tensor.start, tensor.end - 1]
-                .into_iter()
-                .chain((0..14).map(|_| tensor.start + draws.below(tensor.len())))
-                .collect()
+        let ends_and_random_indices = |group: Range<usize>| -> Vec<usize> {
+            let random = (0..14).map(|_| group.start + draws.below(group.len()));
+            [group.start, group.end - 1].into_iter().chain(random).collect()
         };
-        let probed: Vec<Vec<usize>> = case.graph.tensors().map(&mut probes).collect();
-        let slope = |&index: &usize| (case.reference_loss(index, 1e-7) - case.reference_loss(index, -1e-7)) / 2e-7;
-        let expected: Vec<Vec<f64>> = probed.iter().map(|indices| indices.par_iter().map(slope).collect()).collect();
-        for (name, mut executor, device) in case.executors() {
-            let gradient = case.gradient(executor.as_mut(), &device);
-            for (tensor, (indices, expected)) in probed.iter().zip(&expected).enumerate() {
-                assert_close(
-                    &format!("{name} tensor {tensor}"),
-                    indices.iter().map(|&index| gradient[index]),
-                    expected,
-                    5e-4,
-                );
+        let probes: Vec<Vec<usize>> = problem.graph.parameter_groups().map(ends_and_random_indices).collect();
+        let derivatives =
+            |indices: &Vec<usize>| indices.par_iter().map(|&index| problem.reference_derivative(index)).collect();
+        let expected: Vec<Vec<f64>> = probes.iter().map(derivatives).collect();
+        for mut executor in problem.executors() {
+            let gradient = executor.gradient(&problem);
+            for (group, (indices, expected)) in probes.iter().zip(&expected).enumerate() {
+                let found = indices.iter().map(|&index| gradient[index]);
+                assert_close(&format!("{} group {group}", executor.name), found, expected, 5e-4);
             }
         }
     }
 }
 
-/// Flat air gives pooling equal values to choose from, and the size gives every pass several jobs.
-fn large_cases() -> [Case; 2] {
-    [Case::new(Unet, [19, 2, 4], [3, 70, 91]), Case::new(FusionNet, [19, 2, 4], [3, 41, 47])].map(|mut case| {
-        case.batch.images[..20 * 91].fill(-1.5);
-        case
-    })
-}
-
 #[test]
 fn every_parameter_gets_the_same_gradient_from_both_executors() {
-    for case in large_cases() {
-        let gradients: Vec<_> = case
-            .executors()
-            .into_iter()
-            .map(|(name, mut executor, device)| (name, case.gradient(executor.as_mut(), &device)))
-            .collect();
-        let plain: Vec<f64> = gradients.last().unwrap().1.iter().map(|&value| value.into()).collect();
+    for problem in large_problems() {
+        let gradients: Vec<_> =
+            problem.executors().into_iter().map(|mut executor| (executor.name, executor.gradient(&problem))).collect();
+        let plain = to_f64(&gradients.last().unwrap().1);
         for (name, gradient) in &gradients {
             assert!(gradient.iter().all(|value| value.is_normal()), "{name} leaves a parameter without a gradient");
-            // A value within rounding of 0 can fall on either side of a ReLU, so whole tensors are compared.
-            for tensor in case.graph.tensors() {
-                let pairs = gradient[tensor.clone()].iter().zip(&plain[tensor.clone()]);
-                let (error, size) =
-                    pairs.fold((0.0, 0.0), |(error, size), (&a, b)| (error + (f64::from(a) - b).powi(2), size + b * b));
-                assert!((error / size).sqrt() < 0.02, "{name} {tensor:?}: {}", (error / size).sqrt());
+            // A value within rounding of 0 can fall on either side of a ReLU, so whole layers are compared.
+            for group in problem.graph.parameter_groups() {
+                let squared_error: f64 = group.clone().map(|i| (f64::from(gradient[i]) - plain[i]).powi(2)).sum();
+                let squared_norm: f64 = group.clone().map(|i| plain[i].powi(2)).sum();
+                let error = (squared_error / squared_norm).sqrt();
+                assert!(error < 0.02, "{name} {group:?}: {error}");
             }
         }
     }
@@ -171,14 +215,14 @@ fn every_parameter_gets_the_same_gradient_from_both_executors() {
 
 #[test]
 fn threads_and_earlier_batches_change_no_bit() {
-    for case in large_cases() {
-        let other = Case::new(case.network.kind, [19, 2, 4], [2, 131, 83]);
-        let expected = case.gradient(new(ExecutorKind::Tuned, &case.graph).as_mut(), &Device::Cpu);
+    for problem in large_problems() {
+        let earlier = Problem::new(problem.network, [2, 131, 83]);
+        let expected = problem.tuned("tuned").gradient(&problem);
         for threads in [1, 2, 7, 64] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            let mut executor = new(ExecutorKind::Tuned, &case.graph);
-            pool.install(|| other.gradient(executor.as_mut(), &Device::Cpu));
-            assert!(pool.install(|| case.gradient(executor.as_mut(), &Device::Cpu)) == expected, "{threads} threads");
+            let mut executor = problem.tuned("tuned");
+            pool.install(|| executor.gradient(&earlier));
+            assert!(pool.install(|| executor.gradient(&problem)) == expected, "{threads} threads");
         }
     }
 }
@@ -186,20 +230,51 @@ fn threads_and_earlier_batches_change_no_bit() {
 #[test]
 fn a_repeated_step_survives_other_sizes_and_inference() {
     for kind in [Unet, FusionNet] {
-        let [case, larger] = [[2, 12, 16], [3, 30, 21]].map(|extent| Case::new(kind, [8, 2, 3], extent));
-        for (name, mut executor, device) in case.executors() {
-            let parameters = case.parameters_on(&device);
-            let first = executor.learn(&parameters, &case.batch, LOSS).unwrap();
-            let expected: Vec<f64> = first.gradient.to_vec1::<f32>().unwrap().into_iter().map(f64::from).collect();
+        let network = Architecture { kind, width: 8, depth: 2, outputs: 3 };
+        let problem = Problem::new(network, [2, 12, 16]);
+        let larger = Problem::new(network, [3, 30, 21]);
+        for mut under_test in problem.executors() {
+            // One tensor throughout, since a GPU replays a step only for parameters at the same address.
+            let parameters = under_test.parameters(&problem);
+            let executor = &mut under_test.executor;
+            let first = executor.forward_backward(&parameters, &problem.batch, LOSS).unwrap();
+            let expected = to_f64(&first.gradient.to_vec1().unwrap());
             for step in 0..12 {
                 match step {
                     3 => drop(executor.infer(&parameters, &first.moments, &larger.batch, None).unwrap()),
-                    6 | 9 => drop(executor.learn(&parameters, &larger.batch, LOSS).unwrap()),
+                    6 | 9 => drop(executor.forward_backward(&parameters, &larger.batch, LOSS).unwrap()),
                     _ => (),
                 }
-                let found = executor.learn(&parameters, &case.batch, LOSS).unwrap().gradient.to_vec1().unwrap();
-                assert_close(&format!("{name} step {step}"), found, &expected, 1e-3);
+                let found = executor.forward_backward(&parameters, &problem.batch, LOSS).unwrap().gradient;
+                assert_close(&format!("{} step {step}", under_test.name), found.to_vec1().unwrap(), &expected, 1e-3);
             }
         }
+    }
+}
+
+#[test]
+fn a_batch_norm_over_one_value_has_no_variance() {
+    let problem = Problem::new(Architecture { kind: Unet, width: 2, depth: 1, outputs: 2 }, [1, 2, 2]);
+    let (_, bottom) = problem.graph.conv_blocks().find(|(node, _)| node.level == 1).unwrap();
+    let step = problem.plain().step(&problem);
+    assert!(step.loss.is_finite());
+    assert!(step.moments[bottom.moments.clone()].iter().all(|moments| moments.variance == 0.0));
+}
+
+#[test]
+fn a_weights_file_loads_into_the_candle_network() {
+    for problem in odd_problems() {
+        let mut tuned = problem.tuned("tuned");
+        let weights = Weights { parameters: problem.parameters.clone(), moments: tuned.step(&problem).moments };
+        let expected = to_f64(&tuned.infer(&problem, &weights.moments).logits);
+
+        let file = weights.to_safetensors(&problem.graph).unwrap();
+        let vb = VarBuilder::from_buffered_safetensors(file, DType::F32, &Device::Cpu).unwrap();
+        let network = SegmentationNetwork::new(problem.network, vb).unwrap();
+        let extent = problem.batch.extent;
+        let shape = (extent.batch, 1, extent.height, extent.width);
+        let images = Tensor::from_slice(&problem.batch.images, shape, &Device::Cpu).unwrap();
+        let by_output = network.forward_t(&images, false).unwrap().transpose(0, 1).unwrap();
+        assert_close("logits", by_output.flatten_all().unwrap().to_vec1().unwrap(), &expected, 1e-4);
     }
 }

@@ -1,26 +1,28 @@
-use lungaug_kernels::{ChannelMoments, Loss};
+//! A network in training: its executor, its optimiser, batch norm's running statistics and the weight average.
+
+use lungaug_network::{Batch, ChannelMoments, Extent, Graph, Inference, Loss, Weights};
 use serde::{Deserialize, Serialize};
 
-use crate::batch::Batch;
-use crate::executor::{Executor, Inference};
-use crate::network::{Graph, Weights};
+use crate::executor::Executor;
 use crate::optimiser::Optimiser;
 use crate::{Hardware, Recipe, Result};
 
-/// The weight of each batch in batch norm's running moments.
+/// Batch norm's momentum: the weight of each batch in the running statistics.
 const MOMENTUM: f32 = 0.1;
 
-/// All that a [`Learner`] carries from one step to the next.
+/// What a checkpoint stores of a [`Learner`]. The skipped fields are stored as tensors.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LearnerState {
+    /// The number of optimiser steps taken.
     steps: usize,
-    /// How many weights the average is of.
+    /// The number of snapshots in `average`.
     averaged: usize,
     #[serde(skip)]
     pub weights: Weights,
-    /// The optimiser's. Empty before the first step.
+    /// The optimiser's first moments, then its second. Empty before the first step.
     #[serde(skip)]
     pub memory: Vec<f32>,
+    /// The mean of snapshots of the weights (stochastic weight averaging), once one has been taken.
     #[serde(skip)]
     pub average: Option<Weights>,
 }
@@ -31,12 +33,12 @@ impl From<Weights> for LearnerState {
     }
 }
 
-/// A network while it is being trained.
+/// Takes training steps on the batches that it is given.
 pub struct Learner {
     graph: Graph,
     executor: Box<dyn Executor>,
     optimiser: Optimiser,
-    moments: Vec<ChannelMoments>,
+    running_moments: Vec<ChannelMoments>,
     loss: Loss,
     steps: usize,
     averaged: usize,
@@ -45,48 +47,76 @@ pub struct Learner {
 
 impl Learner {
     pub fn new(graph: Graph, state: LearnerState, recipe: &Recipe, hardware: &Hardware) -> Result<Self> {
-        let LearnerState { steps, averaged, weights: Weights { parameters, moments }, memory, average } = state;
-        let optimiser = Optimiser::new(recipe.optimiser, recipe.weight_decay, parameters, &memory, &hardware.device)?;
-        let executor = hardware.executor(&graph)?;
-        Ok(Self { graph, executor, optimiser, moments, loss: recipe.loss.into(), steps, averaged, average })
+        let Weights { parameters, moments } = state.weights;
+        Ok(Self {
+            executor: hardware.executor(&graph)?,
+            graph,
+            optimiser: Optimiser::new(
+                recipe.optimiser,
+                recipe.weight_decay,
+                parameters,
+                &state.memory,
+                &hardware.device,
+            )?,
+            running_moments: moments,
+            loss: recipe.loss.into(),
+            steps: state.steps,
+            averaged: state.averaged,
+            average: state.average,
+        })
     }
 
-    /// One update. Gives the loss before it.
+    /// Takes one optimiser step, and returns the loss before it. NaN means that training has diverged.
     pub fn step(&mut self, batch: &Batch, learning_rate: f64) -> Result<f32> {
-        let lesson = self.executor.learn(&self.optimiser.parameters()?, batch, self.loss)?;
+        let output = self.executor.forward_backward(&self.optimiser.parameters()?, batch, self.loss)?;
         self.steps += 1;
-        self.optimiser.step(self.executor.as_ref(), self.steps, &lesson.gradient, learning_rate)?;
+        self.optimiser.step(self.executor.as_ref(), self.steps, &output.gradient, learning_rate)?;
+        self.update_running_moments(&output.moments, batch.extent);
+        // A ReLU can turn NaN into 0, and so hide it from the loss.
+        let is_finite = output.moments.iter().all(|moments| moments.mean.is_finite());
+        Ok(if is_finite { output.loss } else { f32::NAN })
+    }
 
-        // The first batches are averaged evenly, so that a short run is not judged on the moments it started with.
-        let share = MOMENTUM.max((self.steps as f32).recip());
-        for (node, unit) in self.graph.units() {
-            let (count, place) = (node.extent(batch.extent).pixels() as f32, unit.moments.clone());
-            for (running, batch) in self.moments[place.clone()].iter_mut().zip(&lesson.moments[place]) {
-                running.mean += share * (batch.mean - running.mean);
-                running.variance += share * (batch.variance * count / (count - 1.0).max(1.0) - running.variance);
+    fn update_running_moments(&mut self, batch_moments: &[ChannelMoments], images: Extent) {
+        // The first batches are averaged evenly, so that the initial statistics do not linger in a short run.
+        let momentum = MOMENTUM.max((self.steps as f32).recip());
+        for (node, block) in self.graph.conv_blocks() {
+            let count = node.extent(images).pixels() as f32;
+            for channel in block.moments.clone() {
+                let batch = batch_moments[channel];
+                let unbiased_variance = batch.variance * count / (count - 1.0).max(1.0);
+                let running = &mut self.running_moments[channel];
+                running.mean += momentum * (batch.mean - running.mean);
+                running.variance += momentum * (unbiased_variance - running.variance);
             }
         }
-        // A ReLU can turn NaN into 0 and so hide it from the loss.
-        Ok(if lesson.moments.iter().all(|moments| moments.mean.is_finite()) { lesson.loss } else { f32::NAN })
     }
 
+    /// The logits and the loss of a batch, with batch norm on its running statistics.
     pub fn infer(&mut self, batch: &Batch) -> Result<Inference> {
-        Ok(self.executor.infer(&self.optimiser.parameters()?, &self.moments, batch, Some(self.loss))?)
+        self.executor.infer(&self.optimiser.parameters()?, &self.running_moments, batch, Some(self.loss))
     }
 
     pub fn weights(&self) -> Result<Weights> {
-        Ok(Weights { parameters: self.optimiser.parameters()?.to_vec1()?, moments: self.moments.clone() })
+        Ok(Weights { parameters: self.optimiser.parameters()?.to_vec1()?, moments: self.running_moments.clone() })
     }
 
     pub fn state(&self) -> Result<LearnerState> {
-        let (weights, memory, average) = (self.weights()?, self.optimiser.memory()?, self.average.clone());
-        Ok(LearnerState { steps: self.steps, averaged: self.averaged, weights, memory, average })
+        Ok(LearnerState {
+            steps: self.steps,
+            averaged: self.averaged,
+            weights: self.weights()?,
+            memory: self.optimiser.moments()?,
+            average: self.average.clone(),
+        })
     }
 
+    /// Adds the current weights to their running average.
     pub fn add_to_average(&mut self) -> Result<()> {
         let weights = self.weights()?;
         self.averaged += 1;
-        self.average.get_or_insert_with(|| weights.clone()).approach(&weights, (self.averaged as f32).recip());
+        let average = self.average.get_or_insert_with(|| weights.clone());
+        average.lerp(&weights, (self.averaged as f32).recip());
         Ok(())
     }
 
@@ -94,7 +124,7 @@ impl Learner {
     pub fn adopt_average(&mut self) -> Result<()> {
         if let Some(Weights { parameters, moments }) = self.average.take() {
             self.optimiser.set_parameters(&parameters)?;
-            self.moments = moments;
+            self.running_moments = moments;
         }
         Ok(())
     }

@@ -1,0 +1,43 @@
+//! Opens a GPU as a candle device that the tuned executor can share.
+
+use candle_core::cuda_backend::cudarc::cudnn;
+use candle_core::cuda_backend::cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+use candle_core::cuda_backend::cudarc::driver::{CudaContext, result};
+use candle_core::{Device, Error, Result};
+
+use crate::capture;
+
+/// A GPU that has been opened.
+pub struct OpenGpu {
+    /// candle's device, which has a single stream.
+    pub device: Device,
+    /// The GPU's model and the version of cuDNN.
+    pub name: String,
+}
+
+/// Opens the visible GPU with this ordinal.
+pub fn open(ordinal: usize) -> Result<OpenGpu> {
+    let _no_capture = capture::exclude();
+    // candle's usual device has a stream for each thread, and a training's steps move between rayon's threads.
+    let device = Device::new_cuda_with_stream(ordinal)?;
+    let stream = device.as_cuda_device()?.cuda_stream();
+    let context = stream.context();
+    // SAFETY: these events order work between streams. candle has one stream, and the tuned executor orders its own.
+    unsafe { context.disable_event_tracking() };
+    if context.has_async_alloc() {
+        keep_pooled_memory(context)?;
+    }
+    let model = context.name().map_err(Error::wrap)?;
+    Ok(OpenGpu { device, name: format!("{model}, cuDNN {}", cudnn::result::get_version()) })
+}
+
+/// By default, the memory pool returns its memory to the driver at every synchronisation.
+fn keep_pooled_memory(context: &CudaContext) -> Result<()> {
+    let mut threshold = u64::MAX;
+    // SAFETY: the device is open, and this attribute is one 64-bit number, which is read during the call.
+    unsafe {
+        let pool = result::device::get_mem_pool(context.cu_device()).map_err(Error::wrap)?;
+        result::mem_pool::set_attribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut threshold).cast())
+            .map_err(Error::wrap)
+    }
+}
