@@ -1,3 +1,5 @@
+//! The arguments of `lungaug lungs`, and what it prints.
+
 use std::path::PathBuf;
 
 use lungaug::core::counted;
@@ -6,7 +8,7 @@ use lungaug::{Outcome, Results, Subjects};
 use crate::console::Console;
 use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
 
-/// Find the lungs in CT with no model: 1 is the right, 2 the left
+/// Segment the lungs in CT without a model: label 1 is the right lung, 2 the left
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug lungs ct.nii.gz -o lungs.nii.gz")]
 pub struct Lungs {
@@ -15,10 +17,10 @@ pub struct Lungs {
     /// The mask to write, or a folder for the masks
     #[arg(short, long, value_name = "MASK")]
     output: PathBuf,
-    /// A run that knows what is outside the lung. It extends the mask, and replaces it where the image is not in HU
+    /// A run trained on whole slices. Its prediction extends the mask, or replaces it if the image is not in HU
     #[arg(long, value_name = "RUN")]
     model: Option<PathBuf>,
-    /// A lung mask to take instead, and part into right and left
+    /// An existing lung mask, which is only split into right and left
     #[arg(long, value_name = "FILE", conflicts_with = "model")]
     lungs: Option<PathBuf>,
     #[command(flatten)]
@@ -41,7 +43,8 @@ impl Lungs {
             ..Subjects::default()
         };
         self.images.adjust(&mut subjects.read_options);
-        let (hardware, destination) = (self.machine.open(console)?, self.replace.at(self.output));
+        let hardware = self.machine.open(console)?;
+        let destination = self.replace.at(self.output);
         let outcome = lungaug::lungs(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;
         let Outcome { results, files } = &outcome;
         console.result(&outcome, results.warnings(), || match results {
@@ -51,12 +54,9 @@ impl Lungs {
                 format!("{volume}wrote {}", files[0].display())
             }
             Results::Cohort(cohort) => {
-                format!(
-                    "wrote {} in {}; {} failed",
-                    counted(files.len(), "masks"),
-                    destination.path.display(),
-                    counted(cohort.failed.len(), "scans")
-                )
+                let masks = counted(files.len(), "masks");
+                let failed = counted(cohort.failed.len(), "scans");
+                format!("wrote {masks} in {}; {failed} failed", destination.path.display())
             }
         })
     }

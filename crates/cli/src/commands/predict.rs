@@ -1,3 +1,5 @@
+//! The arguments of `lungaug predict`.
+
 use std::path::PathBuf;
 
 use lungaug::{Subjects, Written};
@@ -5,22 +7,22 @@ use lungaug::{Subjects, Written};
 use crate::console::Console;
 use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
 
-/// Label an image, or each of a folder, with a run
+/// Segment an image, or each of a folder, with a trained model
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lungaug predict run ct.nii.gz -o labels.nii.gz\n  \
                         lungaug predict run scans --flips --probabilities -o found")]
 pub struct Predict {
-    /// The run folder
+    /// The run folder that `train` wrote
     run: PathBuf,
     /// An image, a folder of DICOM files, a folder of scans, or a CSV with `image` and optionally `lungs`
     input: PathBuf,
     /// The label map to write, or a folder for the maps
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// The lung mask, for a model that has seen only lung [default: found from HU]
+    /// The lung mask, for a model that was trained on lung alone [default: segmented from HU]
     #[arg(long, value_name = "FILE")]
     lungs: Option<PathBuf>,
-    /// Also write each class's probabilities, as NAME_pLABEL
+    /// Also write each class's probability map, as NAME_pLABEL
     #[arg(long)]
     probabilities: bool,
     #[command(flatten)]
@@ -35,9 +37,15 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (destination, hardware) = (self.replace.at(self.output), self.machine.open(console)?);
-        let (model, predict) = (Some(self.run), self.predict.options());
-        let mut subjects = Subjects { input: self.input, model, predict, lungs: self.lungs, ..Subjects::default() };
+        let destination = self.replace.at(self.output);
+        let hardware = self.machine.open(console)?;
+        let mut subjects = Subjects {
+            input: self.input,
+            model: Some(self.run),
+            predict: self.predict.options(),
+            lungs: self.lungs,
+            ..Subjects::default()
+        };
         self.images.adjust(&mut subjects.read_options);
         let outcome = lungaug::predict(&subjects, self.probabilities, &hardware, &destination, &|progress| {
             console.follow(progress)

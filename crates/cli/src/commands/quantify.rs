@@ -1,3 +1,5 @@
+//! The arguments of `lungaug quantify`, and the tables that it prints.
+
 use std::path::PathBuf;
 
 use lungaug::lung::Region;
@@ -7,7 +9,7 @@ use lungaug::{Background, Basis, QuantifySummary, Results, Subjects};
 use crate::console::Console;
 use crate::options::{Machine, PredictFlags, ReadFlags, Replace, choice};
 
-/// Measure the lungs and each class in them, and write a report
+/// Measure lung volume, density and the extent of each class, and write a report
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lungaug quantify ct.nii.gz -o report\n  \
                         lungaug quantify ct.nii.gz --labels mask.nii.gz --names 1=fibrosis -o report\n  \
@@ -15,22 +17,22 @@ use crate::options::{Machine, PredictFlags, ReadFlags, Replace, choice};
 pub struct Quantify {
     /// An image, a folder of DICOM files, a folder of scans, or a CSV with `image` and optionally `label` and `lungs`
     input: PathBuf,
-    /// The folder for the report, the summary, the table and the maps
+    /// Output folder for report.html, summary.json, regions.csv and the label maps
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// The run that labels the scans
+    /// A trained run whose model segments the scans
     #[arg(long, value_name = "RUN", conflicts_with_all = ["labels", "background", "disease", "cells", "names", "map"])]
     model: Option<PathBuf>,
-    /// The scan's label map
+    /// The scan's label map, in place of a model
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
-    /// The scan's lung mask [default: found from HU]
+    /// The scan's lung mask [default: segmented from HU]
     #[arg(long, value_name = "FILE")]
     lungs: Option<PathBuf>,
-    /// What 0 is in a label map: outside the lung, or healthy lung too [default: as the map shows]
+    /// What label 0 means: outside the lung, or healthy lung too [default: judged from how much lung the other labels cover]
     #[arg(long, value_parser = choice::<Background>())]
     background: Option<Background>,
-    /// The labels of a label map that are disease, such as 2,3
+    /// The labels that count as disease, such as 2,3
     #[arg(long, value_name = "LABELS", value_delimiter = ',')]
     disease: Vec<u8>,
     #[command(flatten)]
@@ -45,59 +47,81 @@ pub struct Quantify {
 
 impl Quantify {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let Self { input, output, model, labels, lungs, background, disease, replace, machine, predict, read_options } =
-            self;
-        let mut read_options = read_options.options();
-        read_options.scheme.disease = disease;
-        let subjects = Subjects { input, model, predict: predict.options(), labels, lungs, background, read_options };
-        let outcome = lungaug::quantify(&subjects, &machine.open(console)?, &replace.at(output), &|progress| {
-            console.follow(progress)
-        })?;
+        let mut read_options = self.read_options.options();
+        read_options.scheme.disease = self.disease;
+        let subjects = Subjects {
+            input: self.input,
+            model: self.model,
+            predict: self.predict.options(),
+            labels: self.labels,
+            lungs: self.lungs,
+            background: self.background,
+            read_options,
+        };
+        let hardware = self.machine.open(console)?;
+        let destination = self.replace.at(self.output);
+        let outcome = lungaug::quantify(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;
         console.result(&outcome, outcome.results.warnings(), || {
-            let figures = match &outcome.results {
-                Results::One(summary) => {
-                    densities(summary.regions.iter().map(|region| (region.region, region))) + &classes(summary)
-                }
-                Results::Cohort(cohort) => {
-                    densities(cohort.scans.iter().map(|scan| (&*scan.name, &scan.result.regions[0])))
-                }
-            };
-            format!("{figures}\n{NOTICE}\nThe report is {}", outcome.files[0].display())
+            format!("{}\n{NOTICE}\nThe report is {}", tables(&outcome.results), outcome.files[0].display())
         })
     }
 }
 
-fn densities<'a>(regions: impl Iterator<Item = (&'a str, &'a Region)>) -> String {
-    let row = |(name, region): (&'a str, &Region)| {
-        let figures = [
-            (region.ml, 0),
-            (region.mean_hu, 0),
-            (region.laa950_percent, 2),
-            (region.perc15_hu, 0),
-            (region.disease_percent, 1),
-        ];
-        (name, figures.map(|(figure, digits)| decimals(figure, digits)).to_vec())
-    };
-    aligned(&["ml", "mean HU", "LAA-950 %", "Perc15 HU", "disease %"], regions.map(row).collect())
+/// A row of a printed table.
+struct Row<'a> {
+    name: &'a str,
+    cells: Vec<String>,
 }
 
-fn classes(QuantifySummary { regions, percent_of, .. }: &QuantifySummary) -> String {
-    let percents = |index: usize| regions.iter().map(|region| decimals(region.classes[index].percent, 1)).collect();
-    let rows: Vec<_> =
-        regions[0].classes.iter().enumerate().map(|(index, class)| (&*class.name, percents(index))).collect();
+/// The regions and the classes of one scan, or the whole lung of each scan of a cohort.
+fn tables(results: &Results<QuantifySummary>) -> String {
+    const HEADER: [&str; 5] = ["ml", "mean HU", "LAA-950 %", "Perc15 HU", "disease %"];
+    match results {
+        Results::One(summary) => {
+            let rows = summary.regions.iter().map(|region| region_row(region.region, region));
+            aligned(&HEADER, rows.collect()) + &class_table(summary)
+        }
+        Results::Cohort(cohort) => {
+            let rows = cohort.scans.iter().map(|scan| region_row(&scan.name, &scan.result.regions[0]));
+            aligned(&HEADER, rows.collect())
+        }
+    }
+}
+
+fn region_row<'a>(name: &'a str, region: &Region) -> Row<'a> {
+    let cells = vec![
+        decimals(region.ml, 0),
+        decimals(region.mean_hu, 0),
+        decimals(region.laa950_percent, 2),
+        decimals(region.perc15_hu, 0),
+        decimals(region.disease_percent, 1),
+    ];
+    Row { name, cells }
+}
+
+/// Each class's percent of each region, or nothing if there are no classes.
+fn class_table(QuantifySummary { regions, percent_of, .. }: &QuantifySummary) -> String {
+    let classes = &regions[0].classes;
+    if classes.is_empty() {
+        return String::new();
+    }
     let basis = match percent_of {
-        _ if rows.is_empty() => return String::new(),
         Basis::Lung => "lung",
         Basis::LabelledSlices => "lung in the labelled slices",
         Basis::Cells => "cells",
     };
-    format!("\npercent of {basis}\n{}", aligned(&regions.iter().map(|region| region.region).collect::<Vec<_>>(), rows))
+    let header: Vec<&str> = regions.iter().map(|region| region.region).collect();
+    let percents = |index: usize| regions.iter().map(|region| decimals(region.classes[index].percent, 1)).collect();
+    let rows = classes.iter().enumerate().map(|(index, class)| Row { name: &class.name, cells: percents(index) });
+    format!("\npercent of {basis}\n{}", aligned(&header, rows.collect()))
 }
 
-fn aligned(header: &[&str], rows: Vec<(&str, Vec<String>)>) -> String {
-    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    let line = |(name, cells): (&str, Vec<String>)| {
-        format!("{name:<width$}{}\n", cells.iter().map(|cell| format!("{cell:>11}")).collect::<String>())
+fn aligned(header: &[&str], rows: Vec<Row>) -> String {
+    let name_width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+    let line = |Row { name, cells }: Row| {
+        let cells: String = cells.iter().map(|cell| format!("{cell:>11}")).collect();
+        format!("{name:<name_width$}{cells}\n")
     };
-    [("", header.iter().map(|&heading| heading.into()).collect())].into_iter().chain(rows).map(line).collect()
+    let header = Row { name: "", cells: header.iter().map(|&heading| heading.into()).collect() };
+    [header].into_iter().chain(rows).map(line).collect()
 }

@@ -1,31 +1,43 @@
+//! The convex hull of a mask, from the ends of its rows.
+
 use super::{Plane, Run};
 
+/// A value at a row.
+#[derive(Clone, Copy)]
+struct Point {
+    row: f64,
+    value: f64,
+}
+
 impl Plane {
-    /// The convex hull.
-    pub fn hull(&self) -> Self {
+    pub fn convex_hull(&self) -> Self {
         let runs = self.runs();
         let rows = || runs.chunk_by(|a, b| a.row() == b.row());
-        let left = envelope(rows().map(|row| [row[0].row() as f64, row[0].columns().start as f64]));
-        let right = envelope(rows().map(|row| [row[0].row() as f64, -(row[row.len() - 1].columns().end as f64)]));
-        let first = runs.first().map_or(0, |run| run.row());
-        let spans = left.iter().zip(right).map(|(left, right)| left.ceil() as usize..(-right) as usize);
-        self.raster.paint((first..).zip(spans).map(|(y, columns)| Run::new(y, columns)))
+        let point = |runs: &[Run], value: f64| Point { row: runs[0].row() as f64, value };
+        let starts = lower_envelope(rows().map(|runs| point(runs, runs[0].columns().start as f64)));
+        // The upper envelope of the ends is the lower one of their negatives.
+        let negated_ends = lower_envelope(rows().map(|runs| point(runs, -(runs[runs.len() - 1].columns().end as f64))));
+        let spans = starts.iter().zip(negated_ends).map(|(start, end)| start.ceil() as usize..(-end) as usize);
+        let first_row = runs.first().map_or(0, |run| run.row());
+        self.raster.paint((first_row..).zip(spans).map(|(y, columns)| Run::new(y, columns)))
     }
 }
 
-/// For each row from the first point's to the last's, the value of the convex line under all `[row, value]` points.
-fn envelope(points: impl Iterator<Item = [f64; 2]>) -> Vec<f64> {
-    let mut corners: Vec<[f64; 2]> = Vec::new();
+/// For each row from the first point's to the last's, the value of the lower convex hull of the points, by Andrew's
+/// monotone chain.
+fn lower_envelope(points: impl Iterator<Item = Point>) -> Vec<f64> {
+    let mut corners: Vec<Point> = Vec::new();
     for point in points {
         while let [.., a, b] = corners[..]
-            && (b[1] - a[1]) * (point[0] - a[0]) >= (point[1] - a[1]) * (b[0] - a[0])
+            && (b.value - a.value) * (point.row - a.row) >= (point.value - a.value) * (b.row - a.row)
         {
             corners.pop();
         }
         corners.push(point);
     }
-    let edge = |&[a, b]: &[[f64; 2]; 2]| {
-        (0..(b[0] - a[0]) as usize).map(move |step| a[1] + (b[1] - a[1]) * step as f64 / (b[0] - a[0]))
+    let interpolate = |&[a, b]: &[Point; 2]| {
+        let rows = b.row - a.row;
+        (0..rows as usize).map(move |step| a.value + (b.value - a.value) * step as f64 / rows)
     };
-    corners.array_windows().flat_map(edge).chain(corners.last().map(|last| last[1])).collect()
+    corners.array_windows().flat_map(interpolate).chain(corners.last().map(|last| last.value)).collect()
 }

@@ -1,11 +1,13 @@
-//! Masks of one slice at a bit a pixel, so that a pass over 512x512 takes microseconds. Lengths are millimetres.
+//! Binary masks of one slice and their morphology. Lengths are millimetres.
+//!
+//! A mask is packed into 64-bit words, one bit a pixel, so that a pass over 512x512 takes microseconds.
 
+mod components;
 mod hull;
-mod parts;
 
-pub use parts::{Part, Run, parts_of};
+pub use components::{Component, Run, components_3d};
 
-/// The pixels of a slice.
+/// The pixel grid of a slice.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Raster {
     /// Rows and columns.
@@ -24,6 +26,10 @@ impl Raster {
         self.pixel[0] * self.pixel[1]
     }
 
+    pub fn longest_pixel_side(self) -> f64 {
+        self.pixel[0].max(self.pixel[1])
+    }
+
     pub fn empty(self) -> Plane {
         Plane { raster: self, words: vec![0; self.size[0] * self.stride()] }
     }
@@ -34,7 +40,9 @@ impl Raster {
         for (words, row) in plane.words.chunks_mut(self.stride()).zip(values.chunks(self.size[1])) {
             for (word, block) in words.iter_mut().zip(row.chunks(64)) {
                 let mut flags = [0; 64];
-                flags.iter_mut().zip(block).for_each(|(flag, &value)| *flag = u8::from(test(value)));
+                for (flag, &value) in flags.iter_mut().zip(block) {
+                    *flag = u8::from(test(value));
+                }
                 // The product gathers the lowest bit of eight bytes in its top byte.
                 let gather = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
                 *word = flags.as_chunks().0.iter().rev().fold(0, |word, bytes| word << 8 | gather(bytes));
@@ -43,19 +51,26 @@ impl Raster {
         plane
     }
 
+    /// The mask of some runs.
     pub fn paint(self, runs: impl IntoIterator<Item = Run>) -> Plane {
         let mut plane = self.empty();
-        runs.into_iter().for_each(|run| plane.fill(run));
+        for run in runs {
+            plane.fill(run);
+        }
         plane
     }
 
-    pub fn paint_stack(self, depth: usize, parts: impl Iterator<Item = Part>) -> Vec<Plane> {
+    /// The masks of some components in each of `depth` slices.
+    pub fn paint_stack(self, depth: usize, components: impl Iterator<Item = Component>) -> Vec<Plane> {
         let mut planes = vec![self.empty(); depth];
-        parts.flat_map(|part| part.0).for_each(|(z, run)| planes[z as usize].fill(run));
+        for (z, run) in components.flat_map(|component| component.runs_by_slice) {
+            planes[z as usize].fill(run);
+        }
         planes
     }
 }
 
+/// A binary mask of one slice.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plane {
     pub raster: Raster,
@@ -63,7 +78,7 @@ pub struct Plane {
 }
 
 impl Plane {
-    pub fn has(&self, y: usize, x: usize) -> bool {
+    pub fn contains(&self, y: usize, x: usize) -> bool {
         self.words[y * self.raster.stride() + x / 64] >> (x % 64) & 1 == 1
     }
 
@@ -76,7 +91,9 @@ impl Plane {
     }
 
     pub fn fill(&mut self, run: Run) {
-        run.words(self.raster.stride()).for_each(|(index, bits)| self.words[index] |= bits);
+        for (index, bits) in run.words(self.raster.stride()) {
+            self.words[index] |= bits;
+        }
     }
 
     /// How many pixels of `run` are set.
@@ -88,8 +105,10 @@ impl Plane {
     pub fn runs(&self) -> Vec<Run> {
         let mut runs = Vec::new();
         for (y, row) in self.words.chunks(self.raster.stride()).enumerate() {
-            let (mut start, mut carry) = (None, 0);
+            let mut start = None;
+            let mut carry = 0;
             for (index, &word) in row.iter().enumerate() {
+                // A set bit marks a pixel that differs from the one before it.
                 let mut changes = word ^ (word << 1 | carry);
                 while changes != 0 {
                     let x = 64 * index + changes.trailing_zeros() as usize;
@@ -105,69 +124,86 @@ impl Plane {
         runs
     }
 
-    fn joined(&self, other: &Self, join: impl Fn(u64, u64) -> u64) -> Self {
-        Self { raster: self.raster, words: self.words.iter().zip(&other.words).map(|(&a, &b)| join(a, b)).collect() }
+    fn combined(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        Self { raster: self.raster, words: self.words.iter().zip(&other.words).map(|(&a, &b)| combine(a, b)).collect() }
     }
 
     pub fn and(&self, other: &Self) -> Self {
-        self.joined(other, |a, b| a & b)
+        self.combined(other, |a, b| a & b)
     }
 
     pub fn or(&self, other: &Self) -> Self {
-        self.joined(other, |a, b| a | b)
+        self.combined(other, |a, b| a | b)
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        self.joined(other, |a, b| a & !b)
+        self.combined(other, |a, b| a & !b)
     }
 
     pub fn inverse(&self) -> Self {
-        self.joined(self, |word, _| !word).trimmed()
+        self.combined(self, |word, _| !word).trimmed()
     }
 
+    /// Clears the bits past the end of each row.
     fn trimmed(mut self) -> Self {
-        let (stride, used) = (self.raster.stride(), (1 << (self.raster.size[1] % 64)) - 1);
-        self.words.chunks_mut(stride).for_each(|row| row[stride - 1] &= used);
+        let stride = self.raster.stride();
+        let used_bits = (1 << (self.raster.size[1] % 64)) - 1;
+        for row in self.words.chunks_mut(stride) {
+            row[stride - 1] &= used_bits;
+        }
         self
     }
 
     /// One pixel wider to the left and the right.
     fn widened(&self) -> Self {
-        let mut wide = self.joined(self, |word, _| word | word << 1 | word >> 1);
-        wide.words.iter_mut().zip(&self.words[1..]).for_each(|(word, next)| *word |= next << 63);
-        wide.words[1..].iter_mut().zip(&self.words).for_each(|(word, before)| *word |= before >> 63);
+        let mut wide = self.combined(self, |word, _| word | word << 1 | word >> 1);
+        for (word, next) in wide.words.iter_mut().zip(&self.words[1..]) {
+            *word |= next << 63;
+        }
+        for (word, previous) in wide.words[1..].iter_mut().zip(&self.words) {
+            *word |= previous >> 63;
+        }
         wide.trimmed()
     }
 
-    /// Everything within `radius` of the mask.
-    pub fn grown(&self, radius: f64) -> Self {
-        let Raster { size: [height, _], pixel: [tall, wide] } = self.raster;
-        let (mut out, mut rows, mut reach) = (self.raster.empty(), self.clone(), 0);
-        for step in (0..height.min((radius / tall) as usize + 1)).rev() {
-            let chord = (radius.powi(2) - (step as f64 * tall).powi(2)).sqrt();
-            while reach < (chord / wide) as usize {
-                (rows, reach) = (rows.widened(), reach + 1);
+    /// Dilation by a disc of `radius`.
+    pub fn dilated(&self, radius: f64) -> Self {
+        let height = self.raster.size[0];
+        let [pixel_height, pixel_width] = self.raster.pixel;
+        let mut dilated = self.raster.empty();
+        // The disc's rows are taken from its rim inwards, so each is at least as wide as the one before.
+        let mut widened = self.clone();
+        let mut widened_by = 0;
+        for rows_away in (0..height.min((radius / pixel_height) as usize + 1)).rev() {
+            let half_chord = (radius.powi(2) - (rows_away as f64 * pixel_height).powi(2)).sqrt();
+            while widened_by < (half_chord / pixel_width) as usize {
+                widened = widened.widened();
+                widened_by += 1;
             }
-            let shift = step * self.raster.stride();
-            out.words.iter_mut().zip(&rows.words[shift..]).for_each(|(word, below)| *word |= below);
-            out.words[shift..].iter_mut().zip(&rows.words).for_each(|(word, above)| *word |= above);
+            let shift = rows_away * self.raster.stride();
+            for (word, below) in dilated.words.iter_mut().zip(&widened.words[shift..]) {
+                *word |= below;
+            }
+            for (word, above) in dilated.words[shift..].iter_mut().zip(&widened.words) {
+                *word |= above;
+            }
         }
-        out
+        dilated
     }
 
-    /// What lies deeper than `radius` in the mask. The image's edge does not wear it down.
-    pub fn shrunk(&self, radius: f64) -> Self {
-        self.inverse().grown(radius).inverse()
+    /// Erosion by a disc of `radius`. The image's edge does not erode the mask.
+    pub fn eroded(&self, radius: f64) -> Self {
+        self.inverse().dilated(radius).inverse()
     }
 
-    /// Without what is too thin for a disc of `radius`.
+    /// Opening: the mask without what is too thin for a disc of `radius`.
     pub fn opened(&self, radius: f64) -> Self {
-        self.shrunk(radius).grown(radius)
+        self.eroded(radius).dilated(radius)
     }
 
-    /// With the gaps that are too narrow for a disc of `radius`.
+    /// Closing: the mask with the gaps that are too narrow for a disc of `radius`.
     pub fn closed(&self, radius: f64) -> Self {
-        self.grown(radius).shrunk(radius)
+        self.dilated(radius).eroded(radius)
     }
 }
 
@@ -178,19 +214,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn growing_equals_a_search_of_all_pairs_at_any_width() {
+    fn dilation_equals_a_search_of_all_pairs_at_any_width() {
         for width in [1, 63, 64, 65, 130] {
-            let (raster, mut draws) = (Raster { size: [9, width], pixel: [1.5, 0.8] }, Seed::new(1).draws());
+            let raster = Raster { size: [9, width], pixel: [1.5, 0.8] };
+            let mut draws = Seed::new(1).draws();
             let values: Vec<bool> = (0..9 * width).map(|index| index == width - 1 || draws.below(60) == 0).collect();
             let apart = |a: usize, b: usize| {
                 (1.5 * (a / width).abs_diff(b / width) as f64).hypot(0.8 * (a % width).abs_diff(b % width) as f64)
             };
             let near: Vec<bool> =
                 (0..values.len()).map(|a| (0..values.len()).any(|b| values[b] && apart(a, b) <= 3.7)).collect();
-            let grown = raster.select(&values, |set| set).grown(3.7);
-            assert!(near.iter().enumerate().all(|(index, &set)| grown.has(index / width, index % width) == set));
-            assert_eq!(raster.paint(grown.runs()), grown);
-            assert_eq!(grown.inverse().count(), near.iter().filter(|set| !**set).count());
+            let dilated = raster.select(&values, |set| set).dilated(3.7);
+            assert!(near.iter().enumerate().all(|(index, &set)| dilated.contains(index / width, index % width) == set));
+            assert_eq!(raster.paint(dilated.runs()), dilated);
+            assert_eq!(dilated.inverse().count(), near.iter().filter(|set| !**set).count());
         }
     }
 }
