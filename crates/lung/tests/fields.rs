@@ -52,13 +52,15 @@ fn volumes_gapped_stacks_and_single_slices_with_or_without_a_spacing() {
 #[test]
 fn the_way_a_scan_is_stored_changes_no_voxel() {
     let scan = phantom();
-    let (expected, [z, y, x]) = (fields(&scan.image, &scan.geometry).mask, scan.geometry.direction.unwrap());
-    let ([gap, pixel, _], back) = (scan.geometry.spacing.unwrap(), |axis: [f64; 3]| axis.map(|part| -part));
+    let expected = fields(&scan.image, &scan.geometry).mask;
+    let [z, y, x] = scan.geometry.direction.unwrap();
+    let [gap, pixel, _] = scan.geometry.spacing.unwrap();
+    let reversed = |axis: [f64; 3]| axis.map(|component| -component);
     type Source = fn([usize; 3]) -> [usize; 3];
     let cases: [(_, _, _, Source); 3] = [
-        ([24, 160, 160], [z, back(y), back(x)], [gap, pixel, pixel], |[z, y, x]| [z, 159 - y, 159 - x]),
-        ([24, 160, 160], [back(z), y, back(x)], [gap, pixel, pixel], |[z, y, x]| [23 - z, y, 159 - x]),
-        ([160, 24, 160], [x, back(z), y], [pixel, gap, pixel], |[x, z, y]| [23 - z, y, x]),
+        ([24, 160, 160], [z, reversed(y), reversed(x)], [gap, pixel, pixel], |[z, y, x]| [z, 159 - y, 159 - x]),
+        ([24, 160, 160], [reversed(z), y, reversed(x)], [gap, pixel, pixel], |[z, y, x]| [23 - z, y, 159 - x]),
+        ([160, 24, 160], [x, reversed(z), y], [pixel, gap, pixel], |[x, z, y]| [23 - z, y, x]),
     ];
     for (shape, direction, spacing, source) in cases {
         let geometry = Geometry { direction: Some(direction), spacing: Some(spacing), origin: None };
@@ -112,7 +114,8 @@ fn trachea_and_stomach_gas_stay_out() {
     let image = changed(&scan, |point, side, hu| if side == 0 && is_stomach(point) { -1000.0 } else { hu });
     let found = fields(&image, &scan.geometry);
     // A model that has seen no abdomen calls all air lung.
-    let (extended, found) = (found.extended(&image.map(|hu| u8::from(hu < -900.0))), found.mask);
+    let extended = found.extended(&image.map(|hu| u8::from(hu < -900.0)));
+    let found = found.mask;
     for mask in [&found, &extended] {
         let [bubble, taken] = changed_in(&scan.image, &image, mask);
         assert!(bubble > 200 && taken == 0, "{taken} of {bubble}");
@@ -162,15 +165,15 @@ fn what_is_not_ct_in_hu_is_refused_and_ct_without_lung_is_empty() {
 #[test]
 fn maps_of_lungs_and_of_lesions_are_told_apart() {
     let scan = phantom();
-    let (sample, lesions) =
-        (Sample::new(scan.image.borrowed()).unwrap(), scan.labels.map(|label| u8::from(label == 2)));
+    let sample = Sample::new(scan.image.borrowed()).unwrap();
+    let lesions = scan.labels.map(|label| u8::from(label == 2));
     assert!(covers_lungs(&sample, &scan.labels, &scan.lungs) && !covers_lungs(&sample, &lesions, &scan.lungs));
     let grey = scan.image.map(|hu| (hu + 1350.0).min(1500.0) / 6.0);
     assert!(is_dark_against_surroundings(&grey, &scan.labels) && !is_dark_against_surroundings(&grey, &lesions));
 }
 
 #[test]
-fn only_what_hangs_together_with_the_lungs_extends_them() {
+fn only_what_is_connected_to_the_lungs_extends_them() {
     let scan = phantom();
     let found = fields(&scan.image, &scan.geometry);
     let edge = (0..160).find(|&x| found.mask.at([12, 80, x]) != 0).unwrap();

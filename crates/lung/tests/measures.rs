@@ -67,7 +67,8 @@ fn without_a_geometry_there_are_percentages_of_the_whole_alone() {
 #[test]
 fn low_attenuation_is_strictly_below_and_padding_enters_no_density() {
     let values: Vec<f32> = (0..20).map(|step| -952.0 + step as f32).chain([-2048.0]).collect();
-    let (sample, lungs) = (Sample::new(Voxels::new([1, 1, 21], values)).unwrap(), Voxels::filled([1, 1, 21], 1));
+    let sample = Sample::new(Voxels::new([1, 1, 21], values)).unwrap();
+    let lungs = Voxels::filled([1, 1, 21], 1);
     let stack = Stack::new([1, 1, 21], GEOMETRY, &[]);
     let whole = measure(&sample, &lungs, &lungs, &[], &stack).unwrap().regions.remove(0);
     assert_close([whole.ml, whole.laa950_percent, whole.perc15_hu, whole.mean_hu], &[10.0, -950.0, -942.5]);

@@ -62,7 +62,9 @@ fn a_csv_needs_only_images_and_may_give_each_its_own_masks() {
 #[test]
 fn images_pair_with_the_labels_beside_them() {
     let scratch = Scratch::with_cohort();
-    ["index.csv", "labels/4.nii.gz"].into_iter().for_each(|name| std::fs::remove_file(scratch.path(name)).unwrap());
+    for name in ["index.csv", "labels/4.nii.gz"] {
+        std::fs::remove_file(scratch.path(name)).unwrap();
+    }
     let summary = scratch.json("quantify . -o out");
     let has_labels = |scan: usize| summary["scans"][scan]["provenance"]["labels"].is_string();
     assert_eq!((names(&summary, "scans").len(), has_labels(3), has_labels(4)), (5, true, false));

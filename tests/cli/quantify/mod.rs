@@ -13,7 +13,8 @@ use crate::scratch::{Scratch, warning_codes};
 
 /// Holds `ct.nii`, its labels in `mask.nii` and its lungs in `sides.nii`.
 fn with_chest() -> (Scratch, Phantom) {
-    let (scratch, scan) = (Scratch::new(), patient(0, 2, Grid::covering(12, 96)));
+    let scratch = Scratch::new();
+    let scan = patient(0, 2, Grid::covering(12, 96));
     scratch.write("ct.nii", &scan.image, &scan.geometry);
     scratch.write("mask.nii", &scan.labels.map(f32::from), &scan.geometry);
     scratch.write("sides.nii", &scan.lungs.map(f32::from), &scan.geometry);
@@ -26,11 +27,11 @@ fn figure(summary: &Value, path: &str) -> f64 {
 }
 
 #[track_caller]
-fn assert_near(found: f64, expected: f64, share: f64) {
-    assert!((found - expected).abs() <= share * expected.abs(), "{found} is not {expected}");
+fn assert_near(found: f64, expected: f64, relative_tolerance: f64) {
+    assert!((found - expected).abs() <= relative_tolerance * expected.abs(), "{found} is not {expected}");
 }
 
-/// The share of the lung that has `label`.
+/// The percent of the lung that has `label`.
 fn percent(labels: &Voxels<u8>, label: usize) -> f64 {
     let counts = labels.histogram();
     100.0 * counts[label] as f64 / counts[1..].iter().sum::<usize>() as f64
@@ -39,7 +40,8 @@ fn percent(labels: &Voxels<u8>, label: usize) -> f64 {
 #[test]
 fn lungs_are_written_on_the_scan_s_grid_and_never_over_a_file() {
     let (scratch, scan) = with_chest();
-    let (result, found) = (scratch.json("lungs ct.nii -o found.nii.gz"), scratch.read("found.nii.gz"));
+    let result = scratch.json("lungs ct.nii -o found.nii.gz");
+    let found = scratch.read("found.nii.gz");
     assert_eq!(found.space.geometry, scratch.read("ct.nii").space.geometry);
     let wrong = found.voxels.values().iter().zip(scan.lungs.values()).filter(|(a, b)| **a != f32::from(**b)).count();
     assert!(20 * wrong < scan.lungs.histogram()[1..].iter().sum(), "{wrong}");
@@ -52,7 +54,8 @@ fn lungs_are_written_on_the_scan_s_grid_and_never_over_a_file() {
 #[test]
 fn what_is_not_hu_needs_a_mask_and_then_gives_percentages() {
     let (scratch, scan) = with_chest();
-    let (none, labels) = (Geometry::default(), scan.labels.slice(4));
+    let none = Geometry::default();
+    let labels = scan.labels.slice(4);
     scratch.write("grey.png", &scan.image.slice(4).map(|hu| ((hu + 1350.0) / 6.0).clamp(0.0, 255.0).round()), &none);
     let ray = |[_, z, x]: [usize; 3]| (0..96).map(|y| scan.image.at([z, y, x]) + 1024.0).sum::<f32>() / 24.0;
     scratch.write("radiograph.png", &Voxels::from_fn([1, 12, 96], ray).map(f32::round), &none);
@@ -132,7 +135,8 @@ fn a_model_extends_the_lung_only_if_it_has_seen_what_is_outside() {
     };
     let inside = quantified("inside", "--ignore 0");
     assert!(inside["lungs"]["source"] == "anatomy" && inside["lung_ml"] == found);
-    let (labels, lungs) = (scratch.read("inside_out/labels.nii.gz").voxels, scratch.read("found.nii").voxels);
+    let labels = scratch.read("inside_out/labels.nii.gz").voxels;
+    let lungs = scratch.read("found.nii").voxels;
     assert!(labels.map(|label| label > 0.0) == lungs.map(|side| side > 0.0));
     assert!(scratch.failure("lungs images/4.nii.gz --model inside -o out.nii").contains("seen only lung"));
 
@@ -165,10 +169,11 @@ fn the_outputs_agree_load_nothing_and_keep_names_as_text() {
     assert!(summary["format"] == 1 && summary["regions"] == printed["regions"]);
     assert!(scratch.read("out/labels.nii").voxels == scan.labels.map(f32::from));
 
-    let (table, page) = (scratch.text("out/regions.csv"), scratch.text("out/report.html"));
-    let [ml, share] = ["ml", "percent"].map(|name| figure(&summary["regions"][0]["classes"][1], &format!("/{name}")));
+    let table = scratch.text("out/regions.csv");
+    let page = scratch.text("out/report.html");
+    let [ml, percent] = ["ml", "percent"].map(|name| figure(&summary["regions"][0]["classes"][1], &format!("/{name}")));
     assert!(
-        table.contains(&format!("\nct,whole,2,'=1+1,{ml:.3},{share:.3},")) && table.contains(",<script>,"),
+        table.contains(&format!("\nct,whole,2,'=1+1,{ml:.3},{percent:.3},")) && table.contains(",<script>,"),
         "{table}"
     );
     assert!(page.contains("&lt;script&gt;") && page.contains(">=1+1<") && page.contains("not a medical device"));

@@ -16,7 +16,8 @@ fn phantom(slices: usize) -> Phantom {
 
 /// The millilitres of the whole lung, of the right, of the left, and of normal lung.
 fn known_ml(scan: &Phantom) -> [f64; 4] {
-    let (sides, voxel) = (scan.lungs.histogram(), scan.geometry.spacing.unwrap().iter().product::<f64>() / 1000.0);
+    let sides = scan.lungs.histogram();
+    let voxel = scan.geometry.spacing.unwrap().iter().product::<f64>() / 1000.0;
     [sides[1] + sides[2], sides[1], sides[2], scan.labels.histogram()[1]].map(|count| count as f64 * voxel)
 }
 
@@ -47,13 +48,15 @@ fn series(scan: &Phantom, slices: &[usize], shear: usize, has_labels: bool) -> Q
 fn tilted_gapped_and_uneven_series_have_the_phantom_s_volumes() {
     let scan = phantom(60);
     let known = known_ml(&scan);
-    let (all, gapped): (Vec<_>, Vec<_>) = ((0..60).collect(), (1..60).step_by(3).collect());
+    let all: Vec<_> = (0..60).collect();
+    let gapped: Vec<_> = (1..60).step_by(3).collect();
     // The mean gap would make the crowded, wide base count for far too much.
     let uneven: Vec<_> = (0..30).chain((31..60).step_by(3)).collect();
     for (slices, shear, tolerance) in
         [(&all, 0, 1e-9), (&all, 1, 1e-9), (&gapped, 0, 0.01), (&gapped, 1, 0.01), (&uneven, 0, 0.01)]
     {
-        let (labelled, found) = (series(&scan, slices, shear, true), series(&scan, slices, shear, false));
+        let labelled = series(&scan, slices, shear, true);
+        let found = series(&scan, slices, shear, false);
         let regions = &labelled.regions;
         for (ml, known) in
             [labelled.lung_ml, regions[1].ml, regions[2].ml, regions[0].classes[0].ml].into_iter().zip(known)
@@ -61,23 +64,30 @@ fn tilted_gapped_and_uneven_series_have_the_phantom_s_volumes() {
             assert_near(ml.unwrap(), known, tolerance);
         }
         assert_near(regions[0].classes[0].percent.unwrap(), 100.0 * known[3] / known[0], tolerance);
-        regions[3..].iter().for_each(|third| assert_near(3.0 * third.ml.unwrap(), labelled.lung_ml.unwrap(), 1e-9));
+        for third in &regions[3..] {
+            assert_near(3.0 * third.ml.unwrap(), labelled.lung_ml.unwrap(), 1e-9);
+        }
         assert_near(found.lung_ml.unwrap(), known[0], 0.03);
         assert_eq!(found.volume_is_estimate, slices.len() < 60);
     }
 }
 
 #[test]
-fn flipped_turned_and_sheared_files_have_the_same_figures() {
-    let (scratch, scan) = (Scratch::new(), phantom(24));
-    let ([z, y, x], [gap, pixel, _]) = (scan.geometry.direction.unwrap(), scan.geometry.spacing.unwrap());
-    let (back, step) = (|axis: [f64; 3]| axis.map(|part| -part), gap.hypot(pixel));
+fn flipped_transposed_and_sheared_files_have_the_same_figures() {
+    let scratch = Scratch::new();
+    let scan = phantom(24);
+    let [z, y, x] = scan.geometry.direction.unwrap();
+    let [gap, pixel, _] = scan.geometry.spacing.unwrap();
+    let reversed = |axis: [f64; 3]| axis.map(|part| -part);
+    let step = gap.hypot(pixel);
     type Source = fn([usize; 3]) -> [usize; 3];
     let stored: [(_, _, _, Source); 5] = [
         ([24, SIDE, SIDE], [z, y, x], [gap, pixel, pixel], |at| at),
-        ([24, SIDE, SIDE], [back(z), y, back(x)], [gap, pixel, pixel], |[z, y, x]| [23 - z, y, SIDE - 1 - x]),
-        ([24, SIDE, SIDE], [z, back(y), back(x)], [gap, pixel, pixel], |[z, y, x]| [z, SIDE - 1 - y, SIDE - 1 - x]),
-        ([SIDE, 24, SIDE], [y, back(z), x], [pixel, gap, pixel], |[y, z, x]| [23 - z, y, x]),
+        ([24, SIDE, SIDE], [reversed(z), y, reversed(x)], [gap, pixel, pixel], |[z, y, x]| [23 - z, y, SIDE - 1 - x]),
+        ([24, SIDE, SIDE], [z, reversed(y), reversed(x)], [gap, pixel, pixel], |[z, y, x]| {
+            [z, SIDE - 1 - y, SIDE - 1 - x]
+        }),
+        ([SIDE, 24, SIDE], [y, reversed(z), x], [pixel, gap, pixel], |[y, z, x]| [23 - z, y, x]),
         ([24, SIDE + 24, SIDE], [[0.0, -pixel / step, gap / step], y, x], [step, pixel, pixel], |[z, y, x]| {
             [z, y.saturating_sub(z).min(SIDE - 1), x]
         }),
@@ -89,10 +99,14 @@ fn flipped_turned_and_sheared_files_have_the_same_figures() {
         scratch.write("mask.nii", &Voxels::from_fn(shape, |at| scan.labels.at(source(at)).into()), &geometry);
         let summary = scratch.json("quantify ct.nii --labels mask.nii -o out --force");
         let figures = ["/lung_ml", "/regions/1/ml", "/regions/2/ml", "/regions/0/classes/0/ml"];
-        figures.into_iter().zip(known_ml(&scan)).for_each(|(path, ml)| assert_near(figure(&summary, path), ml, 1e-5));
+        for (path, ml) in figures.into_iter().zip(known_ml(&scan)) {
+            assert_near(figure(&summary, path), ml, 1e-5);
+        }
         assert!(summary["volume_is_estimate"] == true && warning_codes(&summary).contains(&"estimated_volume"));
         assert!(scratch.read("out/lungs.nii").voxels == Voxels::from_fn(shape, |at| scan.lungs.at(source(at)).into()));
         upper_thirds.push(figure(&summary, "/regions/3/mean_hu"));
     }
-    upper_thirds.iter().for_each(|&hu| assert_near(hu, upper_thirds[0], 1e-9));
+    for &hu in &upper_thirds {
+        assert_near(hu, upper_thirds[0], 1e-9);
+    }
 }
