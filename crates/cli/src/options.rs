@@ -6,7 +6,7 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lungaug::core::params::{ParamType, Parameter, Value};
-use lungaug::io::{ReadOptions, ToHu, Unlabelled};
+use lungaug::io::{MaskOrder, Orientation, ReadOptions, Spacing, ToHu, Unlabelled};
 use lungaug::models::{Device, DeviceRequest, ExecutorKind, Hardware, Precision, PredictOptions};
 use lungaug::{Augmentation, Destination, Inputs};
 
@@ -33,13 +33,13 @@ impl Replace {
 
 #[derive(Args)]
 pub struct Machine {
-    /// Where the network runs: auto, cpu, cuda or cuda:N
+    /// Compute device: auto, cpu, cuda or cuda:N
     #[arg(long, default_value = "auto")]
     device: Device,
-    /// What runs it: our kernels or cuDNN, or candle's own operations [default: the fastest that passes its check]
+    /// Execution backend: tuned (optimised CPU kernels, or cuDNN) or plain (candle's operations) [default: the fastest that passes its self-check]
     #[arg(long, value_parser = choice::<ExecutorKind>())]
     executor: Option<ExecutorKind>,
-    /// What it computes in [default: bf16 on a GPU, and else f32]
+    /// Floating-point precision [default: bf16 on a GPU, and else f32]
     #[arg(long, value_parser = choice::<Precision>())]
     precision: Option<Precision>,
 }
@@ -53,9 +53,12 @@ impl Machine {
         Ok(self.workers(console, Some(1), false)?.swap_remove(0))
     }
 
+    /// Opens the devices of `count` parallel jobs, and prints their notices.
     pub fn workers(&self, console: &Console, count: Option<usize>, on_cpu: bool) -> lungaug::Result<Vec<Hardware>> {
         let workers = Hardware::spread(if on_cpu { Device::Cpu.into() } else { self.request() }, count)?;
-        workers.iter().flat_map(|worker| &worker.notice).for_each(|notice| console.note(&format!("warning: {notice}")));
+        for notice in workers.iter().flat_map(|worker| &worker.notice) {
+            console.note(&format!("warning: {notice}"));
+        }
         Ok(workers)
     }
 
@@ -68,24 +71,24 @@ impl Machine {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Running the model")]
+#[command(next_help_heading = "Inference")]
 pub struct PredictFlags {
-    /// The side of a tile [default: that of the model's ROIs, or else whole slices]
+    /// Patch size of sliding-window inference, in pixels [default: that of the model's ROIs, or else whole slices]
     #[arg(long, value_name = "SIDE")]
     tile: Option<usize>,
-    /// The share of a tile that the next one overlaps, from 0 to 0.9 [default: 0.5]
-    #[arg(long, value_name = "SHARE")]
+    /// Overlap of neighbouring patches, as a fraction from 0 to 0.9 [default: 0.5 for a fixed patch size, and 0.25 when a very large slice is split]
+    #[arg(long, value_name = "FRACTION")]
     overlap: Option<f64>,
-    /// Average over the four mirror images, which takes four times as long [default: as the run says]
+    /// Test-time augmentation: average over the four flips, which takes four times as long [default: as the run says]
     #[arg(long)]
     flips: bool,
-    /// Do not average over them
+    /// Turn test-time augmentation off
     #[arg(long, conflicts_with = "flips")]
     no_flips: bool,
-    /// Give HU to a model that was trained on pictures of this window, such as -600,1500
+    /// The HU window that the model's training images were saved in, to apply to scans in HU, such as -600,1500
     #[arg(long, value_name = "LEVEL,WIDTH", allow_hyphen_values = true, value_parser = window)]
     trained_window: Option<[f32; 2]>,
-    /// Give HU to a model that was trained on HU plus this, such as 1024
+    /// What was added to HU in the model's training images, to add to scans in HU, such as 1024
     #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "trained_window")]
     trained_offset: Option<i32>,
 }
@@ -112,6 +115,7 @@ pub fn pair<K: FromStr, V: FromStr>(text: &str) -> Result<(K, V), &'static str> 
     parsed.ok_or("write it as the help shows, with `=` between its two parts")
 }
 
+/// Parses `LEVEL,WIDTH`.
 fn window(text: &str) -> Result<[f32; 2], &'static str> {
     let parsed = text
         .split_once(',')
@@ -128,21 +132,34 @@ pub struct ImageFlags {
     /// The DICOM series to read, where a folder holds several: its number, UID or description
     #[arg(long, value_name = "N")]
     series: Option<String>,
-    /// Stored values are HU plus this, such as 1024
+    /// The stored values are HU plus this, such as 1024; with 0 they are HU as they stand
     #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "hu_window")]
     hu_offset: Option<i32>,
-    /// Stored values are this window of HU, such as -600,1500
+    /// The stored values are the grey levels of this HU window, such as -600,1500
     #[arg(long, value_name = "LEVEL,WIDTH", allow_hyphen_values = true, value_parser = window)]
     hu_window: Option<[f32; 2]>,
+    /// Voxel spacing in millimetres, which supplies or overrides the file's; Y,X leaves the gap between slices as it is
+    #[arg(long, value_name = "Z,Y,X")]
+    spacing: Option<Spacing>,
+    /// True orientation of the stored x, y and z axes, as nibabel's aff2axcodes gives it, such as LPS or RAS
+    #[arg(long, value_name = "CODE")]
+    orientation: Option<Orientation>,
+    /// Slice order of a mask without geometry, relative to its DICOM series sorted by position (usually feet to head)
+    #[arg(long, value_name = "ORDER", value_parser = choice::<MaskOrder>())]
+    mask_order: Option<MaskOrder>,
     /// Write unevenly spaced slices as if each had the mean gap
     #[arg(long)]
     assume_even: bool,
 }
 
 impl ImageFlags {
+    /// Overrides `read_options` with the flags that were given.
     pub fn adjust(&self, read_options: &mut ReadOptions) {
         read_options.series = self.series.clone();
         read_options.to_hu = to_hu(self.hu_offset, self.hu_window).or(read_options.to_hu);
+        read_options.spacing = self.spacing.or(read_options.spacing);
+        read_options.orientation = self.orientation.or(read_options.orientation);
+        read_options.mask_order = self.mask_order.or(read_options.mask_order);
         read_options.assume_even |= self.assume_even;
     }
 }
@@ -150,19 +167,19 @@ impl ImageFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Reading masks")]
 pub struct ReadFlags {
-    /// Give mask values other labels, such as 255=1,3=2
+    /// Remap mask values to other labels, such as 255=1,3=2
     #[arg(long, value_name = "VALUE=LABEL", value_delimiter = ',', allow_hyphen_values = true, value_parser = pair::<i32, u8>)]
     map: Vec<(i32, u8)>,
-    /// Name labels, and so give named segments theirs, such as 1=normal,2=fibrosis
+    /// Class names of the labels, which also number named segments, such as 1=normal,2=fibrosis
     #[arg(long, value_name = "LABEL=NAME", value_delimiter = ',', value_parser = pair::<u8, String>)]
     names: Vec<(u8, String)>,
-    /// Which segments win where they overlap, the strongest first
+    /// Priority of named segments where they overlap, the highest first
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     priority: Vec<String>,
-    /// What the empty slices of a data set's masks mean
+    /// Whether the empty slices of a data set's masks are unannotated (ignore) or hold only background
     #[arg(long, value_parser = choice::<Unlabelled>())]
     unlabelled: Option<Unlabelled>,
-    /// Turn a data set's masks into the cell labels of Kayal et al., whose side is 20
+    /// Label a data set's masks by square cells of this many pixels, as Kayal et al. do with 20
     #[arg(long, value_name = "SIDE")]
     cells: Option<u16>,
     #[command(flatten)]
@@ -170,6 +187,7 @@ pub struct ReadFlags {
 }
 
 impl ReadFlags {
+    /// Overrides `read_options` with the flags that were given.
     pub fn adjust(&self, read_options: &mut ReadOptions) {
         self.images.adjust(read_options);
         read_options.map.splice(..0, self.map.iter().copied());
@@ -190,10 +208,10 @@ impl ReadFlags {
 pub struct Copies {
     /// An image, a folder of DICOM files, or a data set
     pub input: PathBuf,
-    /// The image's label map, which moves with it
+    /// The image's label map, which is transformed with it
     #[arg(long, value_name = "FILE")]
     mask: Option<PathBuf>,
-    /// The second image of a mix
+    /// The second image of a mixing step, such as mixup or cutmix
     #[arg(long, value_name = "FILE")]
     partner: Option<PathBuf>,
     /// The partner's label map
@@ -202,7 +220,7 @@ pub struct Copies {
     /// Make R copies, with the first eta, gamma or elastic shift spread evenly over them
     #[arg(long, value_name = "R")]
     copies: Option<usize>,
-    /// Makes the result repeatable [default: a fresh one, which is printed]
+    /// Random seed, which makes the result reproducible [default: a fresh one, which is printed]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 }

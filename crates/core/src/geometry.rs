@@ -1,7 +1,13 @@
+//! Where an image lies in the patient, and how to bring it into the usual axis order.
+
 use std::array::from_fn;
 
 use crate::warp::{Affine, Mapping};
 use crate::{Frame, Sample};
+
+/// The direction of z, y and x in an axial DICOM series: to the head, to the back and to the left.
+const AXIAL: [[f64; 3]; 3] = [[0.0, 0.0, 1.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0]];
+const AXIS_ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 
 /// Where a grid lies in the patient. Each part is `None` where the file does not define it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,21 +53,42 @@ impl Geometry {
     ///
     /// A thick stack keeps its own slices, whichever way they were cut. Without a direction, only its axes move.
     pub fn reorientation(&self, shape: [usize; 3]) -> [Mapping; 2] {
-        const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
         let stored = Frame { shape, spacing: self.spacing };
-        let direction = self.direction.unwrap_or([[0.0, 0.0, 1.0], [0.0, 1.0, 0.0], [1.0, 0.0, 0.0]]);
-        let along = |order: &[usize; 3], axis: usize| direction[order[axis]][2 - axis];
-        let misfit = |order: &[usize; 3]| -(0..3).map(|axis| along(order, axis).abs()).sum::<f64>();
-        let allowed = ORDERS.into_iter().filter(|order| stored.is_3d() || order[0] == stored.slice_axis());
-        let order = allowed.min_by(|a, b| misfit(a).total_cmp(&misfit(b))).unwrap_or(ORDERS[0]);
+        let direction = self.direction.unwrap_or(AXIAL);
+        // The cosine between a stored axis and the axis of the usual order that it would become.
+        let cosine = |order: &[usize; 3], axis: usize| direction[order[axis]][2 - axis];
+        let misfit = |order: &[usize; 3]| -(0..3).map(|axis| cosine(order, axis).abs()).sum::<f64>();
+        let allowed = AXIS_ORDERS.into_iter().filter(|order| stored.is_3d() || order[0] == stored.slice_axis());
+        let order = allowed.min_by(|a, b| misfit(a).total_cmp(&misfit(b))).unwrap_or(AXIS_ORDERS[0]);
 
-        let turned =
+        let reoriented =
             Frame { shape: order.map(|axis| shape[axis]), spacing: self.spacing.map(|mm| order.map(|axis| mm[axis])) };
-        let sign = |axis| if along(&order, axis) < -1e-6 { -1.0 } else { 1.0 };
-        let linear: [[f64; 3]; 3] = from_fn(|from| from_fn(|to| if order[to] == from { sign(to) } else { 0.0 }));
-        let map = |linear, to: Frame, from: Frame| {
+        let sign = |axis| if cosine(&order, axis) < -1e-6 { -1.0 } else { 1.0 };
+        let permutation: [[f64; 3]; 3] = from_fn(|from| from_fn(|to| if order[to] == from { sign(to) } else { 0.0 }));
+        let inverse = from_fn(|i| from_fn(|j| permutation[j][i]));
+        let mapping = |linear, to: Frame, from: Frame| {
             Mapping::new(to, Affine { linear, offset: [0.0; 3] }.pinned(to.centre(), from.centre()))
         };
-        [map(linear, turned, stored), map(from_fn(|i| from_fn(|j| linear[j][i])), stored, turned)]
+        [mapping(permutation, reoriented, stored), mapping(inverse, stored, reoriented)]
+    }
+
+    /// The nearest direction whose axes are those of LPS, in some order and with some signs.
+    pub fn nearest_aligned_direction(&self) -> Option<[[f64; 3]; 3]> {
+        let direction = self.direction?;
+        let fit = |order: &[usize; 3]| (0..3).map(|axis| direction[axis][order[axis]].abs()).sum::<f64>();
+        let order = AXIS_ORDERS.into_iter().max_by(|a, b| fit(a).total_cmp(&fit(b)))?;
+        Some(from_fn(|axis| from_fn(|i| if i == order[axis] { direction[axis][i].signum() } else { 0.0 })))
+    }
+
+    /// Whether it is the identity affine, in LPS as ITK writes it or in RAS as nibabel does when they are given none.
+    pub fn is_identity(&self) -> bool {
+        const RAS: [[f64; 3]; 3] = [[0.0, 0.0, 1.0], [0.0, -1.0, 0.0], [-1.0, 0.0, 0.0]];
+        let (Some(spacing), Some(origin), Some(direction)) = (self.spacing, self.origin, self.direction) else {
+            return false;
+        };
+        let is_close = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-6);
+        is_close(&spacing, &[1.0; 3])
+            && is_close(&origin, &[0.0; 3])
+            && [AXIAL, RAS].iter().any(|axes| is_close(direction.as_flattened(), axes.as_flattened()))
     }
 }

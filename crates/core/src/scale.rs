@@ -1,11 +1,15 @@
+//! An image's intensity range and units.
+
+mod units;
+
 use serde::{Deserialize, Serialize};
+use units::AERATED_HU;
+pub use units::{Appearance, UnitSource, Units};
 
 use crate::{Extremes, Result, Voxels};
 
 const AIR_HU: f32 = -1024.0;
 const DENSE_TISSUE_HU: f32 = 400.0;
-/// Values of unstated units that reach below this are taken as HU.
-const LOOKS_LIKE_HU: f32 = -500.0;
 
 /// The intensities that spectral noise, gamma and the fill of a warp refer to.
 ///
@@ -24,14 +28,31 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// The scale of an image. Where `is_hu` is unstated, the values decide. Fails on an empty image, NaN and infinity.
+    /// The scale of an image. Where `is_hu` is unstated, the values' [`Appearance`] decides.
+    ///
+    /// Fails on an empty image, NaN and infinity.
     pub fn of(image: &Voxels<f32>, is_hu: Option<bool>) -> Result<Self> {
-        Ok(Self::resolve(image.extremes()?, is_hu))
+        let extremes = image.extremes()?;
+        if is_hu.is_some() {
+            return Ok(Self::resolve(extremes, is_hu));
+        }
+        Ok(Self::from_appearance(extremes, Appearance::of(image.values(), image.shape(), extremes)))
     }
 
-    /// The scale of a scan. Where `is_hu` is unstated, a minimum below -500 means HU.
+    /// The scale of an image whose units nobody stated.
+    pub fn from_appearance(extremes: Extremes, appearance: Appearance) -> Self {
+        let scale = Self::resolve(extremes, Some(Units::guessed(appearance).is_hu));
+        if appearance == Appearance::OffsetHu && extremes.min < AERATED_HU {
+            // Air is near 0 in these units, so the negative values are padding.
+            return Self { floor: 0.0, padded: true, ..scale };
+        }
+        scale
+    }
+
+    /// The scale of values of which only the extremes are known. Where `is_hu` is unstated, they are taken for HU if
+    /// they reach down to air or lung. [`of`](Self::of) guesses better, since it sees the values.
     pub fn resolve(extremes: Extremes, is_hu: Option<bool>) -> Self {
-        let is_hu = is_hu.unwrap_or(extremes.min < LOOKS_LIKE_HU);
+        let is_hu = is_hu.unwrap_or(extremes.min < AERATED_HU);
         let floor = extremes.min.max(AIR_HU);
         let ceiling = if is_hu { extremes.max.min(DENSE_TISSUE_HU) } else { extremes.max };
         Self {
@@ -56,11 +77,17 @@ impl Scale {
 
     /// The scale after every value was clipped to `low..=high`.
     pub fn clipped(self, low: f32, high: f32) -> Self {
-        let (floor, ceiling) = (self.floor.max(low).min(high), self.ceiling.max(low).min(high));
+        let floor = self.floor.max(low).min(high);
+        let ceiling = self.ceiling.max(low).min(high);
         Self { floor, ceiling, padded: self.padded && low < floor, ..self }
     }
 
-    /// From the floor to the ceiling.
+    /// Whether the image is in HU and holds air or lung, which leaves no doubt about its units.
+    pub fn has_air_in_hu(&self) -> bool {
+        self.calibration.is_some() && self.floor < AERATED_HU
+    }
+
+    /// The distance from the floor to the ceiling.
     pub fn span(&self) -> f32 {
         self.ceiling - self.floor
     }

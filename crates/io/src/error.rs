@@ -1,3 +1,5 @@
+//! What can be wrong with a file.
+
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -26,11 +28,14 @@ pub enum Fault {
     /// It ends before its data does.
     #[error("the file is truncated: it ends before all the data that its header promises; copy or download it again")]
     Truncated,
+    /// It is empty, zero-filled or unreadable, and its name is that of a DICOM slice.
+    #[error("the file {0}, and may be a slice of the series; copy or download it again, or remove it if it is none")]
+    LostSlice(&'static str),
     /// An output would replace it.
     #[error("it already exists; choose another output, or allow it to be replaced")]
     Exists,
     /// The operating system refused.
-    #[error("{}", refusal(.0))]
+    #[error("{}", describe_system_error(.0))]
     System(io::Error),
     /// Its values do not make a sample.
     #[error("{0}")]
@@ -48,7 +53,7 @@ pub enum Fault {
     },
 }
 
-fn refusal(error: &io::Error) -> String {
+fn describe_system_error(error: &io::Error) -> String {
     let full = |cause| format!("{cause}; free some space, or write to another disk");
     match error.kind() {
         ErrorKind::StorageFull => full("the disk is full"),
@@ -90,7 +95,7 @@ impl HasRemedy for Fault {
             Self::Sample(error) => error.remedy(),
             Self::Content(message) => message.remedy(),
             Self::Listed { error, .. } => error.remedy(),
-            Self::Missing | Self::Truncated | Self::System(_) => None,
+            Self::Missing | Self::Truncated | Self::LostSlice(_) | Self::System(_) => None,
         }
     }
 }
@@ -114,7 +119,7 @@ impl From<io::Error> for Fault {
 
 /// Adds the path to whatever can become a [`Fault`].
 pub trait At<T> {
-    /// The result, with its error laid on the file at `path`.
+    /// The result, with its error attributed to the file at `path`.
     fn at(self, path: &Path) -> Result<T>;
 }
 

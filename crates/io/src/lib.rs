@@ -1,7 +1,31 @@
-//! CT images and masks on disk.
+//! CT images and masks on disk: DICOM, NIfTI, NRRD, MetaImage, PNG, TIFF and .npy, each behind a cargo feature.
 //!
-//! Arrays are z, y, x as the file stores them, and positions are LPS millimetres. What a file cannot say for certain
-//! is an error or a [`Warning`], never a guess. Each format is a cargo feature.
+//! Arrays are z, y, x as the file stores them, and positions are LPS millimetres. [`read()`] gives what one file holds.
+//! [`Scan::read`] gives an image with its masks on one grid, ready for a pipeline. [`ReadOptions`] state what a file
+//! does not, and [`Outputs`] writes files that appear together or not at all.
+//!
+//! ```
+//! # #[cfg(feature = "nifti")] {
+//! use lungaug_core::{Geometry, Voxels};
+//! use lungaug_io::{DataType, Outputs, ReadOptions, Scan, Values};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let image = Voxels::filled([4, 32, 32], -1000.0);
+//! let mask = Voxels::from_fn([4, 32, 32], |[_, _, x]| u8::from(x < 16));
+//! let geometry = Geometry { spacing: Some([2.5, 0.7, 0.7]), ..Geometry::default() };
+//!
+//! let outputs = Outputs::new(folder.path(), false, [])?;
+//! let image_path = outputs.image("ct.nii.gz", &Values::lossless(&image, DataType::I16), &geometry)?;
+//! let mask_path = outputs.image("mask.nii.gz", &Values::U8(mask), &geometry)?;
+//! outputs.commit()?;
+//!
+//! let scan = Scan::read(&image_path, Some(&mask_path), None, &ReadOptions::default())?;
+//! assert_eq!(scan.sample.frame().spacing, Some([2.5, 0.7, 0.7]));
+//! assert_eq!(scan.sample.scale.units_per_hu(), Some(1.0));
+//! assert!(scan.sample.labels().is_some());
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 // Each format uses its own part of the shared helpers.
 #![cfg_attr(
@@ -17,6 +41,7 @@
     allow(unused)
 )]
 
+mod codecs;
 mod data_type;
 mod error;
 mod format;
@@ -25,24 +50,36 @@ mod image;
 mod labels;
 mod lock;
 mod new_folders;
+mod orientation;
 mod outputs;
 mod placement;
 mod raw;
+mod read;
 mod read_options;
+mod resolve_space;
 mod scan;
+mod segments;
 mod space;
 mod staging;
 mod text;
+mod units;
+mod values;
+mod vector;
+mod write;
 
-pub use data_type::{DataType, Values};
+pub use data_type::DataType;
 pub use error::{At, Error, Fault, Result};
-pub use format::{Format, ListedSeries, is_hidden, list_series, read, read_segments, write};
+pub use format::{Format, is_hidden};
 pub use image::Image;
-pub use labels::{Segment, merge_segments};
 pub use lock::FolderLock;
 pub use lungaug_core::Warning;
+pub use orientation::Orientation;
 pub use outputs::Outputs;
-pub use read_options::{ReadOptions, ToHu, Unlabelled};
+pub use read::{ListedSeries, VALUES_ROUNDED, list_series, read, read_exact, read_segments};
+pub use read_options::{MaskOrder, ReadOptions, Spacing, ToHu, Unlabelled};
 pub use scan::{Scan, read_resolved};
+pub use segments::{Segment, merge_segments};
 pub use space::Space;
 pub use text::{csv_text, read_text, unquoted};
+pub use values::Values;
+pub use write::write;

@@ -1,15 +1,22 @@
-use std::fs;
+//! Atomic outputs: files are staged in a hidden folder, and moved into place when all are complete.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use lungaug_core::Geometry;
+use rayon::prelude::*;
 use tempfile::TempPath;
 use walkdir::WalkDir;
 
-use crate::error::At;
+use crate::error::{At, Error, Fault, Result};
+use crate::lock::FolderLock;
 use crate::new_folders::create_folders;
+use crate::read::data_file;
 use crate::staging::Staging;
-use crate::{Error, Fault, Result, Values, format};
+use crate::values::Values;
+use crate::write::write;
 
 /// Files that appear in a folder together once all are written, or not at all.
 ///
@@ -30,7 +37,7 @@ impl Outputs {
             return Err(Fault::content("it is a file, and a folder is needed; choose another output").at(existing));
         }
         let staging = Staging::new(existing).at(folder)?;
-        let with_data = |input: &Path| [input.to_owned()].into_iter().chain(format::data_file(input));
+        let with_data = |input: &Path| [input.to_owned()].into_iter().chain(data_file(input));
         let mut inputs: Vec<_> =
             inputs.into_iter().flat_map(with_data).filter_map(|input| input.canonicalize().ok()).collect();
         inputs.sort();
@@ -69,7 +76,7 @@ impl Outputs {
 
     /// Writes an image or a mask. Gives where it will end up.
     pub fn image(&self, name: impl AsRef<Path>, values: &Values, geometry: &Geometry) -> Result<PathBuf> {
-        self.stage(name.as_ref(), |path| crate::write(path, values, geometry))
+        self.stage(name.as_ref(), |path| write(path, values, geometry))
     }
 
     /// Writes any other file. Gives where it will end up.
@@ -82,16 +89,20 @@ impl Outputs {
         self.staging.path()
     }
 
-    fn stage(&self, name: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        let (path, staged) = (self.claim(name)?, self.staging.files().join(name));
+    fn stage(&self, name: &Path, write_to: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let path = self.claim(name)?;
+        let staged = self.staging.files().join(name);
         staged.parent().map_or(Ok(()), fs::create_dir_all).at(&path)?;
-        match write(&staged) {
+        match write_to(&staged) {
             Ok(()) => Ok(path),
             Err(error) => Err(Error { path, ..error }),
         }
     }
 
-    /// Moves the files into place. A new folder appears in one step. If a move fails, those before it are taken back.
+    /// Moves the files into place. A new folder appears in one step. If a move fails, those before it are undone.
+    ///
+    /// A file that replaces another, or goes into a [locked](FolderLock) folder, is flushed to the device first, so a
+    /// power cut leaves the old file or the new one. Other files are not, since a flush costs more than a small write.
     pub fn commit(self) -> Result<()> {
         let folder = Path::new(".").join(&self.folder);
         let parents = folder.parent().map_or(Ok(Vec::new()), create_folders).at(&self.folder)?;
@@ -99,28 +110,58 @@ impl Outputs {
             return Ok(());
         }
         let mut changes = parents.into_iter().map(Change::Folder).collect();
-        self.merge(&mut changes).inspect_err(|_| changes.iter().rev().for_each(|change| drop(change.undo())))
+        let merged = self.merge(&mut changes);
+        if merged.is_err() {
+            for change in changes.iter().rev() {
+                let _ = change.undo();
+            }
+        }
+        merged
     }
 
+    /// Moves the staged files into a folder that exists, and lists what it changed.
     fn merge(&self, changes: &mut Vec<Change>) -> Result<()> {
-        let staged = self.staging.files();
-        // Of two processes with the same outputs, the one that loses the first name then takes no other.
-        for entry in WalkDir::new(&staged).sort_by_file_name() {
-            let entry = entry.map_err(io::Error::from).at(&self.folder)?;
-            let name = entry.path().strip_prefix(&staged).expect("the walk stays in the folder");
-            let path = self.folder.join(name);
-            if entry.file_type().is_file() {
-                changes.push(self.place(name, changes.len())?);
+        let entries = self.staged_entries()?;
+        let is_locked = FolderLock::is_held(&self.folder);
+        let needs_flush =
+            |entry: &&Staged| entry.is_file && (is_locked || self.replace && self.folder.join(&entry.name).exists());
+        let flushed: Vec<&Path> = entries.iter().filter(needs_flush).map(|entry| entry.name.as_path()).collect();
+        flushed
+            .par_iter()
+            .try_for_each(|name| flush_file(&self.staging.files().join(name)).at(&self.folder.join(name)))?;
+
+        for entry in &entries {
+            if entry.is_file {
+                changes.push(self.place(&entry.name, changes.len())?);
             } else {
+                let path = self.folder.join(&entry.name);
                 changes.extend(create_folders(&path).at(&path)?.into_iter().map(Change::Folder));
             }
+        }
+        for parent in flushed.iter().filter_map(|name| name.parent()).collect::<BTreeSet<_>>() {
+            // This makes the renames durable. Windows and some network file systems cannot flush a folder.
+            let _ = File::open(Path::new(".").join(&self.folder).join(parent)).and_then(|folder| folder.sync_all());
         }
         Ok(())
     }
 
+    /// They are sorted, so of two processes with the same outputs, the one that loses the first name takes no other.
+    fn staged_entries(&self) -> Result<Vec<Staged>> {
+        let root = self.staging.files();
+        let mut entries = Vec::new();
+        for entry in WalkDir::new(&root).sort_by_file_name() {
+            let entry = entry.map_err(io::Error::from).at(&self.folder)?;
+            let name = entry.path().strip_prefix(&root).expect("the walk stays in the folder").to_owned();
+            entries.push(Staged { name, is_file: entry.file_type().is_file() });
+        }
+        Ok(entries)
+    }
+
+    /// Moves one file into place. `number` is unique within the commit.
     fn place(&self, name: &Path, number: usize) -> Result<Change> {
         // Another process may have written here since the name was claimed.
-        let (staged, path) = (self.staging.files().join(name), self.claim(name)?);
+        let path = self.claim(name)?;
+        let staged = self.staging.files().join(name);
         if self.replace && path.exists() {
             // A link keeps the old file and leaves it in place. Where there are no links, it cannot be brought back.
             let old = self.scratch().join(format!("replaced{number}"));
@@ -133,6 +174,21 @@ impl Outputs {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Fault::Exists.at(path)),
             Err(error) => Err(Fault::from(error).at(path)),
         }
+    }
+}
+
+/// A file or folder that waits to be committed.
+struct Staged {
+    /// Its path below the output folder.
+    name: PathBuf,
+    is_file: bool,
+}
+
+fn flush_file(path: &Path) -> io::Result<()> {
+    match File::options().write(true).open(path)?.sync_all() {
+        // Some file systems cannot flush.
+        Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => Ok(()),
+        flushed => flushed,
     }
 }
 

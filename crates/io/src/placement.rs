@@ -3,104 +3,186 @@
 use std::array::from_fn;
 
 use lungaug_core::warp::{Affine, Border, Mapping};
-use lungaug_core::{Frame, Geometry, Shape, Voxels};
+use lungaug_core::{Frame, Geometry, Remedy, Shape, Voxels};
 
-use crate::space::{cross, dot, minus, steps};
-use crate::{Fault, Image, ReadOptions, Space};
+use crate::error::Fault;
+use crate::image::Image;
+use crate::read_options::{MaskOrder, ReadOptions};
+use crate::space::{Space, voxel_map};
+use crate::vector::{cross, dot, minus};
 
 /// How far a mask's voxel may lie from an image's, in voxels. Headers round their numbers.
 const TOLERANCE: f64 = 0.1;
 
+/// The grid of the image that a mask is placed on.
+pub struct Target<'a> {
+    shape: [usize; 3],
+    /// What the image's header says. A mask that was drawn on the image shares it, right or wrong.
+    header_space: &'a Space,
+    /// Where the image truly lies.
+    space: &'a Space,
+    is_series: bool,
+}
+
+impl<'a> Target<'a> {
+    pub fn of(image: &'a Image) -> Self {
+        let Image { header_space, space, is_series, .. } = image;
+        Self { shape: image.voxels.shape(), header_space, space, is_series: *is_series }
+    }
+}
+
 impl Image {
-    /// This mask's labels on the grid of an image. It may have another axis order or direction, or cover only a block.
+    /// This mask's labels on the grid of an image.
+    ///
+    /// The mask may have another axis order or direction, or cover only a block. One without geometry is taken voxel for
+    /// voxel, but on a DICOM series only once [`ReadOptions::mask_order`] is stated.
     pub fn labels_on(
         &self,
         shape: [usize; 3],
         space: &Space,
         read_options: &ReadOptions,
     ) -> Result<Voxels<'static, u8>, Fault> {
-        let (labels, own_shape) = (self.labels(read_options)?, self.voxels.shape());
-        let is_comparable = voxel_map(&self.space.geometry, &space.geometry).is_some();
-        if !is_comparable && own_shape == shape {
-            return Ok(labels);
+        let is_series = space.slice_positions.len() > 1;
+        self.labels_on_target(&Target { shape, header_space: space, space, is_series }, read_options)
+    }
+
+    pub(crate) fn labels_on_target(
+        &self,
+        target: &Target,
+        read_options: &ReadOptions,
+    ) -> Result<Voxels<'static, u8>, Fault> {
+        let labels = self.labels(read_options)?;
+        let is_same_size = labels.shape() == target.shape;
+        let is_placed = has_position(&self.header_space.geometry);
+        if is_same_size && !is_placed {
+            // Slices that are files of their own have been sorted as the image's were.
+            return if self.is_series { Ok(labels) } else { in_stated_order(labels, target, read_options.mask_order) };
+        }
+        let on_space = |space: &Space| self.place_by_geometry(&labels, target.shape, space);
+        if let Some(placed) = on_space(target.header_space).or_else(|| on_space(target.space)) {
+            return Ok(placed);
+        }
+        if is_same_size && self.cannot_be_compared_with(target) {
+            let is_sorted_alike = self.is_series || !target.is_series;
+            return if is_sorted_alike { Ok(labels) } else { in_stated_order(labels, target, read_options.mask_order) };
+        }
+
+        let cause = if is_same_size {
+            "lies on another grid than its image".to_owned()
+        } else {
+            format!("is {} but its image is {}", Shape(labels.shape()), Shape(target.shape))
+        };
+        let mask = describe(labels.shape(), &self.header_space.geometry);
+        let image = describe(target.shape, &target.header_space.geometry);
+        Err(Fault::content(format!(
+            "the mask {cause}; resample it onto the image's grid\n    mask:  {mask}\n    image: {image}"
+        )))
+    }
+
+    /// Whether the image has no position, or one of the two lacks a usable spacing while their axes agree.
+    fn cannot_be_compared_with(&self, target: &Target) -> bool {
+        let mask = self.space.geometry;
+        let image = target.space.geometry;
+        let lacks_spacing = mask.spacing.is_none() || image.spacing.is_none();
+        !has_position(&target.header_space.geometry)
+            || lacks_spacing && mask.nearest_aligned_direction() == image.nearest_aligned_direction()
+    }
+
+    fn place_by_geometry(&self, labels: &Voxels<u8>, shape: [usize; 3], space: &Space) -> Option<Voxels<'static, u8>> {
+        let own = &self.header_space;
+        if !own.slice_positions.is_empty() || !space.is_even() && labels.shape()[0] != shape[0] {
+            return slice_by_slice(labels, own, shape, space);
         }
         // Segmentation formats crop to what was drawn. In others, the same corner with another size is another scan's.
-        let may_end_early = !self.segments.is_empty();
-        let on_grid = |geometry: Geometry| on_grid(&labels, &self.space.fitted(), shape, &geometry, may_end_early);
-        let has_own_slices = !self.space.slice_positions.is_empty() || !space.is_even() && own_shape[0] != shape[0];
+        let may_be_cropped = !self.segments.is_empty();
+        let on_geometry = |geometry: Geometry| on_grid(labels, &own.fitted(), shape, &geometry, may_be_cropped);
         // Tools that read a tilted or uneven series put its masks on an even grid, with the shear or without.
-        let placed = if has_own_slices {
-            slice_by_slice(&labels, &self.space, shape, space)
-        } else {
-            on_grid(space.fitted()).or_else(|| on_grid(space.geometry))
-        };
-        placed.ok_or_else(|| {
-            let sizes = format!("is {} but its image is {}", Shape(own_shape), Shape(shape));
-            let cause = if own_shape == shape { "lies on another grid than its image" } else { &sizes };
-            let (own, other) = (describe(own_shape, &self.space.geometry), describe(shape, &space.geometry));
-            Fault::content(format!(
-                "the mask {cause}; resample it onto the image's grid\n    mask:  {own}\n    image: {other}"
-            ))
-        })
+        on_geometry(space.fitted()).or_else(|| on_geometry(space.geometry))
     }
 }
 
+/// Whether a header says where each voxel lies.
+fn has_position(geometry: &Geometry) -> bool {
+    geometry.point([0.0; 3]).is_some() && !geometry.is_identity()
+}
+
+/// A mask of the image's size, voxel for voxel.
+fn in_stated_order(
+    labels: Voxels<'static, u8>,
+    target: &Target,
+    order: Option<MaskOrder>,
+) -> Result<Voxels<'static, u8>, Fault> {
+    let [_, height, width] = target.shape;
+    match order {
+        None if target.is_series => {
+            let first_slice = match target.space.geometry.direction.map(|[z, ..]| z[2]) {
+                Some(upward) if upward > 0.5 => "is the one nearest the feet",
+                Some(upward) if upward < -0.5 => "is the one nearest the head",
+                _ => "has the lowest position, or else the lowest instance number",
+            };
+            let text = format!(
+                "the mask has no geometry to match to its DICOM series, and tools stack a series in either order; state \
+                 whether its slice order is the same as the series' or reversed (the series' first slice {first_slice})"
+            );
+            Err(Fault::with_remedy(text, Remedy::StateMaskOrder))
+        }
+        None | Some(MaskOrder::Same) => Ok(labels),
+        Some(MaskOrder::Reversed) => {
+            let slices: Vec<&[u8]> = labels.values().rchunks(height * width).collect();
+            Ok(Voxels::new(target.shape, slices.concat()))
+        }
+    }
+}
+
+/// Moves labels from one grid to another of `shape`, if their voxels coincide.
 fn on_grid(
     labels: &Voxels<u8>,
     from: &Geometry,
     shape: [usize; 3],
     to: &Geometry,
-    may_end_early: bool,
+    may_be_cropped: bool,
 ) -> Option<Voxels<'static, u8>> {
-    let exact = snapped(&voxel_map(from, to)?, labels.shape())?;
+    let to_image = snapped(&voxel_map(from, to)?, labels.shape())?;
     let is_inside = |corner: &[f64; 3]| (0..3).all(|axis| corner[axis] >= 0.0 && corner[axis] < shape[axis] as f64);
-    let fits = corners(labels.shape()).map(|corner| exact.point(corner)).iter().all(is_inside);
-    if exact == Affine::IDENTITY && labels.shape() != shape && !may_end_early || !fits && !may_end_early {
+    let fits = corners(labels.shape()).map(|corner| to_image.point(corner)).iter().all(is_inside);
+    let only_size_differs = to_image == Affine::IDENTITY && labels.shape() != shape;
+    if !may_be_cropped && (only_size_differs || !fits) {
         return None;
     }
-    let to_mask = Affine { linear: from_fn(|i| from_fn(|j| exact.linear[j][i])), offset: [0.0; 3] }
-        .pinned(exact.offset, [0.0; 3]);
+    let transposed = from_fn(|i| from_fn(|j| to_image.linear[j][i]));
+    let to_mask = Affine { linear: transposed, offset: [0.0; 3] }.pinned(to_image.offset, [0.0; 3]);
     let placed = Mapping::new(Frame { shape, spacing: None }, to_mask).labels(labels, Border::Air, 0);
     // A segmentation's margin may reach outside the image, but nothing that was drawn.
     (fits || placed.histogram()[1..] == labels.histogram()[1..]).then_some(placed)
 }
 
-/// For a mask of some of the image's slices, such as a DICOM SEG.
+/// Places a mask of some of the image's slices, such as a DICOM SEG.
 fn slice_by_slice(labels: &Voxels<u8>, from: &Space, shape: [usize; 3], to: &Space) -> Option<Voxels<'static, u8>> {
-    let ([_, height, width], [_, y, x]) = (shape, to.geometry.direction?);
-    let targets: Vec<Geometry> = (0..shape[0]).map(|z| to.slice(z).geometry).collect();
+    let [depth, height, width] = shape;
+    let [_, y, x] = to.geometry.direction?;
+    let image_slices: Vec<Geometry> = (0..depth).map(|z| to.slice(z).geometry).collect();
     let mut placed = Voxels::filled(shape, 0);
     for z in 0..labels.shape()[0] {
-        let own = from.slice(z).geometry;
+        let mask_slice = from.slice(z).geometry;
         let distance = |z: &usize| {
-            dot(minus(targets[*z].origin.unwrap_or_default(), own.origin.unwrap_or_default()), cross(x, y)).abs()
+            let shift = minus(image_slices[*z].origin.unwrap_or_default(), mask_slice.origin.unwrap_or_default());
+            dot(shift, cross(x, y)).abs()
         };
-        let nearest = (0..shape[0]).min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
-        let Some(slice) = on_grid(&labels.slice(z), &own, [1, height, width], &targets[nearest], true) else {
+        let nearest = (0..depth).min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+        let Some(slice) = on_grid(&labels.slice(z), &mask_slice, [1, height, width], &image_slices[nearest], true)
+        else {
             // The image may be stored with another axis across its slices.
-            return from.is_even().then(|| on_grid(labels, &from.fitted(), shape, &to.fitted(), true))?;
+            return if from.is_even() { on_grid(labels, &from.fitted(), shape, &to.fitted(), true) } else { None };
         };
-        let target = &mut placed.values_mut()[nearest * height * width..];
-        target.iter_mut().zip(slice.values()).for_each(|(held, &label)| *held = label.max(*held));
+        for (held, &label) in placed.values_mut()[nearest * height * width..].iter_mut().zip(slice.values()) {
+            *held = label.max(*held);
+        }
     }
     Some(placed)
 }
 
 fn corners(shape: [usize; 3]) -> [[f64; 3]; 8] {
     from_fn(|corner| from_fn(|axis| ((corner >> axis & 1) * (shape[axis] - 1)) as f64))
-}
-
-/// The map from the voxels of one grid to those of another, where both are fully known.
-pub fn voxel_map(from: &Geometry, to: &Geometry) -> Option<Affine> {
-    let (from_steps, to_steps, shift) = (steps(from)?, steps(to)?, minus(from.origin?, to.origin?));
-    let duals: [[f64; 3]; 3] = from_fn(|axis| {
-        let normal = cross(to_steps[(axis + 1) % 3], to_steps[(axis + 2) % 3]);
-        normal.map(|part| part / dot(normal, to_steps[axis]))
-    });
-    Some(Affine {
-        linear: duals.map(|dual| from_steps.map(|step| dot(dual, step))),
-        offset: duals.map(|dual| dot(dual, shift)),
-    })
 }
 
 /// The map as whole steps along distinct axes, if that moves no voxel of `shape` past the tolerance.
@@ -111,8 +193,8 @@ fn snapped(map: &Affine, shape: [usize; 3]) -> Option<Affine> {
     let mut axes = [0, 1, 2];
     axes.sort_by_key(|&axis| shape[axis] == 1);
     for from in axes {
-        let best = (0..free.len())
-            .max_by(|&a, &b| map.linear[free[a]][from].abs().total_cmp(&map.linear[free[b]][from].abs()))?;
+        let step = |index: usize| map.linear[free[index]][from].abs();
+        let best = (0..free.len()).max_by(|&a, &b| step(a).total_cmp(&step(b)))?;
         let to = free.remove(best);
         exact.linear[to][from] = if shape[from] > 1 && map.linear[to][from] < 0.0 { -1.0 } else { 1.0 };
     }

@@ -4,13 +4,14 @@ use std::io::Read;
 
 use lungaug_core::memory::prefer_huge_pages;
 use lungaug_core::{Shape, Voxels};
-
 use rayon::prelude::*;
 
-use crate::{DataType, Fault};
+use crate::data_type::{DataType, Float};
+use crate::error::Fault;
 
 const BLOCK_BYTES: usize = 1 << 20;
 
+/// The layout of an uncompressed array.
 #[derive(Clone, Copy)]
 pub struct Raw {
     pub shape: [usize; 3],
@@ -23,19 +24,21 @@ impl Raw {
         Ok(Shape(self.shape).checked_len()? as u64 * self.element.size() as u64)
     }
 
-    /// `most_bytes` is the most that the source could hold, so that a false header costs no memory.
-    pub fn read(&self, mut source: impl Read + Send, most_bytes: u64) -> Result<Voxels<'static, f32>, Fault> {
-        let mut left = self.byte_len()?;
-        if left > most_bytes {
+    /// Reads the array. `max_bytes` is the most that the source could hold, so that a false header costs no memory.
+    pub fn read<T: Float>(&self, mut source: impl Read + Send, max_bytes: u64) -> Result<Voxels<'static, T>, Fault> {
+        let mut remaining = self.byte_len()?;
+        if remaining > max_bytes {
             return Err(Fault::Truncated);
         }
-        let (mut values, mut read_block) = (reserve(self.shape)?, |block: &mut Vec<u8>| {
-            block.resize(BLOCK_BYTES.min(left as usize), 0);
-            left -= block.len() as u64;
+        let mut values = reserve(self.shape)?;
+        let mut read_block = |block: &mut Vec<u8>| {
+            block.resize(BLOCK_BYTES.min(remaining as usize), 0);
+            remaining -= block.len() as u64;
             source.read_exact(block)
-        });
-        // One thread unpacks the next block while another converts the last and waits for fresh pages.
-        let (mut block, mut next) = (Vec::new(), Vec::new());
+        };
+        // One thread decompresses the next block while another converts the last and waits for fresh pages.
+        let mut block = Vec::new();
+        let mut next = Vec::new();
         read_block(&mut block)?;
         while !block.is_empty() {
             rayon::join(|| read_block(&mut next), || self.decode(&block, &mut values)).0?;
@@ -47,44 +50,45 @@ impl Raw {
     }
 
     /// Like [`read`](Self::read), for bytes that are all in memory.
-    pub fn convert(&self, bytes: &[u8]) -> Result<Voxels<'static, f32>, Fault> {
-        let mut values = zeroed(self.shape)?;
-        values.par_chunks_mut(BLOCK_BYTES / self.element.size()).zip(bytes.par_chunks(BLOCK_BYTES)).for_each(
-            |(values, bytes)| {
-                let mut piece = Vec::new();
-                for (values, bytes) in values.chunks_mut(4096).zip(bytes.chunks(4096 * self.element.size())) {
-                    piece.clear();
-                    self.decode(bytes, &mut piece);
-                    values.copy_from_slice(&piece);
-                }
-            },
-        );
+    pub fn convert<T: Float>(&self, bytes: &[u8]) -> Result<Voxels<'static, T>, Fault> {
+        const PIECE: usize = 4096;
+        let size = self.element.size();
+        let mut values: Vec<T> = zeroed(self.shape)?;
+        values.par_chunks_mut(BLOCK_BYTES / size).zip(bytes.par_chunks(BLOCK_BYTES)).for_each(|(values, bytes)| {
+            let mut piece = Vec::new();
+            for (values, bytes) in values.chunks_mut(PIECE).zip(bytes.chunks(PIECE * size)) {
+                piece.clear();
+                self.decode(bytes, &mut piece);
+                values.copy_from_slice(&piece);
+            }
+        });
         Ok(Voxels::new(self.shape, values))
     }
 
-    pub fn decode(&self, bytes: &[u8], values: &mut Vec<f32>) {
+    /// Appends the numbers in `bytes` to `values`.
+    fn decode<T: Float>(&self, bytes: &[u8], values: &mut Vec<T>) {
         macro_rules! decode {
-            ($type:ty, $to_f32:expr) => {{
+            ($type:ty, $convert:expr) => {{
                 let numbers = bytes.as_chunks().0.iter();
                 if self.big_endian {
-                    values.extend(numbers.map(|number| $to_f32(<$type>::from_be_bytes(*number))))
+                    values.extend(numbers.map(|number| $convert(<$type>::from_be_bytes(*number))))
                 } else {
-                    values.extend(numbers.map(|number| $to_f32(<$type>::from_le_bytes(*number))))
+                    values.extend(numbers.map(|number| $convert(<$type>::from_le_bytes(*number))))
                 }
             }};
         }
         match self.element {
-            DataType::U8 => decode!(u8, f32::from),
-            DataType::I8 => decode!(i8, f32::from),
-            DataType::U16 => decode!(u16, f32::from),
-            DataType::I16 => decode!(i16, f32::from),
-            DataType::U32 => decode!(u32, |number| number as f32),
-            DataType::I32 => decode!(i32, |number| number as f32),
-            DataType::U64 => decode!(u64, |number| number as f32),
-            DataType::I64 => decode!(i64, |number| number as f32),
-            DataType::F16 => decode!(half::f16, f32::from),
-            DataType::F32 => decode!(f32, f32::from),
-            DataType::F64 => decode!(f64, |number| number as f32),
+            DataType::U8 => decode!(u8, T::from),
+            DataType::I8 => decode!(i8, |number| T::from(f32::from(number))),
+            DataType::U16 => decode!(u16, |number| T::from(f32::from(number))),
+            DataType::I16 => decode!(i16, |number| T::from(f32::from(number))),
+            DataType::U32 => decode!(u32, |number| T::nearest(f64::from(number))),
+            DataType::I32 => decode!(i32, |number| T::nearest(f64::from(number))),
+            DataType::U64 => decode!(u64, |number| T::nearest(number as f64)),
+            DataType::I64 => decode!(i64, |number| T::nearest(number as f64)),
+            DataType::F16 => decode!(half::f16, |number| T::from(f32::from(number))),
+            DataType::F32 => decode!(f32, T::from),
+            DataType::F64 => decode!(f64, T::nearest),
         }
     }
 }
@@ -107,15 +111,19 @@ pub fn zeroed<T: bytemuck::Zeroable>(shape: [usize; 3]) -> Result<Vec<T>, Fault>
         .map_err(|()| too_large(shape))
 }
 
-/// Adds one row of a picture: packed bits, or grey or RGB with or without alpha. Its colour channels must be equal.
-pub fn push_pixels(raw: Raw, bits: usize, channels: usize, row: &[u8], values: &mut Vec<f32>) -> Result<(), Fault> {
+/// Appends one row of a picture: packed bits, or grey or RGB with or without alpha. Its colour channels must be equal.
+pub fn push_pixels<T: Float>(
+    raw: Raw,
+    bits: usize,
+    channels: usize,
+    row: &[u8],
+    values: &mut Vec<T>,
+) -> Result<(), Fault> {
     let mut samples = Vec::new();
     let target = if channels == 1 { &mut *values } else { &mut samples };
     if bits < 8 {
-        target.extend(
-            (0..raw.shape[2] * channels)
-                .map(|x| f32::from(row[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1 << bits) - 1))),
-        );
+        let unpack = |x: usize| (row[x * bits / 8] >> (8 - bits - x * bits % 8)) & ((1u8 << bits) - 1);
+        target.extend((0..raw.shape[2] * channels).map(|x| T::from(unpack(x))));
     } else {
         raw.decode(row, target);
     }

@@ -1,9 +1,17 @@
+//! An image together with its masks.
+
 use std::path::Path;
 
-use lungaug_core::{Geometry, Sample, Scale, Voxels};
+use lungaug_core::{Geometry, Sample, Scale, Voxels, Warning};
 
-use crate::error::At;
-use crate::{DataType, Fault, Format, Image, ReadOptions, Result, Space, Warning, read};
+use crate::data_type::DataType;
+use crate::error::{At, Fault, Result};
+use crate::format::Format;
+use crate::image::Image;
+use crate::placement::Target;
+use crate::read::read;
+use crate::read_options::ReadOptions;
+use crate::space::{Space, code};
 
 /// An image and its masks on one grid, checked and ready for a pipeline.
 #[derive(Clone, Debug)]
@@ -20,73 +28,93 @@ pub struct Scan {
     pub warnings: Vec<Warning>,
 }
 
-/// Reads a file, with one value a voxel: a segmentation's segments are merged, and the values that `read_options` maps are
-/// mapped. With `like`, it is a mask that is placed on that image's grid. Also gives the names of its labels.
+/// Reads a file, with one value a voxel, and the names of its labels.
+///
+/// A segmentation's segments are merged, and the values that `read_options` map are mapped. With `like`, the file is a
+/// mask that is placed on that image's grid.
 pub fn read_resolved(
     path: &Path,
     like: Option<&Path>,
     read_options: &ReadOptions,
 ) -> Result<(Image, Vec<(u8, String)>)> {
-    let mut image = read(path, &if like.is_some() { ReadOptions::default() } else { read_options.clone() })?;
-    if like.is_none() && image.segments.is_empty() && read_options.map.is_empty() {
-        return Ok((image, Vec::new()));
-    }
-    let labels = match like.map(|like| read(like, read_options)).transpose()? {
-        Some(like) => {
-            let labels = image.labels_on(like.voxels.shape(), &like.space, read_options);
-            (image.space, image.warnings) = (like.space, like.warnings);
-            labels
-        }
-        None => image.labels(read_options),
+    let file = match like {
+        Some(_) => read_mask(path)?,
+        None if read_options.map.is_empty() => read(path, read_options)?,
+        None => read(path, &ReadOptions { to_hu: None, ..read_options.clone() })?,
     };
-    let names = read_options.naming(&image.segments).at(path)?.scheme.names.into_iter().collect();
-    Ok((
-        Image {
-            space: image.space,
-            warnings: image.warnings,
-            ..Image::new(labels.at(path)?.map(f32::from), DataType::U8)
-        },
-        names,
-    ))
+    if like.is_none() && file.segments.is_empty() && read_options.map.is_empty() {
+        return Ok((file, Vec::new()));
+    }
+    let names = label_names(&file, read_options).at(path)?;
+    let (labels, grid) = match like {
+        Some(like) => {
+            let image = read(like, read_options)?;
+            (file.labels_on_target(&Target::of(&image), read_options), image)
+        }
+        None => (file.labels(read_options), file),
+    };
+    let mask = Image::new(labels.at(path)?.map(f32::from), DataType::U8);
+    Ok((Image { space: grid.space, header_space: grid.header_space, warnings: grid.warnings, ..mask }, names))
+}
+
+/// What the user states about units and geometry concerns images, so a mask is read without it.
+fn read_mask(path: &Path) -> Result<Image> {
+    read(path, &ReadOptions::default())
+}
+
+fn label_names(mask: &Image, read_options: &ReadOptions) -> Result<Vec<(u8, String)>, Fault> {
+    Ok(read_options.naming(&mask.segments)?.scheme.names.into_iter().collect())
+}
+
+/// Places a mask on its image, and adds its warnings.
+fn place(
+    path: &Path,
+    mask: Image,
+    image: &Image,
+    read_options: &ReadOptions,
+    warnings: &mut Vec<Warning>,
+) -> Result<Voxels<'static, u8>> {
+    let labels = mask.labels_on_target(&Target::of(image), read_options).at(path)?;
+    // Once it is placed, a mask has its image's grid, whose faults have been reported.
+    let own = mask.warnings.into_iter().filter(|warning| !code::ALL.contains(&warning.code));
+    warnings.extend(own.map(|warning| warning.about(path.display())));
+    Ok(labels)
 }
 
 impl Scan {
     /// Reads an image, and places on it the masks that are given.
     pub fn read(path: &Path, mask: Option<&Path>, lungs: Option<&Path>, read_options: &ReadOptions) -> Result<Self> {
-        let plain = ReadOptions::default();
-        let read_mask = |path: Option<&Path>| path.map(|path| read(path, &plain)).transpose();
-        let (image, mask_file) = rayon::join(|| read(path, read_options), || read_mask(mask));
-        let Image { voxels, space, element, is_hu, warnings, .. } = image?;
-        let scale = Scale::resolve(voxels.extremes().at(path)?, is_hu);
+        let (image, mask_file) = rayon::join(|| read(path, read_options), || mask.map(read_mask).transpose());
+        let image = image?;
+        let scale = Scale::of(&image.voxels, image.stated_units.map(|units| units.is_hu)).at(path)?;
+        let mut warnings: Vec<_> = image.warnings.iter().map(|warning| warning.clone().about(path.display())).collect();
+
+        let mut names = Vec::new();
+        let mut labels = None;
+        if let Some((path, file)) = mask.zip(mask_file?) {
+            names = label_names(&file, read_options).at(path)?;
+            labels = Some(place(path, file, &image, read_options, &mut warnings)?);
+        }
+        let mut lung_mask = None;
+        if let Some(path) = lungs {
+            let file = read_mask(path)?;
+            // Every segment of a lung mask is lung, so any priority will do.
+            let priority = file.segments.iter().map(|segment| segment.name.clone()).collect();
+            let options = ReadOptions { priority, mask_order: read_options.mask_order, ..ReadOptions::default() };
+            lung_mask = Some(place(path, file, &image, &options, &mut warnings)?);
+        }
+
+        let Image { voxels, space, element, .. } = image;
         let mut sample = Sample::new(voxels).and_then(|sample| sample.with_spacing(space.geometry.spacing)).at(path)?;
         sample.scale = scale;
         sample.laterality.axis = space.geometry.left_right_axis().unwrap_or(sample.laterality.axis);
-        let mut scan = Self { sample, space, element, names: Vec::new(), warnings: Vec::new() };
-        scan.note(path, warnings);
-        if let Some((path, file)) = mask.zip(mask_file?) {
-            scan.names = read_options.naming(&file.segments).at(path)?.scheme.names.into_iter().collect();
-            let labels = scan.place(path, file, read_options)?;
-            scan.sample = scan.sample.with_labels(labels).at(path)?;
+        if let Some(labels) = labels {
+            sample = sample.with_labels(labels).at(path)?;
         }
-        if let Some((path, file)) = lungs.zip(read_mask(lungs)?) {
-            let any_order =
-                ReadOptions { priority: file.segments.iter().map(|segment| segment.name.clone()).collect(), ..plain };
-            let lungs = scan.place(path, file, &any_order)?;
-            scan.sample = scan.sample.with_lungs(lungs).at(path)?;
+        if let Some(lung_mask) = lung_mask {
+            sample = sample.with_lungs(lung_mask).at(path)?;
         }
-        Ok(scan)
-    }
-
-    fn place(&mut self, path: &Path, mut mask: Image, read_options: &ReadOptions) -> Result<Voxels<'static, u8>> {
-        let labels = mask.labels_on(self.sample.frame().shape, &self.space, read_options).at(path)?;
-        // Once it is placed, a mask has its image's grid, whose faults have been reported.
-        mask.warnings.retain(|warning| !["uneven_spacing", "gantry_tilt", "non_orthogonal"].contains(&warning.code));
-        self.note(path, mask.warnings);
-        Ok(labels)
-    }
-
-    fn note(&mut self, path: &Path, warnings: Vec<Warning>) {
-        self.warnings.extend(warnings.into_iter().map(|warning| warning.about(path.display())));
+        Ok(Self { sample, space, element, names, warnings })
     }
 
     /// The geometry to write, in `format`, with a sample that a pipeline made from this scan.

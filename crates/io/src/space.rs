@@ -1,48 +1,71 @@
-//! Where the voxels of an image lie.
+//! Where the voxels of an image lie, slice by slice, and the warnings about that.
 
 use std::array::from_fn;
 
-use lungaug_core::Geometry;
+use lungaug_core::warp::Affine;
+use lungaug_core::{Geometry, Remedy, Warning};
 
-use crate::{Fault, Warning};
+use crate::error::Fault;
+use crate::vector::{Vector, cross, dot, length, minus, normal, scaled};
 
-/// Gaps that differ by less than this share, or this many millimetres, are rounding in the headers.
-const GAP_TOLERANCE: f64 = 0.02;
+/// Gaps that differ by less than this fraction, or this many millimetres, are rounding in the headers.
+pub const GAP_TOLERANCE: f64 = 0.02;
 const TILT_TOLERANCE_DEGREES: f64 = 0.1;
+
+/// The codes of the warnings about an image's space.
+pub mod code {
+    pub const GANTRY_TILT: &str = "gantry_tilt";
+    pub const IMPLAUSIBLE_SPACING: &str = "implausible_spacing";
+    pub const NON_ORTHOGONAL: &str = "non_orthogonal";
+    pub const NO_ORIENTATION: &str = "no_orientation";
+    pub const PLACEHOLDER: &str = "placeholder_geometry";
+    pub const UNEVEN_SPACING: &str = "uneven_spacing";
+    pub const UNKNOWN_SPACING: &str = "unknown_spacing";
+    pub const ALL: [&str; 7] = [
+        GANTRY_TILT,
+        IMPLAUSIBLE_SPACING,
+        NON_ORTHOGONAL,
+        NO_ORIENTATION,
+        PLACEHOLDER,
+        UNEVEN_SPACING,
+        UNKNOWN_SPACING,
+    ];
+}
 
 /// A grid, with each slice's own position where the file gives one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Space {
     /// For a stack of positioned slices, z is their normal and its spacing is the mean gap along it.
     pub geometry: Geometry,
-    /// The first pixel of each slice, or nothing.
+    /// The LPS position of the first pixel of each slice. It is empty where the file has one affine for all slices.
     pub slice_positions: Vec<[f64; 3]>,
 }
 
 impl From<Geometry> for Space {
     fn from(geometry: Geometry) -> Self {
-        Self { geometry, slice_positions: Vec::new() }
+        Self { geometry, ..Self::default() }
     }
 }
 
 impl Space {
     /// A grid from the LPS steps of its z, y and x axes.
-    pub(crate) fn from_steps(steps: [[f64; 3]; 3], origin: Option<[f64; 3]>) -> Result<Self, Fault> {
+    pub(crate) fn from_steps(steps: [Vector; 3], origin: Option<Vector>) -> Result<Self, Fault> {
         let spacing = steps.map(length);
-        let direction: [[f64; 3]; 3] = from_fn(|axis| steps[axis].map(|part| part / spacing[axis] + 0.0));
-        let volume = dot(direction[0], cross(direction[1], direction[2])).abs();
-        if !(volume > 1e-3
-            && spacing.iter().all(|mm| (1e-6..=1e6).contains(mm))
-            && origin.iter().flatten().all(|mm| mm.is_finite()))
-        {
+        // Adding zero turns -0 into 0.
+        let direction: [Vector; 3] = from_fn(|axis| steps[axis].map(|part| part / spacing[axis] + 0.0));
+        let origin = origin.map(|origin| origin.map(|mm| mm + 0.0));
+        let spans_volume = dot(direction[0], cross(direction[1], direction[2])).abs() > 1e-3;
+        let is_finite =
+            spacing.iter().all(|mm| (1e-12..=1e12).contains(mm)) && origin.iter().flatten().all(|mm| mm.is_finite());
+        if !spans_volume || !is_finite {
             return Err(Fault::damaged("its axes do not span a volume"));
         }
-        Ok(Geometry {
-            spacing: Some(spacing),
-            origin: origin.map(|origin| origin.map(|mm| mm + 0.0)),
-            direction: Some(direction),
-        }
-        .into())
+        Ok(Geometry { spacing: Some(spacing), origin, direction: Some(direction) }.into())
+    }
+
+    /// A grid of which only the spacing may be known.
+    pub(crate) fn from_spacing(spacing: Option<[f64; 3]>) -> Self {
+        Geometry { spacing, ..Geometry::default() }.into()
     }
 
     /// The distances between neighbouring slices along their normal, where each has a position.
@@ -58,37 +81,43 @@ impl Space {
         self.slice_positions.windows(2).all(|pair| length(minus(minus(pair[1], pair[0]), mean)) <= tolerance)
     }
 
-    fn mean_step(&self) -> Option<[f64; 3]> {
+    pub(crate) fn mean_step(&self) -> Option<Vector> {
         let [first, .., last] = self.slice_positions[..] else { return None };
         Some(minus(last, first).map(|part| part / (self.slice_positions.len() - 1) as f64))
     }
 
     fn tilt_degrees(&self) -> Option<f64> {
-        let (step, normal) = (self.mean_step()?, self.geometry.direction?[0]);
-        Some(length(cross(step, normal)).atan2(dot(step, normal)).to_degrees())
-            .filter(|&degrees| degrees > TILT_TOLERANCE_DEGREES)
+        let step = self.mean_step()?;
+        let normal = self.geometry.direction?[0];
+        let degrees = length(cross(step, normal)).atan2(dot(step, normal)).to_degrees();
+        (degrees > TILT_TOLERANCE_DEGREES).then_some(degrees)
     }
 
     /// The one grid through the first and the last slice. A gantry tilt shears it.
     pub fn fitted(&self) -> Geometry {
         let mut geometry = self.geometry;
-        if let (Some(step), Some(spacing), Some(direction)) =
-            (self.tilt_degrees().and(self.mean_step()), &mut geometry.spacing, &mut geometry.direction)
+        if self.tilt_degrees().is_some()
+            && let Some(step) = self.mean_step()
+            && let Some(spacing) = &mut geometry.spacing
+            && let Some(direction) = &mut geometry.direction
         {
-            (spacing[0], direction[0]) = (length(step), step.map(|part| part / length(step)));
+            spacing[0] = length(step);
+            direction[0] = step.map(|part| part / length(step));
         }
         geometry
     }
 
     /// The inverse of [`fitted`](Self::fitted).
     pub fn from_fitted(mut geometry: Geometry, slice_positions: Vec<[f64; 3]>) -> Self {
-        if let (Some(spacing), Some([z, y, x]), [_, _, ..]) =
-            (&mut geometry.spacing, &mut geometry.direction, &slice_positions[..])
+        if slice_positions.len() > 1
+            && let Some(spacing) = &mut geometry.spacing
+            && let Some([z, y, x]) = &mut geometry.direction
         {
-            let along = dot(*z, normal(*x, *y));
-            (spacing[0], *z) = (spacing[0] * along.abs(), normal(*x, *y).map(|part| part * along.signum()));
+            let cosine = dot(*z, normal(*x, *y));
+            spacing[0] *= cosine.abs();
+            *z = scaled(normal(*x, *y), cosine.signum());
         }
-        Self { geometry, slice_positions }
+        Self { slice_positions, ..geometry.into() }
     }
 
     /// The grid to write into a file, which holds one gap for all slices.
@@ -96,20 +125,20 @@ impl Space {
         if assume_even || self.is_even() {
             return Ok(self.fitted());
         }
-        let remedy = "pass --assume-even to give every slice the mean gap, or write .npy";
-        Err(Fault::content(format!(
-            "its slices are {}, and the output can hold only one gap; {remedy}",
-            self.describe_gaps()
-        )))
+        let cause = format!("its slices are {}, and the output can hold only one gap", self.describe_gaps());
+        Err(Fault::with_remedy(
+            format!("{cause}; give every slice the mean gap, or write .npy"),
+            Remedy::AssumeEvenSpacing,
+        ))
     }
 
     /// The z, y, x of a point in LPS millimetres, in voxels, if the geometry is complete.
     pub fn voxel_at(&self, point: [f64; 3]) -> Option<[f64; 3]> {
         let at_point = Geometry { origin: Some(point), ..self.geometry };
-        crate::placement::voxel_map(&at_point, &self.geometry).map(|map| map.offset)
+        voxel_map(&at_point, &self.geometry).map(|map| map.offset)
     }
 
-    /// One slice of it.
+    /// The space of one slice.
     pub fn slice(&self, z: usize) -> Self {
         let origin = self.slice_positions.get(z).copied().or_else(|| self.geometry.point([z as f64, 0.0, 0.0]));
         Geometry { origin, ..self.geometry }.into()
@@ -117,30 +146,27 @@ impl Space {
 
     fn describe_gaps(&self) -> String {
         let gaps = self.gaps();
-        let (least, most) =
-            (gaps.iter().copied().fold(f64::INFINITY, f64::min), gaps.iter().copied().fold(0.0, f64::max));
-        format!("from {least:.2} to {most:.2} mm apart")
+        let min = gaps.iter().copied().fold(f64::INFINITY, f64::min);
+        let max = gaps.iter().copied().fold(0.0, f64::max);
+        format!("from {min:.2} to {max:.2} mm apart")
     }
 
-    /// What is unusual about it.
+    /// Warnings about uneven gaps, a tilt or a shear.
     pub(crate) fn warnings(&self) -> Vec<Warning> {
-        let uneven = format!("the slices are {}; one may be missing", self.describe_gaps());
-        let tilt = |degrees| {
-            Warning::new(
-                "gantry_tilt",
-                format!("the gantry was tilted by {degrees:.1} degrees; the slices are kept as scanned"),
-            )
-        };
-        let shear = Warning::new(
-            "non_orthogonal",
-            "the axes are not at right angles, as after a gantry tilt; the shear is kept",
-        );
-        let found = [
-            (!self.is_even()).then(|| Warning::new("uneven_spacing", uneven)),
-            self.tilt_degrees().map(tilt),
-            is_sheared(&self.geometry).then_some(shear),
-        ];
-        found.into_iter().flatten().collect()
+        let mut warnings = Vec::new();
+        if !self.is_even() {
+            let message = format!("the slices are {}; one may be missing", self.describe_gaps());
+            warnings.push(Warning::new(code::UNEVEN_SPACING, message));
+        }
+        if let Some(degrees) = self.tilt_degrees() {
+            let message = format!("the gantry was tilted by {degrees:.1} degrees; the slices are kept as scanned");
+            warnings.push(Warning::new(code::GANTRY_TILT, message));
+        }
+        if is_sheared(&self.geometry) {
+            let message = "the axes are not at right angles, as after a gantry tilt; the shear is kept";
+            warnings.push(Warning::new(code::NON_ORTHOGONAL, message));
+        }
+        warnings
     }
 }
 
@@ -151,32 +177,47 @@ pub fn is_sheared(geometry: &Geometry) -> bool {
 }
 
 /// The LPS steps of z, y and x, where the spacing and the direction are known.
-pub fn steps(geometry: &Geometry) -> Option<[[f64; 3]; 3]> {
-    let (spacing, direction) = geometry.spacing.zip(geometry.direction)?;
-    Some(from_fn(|axis| direction[axis].map(|part| part * spacing[axis])))
+pub fn steps(geometry: &Geometry) -> Option<[Vector; 3]> {
+    let spacing = geometry.spacing?;
+    let direction = geometry.direction?;
+    Some(from_fn(|axis| scaled(direction[axis], spacing[axis])))
+}
+
+/// The map from the voxels of one grid to those of another, where both are fully known.
+pub fn voxel_map(from: &Geometry, to: &Geometry) -> Option<Affine> {
+    let from_steps = steps(from)?;
+    let to_steps = steps(to)?;
+    let shift = minus(from.origin?, to.origin?);
+    // The rows of the inverse of the target's matrix of steps.
+    let inverse: [Vector; 3] = from_fn(|axis| {
+        let normal = cross(to_steps[(axis + 1) % 3], to_steps[(axis + 2) % 3]);
+        normal.map(|part| part / dot(normal, to_steps[axis]))
+    });
+    Some(Affine {
+        linear: inverse.map(|row| from_steps.map(|step| dot(row, step))),
+        offset: inverse.map(|row| dot(row, shift)),
+    })
 }
 
 pub fn no_orientation() -> Warning {
-    Warning::new("no_orientation", "the file does not say how it lies in the patient, so left and right are unknown")
+    let message = "the file does not say how it lies in the patient, so left and right are unknown";
+    Warning::new(code::NO_ORIENTATION, message).with_remedy(Remedy::StateOrientation)
 }
 
-pub fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+/// The warning for a header that gives the spacing along some axes only. `cause` says what it lacks.
+pub fn unknown_spacing(cause: &str) -> Warning {
+    let message = format!("{cause}, so its spacing is unknown; state the spacing");
+    Warning::new(code::UNKNOWN_SPACING, message).with_remedy(Remedy::StateSpacing)
 }
 
-pub fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
-    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-}
-
-pub fn minus(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
-    from_fn(|i| a[i] - b[i])
-}
-
-pub fn length(vector: [f64; 3]) -> f64 {
-    dot(vector, vector).sqrt()
-}
-
-/// The unit vector at right angles to a slice with these steps along x and y.
-pub fn normal(x: [f64; 3], y: [f64; 3]) -> [f64; 3] {
-    cross(x, y).map(|part| part / length(cross(x, y)))
+/// A header's spacing along z, y and x, in which zero and NaN mean unknown. One slice needs none along z.
+pub fn complete_spacing(spacing: [f64; 3], shape: [usize; 3]) -> Result<[f64; 3], Warning> {
+    let mut spacing = spacing.map(f64::abs);
+    if shape[0] == 1 && !spacing[0].is_normal() {
+        spacing[0] = 1.0;
+    }
+    match (0..3).find(|&axis| !spacing[axis].is_normal()) {
+        Some(axis) => Err(unknown_spacing(&format!("its header gives no distance along {}", ["z", "y", "x"][axis]))),
+        None => Ok(spacing),
+    }
 }

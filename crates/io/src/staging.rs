@@ -1,4 +1,4 @@
-//! The hidden folders that outputs are written in, and the clearing away of those that a killed process left.
+//! The hidden folders that outputs are written in, and the removal of those that a killed process left.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -24,6 +24,7 @@ pub struct Staging {
 }
 
 impl Staging {
+    /// Creates one in the folder `within`.
     pub fn new(within: &Path) -> io::Result<Self> {
         if SEARCHED.lock().unwrap_or_else(PoisonError::into_inner).insert(std::path::absolute(within)?) {
             clear_abandoned(within);
@@ -33,7 +34,7 @@ impl Staging {
             let lock = File::open(&folder).ok().filter(|handle| handle.lock().is_ok());
             let staging = Self { folder, _lock: lock };
             match fs::create_dir(staging.files()) {
-                // Another process cleared it away in the moment before it was locked.
+                // Another process removed it in the moment before it was locked.
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 made => return made.map(|()| staging),
             }
@@ -44,7 +45,7 @@ impl Staging {
         self.folder.path()
     }
 
-    /// Where the outputs wait.
+    /// The folder that holds the outputs until they are committed.
     pub fn files(&self) -> PathBuf {
         self.path().join("files")
     }

@@ -1,15 +1,17 @@
+//! Text files and CSV, as people and spreadsheets save them.
+
 use std::io::Read;
 use std::path::Path;
 
-use crate::Fault;
+use crate::error::Fault;
 
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
 /// A file that a person or a spreadsheet saved, in UTF-8 or in the encoding that its byte-order mark names.
 pub fn read_text(path: &Path) -> Result<String, Fault> {
     let mut bytes = Vec::new();
-    if std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
-        return Err(Fault::content(format!("it is over {} MB; check that it is the file you meant", MOST_BYTES >> 20)));
+    if std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(Fault::content(format!("it is over {} MB; check that it is the file you meant", MAX_BYTES >> 20)));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
@@ -21,13 +23,13 @@ const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
 
 /// Rows as CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe, which reading drops again.
 pub fn csv_text(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<u8> {
-    let inert = |cell: String| {
+    let escaped = |cell: String| {
         if cell.starts_with(FORMULA_STARTS) && cell.parse::<f64>().is_err() { format!("'{cell}") } else { cell }
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter()
-        .try_for_each(|row| writer.write_record(row.into_iter().map(inert)))
-        .expect("the rows are of one length");
+    for row in rows {
+        writer.write_record(row.into_iter().map(escaped)).expect("the rows are of one length");
+    }
     writer.into_inner().expect("memory takes every write")
 }
 

@@ -1,13 +1,15 @@
+//! How an image becomes a network's input: the check of its units, clipping, normalisation and resampling.
+
 use std::fmt;
 
 use lungaug_core::warp::{Border, Interpolation, Mapping};
-use lungaug_core::{Extremes, Frame, Moments, Sample};
+use lungaug_core::{Appearance, Extremes, Frame, Message, Moments, Remedy, Sample, Scale};
 use lungaug_io::ToHu;
 use serde::{Deserialize, Serialize};
 
 use crate::{CaseFingerprint, Error, Result};
 
-/// What a model's input values are.
+/// The units of a model's input values.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Domain {
@@ -15,9 +17,9 @@ pub enum Domain {
     Hu,
     /// A file's own numbers, such as the grey levels of a PNG.
     Stored {
-        /// The least in the training data.
+        /// The minimum of the training data.
         min: f32,
-        /// The greatest in the training data.
+        /// The maximum of the training data.
         max: f32,
     },
 }
@@ -31,95 +33,139 @@ impl fmt::Display for Domain {
     }
 }
 
+/// What tells whether an image's values suit a model.
+struct Intensities<'a> {
+    /// All its values, or a random subset.
+    values: &'a [f32],
+    shape: [usize; 3],
+    extremes: Extremes,
+    scale: Scale,
+}
+
+impl<'a> Intensities<'a> {
+    fn of_case(case: &'a CaseFingerprint) -> Self {
+        Self { values: &case.values, shape: case.frame.shape, extremes: case.extremes, scale: case.scale }
+    }
+
+    fn is_hu(&self) -> bool {
+        self.scale.calibration.is_some()
+    }
+
+    /// Whether they are HU, or fit a small ROI of soft tissue, whose values cannot prove that they are.
+    fn may_be_hu(&self) -> bool {
+        /// An ROI with no negative value that reaches this is more likely from an 8-bit image.
+        const BRIGHTEST_SOFT_TISSUE: f32 = 150.0;
+        let Extremes { min, max } = self.extremes;
+        self.is_hu()
+            || (min < 0.0 || max < BRIGHTEST_SOFT_TISSUE)
+                && Appearance::of(self.values, self.shape, self.extremes) == Appearance::SoftTissue
+    }
+}
+
 impl Domain {
     fn of(cases: &[CaseFingerprint]) -> Self {
-        if cases.iter().any(|case| case.scale.calibration.is_some()) {
+        let images = || cases.iter().map(Intensities::of_case);
+        let has_air = images().any(|image| image.scale.has_air_in_hu());
+        if has_air || images().any(|image| image.is_hu()) && images().all(|image| image.may_be_hu()) {
             return Self::Hu;
         }
-        // Medians, so that one image of another bit depth stands out and does not widen the range to hold itself.
-        let typical = median(cases.iter().map(|case| case.extremes.max.into())).unwrap_or(0.0) as f32;
-        let usual =
-            cases.iter().map(|case| case.extremes).filter(|extremes| extremes.max <= typical + 15.0 * typical.abs());
+        // The median, so that one image of another bit depth stands out and does not widen the range to hold itself.
+        let typical_max = median(cases.iter().map(|case| case.extremes.max.into())).unwrap_or(0.0) as f32;
+        let is_usual = |extremes: &Extremes| extremes.max <= typical_max + 15.0 * typical_max.abs();
+        let usual = cases.iter().map(|case| case.extremes).filter(is_usual);
         let Extremes { min, max } = usual.reduce(Extremes::union).unwrap_or(Extremes { min: 0.0, max: 0.0 });
         Self::Stored { min, max }
     }
 
-    /// What brings an image's HU to the stored values of a model that was `trained_as` says, if that is needed. Fails if
-    /// its values are plainly of another kind.
+    /// The conversion that an image in HU needs for a model of stored values, whose training images were made from HU
+    /// as `trained_as` says. Fails if the image's values are plainly of another kind than the model's.
     pub(crate) fn conversion(self, sample: &Sample, trained_as: Option<ToHu>) -> Result<Option<Conversion>> {
-        let (Self::Stored { max, .. }, Some(_)) = (self, sample.scale.calibration) else {
-            return self.admits(sample.image().extremes()?, sample.scale.calibration.is_some()).map(|()| None);
+        let (Self::Stored { max, .. }, true) = (self, self.needs_conversion(sample.scale)) else {
+            let image = sample.image();
+            let extremes = image.extremes()?;
+            self.admit(&Intensities { values: image.values(), shape: image.shape(), extremes, scale: sample.scale })?;
+            return Ok(None);
         };
-        Ok(Some(match trained_as {
-            Some(ToHu::Offset(offset)) => Conversion { slope: 1.0, offset, white: f32::INFINITY },
+        match trained_as {
+            Some(ToHu::Offset(offset)) => Ok(Some(Conversion { slope: 1.0, offset, max: f32::INFINITY })),
             Some(ToHu::Window([level, width])) => {
                 let white = [1.0, 255.0].into_iter().find(|&white| max <= white).unwrap_or(65535.0);
-                Conversion { slope: white / width, offset: white * (0.5 - level / width), white }
+                Ok(Some(Conversion { slope: white / width, offset: white * (0.5 - level / width), max: white }))
             }
             None => {
-                return Err(Error::data(format!(
-                    "it is in HU, but the model takes {self}; say how the training images were made from HU, with \
-                     --trained-window LEVEL,WIDTH or --trained-offset N"
-                )));
+                let text =
+                    format!("it is in HU, but the model takes {self}; say how the training images were made from HU");
+                Err(Error::data(Message::with_remedy(text, Remedy::StateTrainedUnits)))
             }
-        }))
+        }
     }
 
-    /// Fails if an image's values are plainly of another kind.
+    /// Whether an image is in HU and the model is not.
+    fn needs_conversion(self, scale: Scale) -> bool {
+        match self {
+            Self::Hu => false,
+            // Negative values without air prove nothing against training images that had such values too.
+            Self::Stored { min, .. } => scale.has_air_in_hu() || scale.calibration.is_some() && min >= 0.0,
+        }
+    }
+
+    /// Fails if an image's values are plainly of another kind than the model's.
     pub fn check(self, case: &CaseFingerprint) -> Result<()> {
-        self.admits(case.extremes, case.scale.calibration.is_some())
+        self.admit(&Intensities::of_case(case))
     }
 
-    fn admits(self, Extremes { min, max }: Extremes, is_hu: bool) -> Result<()> {
-        let fits = match self {
-            // An ROI of soft tissue alone does not reach the -500 that marks HU.
-            Self::Hu => is_hu || min < 0.0 || max < 150.0 && max > 1.0,
+    fn admit(self, image: &Intensities) -> Result<()> {
+        let Extremes { min, max } = image.extremes;
+        let mismatch = || format!("its values run from {min} to {max}, but the model takes {self}");
+        match self {
+            Self::Hu if image.may_be_hu() => Ok(()),
+            Self::Hu => {
+                let text = format!("{}, and these do not look like HU; say how they become HU", mismatch());
+                Err(Error::data(Message::with_remedy(text, Remedy::StateUnits)))
+            }
             Self::Stored { min: low, max: high } => {
                 let span = high - low;
-                !is_hu && min >= low - span && max <= high + 2.0 * span && (max - low > span / 100.0 || max == min)
+                let lowest = if image.scale.padded { image.scale.floor } else { min };
+                let is_in_range = lowest >= low - span && max <= high + 2.0 * span;
+                let fills_range = max - low > span / 100.0 || max == min;
+                if is_in_range && fills_range && !self.needs_conversion(image.scale) {
+                    return Ok(());
+                }
+                Err(Error::data(format!("{}; convert it as the training images were", mismatch())))
             }
-        };
-        let remedy = match self {
-            Self::Hu => "say how they become HU, with --hu-offset or --hu-window",
-            Self::Stored { .. } => "convert it as the training images were",
-        };
-        if fits {
-            Ok(())
-        } else {
-            Err(Error::data(format!("its values run from {min} to {max}, but the model takes {self}; {remedy}")))
         }
     }
 }
 
-/// From HU to a model's stored values.
+/// The linear map from HU to a model's stored values, which are clipped to `0..=max`.
 #[derive(Clone, Copy)]
 pub(crate) struct Conversion {
     slope: f32,
     offset: f32,
-    white: f32,
+    max: f32,
 }
 
 impl Conversion {
     #[inline]
     pub fn of(self, hu: f32) -> f32 {
-        (hu * self.slope + self.offset).max(0.0).min(self.white)
+        (hu * self.slope + self.offset).max(0.0).min(self.max)
     }
 }
 
 /// How an image becomes a network's input.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Preprocessing {
-    /// What the values must be.
+    /// The units that the model takes.
     pub domain: Domain,
-    /// What they are clipped to.
+    /// The range that values are clipped to.
     pub window: [f32; 2],
-    /// What is then subtracted.
+    /// The mean of z-score normalisation, which follows the clipping.
     pub mean: f32,
-    /// What they are then divided by.
+    /// The standard deviation of z-score normalisation.
     pub std: f32,
-    /// The pixel size in millimetres that slices are resampled to, where it and theirs are known.
+    /// The target spacing within a slice, in millimetres. It applies to images whose spacing is known.
     pub pixel_mm: Option<f64>,
-    /// What slices are resized by otherwise.
+    /// The factor that slices are resized by otherwise.
     pub zoom: f64,
 }
 
@@ -138,10 +184,13 @@ impl Preprocessing {
             Domain::Hu => cases.iter().map(|case| case.scale.ceiling).fold(floor, f32::max).min(400.0),
             Domain::Stored { max, .. } => {
                 let rank = values.len() - 1 - values.len() / 1000;
-                Some(*values.select_nth_unstable_by(rank, f32::total_cmp).1).filter(|&high| high > floor).unwrap_or(max)
+                let percentile_99_9 = *values.select_nth_unstable_by(rank, f32::total_cmp).1;
+                if percentile_99_9 > floor { percentile_99_9 } else { max }
             }
         };
-        values.iter_mut().for_each(|value| *value = value.max(floor).min(high));
+        for value in &mut values {
+            *value = value.max(floor).min(high);
+        }
         let Moments { mean, std } = Moments::of(&values, f32::NEG_INFINITY);
         let spacings: Option<Vec<f64>> = cases.iter().map(|case| Some(case.frame.spacing?[2])).collect();
         let pixel_mm =

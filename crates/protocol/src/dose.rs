@@ -1,6 +1,6 @@
 use lungaug_core::filter::{gaussian_weights, separable};
 use lungaug_core::params::{Length, Range};
-use lungaug_core::{Draws, Error, Intensity, Normals, Result, Sample, Voxels, augmentation};
+use lungaug_core::{Appearance, Draws, Error, Extremes, Intensity, Normals, Result, Sample, Voxels, augmentation};
 use serde::{Deserialize, Serialize};
 
 use crate::field_of_view::{change_scanned, in_plane};
@@ -42,9 +42,7 @@ impl Intensity for Dose {
     }
 
     fn apply(&self, exposure: &Exposure, sample: &mut Sample) -> Result<()> {
-        let not_hu = || Error::invalid("its noise is in HU, and this image is not; give HU, or use gaussian_noise");
-        let std = (self.noise * (1.0 / exposure.share - 1.0).max(0.0).sqrt()) as f32
-            * sample.scale.units_per_hu().ok_or_else(not_hu)?;
+        let std = (self.noise * (1.0 / exposure.share - 1.0).max(0.0).sqrt()) as f32 * units_per_hu(sample)?;
         let grain = in_plane(sample.frame(), self.grain)?;
         let [centre, surround] = [1.0, SURROUND].map(|times| grain.map(|sigma| gaussian_weights(sigma * times)));
         let power = overlap(&centre, &centre) + overlap(&surround, &surround) - 2.0 * overlap(&centre, &surround);
@@ -61,6 +59,19 @@ impl Intensity for Dose {
             result
         });
         Ok(())
+    }
+}
+
+/// The image's units in one HU. A small patch that fits soft tissue is taken for HU, though its values cannot prove it.
+fn units_per_hu(sample: &Sample) -> Result<f32> {
+    if let Some(units) = sample.scale.units_per_hu() {
+        return Ok(units);
+    }
+    // The scale's range is that of the whole image, so a crop of an 8-bit scan does not pass.
+    let extremes = Extremes { min: sample.scale.floor, max: sample.scale.ceiling };
+    match Appearance::of(sample.image().values(), sample.image().shape(), extremes) {
+        Appearance::SoftTissue => Ok(1.0),
+        _ => Err(Error::invalid("its noise is in HU, and this image is not; give HU, or use gaussian_noise")),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::options::{ReadFlags, Replace};
 pub struct Convert {
     /// An image, a mask, or a folder of DICOM files
     input: PathBuf,
-    /// The file to write, whose ending chooses the format
+    /// The output file, whose extension sets the format
     output: PathBuf,
     /// Keep only this slice, counted from 0
     #[arg(long, value_name = "Z")]

@@ -1,11 +1,11 @@
 //! From the values of a mask to labels.
 
-mod segments;
+use lungaug_core::{Remedy, Voxels};
 
-use lungaug_core::Voxels;
-pub use segments::{Segment, merge_segments};
-
-use crate::{Fault, Image, ReadOptions};
+use crate::error::Fault;
+use crate::image::Image;
+use crate::read_options::ReadOptions;
+use crate::segments::merge_segments;
 
 /// Labels that were saved as scaled floats come back this far from a whole number at most.
 const TOLERANCE: f32 = 0.05;
@@ -23,14 +23,16 @@ impl Image {
     }
 }
 
-pub(crate) fn to_labels(voxels: &Voxels<f32>, map: &[(i32, u8)]) -> Result<Voxels<'static, u8>, Fault> {
+/// Rounds values to labels. `map` holds pairs of a value and the label that it becomes.
+pub fn to_labels(voxels: &Voxels<f32>, map: &[(i32, u8)]) -> Result<Voxels<'static, u8>, Fault> {
     // Adding 2^23 leaves the nearest whole number in the lowest bits, and unlike a cast it vectorises.
     let nearest = |value: f32| (value + 8_388_608.0 + 256.0).to_bits() as u8;
     let is_label = |value: f32| (value - f32::from(nearest(value))).abs() <= TOLERANCE;
     let mapped = |value: f32| {
         map.iter().find(|(from, _)| (value - *from as f32).abs() <= TOLERANCE).map_or(value, |(_, to)| f32::from(*to))
     };
-    let (mut labels, mut scratch) = (lungaug_core::memory::with_capacity(voxels.values().len()), Vec::new());
+    let mut labels = lungaug_core::memory::with_capacity(voxels.values().len());
+    let mut scratch = Vec::new();
     for mut block in voxels.values().chunks(4096) {
         if !map.is_empty() {
             scratch.clear();
@@ -38,16 +40,20 @@ pub(crate) fn to_labels(voxels: &Voxels<f32>, map: &[(i32, u8)]) -> Result<Voxel
             block = &scratch;
         }
         if !block.iter().fold(true, |all, &value| all & is_label(value)) {
-            let value = block.iter().copied().find(|&value| !is_label(value)).unwrap_or(f32::NAN);
-            let remedy = if value.fract() == 0.0 {
-                format!("give it a label with --map {value}=1")
-            } else {
-                "resample masks by nearest neighbour".into()
-            };
-            let cause = format!("it holds the value {value}, and labels are whole numbers from 0 to 255");
-            return Err(Fault::content(format!("{cause}; check that it is the mask and not the image, or {remedy}")));
+            return Err(not_a_label(block.iter().copied().find(|&value| !is_label(value)).unwrap_or(f32::NAN)));
         }
         labels.extend(block.iter().map(|&value| nearest(value)));
     }
     Ok(Voxels::new(voxels.shape(), labels))
+}
+
+fn not_a_label(value: f32) -> Fault {
+    let cause = format!("it holds the value {value}, and labels are whole numbers from 0 to 255");
+    let text = format!("{cause}; check that it is the mask and not the image");
+    if value.fract() == 0.0 {
+        let remedy = Remedy::MapValue { value: value as i64, label: 1 };
+        Fault::with_remedy(format!("{text}, or give that value a label"), remedy)
+    } else {
+        Fault::content(format!("{text}, or resample masks by nearest neighbour"))
+    }
 }

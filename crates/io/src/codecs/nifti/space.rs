@@ -2,11 +2,12 @@
 
 use std::array::from_fn;
 
-use lungaug_core::Geometry;
+use lungaug_core::{Geometry, Warning};
 
 use super::header::{Field, Header};
-use crate::space::{cross, dot, is_sheared, no_orientation, normal};
-use crate::{Fault, Space, Warning};
+use crate::error::Fault;
+use crate::space::{Space, complete_spacing, is_sheared, no_orientation, unknown_spacing};
+use crate::vector::{cross, dot, normal, scaled};
 
 const SCANNER_SPACE: f64 = 1.0;
 const MILLIMETRES: f64 = 2.0;
@@ -18,7 +19,7 @@ fn swap_ras_and_lps([x, y, z]: [f64; 3]) -> [f64; 3] {
     [-x, -y, z]
 }
 
-pub fn read(header: &Header) -> Result<(Space, Option<Warning>), Fault> {
+pub fn read(header: &Header, shape: [usize; 3]) -> Result<(Space, Vec<Warning>), Fault> {
     let unit_code = header.get(Field::Units, 0) as u8 & 7;
     let unit = match unit_code {
         1 => 1000.0,
@@ -28,17 +29,22 @@ pub fn read(header: &Header) -> Result<(Space, Option<Warning>), Fault> {
     let is_set = |index| header.get(Field::FormCodes, index) > 0.0 && !header.is_analyze();
     let sform = is_set(1).then(|| from_fn(|column| from_fn(|row| header.get(Field::Sform, row * 4 + column))));
     let qform = is_set(0).then(|| qform(header));
-    let Some(columns) = sform.or(qform) else {
-        // Spacings of 1 with no unit are what writers put where they know none.
-        let spacing = [3, 2, 1]
-            .map(|axis| header.get(Field::Spacing, axis).abs())
-            .map(|mm| if mm.is_normal() { mm } else { 1.0 });
-        let spacing = (spacing != [1.0; 3] || unit_code != 0).then(|| spacing.map(|mm| mm * unit));
-        return Ok((Geometry { spacing, ..Geometry::default() }.into(), Some(no_orientation())));
+    let pixdim = complete_spacing([3, 2, 1].map(|axis| header.get(Field::Spacing, axis)), shape);
+    let columns: Columns = match (sform, qform, pixdim) {
+        (Some(columns), ..) | (None, Some(columns), Ok(_)) => columns,
+        (None, _, Err(warning)) => return Ok((Space::default(), vec![warning, no_orientation()])),
+        (None, None, Ok(spacing)) => {
+            // Spacings of 1 with no unit are what writers put where they know none.
+            let is_measured = spacing != [1.0; 3] || unit_code != 0;
+            return Ok((Space::from_spacing(is_measured.then(|| scaled(spacing, unit))), vec![no_orientation()]));
+        }
     };
 
-    let [x, y, mut z, origin] = columns.map(|column| swap_ras_and_lps(column).map(|part| part * unit));
+    let [x, y, mut z, origin] = columns.map(|column| scaled(swap_ras_and_lps(column), unit));
     if z == [0.0; 3] {
+        if shape[0] > 1 {
+            return Ok((Space::default(), vec![unknown_spacing("its affine has no step along z"), no_orientation()]));
+        }
         z = normal(x, y);
     }
     let space = Space::from_steps([z, y, x], Some(origin))?;
@@ -47,20 +53,23 @@ pub fn read(header: &Header) -> Result<(Space, Option<Warning>), Fault> {
     let warning =
         Warning::new("qform_sform_differ", "its qform and sform disagree; the sform is used, as nibabel does");
     let is_doubtful = qform.is_some_and(differs) && !is_sheared(&space.geometry);
-    Ok((space, is_doubtful.then_some(warning)))
+    Ok((space, is_doubtful.then_some(warning).into_iter().collect()))
 }
 
 fn qform(header: &Header) -> Columns {
     let [b, c, d, x, y, z] = from_fn(|index| header.get(Field::Qform, index));
-    // Single precision leaves a half turn's real part at the root of a rounding error.
+    // In single precision, a rotation by 180 degrees leaves a rounding error where the real part should be 0.
     let real_squared = 1.0 - b * b - c * c - d * d;
-    let (a, length) = if real_squared < 1e-7 { (0.0, (1.0 - real_squared).sqrt()) } else { (real_squared.sqrt(), 1.0) };
+    let is_half_rotation = real_squared < 1e-7;
+    let a = if is_half_rotation { 0.0 } else { real_squared.sqrt() };
+    let length = if is_half_rotation { (1.0 - real_squared).sqrt() } else { 1.0 };
     let axis = [b, c, d].map(|part| part / length);
     let column = |index: usize| {
         let spacing = Some(header.get(Field::Spacing, index + 1).abs()).filter(|mm| mm.is_normal()).unwrap_or(1.0);
         let sign = if index == 2 && header.get(Field::Spacing, 0) < 0.0 { -1.0 } else { 1.0 };
         let vector: [f64; 3] = from_fn(|i| if i == index { spacing * sign } else { 0.0 });
-        let (once, twice) = (cross(axis, vector), cross(axis, cross(axis, vector)));
+        let once = cross(axis, vector);
+        let twice = cross(axis, once);
         from_fn(|i| vector[i] + 2.0 * (a * once[i] + twice[i]))
     };
     [column(0), column(1), column(2), [x, y, z]]

@@ -1,3 +1,5 @@
+//! PNG, as one grey slice.
+
 use std::fs::File;
 use std::io::{BufReader, Write};
 use std::path::Path;
@@ -5,33 +7,39 @@ use std::path::Path;
 use lungaug_core::Voxels;
 use png::{BitDepth, ColorType, Decoder, DecodingError, Encoder, EncodingError, Limits};
 
+use crate::data_type::{DataType, Float};
+use crate::error::Fault;
 use crate::gzip::BEST_RATIO;
+use crate::image::Image;
 use crate::raw::{Raw, push_pixels, reserve, zeroed};
-use crate::{DataType, Fault, Image, Values};
+use crate::values::Values;
 
 /// Reads stored values: a palette's indices and not its colours, and no gamma.
-pub fn read(path: &Path) -> Result<Image, Fault> {
+pub fn read<T: Float>(path: &Path) -> Result<Image<T>, Fault> {
     let file = File::open(path)?;
-    let most_bytes = file.metadata()?.len().saturating_mul(BEST_RATIO);
+    let max_bytes = file.metadata()?.len().saturating_mul(BEST_RATIO);
     let mut reader = Decoder::new_with_limits(BufReader::new(file), Limits::default()).read_info().map_err(fault)?;
     let info = reader.info();
-    let (shape, bits, color) =
-        ([1, info.height as usize, info.width as usize], info.bit_depth as usize, info.color_type);
+    let shape = [1, info.height as usize, info.width as usize];
+    let bits = info.bit_depth as usize;
+    let color = info.color_type;
     let grey_palette = info.palette.as_deref().and_then(grey_levels).filter(|_| color == ColorType::Indexed);
-    let len = reader.output_buffer_size().filter(|&len| len as u64 <= most_bytes).ok_or(Fault::Truncated)?;
-    let mut values = reserve(shape)?;
+    let len = reader.output_buffer_size().filter(|&len| len as u64 <= max_bytes).ok_or(Fault::Truncated)?;
+    let mut values: Vec<T> = reserve(shape)?;
     let mut bytes = zeroed([1, 1, len])?;
     let row_len = reader.next_frame(&mut bytes).map_err(fault)?.line_size;
 
     let raw = Raw { shape, element: if bits == 16 { DataType::U16 } else { DataType::U8 }, big_endian: true };
     bytes.chunks(row_len).try_for_each(|row| push_pixels(raw, bits, color.samples(), row, &mut values))?;
     if let Some(levels) = grey_palette {
-        values.iter_mut().for_each(|value| *value = levels.get(*value as usize).map_or(*value, |&level| level.into()));
+        for value in &mut values {
+            *value = levels.get(Into::<f64>::into(*value) as usize).map_or(*value, |&level| T::from(level));
+        }
     }
     Ok(Image::new(Voxels::new(shape, values), raw.element))
 }
 
-/// A palette of many different greys is how optimisers pack a grey picture, whose indices mean nothing.
+/// A palette of many different greys is how optimisers store a grey picture, whose indices mean nothing.
 fn grey_levels(palette: &[u8]) -> Option<Vec<u8>> {
     const MORE_THAN_LABELS: usize = 32;
     let levels: Vec<u8> = palette

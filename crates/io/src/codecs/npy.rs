@@ -1,3 +1,5 @@
+//! NumPy's .npy, whose axes are taken as z, y, x.
+
 use std::fs::File;
 use std::io::{BufReader, Read, Write};
 use std::path::Path;
@@ -5,8 +7,11 @@ use std::path::Path;
 use lungaug_core::Voxels;
 use ndarray_npy::npy::header::{Header, Layout, ReadHeaderError};
 
+use crate::data_type::{DataType, Float};
+use crate::error::Fault;
+use crate::image::Image;
 use crate::raw::{Raw, shape_of};
-use crate::{DataType, Fault, Image, Values};
+use crate::values::Values;
 
 const TYPES: [(&str, DataType); 12] = [
     ("u1", DataType::U8),
@@ -23,10 +28,10 @@ const TYPES: [(&str, DataType); 12] = [
     ("f8", DataType::F64),
 ];
 /// The header of a plain array is shorter. Its parser allocates what the file claims, and recurses on brackets.
-const LONGEST_HEADER: usize = 1024;
-const MOST_BRACKETS: usize = 4;
+const MAX_HEADER_BYTES: usize = 1024;
+const MAX_BRACKETS: usize = 4;
 
-pub fn read(path: &Path) -> Result<Image, Fault> {
+pub fn read<T: Float>(path: &Path) -> Result<Image<T>, Fault> {
     let mut file = BufReader::new(File::open(path)?);
     let header = read_header(&mut file)?;
     let code = header.type_descriptor.as_string().map_or("", String::as_str);
@@ -50,7 +55,7 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
         shape.reverse();
     }
     let len = file.get_ref().metadata()?.len();
-    let stored = Raw { shape, element, big_endian: code.starts_with('>') }.read(file, len)?;
+    let stored = Raw { shape, element, big_endian: code.starts_with('>') }.read::<T>(file, len)?;
     let voxels =
         if header.layout.is_fortran() { Voxels::from(stored.view().reversed_axes()).into_owned() } else { stored };
     Ok(Image::new(voxels, element))
@@ -70,8 +75,8 @@ fn read_header(file: &mut impl Read) -> Result<Header, Fault> {
         }
         _ => return Err(not_numbers()),
     };
-    file.take((start + len.min(LONGEST_HEADER)).saturating_sub(12) as u64).read_to_end(&mut bytes)?;
-    if len > LONGEST_HEADER || bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
+    file.take((start + len.min(MAX_HEADER_BYTES)).saturating_sub(12) as u64).read_to_end(&mut bytes)?;
+    if len > MAX_HEADER_BYTES || bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
         return Err(not_numbers());
     }
     Header::from_reader(&mut &bytes[..]).map_err(|error| match error {

@@ -1,7 +1,10 @@
-use lungaug_core::{Voxels, same_name};
+//! Segmentations with named segments, which may overlap, and how they become one label map.
+
+use lungaug_core::{Remedy, Voxels, same_name};
 use serde::Serialize;
 
-use crate::{Fault, ReadOptions};
+use crate::error::Fault;
+use crate::read_options::ReadOptions;
 
 /// A named part of a segmentation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -15,7 +18,7 @@ pub struct Segment {
 }
 
 impl ReadOptions {
-    /// This reading with a label for each of `segments`. A segment keeps its own value where that is free.
+    /// These options with a label for each of `segments`. A segment keeps its own value where that is free.
     pub fn naming(&self, segments: &[Segment]) -> Result<Self, Fault> {
         let mut read_options = self.clone();
         let mut ordered: Vec<_> = segments.iter().collect();
@@ -34,7 +37,9 @@ pub fn merge_segments(
     let read_options = read_options.naming(segments)?;
     let mut ranks = [usize::MAX; 256];
     for (rank, name) in read_options.priority.iter().enumerate().rev() {
-        read_options.scheme.label_of(name).into_iter().for_each(|label| ranks[usize::from(label)] = rank);
+        if let Some(label) = read_options.scheme.label_of(name) {
+            ranks[usize::from(label)] = rank;
+        }
     }
     // For each layer and value, its label. A value that no segment names is not part of the segmentation.
     let mut tables = vec![[0; 256]; layers.len()];
@@ -48,22 +53,36 @@ pub fn merge_segments(
     for (layer, table) in layers.iter().zip(&tables).skip(1) {
         for (index, (held, &value)) in merged.values_mut().iter_mut().zip(layer.values()).enumerate() {
             let label = table[usize::from(value)];
-            let (held_rank, rank) = (ranks[usize::from(*held)], ranks[usize::from(label)]);
+            let held_rank = ranks[usize::from(*held)];
+            let rank = ranks[usize::from(label)];
             if label != 0 && (*held == 0 || rank < held_rank) {
                 *held = label;
             } else if label != 0 && label != *held && rank == held_rank {
-                ties.push((index as u32, [*held, label]));
+                ties.push(Tie { index: index as u32, held: *held, other: label });
             }
         }
     }
-    let Some((_, pair)) = ties.into_iter().find(|&(index, [held, _])| merged.values()[index as usize] == held) else {
-        return Ok(merged);
-    };
-    let [first, second] = pair.map(|label| &read_options.scheme.names[&label]);
-    let unknown =
-        read_options.priority.iter().find(|name| !segments.iter().any(|segment| same_name(&segment.name, name)));
+    match ties.into_iter().find(|tie| merged.values()[tie.index as usize] == tie.held) {
+        Some(tie) => Err(overlap_fault(&tie, segments, &read_options)),
+        None => Ok(merged),
+    }
+}
+
+/// A voxel that two labels of equal priority claim.
+struct Tie {
+    index: u32,
+    held: u8,
+    other: u8,
+}
+
+fn overlap_fault(tie: &Tie, segments: &[Segment], read_options: &ReadOptions) -> Fault {
+    let first = &read_options.scheme.names[&tie.held];
+    let second = &read_options.scheme.names[&tie.other];
+    let is_unknown = |name: &&String| !segments.iter().any(|segment| same_name(&segment.name, name));
+    let unknown = read_options.priority.iter().find(is_unknown);
     let hint = unknown.map_or(String::new(), |name| format!(" (it has no segment `{name}`)"));
-    Err(Fault::content(format!(
-        "the segments `{first}` and `{second}` overlap; say which wins, as in --priority \"{second},{first}\"{hint}"
-    )))
+    Fault::with_remedy(
+        format!("the segments `{first}` and `{second}` overlap; say which has priority{hint}"),
+        Remedy::RankSegments([second.clone(), first.clone()]),
+    )
 }

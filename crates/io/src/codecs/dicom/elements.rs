@@ -10,13 +10,13 @@ use dicom_encoding::decode::explicit_be::ExplicitVRBigEndianDecoder;
 use dicom_encoding::decode::explicit_le::ExplicitVRLittleEndianDecoder;
 use dicom_encoding::decode::implicit_le::ImplicitVRLittleEndianDecoder;
 
-use crate::Fault;
+use crate::error::Fault;
 
 const MAGIC: &[u8] = b"DICM";
 const PREAMBLE: usize = 128;
 const ITEM: Tag = Tag(0xfffe, 0xe000);
-const MOST_DEPTH: usize = 32;
-const MOST_INFLATED_BYTES: u64 = 1 << 29;
+const MAX_DEPTH: usize = 32;
+const MAX_INFLATED_BYTES: u64 = 1 << 29;
 const EXPLICIT_BIG_ENDIAN: &str = "1.2.840.10008.1.2.2";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +27,7 @@ enum Encoding {
 }
 
 #[derive(Clone, Copy)]
-struct DataType<'a> {
+struct Element<'a> {
     tag: Tag,
     /// Its value. That of a sequence is its items.
     bytes: &'a [u8],
@@ -37,18 +37,23 @@ struct DataType<'a> {
 
 /// The elements of a data set or of one item.
 #[derive(Clone, Default)]
-pub struct Elements<'a>(Vec<DataType<'a>>);
+pub struct Elements<'a>(Vec<Element<'a>>);
 
-/// A file's transfer syntax, and its data set without the preamble and the meta group.
+/// What a file's meta group states, and its data set without the preamble and the meta group.
 pub struct File<'a> {
     pub syntax: String,
+    /// The SOP class that the meta group states.
+    pub class: Option<String>,
     body: Cow<'a, [u8]>,
 }
 
 /// Whether a file starts as DICOM does: with the magic, or bare with an element of its first groups.
 pub fn is_dicom(bytes: &[u8]) -> bool {
-    let has_magic = |at: usize| bytes.get(at..).is_some_and(|rest| rest.starts_with(MAGIC));
-    has_magic(PREAMBLE) || has_magic(0) || matches!(bytes, [2 | 8, 0, ..0x20, 0, _, _, _, _, ..])
+    has_magic(bytes) || matches!(bytes, [2 | 8, 0, ..0x20, 0, _, _, _, _, ..])
+}
+
+pub fn has_magic(bytes: &[u8]) -> bool {
+    [PREAMBLE, 0].into_iter().any(|at| bytes.get(at..).is_some_and(|rest| rest.starts_with(MAGIC)))
 }
 
 impl<'a> File<'a> {
@@ -62,12 +67,13 @@ impl<'a> File<'a> {
         }
         let guessed = if is_explicit(rest) { uids::EXPLICIT_VR_LITTLE_ENDIAN } else { uids::IMPLICIT_VR_LITTLE_ENDIAN };
         let syntax = meta.text(tags::TRANSFER_SYNTAX_UID).unwrap_or(guessed.into());
+        let class = meta.text(tags::MEDIA_STORAGE_SOP_CLASS_UID);
         if syntax != uids::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN {
-            return Ok(Self { syntax, body: rest.into() });
+            return Ok(Self { syntax, class, body: rest.into() });
         }
         let mut body = Vec::new();
-        flate2::bufread::DeflateDecoder::new(rest).take(MOST_INFLATED_BYTES).read_to_end(&mut body)?;
-        Ok(Self { syntax, body: body.into() })
+        flate2::bufread::DeflateDecoder::new(rest).take(MAX_INFLATED_BYTES).read_to_end(&mut body)?;
+        Ok(Self { syntax, class, body: body.into() })
     }
 
     /// The elements up to the pixel data. With `whole` false, its value may be cut off, and is left empty.
@@ -78,11 +84,12 @@ impl<'a> File<'a> {
             [_, _, _, _, a, b, ..] if VR::from_binary([*a, *b]).is_some() => Encoding::Explicit,
             _ => Encoding::Implicit,
         };
-        let (mut rest, mut elements) = (&self.body[..], Vec::new());
-        while !rest.is_empty() && elements.last().is_none_or(|last: &DataType| last.tag != tags::PIXEL_DATA) {
+        let mut rest = &self.body[..];
+        let mut elements = Vec::new();
+        while !rest.is_empty() && elements.last().is_none_or(|last: &Element| last.tag != tags::PIXEL_DATA) {
             let is_cut = !whole && start(&mut { rest }, encoding)?.0 == tags::PIXEL_DATA;
             elements.push(if is_cut {
-                DataType { tag: tags::PIXEL_DATA, bytes: &[], encoding }
+                Element { tag: tags::PIXEL_DATA, bytes: &[], encoding }
             } else {
                 next(&mut rest, encoding, 0)?
             });
@@ -91,6 +98,7 @@ impl<'a> File<'a> {
     }
 }
 
+/// Takes the tag, the type and the length of an element. A value that ends at a delimiter has no length.
 fn start(rest: &mut &[u8], encoding: Encoding) -> Result<(Tag, VR, Option<usize>), Fault> {
     let decoded = match encoding {
         Encoding::Implicit => ImplicitVRLittleEndianDecoder::default().decode_header(rest),
@@ -101,34 +109,36 @@ fn start(rest: &mut &[u8], encoding: Encoding) -> Result<(Tag, VR, Option<usize>
     Ok((header.tag, header.vr, header.len.get().map(|len| len as usize)))
 }
 
-fn next<'a>(rest: &mut &'a [u8], outer: Encoding, depth: usize) -> Result<DataType<'a>, Fault> {
+/// Takes one whole element.
+fn next<'a>(rest: &mut &'a [u8], outer: Encoding, depth: usize) -> Result<Element<'a>, Fault> {
     let (tag, vr, len) = start(rest, outer)?;
     // The value of an element whose type its writer did not know is encoded implicitly.
     let encoding = if vr == VR::UN && tag.group() != ITEM.group() { Encoding::Implicit } else { outer };
     if let Some(len) = len {
-        return Ok(DataType { tag, bytes: rest.split_off(..len).ok_or(Fault::Truncated)?, encoding });
+        return Ok(Element { tag, bytes: rest.split_off(..len).ok_or(Fault::Truncated)?, encoding });
     }
-    if depth > MOST_DEPTH {
+    if depth > MAX_DEPTH {
         return Err(Fault::damaged("its sequences nest too deeply"));
     }
     let value = *rest;
     loop {
-        let (len, inner) = (value.len() - rest.len(), next(rest, encoding, depth + 1)?);
+        let len = value.len() - rest.len();
+        let inner = next(rest, encoding, depth + 1)?;
         if inner.tag.group() == ITEM.group() && inner.tag != ITEM {
-            return Ok(DataType { tag, bytes: &value[..len], encoding });
+            return Ok(Element { tag, bytes: &value[..len], encoding });
         }
     }
 }
 
-impl<'a> DataType<'a> {
-    fn children(self) -> Result<Vec<DataType<'a>>, Fault> {
+impl<'a> Element<'a> {
+    fn children(self) -> Result<Vec<Element<'a>>, Fault> {
         let mut rest = self.bytes;
         std::iter::from_fn(|| (!rest.is_empty()).then(|| next(&mut rest, self.encoding, 0))).collect()
     }
 }
 
 impl<'a> Elements<'a> {
-    fn find(&self, tag: Tag) -> Option<DataType<'a>> {
+    fn find(&self, tag: Tag) -> Option<Element<'a>> {
         self.0.iter().find(|element| element.tag == tag).copied()
     }
 
@@ -164,7 +174,7 @@ impl<'a> Elements<'a> {
 
     /// The items of a sequence.
     pub fn items(&self, tag: Tag) -> Result<Vec<Elements<'a>>, Fault> {
-        let items = self.find(tag).map_or(Ok(Vec::new()), DataType::children)?;
+        let items = self.find(tag).map_or(Ok(Vec::new()), Element::children)?;
         items.into_iter().filter(|item| item.tag == ITEM).map(|item| item.children().map(Elements)).collect()
     }
 
@@ -172,7 +182,7 @@ impl<'a> Elements<'a> {
     pub fn fragments(&self) -> Result<Vec<&'a [u8]>, Fault> {
         Ok(self
             .find(tags::PIXEL_DATA)
-            .map_or(Ok(Vec::new()), DataType::children)?
+            .map_or(Ok(Vec::new()), Element::children)?
             .into_iter()
             .skip(1)
             .map(|item| item.bytes)

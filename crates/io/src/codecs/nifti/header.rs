@@ -1,7 +1,11 @@
+//! The fields of a NIfTI-1 or NIfTI-2 header, as numbers.
+
 use std::io::Read;
 
-use crate::{DataType, Fault};
+use crate::data_type::DataType;
+use crate::error::Fault;
 
+/// The bytes in a header of version 1 and of version 2.
 const LENGTHS: [usize; 2] = [348, 540];
 
 /// The fields that matter here. Some are arrays, or runs of neighbouring fields.
@@ -32,8 +36,9 @@ pub struct Header {
 impl Header {
     pub fn new(version_2: bool) -> Self {
         let mut bytes = vec![0; LENGTHS[usize::from(version_2)]];
-        let (len, (at, magic)) =
-            (bytes.len() as u32, if version_2 { (4, &b"n+2\0\r\n\x1a\n"[..]) } else { (344, &b"n+1\0"[..]) });
+        let len = bytes.len() as u32;
+        let magic: &[u8] = if version_2 { b"n+2\0\r\n\x1a\n" } else { b"n+1\0" };
+        let at = if version_2 { 4 } else { 344 };
         bytes[..4].copy_from_slice(&len.to_le_bytes());
         bytes[at..][..magic.len()].copy_from_slice(magic);
         Self { bytes, big_endian: false }
@@ -56,6 +61,7 @@ impl Header {
         self.bytes.len() == LENGTHS[0] && !matches!(&self.bytes[344..347], b"n+1" | b"ni1")
     }
 
+    /// The bytes and the type of a field's number `index`.
     fn place(&self, field: Field, index: usize) -> (std::ops::Range<usize>, DataType) {
         use DataType::{F32, F64, I16, I32, I64, U8};
         let versions = match field {

@@ -1,6 +1,6 @@
 //! The lossless process of ITU-T T.81 for one grey plane. dicom-rs's decoder gives wrong pixels after a restart marker.
 
-use crate::Fault;
+use crate::error::Fault;
 
 const START_OF_IMAGE: [u8; 2] = [0xff, 0xd8];
 const LOSSLESS_FRAME: u8 = 0xc3;
@@ -19,8 +19,8 @@ struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     fn parse(frame: &'a [u8]) -> Result<Self, Fault> {
-        let (mut rest, mut segments) =
-            (frame.strip_prefix(&START_OF_IMAGE).ok_or_else(|| Fault::damaged("a frame is not JPEG"))?, Vec::new());
+        let mut rest = frame.strip_prefix(&START_OF_IMAGE).ok_or_else(|| Fault::damaged("a frame is not JPEG"))?;
+        let mut segments = Vec::new();
         while segments.last().is_none_or(|&(marker, _)| marker != START_OF_SCAN) {
             match *rest {
                 [0xff, 0xff, ..] => rest = &rest[1..],
@@ -87,13 +87,15 @@ impl<'a> Huffman<'a> {
 
     /// The length and the symbol of the code that these 16 bits start with.
     fn search(&self, bits: u32) -> Option<[u8; 2]> {
-        let (mut first_code, mut first_symbol) = (0, 0);
+        let mut first_code = 0;
+        let mut first_symbol = 0;
         for (length, &count) in (1..=16).zip(self.counts) {
             let rank = (bits >> (16 - length)).wrapping_sub(first_code);
             if rank < count.into() {
                 return Some([length, self.symbols[first_symbol + rank as usize]]);
             }
-            (first_code, first_symbol) = ((first_code + u32::from(count)) << 1, first_symbol + usize::from(count));
+            first_code = (first_code + u32::from(count)) << 1;
+            first_symbol += usize::from(count);
         }
         None
     }
@@ -138,7 +140,8 @@ pub fn decode(frame: &[u8], size @ [height, width]: [usize; 2]) -> Result<(Vec<u
     let Some(&[1, _, tables, predictor @ 1..=7, _, shift]) = stream.segment(START_OF_SCAN) else {
         return Err(unusable());
     };
-    let (table, shift) = (Huffman::find(&stream, tables >> 4).ok_or_else(unusable)?, u32::from(shift & 15));
+    let table = Huffman::find(&stream, tables >> 4).ok_or_else(unusable)?;
+    let shift = u32::from(shift & 15);
     let interval = stream
         .segment(RESTART_INTERVAL)
         .and_then(<[u8]>::first_chunk)
@@ -151,10 +154,12 @@ pub fn decode(frame: &[u8], size @ [height, width]: [usize; 2]) -> Result<(Vec<u
         return Err(Fault::Truncated);
     }
 
-    let (mut samples, mut coded) = (vec![0u16; height * width], Vec::with_capacity(stream.data.len() + 8));
+    let mut samples = vec![0u16; height * width];
+    let mut coded = Vec::with_capacity(stream.data.len() + 8);
     for rows in samples.chunks_mut(if interval == 0 { height * width } else { interval }) {
         take_interval(&mut stream.data, &mut coded);
-        let (mut at, coded_bits) = (0, 8 * coded.len());
+        let coded_bits = 8 * coded.len();
+        let mut at = 0;
         coded.extend([0; 8]);
         for value in rows.iter_mut() {
             *value = table
@@ -166,7 +171,9 @@ pub fn decode(frame: &[u8], size @ [height, width]: [usize; 2]) -> Result<(Vec<u
         }
         predict(rows, width, predictor, 1 << (bits - shift - 1));
     }
-    samples.iter_mut().for_each(|sample| *sample <<= shift);
+    for sample in &mut samples {
+        *sample <<= shift;
+    }
     Ok((samples, bits))
 }
 
@@ -177,7 +184,8 @@ fn predict(rows: &mut [u16], width: usize, predictor: u8, first: u16) {
         let mut left = above.map_or(first, |above| above[0]);
         for (x, value) in row.iter_mut().enumerate() {
             let prediction = above.filter(|_| x > 0 && predictor != 1).map_or(left, |above| {
-                let (a, b, c) = (i32::from(left), i32::from(above[x]), i32::from(above[x - 1]));
+                // The standard's names for the samples to the left, above, and above left.
+                let [a, b, c] = [left, above[x], above[x - 1]].map(i32::from);
                 [b, c, a + b - c, a + ((b - c) >> 1), b + ((a - c) >> 1), (a + b) >> 1][usize::from(predictor) - 2]
                     as u16
             });

@@ -7,12 +7,17 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use header::{Field, Header};
-use lungaug_core::Geometry;
+use lungaug_core::{Geometry, Voxels};
 
+use crate::data_type::{DataType, Float};
+use crate::error::Fault;
+use crate::format::Format;
+use crate::gzip;
+use crate::image::Image;
 use crate::raw::{Raw, shape_of};
-use crate::{DataType, Fault, Format, Image, Values, gzip};
+use crate::values::Values;
 
-/// A file of several gzip members is packed in parallel. zlib reads it as one, and so do ITK and nibabel.
+/// A file of several gzip members is compressed in parallel. zlib reads it as one, and so do ITK and nibabel.
 const MEMBER_BYTES: usize = 1 << 20;
 
 const TYPES: [(f64, DataType); 10] = [
@@ -28,19 +33,41 @@ const TYPES: [(f64, DataType); 10] = [
     (1280.0, DataType::U64),
 ];
 
-pub fn read(path: &Path) -> Result<Image, Fault> {
+pub fn read<T: Float>(path: &Path) -> Result<Image<T>, Fault> {
     let is_pair = Format::split(path).is_some_and(|(_, format)| format == Format::NiftiPair);
-    let (mut source, mut most_bytes) = gzip::open(&if is_pair { sibling(path, "hdr")? } else { path.to_owned() })?;
-    let header = Header::read(&mut source)?;
+    let mut source = gzip::open(&if is_pair { sibling(path, "hdr")? } else { path.to_owned() })?;
+    let header = Header::read(&mut source.reader)?;
     let offset = header.get(Field::DataOffset, 0) as u64;
     let skipped = if is_pair {
-        (source, most_bytes) = gzip::open(&sibling(path, "img")?)?;
+        source = gzip::open(&sibling(path, "img")?)?;
         offset
     } else {
         // Four bytes that announce extensions always follow the header, whatever the offset says.
         offset.saturating_sub(header.bytes.len() as u64).max(4)
     };
+    let raw = layout(&header)?;
+    let (space, warnings) = space::read(&header, raw.shape)?;
 
+    let start = skipped.saturating_add(header.bytes.len() as u64);
+    let whole = if is_pair { None } else { gzip::decompress_whole(path, start.saturating_add(raw.byte_len()?)) };
+    let mut voxels: Voxels<T> = match whole {
+        Some(bytes) => raw.convert(&bytes[start as usize..])?,
+        None => {
+            io::copy(&mut source.reader.by_ref().take(skipped), &mut io::sink())?;
+            raw.read(source.reader, source.max_bytes)?
+        }
+    };
+    let slope = header.get(Field::Rescale, 0);
+    let intercept = header.get(Field::Rescale, 1);
+    if slope.is_normal() && intercept.is_finite() && (slope, intercept) != (1.0, 0.0) {
+        for value in voxels.values_mut() {
+            *value = T::nearest(Into::<f64>::into(*value) * slope + intercept);
+        }
+    }
+    Ok(Image::new(voxels, raw.element).with_header(space, warnings))
+}
+
+fn layout(header: &Header) -> Result<Raw, Fault> {
     let rank = header.get(Field::Dimensions, 0);
     if !(1.0..=7.0).contains(&rank) {
         return Err(Fault::damaged(format!("its header claims {rank} dimensions")));
@@ -48,22 +75,7 @@ pub fn read(path: &Path) -> Result<Image, Fault> {
     let sizes: Vec<usize> = (1..=rank as usize).map(|axis| header.get(Field::Dimensions, axis) as usize).collect();
     let element = TYPES.iter().find(|(code, _)| *code == header.get(Field::DataType, 0));
     let element = element.ok_or_else(|| Fault::content("its voxels are colour or complex; save real numbers"))?.1;
-    let raw = Raw { shape: shape_of(&sizes)?, element, big_endian: header.big_endian };
-    let (space, warning) = space::read(&header)?;
-
-    let start = skipped.saturating_add(header.bytes.len() as u64);
-    let whole = if is_pair { None } else { gzip::unpack_whole(path, start.saturating_add(raw.byte_len()?)) };
-    let mut voxels = match whole {
-        Some(bytes) => raw.convert(&bytes[start as usize..])?,
-        None => {
-            io::copy(&mut source.by_ref().take(skipped), &mut io::sink()).map(|_| raw.read(source, most_bytes))??
-        }
-    };
-    let (slope, intercept) = (header.get(Field::Rescale, 0), header.get(Field::Rescale, 1));
-    if slope.is_normal() && intercept.is_finite() && (slope, intercept) != (1.0, 0.0) {
-        voxels.values_mut().iter_mut().for_each(|value| *value = (f64::from(*value) * slope + intercept) as f32);
-    }
-    Ok(Image { warnings: warning.into_iter().collect(), ..Image::new(voxels, element) }.placed(space))
+    Ok(Raw { shape: shape_of(&sizes)?, element, big_endian: header.big_endian })
 }
 
 /// The other half of a pair, gzipped or not.
@@ -86,10 +98,14 @@ pub fn write(mut out: impl Write, values: &Values, geometry: &Geometry, compress
     header.set(Field::DataOffset, &[header.bytes.len() as f64 + 4.0]);
     header.set(Field::Rescale, &[1.0, 0.0]);
     space::set_geometry(&mut header, geometry);
-    let (header, data) = ([&header.bytes[..], &[0; 4]].concat(), values.bytes(false));
-    Ok(if compressed {
-        gzip::write(out, &header, &data, MEMBER_BYTES)
+    // The four zeros say that no extension follows.
+    let header = [&header.bytes[..], &[0; 4]].concat();
+    let data = values.bytes(false);
+    if compressed {
+        gzip::write(out, &header, &data, MEMBER_BYTES)?;
     } else {
-        out.write_all(&header).and_then(|()| out.write_all(&data))
-    }?)
+        out.write_all(&header)?;
+        out.write_all(&data)?;
+    }
+    Ok(())
 }
