@@ -4,7 +4,8 @@ import numpy as np
 import pydicom
 from pydicom import Dataset, uid
 
-ORIGIN, PIXEL = np.array([-20.0, 10.0, 100.0]), [0.8, 0.7]
+ORIGIN = np.array([-20.0, 10.0, 100.0])
+PIXEL_SPACING = [0.8, 0.7]
 PATIENT = "Secret^Name"
 
 
@@ -20,7 +21,8 @@ def ct_slice(hu, z, series="1.2.3", syntax=uid.ExplicitVRLittleEndian, **more):
     data.set_pixel_data((hu + 1024).astype(np.int16), "MONOCHROME2", 16)
     data.file_meta.TransferSyntaxUID = syntax
     place = {"ImagePositionPatient": list(np.add(ORIGIN, [0, 0, z])), "ImageOrientationPatient": [1, 0, 0, 0, 1, 0]}
-    data.update({"SeriesInstanceUID": series, "PixelSpacing": PIXEL, "RescaleSlope": 1, "RescaleIntercept": -1024})
+    data.update({"SeriesInstanceUID": series, "PixelSpacing": PIXEL_SPACING})
+    data.update({"RescaleSlope": 1, "RescaleIntercept": -1024})
     data.update(place | more)
     return data
 
@@ -44,7 +46,8 @@ def segmentation(segments, heights):
     data = ct_slice(frames[0][2], 0, "1.2.9", Modality="SEG", SOPClassUID=uid.SegmentationStorage)
     del data.ImagePositionPatient, data.RescaleIntercept
     data.update({"BitsAllocated": 1, "BitsStored": 1, "HighBit": 0, "PixelRepresentation": 0})
-    data.NumberOfFrames, data.PixelData = len(frames), pydicom.pixels.pack_bits(np.stack([f[2] for f in frames]))
+    data.NumberOfFrames = len(frames)
+    data.PixelData = pydicom.pixels.pack_bits(np.stack([pixels for _, _, pixels in frames]))
     data.SegmentSequence = [item(SegmentNumber=n, SegmentLabel=name) for n, name in enumerate(segments, 1)]
     data.PerFrameFunctionalGroupsSequence = [
         item(
@@ -69,9 +72,12 @@ def jpeg_lossless(samples, predictor, restart_rows):
         bits = ""
         for (y, x), value in np.ndenumerate(rows):
             a, b, c = rows[y, x - 1], rows[y - 1, x], rows[y - 1, x - 1]
-            guesses = [a, b, c, a + b - c, a + ((b - c) >> 1), b + ((a - c) >> 1), (a + b) >> 1]
-            guess = (32768 if x == 0 else a) if y == 0 else b if x == 0 else guesses[predictor - 1]
-            difference = int(value - guess + 32767) % 65536 - 32767
+            predictions = [a, b, c, a + b - c, a + ((b - c) >> 1), b + ((a - c) >> 1), (a + b) >> 1]
+            if y == 0:
+                predicted = 32768 if x == 0 else a
+            else:
+                predicted = b if x == 0 else predictions[predictor - 1]
+            difference = int(value - predicted + 32767) % 65536 - 32767
             size = abs(difference).bit_length()
             bits += code(size) + (f"{(difference - (difference < 0)) % 2**size:0{size}b}" if size % 16 else "")
         bits += "1" * (-len(bits) % 8)

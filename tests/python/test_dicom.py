@@ -83,6 +83,15 @@ def test_several_series_are_listed_and_never_guessed(tmp_path, difference):
         np.testing.assert_array_equal(lungaug.read(tmp_path, series=choice).array, expected)
 
 
+def test_an_empty_slice_is_an_error_and_an_empty_log_is_not(tmp_path):
+    files.series(tmp_path, VOLUME, HEIGHTS)
+    (tmp_path / "export.log").touch()
+    np.testing.assert_array_equal(lungaug.read(tmp_path).array, VOLUME)
+    (tmp_path / "99").write_bytes(b"")
+    with pytest.raises(ValueError, match="99: the file is empty"):
+        lungaug.read(tmp_path)
+
+
 def test_padding_is_air_and_tissue_of_the_same_value_is_not(tmp_path):
     row = np.array([[0, 0, 40, 0, 40, 0]])
     for hu, expected in [
@@ -104,14 +113,9 @@ def test_a_tilt_is_written_as_a_shear(tmp_path, command):
 
 def test_uneven_gaps_are_kept_and_are_averaged_only_when_asked(tmp_path, command):
     image = lungaug.read(files.series(tmp_path / "ct", VOLUME, [0, 1, 2, 3, 8]))
-    assert list(image.warnings) == ["uneven_spacing"] and image.slice_positions[:, 2].tolist() == [
-        100,
-        101,
-        102,
-        103,
-        108,
-    ]
-    with pytest.raises(AssertionError, match=r"from 1\.00 to 5\.00 mm apart.*--assume-even"):
+    assert list(image.warnings) == ["uneven_spacing"]
+    assert image.slice_positions[:, 2].tolist() == [100, 101, 102, 103, 108]
+    with pytest.raises(AssertionError, match=r"(?s)from 1\.00 to 5\.00 mm apart.*--assume-even"):
         command("convert", "ct", "ct.nii.gz")
     command("convert", "ct", "ct.nii.gz", "--assume-even")
     assert lungaug.read(tmp_path / "ct.nii.gz").spacing[0] == 2
@@ -120,7 +124,8 @@ def test_uneven_gaps_are_kept_and_are_averaged_only_when_asked(tmp_path, command
 def test_a_sparse_seg_lands_on_its_slices_and_overlaps_need_a_priority(tmp_path):
     heights = [0, 1, 2, 3, 8]
     ct = files.series(tmp_path / "ct", VOLUME, heights)
-    nodule, scar = VOLUME > 1000, VOLUME > 0
+    nodule = VOLUME > 1000
+    scar = VOLUME > 0
     nodule[[0, 2, 3]] = scar[[0, 2]] = False
     seg = files.save(files.segmentation({"nodule": nodule, "scar": scar}, heights), ct / "seg.dcm")
     with pytest.raises(ValueError, match="`nodule` and `scar` overlap"):

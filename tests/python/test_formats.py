@@ -16,35 +16,38 @@ from scipy.spatial.transform import Rotation
 import lungaug
 
 VOLUME = np.random.default_rng(0).integers(-1024, 1500, (4, 6, 9))
-SPACING, ORIGIN = (2.5, 0.8, 0.7), (-17.5, 14.25, -310.0)
+SPACING = (2.5, 0.8, 0.7)
+ORIGIN = (-17.5, 14.25, -310.0)
 ENDINGS = ["nii", "nii.gz", "nrrd", "mha", "mhd"]
-TURNS = [np.eye(3), np.diag([-1.0, -1, 1]), np.diag([1.0, -1, 1]), Rotation.from_rotvec([2, -1, 0.5]).as_matrix()]
+OBLIQUE = Rotation.from_rotvec([2, -1, 0.5]).as_matrix()
+ROTATIONS = [np.eye(3), np.diag([-1.0, -1, 1]), np.diag([1.0, -1, 1]), OBLIQUE]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def itk_image(array, turn=TURNS[3]):
+def itk_image(array, rotation=OBLIQUE):
     image = sitk.GetImageFromArray(array)
     image.SetSpacing(SPACING[::-1])
     image.SetOrigin(ORIGIN)
-    image.SetDirection(turn.ravel())
+    image.SetDirection(rotation.ravel())
     return image
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-@pytest.mark.parametrize("turn", TURNS)
+@pytest.mark.parametrize("rotation", ROTATIONS)
 @pytest.mark.parametrize(("array", "dtype"), [(VOLUME, np.int16), (VOLUME % 7, np.uint8), (VOLUME / 8, np.float32)])
-def test_others_read_what_we_write(tmp_path, ending, turn, array, dtype):
+def test_others_read_what_we_write(tmp_path, ending, rotation, array, dtype):
     path = tmp_path / f"image.{ending}"
-    lungaug.write(path, array, spacing=SPACING, origin=ORIGIN, direction=turn.T[::-1])
+    lungaug.write(path, array, spacing=SPACING, origin=ORIGIN, direction=rotation.T[::-1])
     found = sitk.ReadImage(path)
     np.testing.assert_array_equal(sitk.GetArrayFromImage(found), array.astype(dtype), strict=True)
     geometry = [*found.GetSpacing(), *found.GetOrigin(), *found.GetDirection()]
-    np.testing.assert_allclose(geometry, [*SPACING[::-1], *ORIGIN, *turn.ravel()], atol=1e-5)
+    np.testing.assert_allclose(geometry, [*SPACING[::-1], *ORIGIN, *rotation.ravel()], atol=1e-5)
     if "nii" in ending:
-        loaded, to_ras = nibabel.load(path), np.diag([-1, -1, 1])
+        loaded = nibabel.load(path)
+        to_ras = np.diag([-1, -1, 1])
         np.testing.assert_array_equal(loaded.get_fdata().T, array)
         for affine in (loaded.get_sform(), loaded.get_qform()):
-            np.testing.assert_allclose(affine[:3], to_ras @ np.c_[turn * SPACING[::-1], ORIGIN], atol=1e-3)
+            np.testing.assert_allclose(affine[:3], to_ras @ np.c_[rotation * SPACING[::-1], ORIGIN], atol=1e-3)
 
 
 def test_large_volumes_of_several_gzip_members_and_of_one(tmp_path):
@@ -64,7 +67,7 @@ def test_we_read_what_itk_writes(tmp_path, ending, dtype):
     found = lungaug.read(tmp_path / f"image.{ending}")
     np.testing.assert_array_equal(found.array, VOLUME)
     np.testing.assert_allclose(
-        [found.spacing, found.origin, *found.direction], [SPACING, ORIGIN, *TURNS[3].T[::-1]], atol=1e-5
+        [found.spacing, found.origin, *found.direction], [SPACING, ORIGIN, *OBLIQUE.T[::-1]], atol=1e-5
     )
 
 
@@ -81,7 +84,8 @@ def test_nifti_with_a_slope_a_qform_alone_and_another_byte_order(tmp_path, kind)
 
 @pytest.mark.parametrize("ending", ["png", "tif"])
 def test_pictures_give_their_stored_values(tmp_path, ending):
-    grey, path = (VOLUME[0] % 7).astype(np.uint8), tmp_path / f"picture.{ending}"
+    grey = (VOLUME[0] % 7).astype(np.uint8)
+    path = tmp_path / f"picture.{ending}"
     palette = Image.fromarray(grey).convert("P")
     palette.putpalette([255, 0, 0, 0, 9, 255] * 4)
     deep = (VOLUME[0] + 1024).astype(np.uint16)
@@ -124,7 +128,30 @@ def test_a_mask_in_another_order_or_of_a_block_is_placed_exactly(tmp_path, orien
         lungaug.read(tmp_path / "mask.nii", like=tmp_path / "ct.mha")
 
 
+def test_what_others_write_when_given_no_geometry_is_a_placeholder(tmp_path):
+    volume = VOLUME.astype(np.int16)
+    nibabel.save(nibabel.Nifti1Image(volume.T, np.eye(4)), tmp_path / "nibabel.nii")
+    for ending in ("nii", "nrrd", "mha"):
+        sitk.WriteImage(sitk.GetImageFromArray(volume), tmp_path / f"volume.{ending}")
+        sitk.WriteImage(sitk.GetImageFromArray(volume[0]), tmp_path / f"slice.{ending}")
+    for path in tmp_path.iterdir():
+        found = lungaug.read(path)
+        assert found.spacing is None, path.name
+        assert list(found.warnings) == ["placeholder_geometry"], path.name
+
+
+@pytest.mark.parametrize("ending", ["nii.gz", "nrrd", "mha", "tif"])
+@pytest.mark.parametrize(("first", "dtype"), [(-(2**24) - 9, np.int32), (2**32 - 9, np.uint32)])
+def test_others_read_the_large_integers_that_we_convert(tmp_path, command, ending, first, dtype):
+    values = (first + VOLUME % 7).astype(dtype)
+    np.save(tmp_path / "large.npy", values)
+    command("convert", "large.npy", f"large.{ending}")
+    found = sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / f"large.{ending}"))
+    np.testing.assert_array_equal(found, values, strict=True)
+
+
 def false_headers(folder):
+    """File names and contents whose headers claim far more voxels than they hold."""
     for size in (1000, 30000):
         header = nibabel.Nifti1Header()
         header.set_data_shape([size] * 3)
