@@ -219,11 +219,8 @@ impl Backend for CudaBackend {
         self.main.kernels.for_map(fine).gather(out_gradient.view, 0, fine)?;
         let coarse = self.buffer_view(BufferId::LayerInput(layer), shapes.output())?.values;
         self.filter_gradient(shapes, [fine.values, coarse], gradients.plus_floats(range.start))?;
-        self.main.kernels.for_map(fine).bias_gradient(
-            fine,
-            gradients.plus_floats(range.end - channels),
-            self.totals,
-        )?;
+        let bias_gradient = gradients.plus_floats(range.end - channels);
+        self.main.kernels.for_map(fine).bias_gradient(fine, bias_gradient, self.totals)?;
 
         let filters = self.buffer_view(BufferId::Filters(layer), shapes.filters)?.values;
         let upstream = self.buffer_view(BufferId::Scratch, shapes.output())?;
@@ -232,13 +229,9 @@ impl Backend for CudaBackend {
     }
 
     fn head(&mut self, input: &FeatureMap, weights: LayerParameters<Address>) -> Result<()> {
-        let logits = self.logits(input.extent.pixels())?;
-        self.main.kernels.for_items(input.extent.pixels()).head(
-            input.view,
-            address_of(&weights),
-            self.outputs as i32,
-            logits,
-        )
+        let pixels = input.extent.pixels();
+        let logits = self.logits(pixels)?;
+        self.main.kernels.for_items(pixels).head(input.view, address_of(&weights), self.outputs as i32, logits)
     }
 
     fn head_backward(

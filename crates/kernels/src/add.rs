@@ -2,11 +2,11 @@
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::Level;
+use lungaug_network::GradientAccumulator;
 use rayon::prelude::*;
 
 use crate::features::{FeatureMap, store};
 use crate::jobs::JOB_LINES;
-use lungaug_network::GradientAccumulator;
 
 pub fn forward(level: Level, [a, b]: [&FeatureMap; 2], out: &mut FeatureMap) {
     let blocks = out.blocks();

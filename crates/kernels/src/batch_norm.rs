@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{LANES, Level, Line, Select, Simd, SimdBase, SimdFloat, Vector, splat};
+use lungaug_network::{ChannelMoments, NORM_EPSILON};
 use rayon::prelude::*;
 
 use crate::features::{Activation, FeatureMap, block_line};
 use crate::jobs::{JOB_LINES, parallel_sum, sum_in_order};
-use lungaug_network::{ChannelMoments, NORM_EPSILON};
 
 /// Pixels that are visited one channel block after another: few enough to keep the reads close to sequential.
 const CHUNK_PIXELS: usize = 16;

@@ -1,9 +1,9 @@
 //! The memory layout of feature maps.
 
 use lungaug_core::simd::{LANES, Line, Simd, SimdBase, SimdFloat, Vector};
+use lungaug_network::{ChannelMoments, Extent, WriteMode};
 
 use crate::jobs::grow_to;
-use lungaug_network::{ChannelMoments, Extent, WriteMode};
 
 /// A batch of feature maps with channels last, in blocks of 16 channels. The lanes past the last channel hold zeros.
 #[derive(Default)]

@@ -2,10 +2,10 @@
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{Level, Select, Simd, SimdBase, Vector, splat};
+use lungaug_network::GradientAccumulator;
 use rayon::prelude::*;
 
 use crate::features::{FeatureMap, store};
-use lungaug_network::GradientAccumulator;
 
 /// The four activated inputs of the output pixel at `y` and `x`, in row-major order. Past an odd edge, they repeat.
 #[inline(always)]

@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use lungaug_core::simd::{LANES, Line, Simd, SimdBase, SimdFloat, Vector, splat};
+use lungaug_network::WriteMode;
 
 use crate::features::store;
-use lungaug_network::WriteMode;
 
 /// Columns are multiplied in groups of this many, and what is left in fours.
 pub const GROUP: usize = 12;

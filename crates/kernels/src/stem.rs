@@ -5,11 +5,11 @@ use std::array::from_fn;
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{LANES, Level, Line, SimdFloat, splat};
+use lungaug_network::{Extent, WriteMode};
 use rayon::prelude::*;
 
 use crate::features::{FeatureMap, block_line, store};
 use crate::jobs::{JOB_LINES, parallel_sum, with_scratch};
-use lungaug_network::{Extent, WriteMode};
 
 fn with_neighbourhood<const K: usize>(extent: Extent, work: impl FnOnce(Neighbourhood<K>)) {
     let len = K * (extent.width + K);

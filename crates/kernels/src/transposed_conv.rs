@@ -2,12 +2,12 @@
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{LANES, Level, Line, Simd, splat};
+use lungaug_network::{Extent, GradientAccumulator, WriteMode};
 use rayon::prelude::*;
 
 use crate::features::{FeatureMap, block_line, store};
 use crate::jobs::{grow_to, parallel_sum, with_scratch};
 use crate::product::{self, Columns, PANEL, Squares};
-use lungaug_network::{Extent, GradientAccumulator, WriteMode};
 
 const TAPS: usize = 4;
 /// Each job of the backward pass sums into its own copy of the weight gradient, so jobs must not be small.

@@ -4,9 +4,9 @@ use std::ffi::{c_int, c_void};
 
 use candle_core::cuda_backend::cudarc::cudnn::sys::{self, cudnnDataType_t, cudnnStatus_t};
 use candle_core::{Error, Result, bail};
+use lungaug_network::Precision;
 
 use super::Convolution;
-use lungaug_network::Precision;
 
 /// cuDNN's alpha and beta, which scale the result and what its tensor held before.
 /// They are float32 for bfloat16 too.

@@ -13,11 +13,11 @@ use candle_core::cuda_backend::cudarc::cudnn::sys;
 use candle_core::cuda_backend::cudarc::driver::CudaStream;
 use candle_core::{Error, Result};
 use descriptors::{ConvDescriptors, Descriptor, ONE, ZERO, check};
+use lungaug_network::Precision;
 
 use crate::capture;
 use crate::kernels::Address;
 use crate::memory::{BufferId, DeviceMemory};
-use lungaug_network::Precision;
 
 /// The shapes of a convolution without a bias. Maps are image, row, column, channel. Filters are output, row, column,
 /// input.

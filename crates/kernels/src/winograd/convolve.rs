@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{Level, Line};
+use lungaug_network::{ConvInput, KernelSize};
 use rayon::prelude::*;
 
 use super::filters::TransformedFilters;
@@ -13,7 +14,6 @@ use super::transform::POINTS;
 use crate::features::{FeatureMap, channel_blocks};
 use crate::jobs::with_scratch;
 use crate::product::{self, GROUP};
-use lungaug_network::{ConvInput, KernelSize};
 
 /// The tiles that go through the three stages together.
 const PANEL_LEN: usize = 3 * GROUP;

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{LANES, Level, Line, Simd, load_partial, splat, transpose};
+use lungaug_network::{ConvInput, KernelSize};
 use rayon::prelude::*;
 
 use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::FeatureMap;
 use crate::jobs::grow_to;
 use crate::product::Squares;
-use lungaug_network::{ConvInput, KernelSize};
 
 /// The lines from one point of a square of filters to the next. The spare one keeps the points out of each other's
 /// cache sets.

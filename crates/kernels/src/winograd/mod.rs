@@ -20,11 +20,11 @@ use std::ops::Range;
 
 use filters::{TransformedFilters, block_channels};
 use lungaug_core::simd::{Level, Line};
+use lungaug_network::{ConvInput, GradientAccumulator, KernelSize, WriteMode};
 use store::{NormSums, OutputLayout};
 use tiles::Tiling;
 
 use crate::features::FeatureMap;
-use lungaug_network::{ConvInput, GradientAccumulator, KernelSize, WriteMode};
 
 /// The zero padding above and to the left.
 const PADDING: usize = 1;

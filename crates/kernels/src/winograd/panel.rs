@@ -4,12 +4,12 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use lungaug_core::simd::{Line, Simd, Vector, splat};
+use lungaug_network::ConvInput;
 
 use super::tiles::{MapRows, TilePosition, Tiling};
 use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::FeatureMap;
 use crate::product::{Columns, PANEL};
-use lungaug_network::ConvInput;
 
 /// Transformed tiles: for each point and block of channels, a line for each tile.
 pub struct Panel<'a> {

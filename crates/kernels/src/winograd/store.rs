@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use lungaug_core::simd::{Line, Simd, Vector, splat};
+use lungaug_network::{Extent, WriteMode};
 
 use super::panel::{Panel, all_rows};
 use super::tiles::{MapRows, TilePosition, Tiling};
 use super::transform::{self, SPAN, both_axes};
 use crate::batch_norm;
 use crate::features::{FeatureMap, channel_blocks, store};
-use lungaug_network::{Extent, WriteMode};
 
 /// Which of batch norm's sums are taken of the stored values.
 #[derive(Clone, Copy)]
@@ -63,8 +63,8 @@ impl OutputLayout<'_> {
         }
     }
 
-    /// Transforms the `results` of `tiles` back into `bands`. `SIDE` is the tiling's side, which downsampling needs
-    /// even.
+    /// Transforms the `results` of `tiles` back into `bands`. `SIDE` is the tiling's side, which must be even
+    /// for downsampling.
     #[inline(always)]
     pub fn store<S: Simd, const SIDE: usize>(&self, simd: S, results: &Panel, tiles: Range<usize>, bands: &mut Bands) {
         let blocks = channel_blocks(self.stored);
@@ -92,14 +92,8 @@ impl OutputLayout<'_> {
                     sums: &mut bands.sums[(tile.band - bands.indices.start) * blocks + block],
                 };
                 if SIDE.is_multiple_of(2) && self.downsampled {
-                    self.write_tile(
-                        simd,
-                        sum_2x2(simd, values, size),
-                        size.map(|size| size.div_ceil(2)),
-                        destination,
-                        corner,
-                        block,
-                    );
+                    let half_size = size.map(|size| size.div_ceil(2));
+                    self.write_tile(simd, sum_2x2(simd, values, size), half_size, destination, corner, block);
                 } else if size[0] >= SIDE && size[1] >= SIDE {
                     // A constant size lets the compiler drop the edge tests.
                     self.write_tile(simd, values, [SIDE; 2], destination, corner, block);

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use lungaug_core::simd::{Line, Simd};
+use lungaug_network::{Extent, KernelSize};
 
 use super::transform::{POINTS, SPAN};
 use crate::features::channel_blocks;
 use crate::prefetch::prefetch;
-use lungaug_network::{Extent, KernelSize};
 
 /// Tiles are numbered through the whole batch, in row-major order. A row of them is a band.
 #[derive(Clone, Copy)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::{LANES, Level, Line, Simd, splat, store_first, transpose};
+use lungaug_network::{ConvInput, KernelSize, WriteMode};
 use rayon::prelude::*;
 
 use super::filters::{POINT_PITCH, SQUARE_PITCH, block_channels};
@@ -14,7 +15,6 @@ use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::FeatureMap;
 use crate::jobs::{grow_to, with_scratch};
 use crate::product::{PANEL, Squares, filter_gradients};
-use lungaug_network::{ConvInput, KernelSize, WriteMode};
 
 /// Each shard has a gradient of its own, which costs about as much as ten tiles to transform and to add up.
 const MIN_SHARD_TILES: usize = 256;

@@ -229,6 +229,8 @@ mod tests {
     use candle_core::Device;
     use lungaug_core::Seed;
     use lungaug_network::{Architecture, NetworkKind, Weights};
+    // A benchmark's recipe names an augmentation.
+    use lungaug_transforms as _;
 
     use super::*;
     use crate::executor::{CpuExecutor, PlainExecutor};
