@@ -1,5 +1,7 @@
-//! The kinds of step. Each draws first, into a value that is recorded, and then applies what it drew. Applying uses
-//! no randomness of its own, which is why a record replays exactly.
+//! The traits for the four kinds of step.
+//!
+//! A step first draws its random parameters, which are recorded, and then applies them. Applying uses no randomness of
+//! its own, which is why a record replays exactly.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,10 +14,15 @@ pub type Prepared<'a, D> = Box<dyn Fn(&D, &mut Sample) -> Result<()> + Send + Sy
 
 /// A step that changes the image alone.
 pub trait Intensity: Send + Sync + 'static {
-    /// All that is random about one use of the step.
+    /// The random parameters of one application, which the record stores.
     type Draw: Serialize + DeserializeOwned;
 
-    /// Draws for this sample.
+    /// Checks the parameters against each other when a pipeline is built or parsed. Each is already within its bounds.
+    fn validate(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Draws the random parameters for this sample.
     fn draw(&self, sample: &Sample, draws: &mut Draws) -> Result<Self::Draw>;
 
     /// Changes the image, and the scale if the value of air moves.
@@ -28,12 +35,17 @@ pub trait Intensity: Send + Sync + 'static {
     }
 }
 
-/// A step that moves voxels. It gives a coordinate map, and neighbouring warps are resampled together, once.
+/// A spatial transform. It gives a coordinate map, and consecutive warps are composed and resampled once.
 pub trait Warp: Send + Sync + 'static {
-    /// All that is random about one use of the step.
+    /// The random parameters of one application, which the record stores.
     type Draw: Serialize + DeserializeOwned;
 
-    /// Draws for the grid and the labels as the steps before leave them.
+    /// Checks the parameters against each other when a pipeline is built or parsed. Each is already within its bounds.
+    fn validate(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Draws the random parameters, given the grid and the labels that the earlier steps produce.
     fn draw(&self, input: &WarpInput, draws: &mut Draws) -> Result<Self::Draw>;
 
     /// Where in `frame` each voxel of the result comes from.
@@ -43,15 +55,20 @@ pub trait Warp: Send + Sync + 'static {
 /// A step that combines a sample with a partner of the same size. The steps before it run on the partner too, with
 /// their own draws.
 pub trait Mix: Send + Sync + 'static {
-    /// All that is random about one use of the step.
+    /// The random parameters of one application, which the record stores.
     type Draw: Serialize + DeserializeOwned;
+
+    /// Checks the parameters against each other when a pipeline is built or parsed. Each is already within its bounds.
+    fn validate(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Picks the partner's index. The default is uniform.
     fn choose(&self, partners: &dyn Partners, draws: &mut Draws) -> usize {
         draws.below(partners.count())
     }
 
-    /// Draws for this pair.
+    /// Draws the random parameters for this pair.
     fn draw(&self, sample: &Sample, partner: &Sample, draws: &mut Draws) -> Result<Self::Draw>;
 
     /// Mixes the partner into the sample, usually through [`Sample::blend`].
@@ -60,6 +77,11 @@ pub trait Mix: Send + Sync + 'static {
 
 /// A step that runs one of several pipelines, such as `one_of` or a preset.
 pub trait Group: Send + Sync + 'static {
+    /// Checks the parameters against each other when a pipeline is built or parsed. Each is already within its bounds.
+    fn validate(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The pipelines to choose from.
     fn branches(&self) -> &[Pipeline];
 
@@ -69,10 +91,10 @@ pub trait Group: Send + Sync + 'static {
 
 /// The samples that a mix may take its partner from.
 pub trait Partners: Sync {
-    /// How many there are.
+    /// The number of samples.
     fn count(&self) -> usize;
 
-    /// The one with an index below [`count`](Self::count).
+    /// The sample at an index below [`count`](Self::count).
     fn get(&self, index: usize) -> Result<Sample<'_>>;
 
     /// For each label, the indices of the samples that hold it. The default reads every sample, so a large set should
@@ -80,8 +102,11 @@ pub trait Partners: Sync {
     fn by_class(&self) -> std::borrow::Cow<'_, [Vec<usize>]> {
         let mut holders = vec![Vec::new(); 256];
         for index in 0..self.count() {
-            let labels = self.get(index).ok().and_then(|sample| Some(sample.labels()?.hard().distinct()));
-            labels.into_iter().flatten().for_each(|label| holders[usize::from(label)].push(index));
+            let Ok(sample) = self.get(index) else { continue };
+            let Some(labels) = sample.labels() else { continue };
+            for label in labels.hard().distinct() {
+                holders[usize::from(label)].push(index);
+            }
         }
         holders.retain(|indices| !indices.is_empty());
         holders.into()

@@ -1,3 +1,5 @@
+//! Singular and plural in messages.
+
 /// A count with its noun, which is given in the plural: the first word that ends in `s` loses it for a count of 1.
 ///
 /// ```
@@ -8,8 +10,13 @@
 /// ```
 pub fn counted(count: usize, plural: &str) -> String {
     let mut words: Vec<String> = plural.split(' ').map(String::from).collect();
-    if let Some(noun) = words.iter_mut().find(|word| count == 1 && word.ends_with('s')) {
-        *noun = noun.strip_suffix("ies").map_or_else(|| noun[..noun.len() - 1].to_owned(), |stem| format!("{stem}y"));
+    if count == 1
+        && let Some(noun) = words.iter_mut().find(|word| word.ends_with('s'))
+    {
+        *noun = match noun.strip_suffix("ies") {
+            Some(stem) => format!("{stem}y"),
+            None => noun[..noun.len() - 1].to_owned(),
+        };
     }
     format!("{count} {}", words.join(" "))
 }

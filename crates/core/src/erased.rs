@@ -1,5 +1,5 @@
-//! Steps with their draws as JSON, so that a pipeline can hold any of them. A fresh draw takes the same road as a
-//! recorded one.
+//! Type-erased steps, whose draws are JSON so that a pipeline can hold any of them. A fresh draw passes through JSON
+//! just as a recorded one does.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,18 +16,36 @@ pub enum Action {
     Group(Box<dyn Group>),
 }
 
+impl Action {
+    /// Runs the step's check of its parameters against each other.
+    pub(crate) fn validate(&self) -> Result<()> {
+        match self {
+            Self::Intensity(step) => step.validate(),
+            Self::Warp(step) => step.validate(),
+            Self::Mix(step) => step.validate(),
+            Self::Group(step) => step.validate(),
+        }
+    }
+}
+
+/// [`Intensity`] with its draw as JSON.
 pub trait AnyIntensity: Send + Sync {
+    fn validate(&self) -> Result<()>;
     fn draw(&self, sample: &Sample, draws: &mut Draws) -> Result<Value>;
     fn apply(&self, draw: &Value, sample: &mut Sample) -> Result<()>;
     fn prepare<'a>(&'a self, sample: &Sample) -> Option<Prepared<'a, Value>>;
 }
 
+/// [`Warp`] with its draw as JSON.
 pub trait AnyWarp: Send + Sync {
+    fn validate(&self) -> Result<()>;
     fn draw(&self, input: &WarpInput, draws: &mut Draws) -> Result<Value>;
     fn mapping(&self, draw: &Value, frame: Frame) -> Result<Mapping>;
 }
 
+/// [`Mix`] with its draw as JSON.
 pub trait AnyMix: Send + Sync {
+    fn validate(&self) -> Result<()>;
     fn choose(&self, partners: &dyn Partners, draws: &mut Draws) -> usize;
     fn draw(&self, sample: &Sample, partner: &Sample, draws: &mut Draws) -> Result<Value>;
     fn apply(&self, draw: &Value, sample: &mut Sample, partner: &Sample) -> Result<()>;
@@ -42,6 +60,10 @@ pub(crate) fn decode<'a, D: Deserialize<'a>>(draw: &'a Value) -> Result<D> {
 }
 
 impl<T: Intensity> AnyIntensity for T {
+    fn validate(&self) -> Result<()> {
+        Intensity::validate(self)
+    }
+
     fn draw(&self, sample: &Sample, draws: &mut Draws) -> Result<Value> {
         encode(Intensity::draw(self, sample, draws)?)
     }
@@ -57,6 +79,10 @@ impl<T: Intensity> AnyIntensity for T {
 }
 
 impl<T: Warp> AnyWarp for T {
+    fn validate(&self) -> Result<()> {
+        Warp::validate(self)
+    }
+
     fn draw(&self, input: &WarpInput, draws: &mut Draws) -> Result<Value> {
         encode(Warp::draw(self, input, draws)?)
     }
@@ -67,6 +93,10 @@ impl<T: Warp> AnyWarp for T {
 }
 
 impl<T: Mix> AnyMix for T {
+    fn validate(&self) -> Result<()> {
+        Mix::validate(self)
+    }
+
     fn choose(&self, partners: &dyn Partners, draws: &mut Draws) -> usize {
         Mix::choose(self, partners, draws)
     }

@@ -1,3 +1,5 @@
+//! This crate's errors, and spelling suggestions for error messages.
+
 use crate::{HasRemedy, Remedy, Shape};
 
 /// A result whose error is this crate's.
@@ -12,7 +14,7 @@ pub enum Error {
     Syntax {
         /// The text, on one line.
         text: String,
-        /// Where the fault starts, in characters from 1.
+        /// Where the error starts, in characters from 1.
         column: usize,
         /// The cause and the remedy.
         message: String,
@@ -38,12 +40,24 @@ pub enum Error {
         /// The position of the first.
         first: [usize; 3],
     },
-    /// A step cannot run on this sample.
+    /// A length is in millimetres, and the image has no spacing.
+    #[error("millimetres need a spacing, and this image has none; give its spacing, or use pixels")]
+    MissingSpacing,
+    /// A step that works across slices was given a 2D image.
+    #[error("it works across slices, and this image has one; give a volume")]
+    NeedsVolume,
+    /// A mix was given no second sample.
+    #[error("it mixes two samples; give a partner")]
+    MissingPartner,
+    /// A mix was given a sample with a label map and a partner without one.
+    #[error("the image has a mask but its partner has none, so the mixed mask would be wrong; give the partner's")]
+    MissingPartnerMask,
+    /// A step's parameters contradict each other, or it cannot run on this sample.
     #[error("{step}: {source}")]
     Step {
         /// The step's name.
         step: &'static str,
-        /// What stopped it.
+        /// The cause.
         source: Box<Error>,
     },
     /// A record does not fit the pipeline or the sample.
@@ -63,11 +77,17 @@ impl Error {
 
 impl HasRemedy for Error {
     fn remedy(&self) -> Option<Remedy> {
-        None
+        match self {
+            Self::MissingSpacing => Some(Remedy::StateSpacing),
+            Self::MissingPartner => Some(Remedy::SupplyPartner),
+            Self::MissingPartnerMask => Some(Remedy::SupplyPartnerMask),
+            Self::Step { source, .. } => source.remedy(),
+            _ => None,
+        }
     }
 }
 
-/// Whether `word` is one slip of the keyboard away from `intended`.
+/// Whether `word` is one typo (an insertion, deletion, substitution or transposition) away from `intended`.
 pub fn is_slip(word: &str, intended: &str) -> bool {
     strsim::damerau_levenshtein(word, intended) == 1
 }
@@ -75,15 +95,18 @@ pub fn is_slip(word: &str, intended: &str) -> bool {
 /// The candidate that `word` most likely misspells, if any is close.
 pub fn nearest_match<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let likeness = |candidate: &str| {
+    let similarity = |candidate: &str| {
         let spelling = strsim::normalized_damerau_levenshtein(&word, candidate);
-        let is_part =
-            word.len() >= 3 && (candidate.contains(&word) || word.contains(candidate) && candidate.len() >= 3);
-        if is_part { spelling.max(0.7) } else { spelling }
+        let is_part_of_candidate = word.len() >= 3 && candidate.contains(&word);
+        let holds_candidate = candidate.len() >= 3 && word.contains(candidate);
+        if is_part_of_candidate || holds_candidate { spelling.max(0.7) } else { spelling }
     };
-    let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
-    scored
-        .filter(|(score, _)| *score >= 0.5)
-        .reduce(|best, next| if next.0 > best.0 { next } else { best })
-        .map(|m| m.1)
+    let mut best: Option<(&str, f64)> = None;
+    for candidate in candidates {
+        let score = similarity(candidate);
+        if score >= 0.5 && best.is_none_or(|(_, best_score)| score > best_score) {
+            best = Some((candidate, score));
+        }
+    }
+    best.map(|(candidate, _)| candidate)
 }

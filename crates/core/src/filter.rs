@@ -54,7 +54,7 @@ pub fn reflect(index: isize, len: usize) -> usize {
     folded.min(2 * len - 1 - folded)
 }
 
-/// The weights of a Gaussian, cut at four standard deviations as SciPy and OpenCV cut it.
+/// The weights of a Gaussian, truncated at four standard deviations as in SciPy and OpenCV.
 pub fn gaussian_weights(sigma: f64) -> Vec<f32> {
     let radius = (4.0 * sigma + 0.5) as isize;
     if radius == 0 {
@@ -74,12 +74,15 @@ pub fn gaussian(image: &Voxels<f32>, sigma: [f64; 3]) -> Voxels<'static, f32> {
 /// Correlates the image along z, y and x with an odd number of centred weights each. Edges [reflect].
 pub fn separable(image: &Voxels<f32>, weights: [&[f32]; 3]) -> Voxels<'static, f32> {
     let [depth, height, width] = image.shape();
-    let (reach, radius) = (weights[1].len() / 2, weights[2].len() / 2);
-    let (margin, pitch) = (radius.next_multiple_of(LANES).max(LANES), width.next_multiple_of(LANES));
-    // The latest rows, filtered along z. They are aligned, and stay in the first-level cache for their several reads.
+    let radius_y = weights[1].len() / 2;
+    let radius = weights[2].len() / 2;
+    let margin = radius.next_multiple_of(LANES).max(LANES);
+    let pitch = width.next_multiple_of(LANES);
+    // A ring buffer of the latest rows, filtered along z. They are aligned, and stay in the L1 cache between reads.
     let ring_rows = weights[1].len().min(height).next_power_of_two();
     let mut lines = vec![Line::default(); ((ring_rows + 2) * pitch + 2 * margin) / LANES];
     let (ring, rest) = bytemuck::cast_slice_mut::<_, f32>(&mut lines).split_at_mut(ring_rows * pitch);
+    // One row after the filter along x, and the same row before it, with a reflected margin at each end.
     let (finished, padded) = rest.split_at_mut(pitch);
     let along_x: Vec<Tap> = (margin - radius..).zip(weights[2].iter().copied()).collect();
     let [mut along_z, mut along_y] =
@@ -92,7 +95,7 @@ pub fn separable(image: &Voxels<f32>, weights: [&[f32]; 3]) -> Voxels<'static, f
         centre_taps(&mut along_z, z, depth, |slice| slice * height * width);
         let mut fetched = 0;
         for y in 0..height {
-            while fetched < height.min(y + reach + 1) {
+            while fetched < height.min(y + radius_y + 1) {
                 let row = &mut ring[(fetched & (ring_rows - 1)) * pitch..][..width];
                 match weights[0] {
                     [1.0] => row.copy_from_slice(&image.values()[(z * height + fetched) * width..][..width]),
@@ -102,11 +105,19 @@ pub fn separable(image: &Voxels<f32>, weights: [&[f32]; 3]) -> Voxels<'static, f
             }
             centre_taps(&mut along_y, y, height, |row| (row & (ring_rows - 1)) * pitch);
             weighted_sum(simd, &mut padded[margin..][..pitch], ring, &along_y);
-            mirrored.iter().for_each(|&(to, from)| padded[to] = padded[from]);
+            for &(to, from) in &mirrored {
+                padded[to] = padded[from];
+            }
             match *weights[2] {
-                [a, b, c, d, e] => sum_of_neighbours::<_, 2>(simd, finished, padded, [0.0, 0.0, a, b, c, d, e, 0.0, 0.0]),
-                [a, b, c, d, e, f, g] => sum_of_neighbours::<_, 3>(simd, finished, padded, [0.0, a, b, c, d, e, f, g, 0.0]),
-                [a, b, c, d, e, f, g, h, i] => sum_of_neighbours::<_, 4>(simd, finished, padded, [a, b, c, d, e, f, g, h, i]),
+                [a, b, c, d, e] => {
+                    sum_of_neighbours::<_, 2>(simd, finished, padded, [0.0, 0.0, a, b, c, d, e, 0.0, 0.0]);
+                }
+                [a, b, c, d, e, f, g] => {
+                    sum_of_neighbours::<_, 3>(simd, finished, padded, [0.0, a, b, c, d, e, f, g, 0.0]);
+                }
+                [a, b, c, d, e, f, g, h, i] => {
+                    sum_of_neighbours::<_, 4>(simd, finished, padded, [a, b, c, d, e, f, g, h, i]);
+                }
                 _ => weighted_sum(simd, finished, padded, &along_x),
             }
             out.extend_from_slice(&finished[..width]);
@@ -115,13 +126,18 @@ pub fn separable(image: &Voxels<f32>, weights: [&[f32]; 3]) -> Voxels<'static, f
     Voxels::new(image.shape(), out)
 }
 
+/// Points the taps at the neighbours of `centre` in a line of `len`. `start_of` gives where each neighbour starts.
 #[inline(always)]
 fn centre_taps(taps: &mut [Tap], centre: usize, len: usize, start_of: impl Fn(usize) -> usize) {
     let first = centre as isize - (taps.len() / 2) as isize;
     if first >= 0 && first as usize + taps.len() <= len {
-        (first as usize..).zip(taps).for_each(|(index, tap)| tap.0 = start_of(index));
+        for (index, (start, _)) in (first as usize..).zip(taps) {
+            *start = start_of(index);
+        }
     } else {
-        (first..).zip(taps).for_each(|(index, tap)| tap.0 = start_of(reflect(index, len)));
+        for (index, (start, _)) in (first..).zip(taps) {
+            *start = start_of(reflect(index, len));
+        }
     }
 }
 
@@ -132,11 +148,14 @@ fn sum_of_neighbours<S: Simd, const RADIUS: usize>(simd: S, out: &mut [f32], pad
     for (out, [before, here, after]) in
         out.as_chunks_mut::<LANES>().0.iter_mut().zip(padded.as_chunks::<LANES>().0.array_windows())
     {
-        let (before, here, after) = (load(simd, before), load(simd, here), load(simd, after));
+        let before = load(simd, before);
+        let here = load(simd, here);
+        let after = load(simd, after);
         let left =
             [before.slide::<15>(here), before.slide::<14>(here), before.slide::<13>(here), before.slide::<12>(here)];
         let right = [here.slide::<1>(after), here.slide::<2>(after), here.slide::<3>(after), here.slide::<4>(after)];
-        let (mut from_left, mut from_right) = (left[0] * weights[3], right[0].mul_add(weights[5], here * weights[4]));
+        let mut from_left = left[0] * weights[3];
+        let mut from_right = right[0].mul_add(weights[5], here * weights[4]);
         for i in 1..RADIUS {
             from_left = left[i].mul_add(weights[3 - i], from_left);
             from_right = right[i].mul_add(weights[5 + i], from_right);

@@ -1,12 +1,14 @@
+//! A voxel grid, and the rule that decides whether it is augmented in 2D or in 3D.
+
 use std::array::from_fn;
 
 use crate::params::{Length, Unit};
 use crate::{Error, Result};
 
-/// Slices more than this many pixels apart share too little for a step to reach across them.
+/// A volume whose slice spacing is over this many times its pixel spacing is a thick stack, and is augmented in 2D.
 const THICK_RATIO: f64 = 3.0;
 
-/// The grid that a step works on.
+/// The voxel grid that a step works on: its shape and its spacing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frame {
     /// Voxels along z, y and x.
@@ -37,7 +39,11 @@ impl Frame {
 
     /// The two axes within a slice.
     pub fn plane(&self) -> [usize; 2] {
-        [[1, 2], [0, 2], [0, 1]][self.slice_axis()]
+        match self.slice_axis() {
+            0 => [1, 2],
+            1 => [0, 2],
+            _ => [0, 1],
+        }
     }
 
     /// The voxel's extent along each axis, in pixels. A pixel is the finer in-plane spacing.
@@ -59,9 +65,7 @@ impl Frame {
 
     /// The spacing, or an error that asks for it.
     pub fn known_spacing(&self) -> Result<[f64; 3]> {
-        self.spacing.ok_or_else(|| {
-            Error::invalid("millimetres need a spacing, and this image has none; give its spacing, or use pixels")
-        })
+        self.spacing.ok_or(Error::MissingSpacing)
     }
 
     /// The coordinates of the middle of the grid.

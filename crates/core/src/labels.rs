@@ -1,21 +1,23 @@
+//! Label maps: hard labels, and the soft labels that mixes give.
+
 use std::collections::BTreeMap;
 
 use crate::Voxels;
 
-/// What each voxel of an image is.
+/// A label map.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Labels<'a> {
     /// One label a voxel.
     Hard(Voxels<'a, u8>),
-    /// Shares of several labels a voxel, as soft mixes give.
+    /// A probability for each label at each voxel, as mixup gives.
     Soft(SoftLabels),
 }
 
-/// For each label that occurs, its share of each voxel. A voxel's shares sum to one.
+/// For each label that occurs, its probability at each voxel. A voxel's probabilities sum to one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SoftLabels {
     shape: [usize; 3],
-    shares: BTreeMap<u8, Voxels<'static, f32>>,
+    probabilities: BTreeMap<u8, Voxels<'static, f32>>,
 }
 
 impl<'a> Labels<'a> {
@@ -27,7 +29,7 @@ impl<'a> Labels<'a> {
         }
     }
 
-    /// One label a voxel: the one with the largest share.
+    /// One label a voxel: the most probable.
     pub fn hard(&self) -> Voxels<'_, u8> {
         match self {
             Self::Hard(labels) => labels.borrowed(),
@@ -43,15 +45,29 @@ impl<'a> Labels<'a> {
         }
     }
 
-    /// The labels as shares.
+    /// The labels as probabilities, which are one-hot for hard labels.
     pub fn to_soft(&self) -> SoftLabels {
         match self {
             Self::Soft(soft) => soft.clone(),
             Self::Hard(labels) => {
-                let share = |label| (label, labels.map(|value| f32::from(u8::from(value == label))));
-                SoftLabels::new(labels.shape(), labels.distinct().into_iter().map(share))
+                let one_hot = |label| (label, labels.map(|value| f32::from(u8::from(value == label))));
+                SoftLabels::new(labels.shape(), labels.distinct().into_iter().map(one_hot))
             }
         }
+    }
+
+    /// Keeps `weights` of each voxel's own label and takes the rest from `other`. Hard labels stay hard if every
+    /// weight is 0 or 1.
+    pub(crate) fn blend(&mut self, other: &Labels, weights: &[f32]) {
+        // Without an early exit, so that it vectorises.
+        let is_soft = weights.iter().fold(false, |soft, &weight| soft | (weight > 0.0) & (weight < 1.0));
+        if !is_soft && let (Self::Hard(own), Labels::Hard(theirs)) = (&mut *self, other) {
+            own.keep_heavier(theirs, weights);
+            return;
+        }
+        let mut soft = self.to_soft();
+        soft.blend(&other.to_soft(), weights);
+        *self = Self::Soft(soft);
     }
 
     pub(crate) fn borrowed(&self) -> Labels<'_> {
@@ -70,38 +86,46 @@ impl<'a> Labels<'a> {
 }
 
 impl SoftLabels {
-    pub(crate) fn new(shape: [usize; 3], shares: impl IntoIterator<Item = (u8, Voxels<'static, f32>)>) -> Self {
-        Self { shape, shares: shares.into_iter().collect() }
+    pub(crate) fn new(shape: [usize; 3], probabilities: impl IntoIterator<Item = (u8, Voxels<'static, f32>)>) -> Self {
+        Self { shape, probabilities: probabilities.into_iter().collect() }
     }
 
-    /// Each label with its shares, in ascending order.
+    /// Each label with its probabilities, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = (u8, &Voxels<'static, f32>)> {
-        self.shares.iter().map(|(label, shares)| (*label, shares))
+        self.probabilities.iter().map(|(label, probabilities)| (*label, probabilities))
     }
 
-    /// The shares of `label`, which are added as zeros if it does not occur yet.
-    pub(crate) fn shares_mut(&mut self, label: u8) -> &mut [f32] {
-        self.shares.entry(label).or_insert_with(|| Voxels::filled(self.shape, 0.0)).values_mut()
+    /// The probabilities of `label`, which are added as zeros if it does not occur yet.
+    pub(crate) fn probabilities_mut(&mut self, label: u8) -> &mut [f32] {
+        self.probabilities.entry(label).or_insert_with(|| Voxels::filled(self.shape, 0.0)).values_mut()
     }
 
-    /// Keeps `weights` of each voxel's own shares and takes the rest from `other`.
+    /// Keeps `weights` of each voxel's own probabilities and takes the rest from `other`.
     pub(crate) fn blend(&mut self, other: &Self, weights: &[f32]) {
-        for shares in self.shares.values_mut() {
-            shares.values_mut().iter_mut().zip(weights).for_each(|(share, weight)| *share *= weight);
+        for probabilities in self.probabilities.values_mut() {
+            for (probability, weight) in probabilities.values_mut().iter_mut().zip(weights) {
+                *probability *= weight;
+            }
         }
         for (label, theirs) in other.iter() {
-            for ((share, theirs), weight) in self.shares_mut(label).iter_mut().zip(theirs.values()).zip(weights) {
-                *share += theirs * (1.0 - weight);
+            for ((probability, theirs), weight) in
+                self.probabilities_mut(label).iter_mut().zip(theirs.values()).zip(weights)
+            {
+                *probability += theirs * (1.0 - weight);
             }
         }
     }
 
     fn most_likely(&self) -> Voxels<'static, u8> {
         let len = self.shape.iter().product();
-        let (mut labels, mut largest) = (vec![0; len], vec![-1.0; len]);
-        for (label, shares) in self.iter() {
-            for ((best, largest), &share) in labels.iter_mut().zip(&mut largest).zip(shares.values()) {
-                (*best, *largest) = if share > *largest { (label, share) } else { (*best, *largest) };
+        let mut labels = vec![0; len];
+        let mut largest = vec![-1.0; len];
+        for (label, probabilities) in self.iter() {
+            for ((best, largest), &probability) in labels.iter_mut().zip(&mut largest).zip(probabilities.values()) {
+                // Selects, not a branch, so that the loop vectorises.
+                let is_larger = probability > *largest;
+                *best = if is_larger { label } else { *best };
+                *largest = if is_larger { probability } else { *largest };
             }
         }
         Voxels::new(self.shape, labels)
@@ -109,19 +133,30 @@ impl SoftLabels {
 }
 
 impl Voxels<'_, u8> {
+    /// Keeps each voxel whose weight is at least one half, and takes the rest from `other`.
+    pub(crate) fn keep_heavier(&mut self, other: &Voxels<u8>, weights: &[f32]) {
+        for ((own, &theirs), &weight) in self.values_mut().iter_mut().zip(other.values()).zip(weights) {
+            *own = if weight >= 0.5 { *own } else { theirs };
+        }
+    }
+
     /// How many voxels hold each label.
     pub fn histogram(&self) -> [usize; 256] {
         let mut counts = [0; 256];
-        let (words, rest) = self.values().as_chunks::<16>();
-        for word in words {
+        let (chunks, rest) = self.values().as_chunks::<16>();
+        for chunk in chunks {
             // Label maps are mostly runs, and counting a run one by one waits on memory at each step.
-            if *word == [word[0]; 16] {
-                counts[usize::from(word[0])] += word.len();
+            if *chunk == [chunk[0]; 16] {
+                counts[usize::from(chunk[0])] += chunk.len();
             } else {
-                word.iter().for_each(|&label| counts[usize::from(label)] += 1);
+                for &label in chunk {
+                    counts[usize::from(label)] += 1;
+                }
             }
         }
-        rest.iter().for_each(|&label| counts[usize::from(label)] += 1);
+        for &label in rest {
+            counts[usize::from(label)] += 1;
+        }
         counts
     }
 

@@ -1,3 +1,5 @@
+//! Fast Gaussian noise.
+
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
 use crate::seed::mix;
@@ -15,9 +17,10 @@ pub struct Normals {
 }
 
 impl Normals {
-    /// The sequence of `key`.
+    /// The generator that `key` seeds.
     pub fn new(key: u64) -> Self {
-        let (first, second) = (mix(key), mix(!key));
+        let first = mix(key);
+        let second = mix(!key);
         Self { counter: second as u32, keys: [first as u32, (first >> 32) as u32] }
     }
 
@@ -60,7 +63,8 @@ impl Normals {
         let counters = u32x16::from_fn(simd, |lane| lane as u32) + self.counter;
         self.counter = self.counter.wrapping_add(LANES as u32);
         let scrambled = scramble(counters);
-        let (length_bits, angle_bits) = (scramble(scrambled ^ self.keys[0]), scramble(scrambled + self.keys[1]));
+        let length_bits = scramble(scrambled ^ self.keys[0]);
+        let angle_bits = scramble(scrambled + self.keys[1]);
 
         let uniform = ((length_bits >> 1) | 1).cast_signed().to_float::<f32x16<S>>() * 2f32.powi(-31);
         let length = (log2(uniform) * (-2.0 * std::f32::consts::LN_2)).abs().sqrt();

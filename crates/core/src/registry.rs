@@ -1,6 +1,7 @@
 //! Every augmentation that is linked into the program.
 //!
-//! The linker drops a crate that no source names, so a program names each one: `use lungaug_spectral as _;`.
+//! The linker drops a crate that no source names, so a program that only parses pipeline text names each one:
+//! `use lungaug_spectral as _;`.
 
 use std::sync::LazyLock;
 
@@ -13,7 +14,7 @@ use crate::{Error, Result, nearest_match};
 pub enum Kind {
     /// Changes the image alone.
     Intensity,
-    /// Moves voxels.
+    /// Transforms the image and its masks spatially.
     Warp,
     /// Combines two samples.
     Mix,
@@ -48,6 +49,10 @@ pub struct Descriptor {
     pub citation: Option<&'static str>,
     /// A pipeline that shows its effect.
     pub example: &'static str,
+    /// Whether it works across slices, so that a pipeline refuses to run it on a 2D image.
+    pub needs_volume: bool,
+    /// Whether its defaults reorder or resample the slices of a thick stack. Other steps work within each slice.
+    pub moves_slices: bool,
     doc: &'static str,
     pub(crate) build: Build,
 }
@@ -63,7 +68,7 @@ impl Descriptor {
         params: &'static [Param],
         build: Build,
     ) -> Self {
-        Self { name, kind, params, citation: None, example: name, doc, build }
+        Self { name, kind, params, citation: None, example: name, needs_volume: false, moves_slices: false, doc, build }
     }
 
     /// Sets where the method was published.
@@ -74,6 +79,16 @@ impl Descriptor {
     /// Sets a pipeline that shows the effect better than the defaults do.
     pub const fn example(self, example: &'static str) -> Self {
         Self { example, ..self }
+    }
+
+    /// Declares that the step works across slices, and cannot run on a 2D image.
+    pub const fn needs_volume(self, needs_volume: bool) -> Self {
+        Self { needs_volume, ..self }
+    }
+
+    /// Declares that the step's defaults reorder or resample the slices of a thick stack.
+    pub const fn moves_slices(self, moves_slices: bool) -> Self {
+        Self { moves_slices, ..self }
     }
 
     /// The doc comment's paragraphs, each on one line. The first is the summary.
@@ -91,13 +106,11 @@ impl Descriptor {
 
     /// The whole explanation as plain text: what it does, its parameters, an example and its source.
     pub fn help(&self) -> String {
-        let param = |param: &Param| {
+        let param_help = |param: &Param| {
             format!("  {}={}\n      {}\n      Takes {}.\n", param.name, param.default, param.help(), param.accepts())
         };
-        let (prose, params) = (
-            self.doc.lines().map(str::trim).collect::<Vec<_>>().join("\n"),
-            self.all_params().map(param).collect::<String>(),
-        );
+        let prose = self.doc.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+        let params: String = self.all_params().map(param_help).collect();
         let citation = self.citation.map_or(String::new(), |citation| format!("\nFrom {citation}."));
         format!("{prose}\n\n{params}\nExample: {}{citation}", self.example)
     }
@@ -130,7 +143,9 @@ pub fn find(name: &str) -> Result<&'static Descriptor> {
         let names: Vec<_> = all.iter().map(|descriptor| descriptor.name).collect();
         let remedy = match nearest_match(name, names.iter().copied()) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
-            None if names.is_empty() => "none is linked: add a line such as `use lungaug_spectral as _;`".into(),
+            None if names.is_empty() => {
+                "none is linked: name the crate that holds it, as in `use its_crate as _;`".into()
+            }
             None => format!("choose from {}", names.join(", ")),
         };
         Error::invalid(format!("unknown augmentation `{name}`; {remedy}"))

@@ -1,9 +1,9 @@
-use std::array::from_fn;
+//! An image with its masks, spacing and intensity scale: what a pipeline transforms.
 
 use crate::warp::Border;
 use crate::{Error, Extremes, Frame, Labels, Laterality, Moments, Result, Scale, Shape, Voxels};
 
-/// An image in 2D or 3D with all that travels with it through a pipeline.
+/// An image in 2D or 3D with the masks and metadata that a pipeline transforms with it.
 ///
 /// It may borrow its arrays. A step copies only those it changes.
 ///
@@ -25,16 +25,17 @@ pub struct Sample<'a> {
     pub(crate) origin_shift: [f64; 3],
     /// Where air and dense tissue lie among the image's values.
     pub scale: Scale,
-    /// What warps bring in from outside the image, unless a step says otherwise. Reflection suits ROIs.
+    /// The padding mode of spatial steps, unless a step sets its own. Reflection suits ROIs.
     pub border: Border,
-    /// The label of what [`Border::Air`] brings in.
+    /// The label of voxels that [`Border::Air`] pads with.
     pub fill_label: u8,
     /// Which labels a flip swaps, and along which axis.
     pub laterality: Laterality,
 }
 
 impl<'a> Sample<'a> {
-    /// A sample whose scale is resolved from its own values. Fails on an empty image and on NaN or infinity.
+    /// A sample from [`Voxels`] or from a 2D or 3D `ndarray` array, owned or borrowed. Its intensity scale is resolved
+    /// from its own values. Fails on an empty image and on NaN or infinity.
     pub fn new(image: impl Into<Voxels<'a, f32>>) -> Result<Self> {
         let image = image.into();
         let scale = Scale::of(&image, None)?;
@@ -53,13 +54,13 @@ impl<'a> Sample<'a> {
 
     /// Adds a label map of the image's size.
     pub fn with_labels(mut self, labels: impl Into<Voxels<'a, u8>>) -> Result<Self> {
-        self.labels = Some(Labels::Hard(self.fitting("mask", labels.into())?));
+        self.labels = Some(Labels::Hard(self.check_shape("mask", labels.into())?));
         Ok(self)
     }
 
     /// Adds a lung mask of the image's size.
     pub fn with_lungs(mut self, lungs: impl Into<Voxels<'a, u8>>) -> Result<Self> {
-        self.lungs = Some(self.fitting("lung mask", lungs.into())?);
+        self.lungs = Some(self.check_shape("lung mask", lungs.into())?);
         Ok(self)
     }
 
@@ -74,8 +75,9 @@ impl<'a> Sample<'a> {
         }
     }
 
-    fn fitting(&self, what: &'static str, mask: Voxels<'a, u8>) -> Result<Voxels<'a, u8>> {
-        let (found, expected) = (Shape(mask.shape()), Shape(self.image.shape()));
+    fn check_shape(&self, what: &'static str, mask: Voxels<'a, u8>) -> Result<Voxels<'a, u8>> {
+        let found = Shape(mask.shape());
+        let expected = Shape(self.image.shape());
         if found == expected { Ok(mask) } else { Err(Error::ShapeMismatch { what, found, expected }) }
     }
 
@@ -128,49 +130,37 @@ impl<'a> Sample<'a> {
         self.image = image;
     }
 
-    /// Keeps `weights` of each voxel and takes the rest from `partner`. Labels become soft if any weight lies
-    /// strictly between 0 and 1. The lung mask follows the larger share.
+    /// Sets each voxel to `weight * own + (1 - weight) * partner`. Labels become soft if any weight lies
+    /// strictly between 0 and 1. The lung mask follows the larger weight.
     ///
     /// # Panics
     /// If the sizes differ. A pipeline checks that before it calls a mix.
     pub fn blend(&mut self, partner: &Sample, weights: &[f32]) {
-        assert!(self.image.shape() == partner.image.shape() && weights.len() == self.image.values().len());
+        assert_eq!(self.image.shape(), partner.image.shape());
+        assert_eq!(weights.len(), self.image.values().len());
         self.image.update(|start, block| {
-            for ((own, theirs), weight) in block.iter_mut().zip(&partner.image.values()[start..]).zip(&weights[start..])
-            {
+            let partner_values = &partner.image.values()[start..];
+            for ((own, theirs), weight) in block.iter_mut().zip(partner_values).zip(&weights[start..]) {
                 *own = *own * weight + theirs * (1.0 - weight);
             }
         });
-        let choose = |own: &mut Voxels<u8>, theirs: &Voxels<u8>| {
-            for ((own, &theirs), &weight) in own.values_mut().iter_mut().zip(theirs.values()).zip(weights) {
-                *own = if weight >= 0.5 { *own } else { theirs };
-            }
-        };
-        let is_soft = weights.iter().fold(false, |soft, &weight| soft | (weight > 0.0) & (weight < 1.0));
-        match (&mut self.labels, &partner.labels) {
-            (Some(Labels::Hard(own)), Some(Labels::Hard(theirs))) if !is_soft => choose(own, theirs),
-            (Some(own), Some(theirs)) => {
-                let mut soft = own.to_soft();
-                soft.blend(&theirs.to_soft(), weights);
-                *own = Labels::Soft(soft);
-            }
-            _ => {}
+        if let (Some(own), Some(theirs)) = (&mut self.labels, &partner.labels) {
+            own.blend(theirs, weights);
         }
         if let (Some(own), Some(theirs)) = (&mut self.lungs, &partner.lungs) {
-            choose(own, theirs);
+            own.keep_heavier(theirs, weights);
         }
     }
 
     /// One slice, with the scale of the whole scan. Soft labels become hard.
     pub fn slice(&self, z: usize) -> Sample<'static> {
-        let shift = |axis| {
-            self.origin_shift[axis] + if axis == 0 { z as f64 * self.spacing.map_or(1.0, |s| s[0]) } else { 0.0 }
-        };
+        let mut origin_shift = self.origin_shift;
+        origin_shift[0] += z as f64 * self.spacing.map_or(1.0, |spacing| spacing[0]);
         Sample {
             image: self.image.slice(z).into_owned(),
             labels: self.labels.as_ref().map(|labels| Labels::Hard(labels.hard().slice(z).into_owned())),
             lungs: self.lungs.as_ref().map(|lungs| lungs.slice(z).into_owned()),
-            origin_shift: from_fn(shift),
+            origin_shift,
             laterality: self.laterality.clone(),
             ..*self
         }
@@ -209,13 +199,13 @@ impl<'a> Sample<'a> {
 }
 
 impl Voxels<'_, f32> {
-    /// The least and greatest value. Fails on an empty or oversized image, and on NaN or infinity.
+    /// The minimum and the maximum. Fails on an empty or oversized image, and on NaN or infinity.
     pub fn extremes(&self) -> Result<Extremes> {
         Shape(self.shape()).checked_len()?;
         Extremes::of(self.values()).ok_or_else(|| {
-            let mut faults = self.values().iter().enumerate().filter(|(_, value)| !value.is_finite());
-            let first = faults.next().map_or([0; 3], |(index, _)| self.position(index));
-            Error::NotFinite { count: 1 + faults.count(), first }
+            let mut not_finite = self.values().iter().enumerate().filter(|(_, value)| !value.is_finite());
+            let first = not_finite.next().map_or([0; 3], |(index, _)| self.position(index));
+            Error::NotFinite { count: 1 + not_finite.count(), first }
         })
     }
 }

@@ -1,9 +1,11 @@
+//! Seeds and random draws. There is no global generator: each step gets one derived from the seed.
+
 use rand::rngs::{SysRng, Xoshiro256PlusPlus};
 use rand::{RngExt, SeedableRng, TryRng};
 
 use crate::params::Range;
 
-/// What all randomness of one call is a pure function of.
+/// A base seed with an epoch and a sample index. Together they determine every random draw of one call.
 ///
 /// ```
 /// let seed = lungaug_core::Seed::new(7).epoch(2).index(31);
@@ -43,7 +45,7 @@ impl Seed {
         Self::new(mix(self.digest() ^ mix(!number)))
     }
 
-    /// The random numbers of this seed.
+    /// A random number generator that starts from this seed.
     pub fn draws(self) -> Draws {
         Draws { rng: Xoshiro256PlusPlus::seed_from_u64(self.digest()), copy: None }
     }
@@ -73,7 +75,7 @@ pub(crate) struct CopyNumber {
     pub count: usize,
 }
 
-/// The random numbers of one step.
+/// The random number generator of one step.
 #[derive(Clone, Debug)]
 pub struct Draws {
     rng: Xoshiro256PlusPlus,
@@ -114,7 +116,7 @@ impl Draws {
         json_safe(self.rng.random())
     }
 
-    /// Uniform in `range`, or evenly from end to end where this step is the one spread over several copies.
+    /// Uniform in `range`, or evenly spaced from end to end where this step is the one spread over several copies.
     pub fn spread(&mut self, range: Range) -> f64 {
         match self.copy {
             Some(CopyNumber { number, count }) if count > 1 => range.at(number as f64 / (count - 1) as f64),
@@ -122,11 +124,11 @@ impl Draws {
         }
     }
 
-    /// Uniform in (0, `most`], or `most * k / R` for copy k of R where this step is the one spread over copies.
-    pub fn spread_up_to(&mut self, most: f64) -> f64 {
+    /// Uniform in (0, `max`], or `max * k / R` for copy k of R where this step is the one spread over copies.
+    pub fn spread_up_to(&mut self, max: f64) -> f64 {
         match self.copy {
-            Some(CopyNumber { number, count }) => most * (number + 1) as f64 / count as f64,
-            None => most * (1.0 - self.unit()),
+            Some(CopyNumber { number, count }) => max * (number + 1) as f64 / count as f64,
+            None => max * (1.0 - self.unit()),
         }
     }
 }

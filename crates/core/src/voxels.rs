@@ -1,7 +1,9 @@
+//! The array type for images and masks.
+
 use std::borrow::Cow;
 use std::fmt;
 
-use ndarray::{Array2, Array3, ArrayView3, Axis};
+use ndarray::Array3;
 
 use crate::{Error, Result};
 
@@ -88,11 +90,6 @@ impl<'a, T: Copy> Voxels<'a, T> {
         [index / (height * width), index / width % height, index % width]
     }
 
-    /// The values as an `ndarray` view.
-    pub fn view(&self) -> ArrayView3<'_, T> {
-        ArrayView3::from_shape(self.shape, &self.values).expect("the length was checked on construction")
-    }
-
     /// One slice, borrowed.
     pub fn slice(&self, z: usize) -> Voxels<'_, T> {
         let [_, height, width] = self.shape;
@@ -133,7 +130,11 @@ impl<'a, T: Copy> Voxels<'a, T> {
     pub fn update(&mut self, mut change: impl FnMut(usize, &mut [T])) {
         const BLOCK: usize = 2048;
         match &mut self.values {
-            Cow::Owned(values) => values.chunks_mut(BLOCK).enumerate().for_each(|(i, block)| change(i * BLOCK, block)),
+            Cow::Owned(values) => {
+                for (index, block) in values.chunks_mut(BLOCK).enumerate() {
+                    change(index * BLOCK, block);
+                }
+            }
             Cow::Borrowed(source) => {
                 let mut values = crate::memory::with_capacity(source.len());
                 for block in source.chunks(BLOCK) {
@@ -143,32 +144,6 @@ impl<'a, T: Copy> Voxels<'a, T> {
                 }
                 self.values = Cow::Owned(values);
             }
-        }
-    }
-}
-
-impl<T: Copy> From<Array3<T>> for Voxels<'_, T> {
-    fn from(array: Array3<T>) -> Self {
-        let (shape, len) = (array.dim().into(), array.len());
-        let array = if array.is_standard_layout() { array } else { array.as_standard_layout().into_owned() };
-        let (mut values, start) = array.into_raw_vec_and_offset();
-        values.drain(..start.unwrap_or(0));
-        values.truncate(len);
-        Self::new(shape, values)
-    }
-}
-
-impl<T: Copy> From<Array2<T>> for Voxels<'_, T> {
-    fn from(array: Array2<T>) -> Self {
-        array.insert_axis(Axis(0)).into()
-    }
-}
-
-impl<'a, T: Copy> From<ArrayView3<'a, T>> for Voxels<'a, T> {
-    fn from(view: ArrayView3<'a, T>) -> Self {
-        match view.to_slice() {
-            Some(values) => Self::new(view.dim().into(), values),
-            None => view.as_standard_layout().into_owned().into(),
         }
     }
 }

@@ -17,8 +17,9 @@ fn bulk_deviates_are_distributed_as_rand_distr_s() {
     let mut draws = Seed::new(0).draws();
     let mut reference: Vec<f32> = (0..COUNT).map(|_| StandardNormal.sample(draws.rng())).collect();
     let mut ours = deviates(1);
-    [&mut reference, &mut ours].into_iter().for_each(|values| values.sort_by(f32::total_cmp));
-    // Kolmogorov and Smirnov's statistic, against its 0.1% critical value.
+    reference.sort_by(f32::total_cmp);
+    ours.sort_by(f32::total_cmp);
+    // The Kolmogorov-Smirnov statistic, against its 0.1% critical value.
     let gap = ours
         .iter()
         .enumerate()
@@ -31,7 +32,8 @@ fn bulk_deviates_are_distributed_as_rand_distr_s() {
 
 #[test]
 fn bulk_deviates_are_independent_across_places_and_keys() {
-    let (first, second) = (deviates(1), deviates(2));
+    let first = deviates(1);
+    let second = deviates(2);
     for power in [1, 2] {
         let centred = |value: &f32| f64::from(value.powi(power)) - f64::from(power - 1);
         let correlation = |a: &[f32], b: &[f32]| {
@@ -54,7 +56,8 @@ fn logarithms_and_powers_are_good_to_rounding() {
         let mut powers = logarithms.clone();
         with_level(level, || vectorised!(simd => map_in_place(simd, &mut powers, exp2)));
         for ((&input, &logarithm), &power) in inputs.iter().zip(&logarithms).zip(&powers) {
-            let (logarithm, power) = (f64::from(logarithm), f64::from(power));
+            let logarithm = f64::from(logarithm);
+            let power = f64::from(power);
             assert!((logarithm - f64::from(input).log2()).abs() < 2e-7 * logarithm.abs().max(1.0), "{name}");
             assert!((power / logarithm.exp2() - 1.0).abs() < 4e-7, "{name}");
         }
@@ -69,7 +72,8 @@ fn statistics_hold_for_any_length_and_a_large_mean() {
         let std = (values.iter().map(|&value| (f64::from(value) - mean).powi(2)).sum::<f64>() / len as f64).sqrt();
         let found = Moments::of(&values, f32::NEG_INFINITY);
         assert!((f64::from(found.mean) - mean).abs() < 2e-3 && (f64::from(found.std) - std).abs() < 1e-5);
-        let (min, max) = (values.iter().copied().fold(f32::MAX, f32::min), values.iter().copied().fold(0.0, f32::max));
+        let min = values.iter().copied().fold(f32::MAX, f32::min);
+        let max = values.iter().copied().fold(0.0, f32::max);
         assert_eq!(Extremes::of(&values), Some(Extremes { min, max }));
         values[len - 1] = f32::NAN;
         let message = Sample::new(Voxels::new([1, 1, len], values)).unwrap_err().to_string();

@@ -19,6 +19,7 @@ fn regenerates() -> bool {
     std::env::var_os("LUNGAUG_REGENERATE").is_some()
 }
 
+/// Checks that the file has these contents, after writing them if it is being regenerated.
 fn ensure(name: &str, contents: &str) {
     if regenerates() {
         std::fs::write(path(name), contents).unwrap();
@@ -41,7 +42,8 @@ fn the_catalogue_is_current() {
         writeln!(page, "| [`{0}`](#{0}) | {1} | {2} |", step.name, step.kind.word(), step.paragraphs()[0]).unwrap();
     }
     for step in all {
-        let (name, prose) = (step.name, step.paragraphs().join("\n\n"));
+        let name = step.name;
+        let prose = step.paragraphs().join("\n\n");
         writeln!(page, "\n## {name}\n\n{prose}\n\n![{name}](pictures/{name}.png)\n\n    {}", step.example).unwrap();
         if !step.params.is_empty() {
             page += "\n| parameter | default | takes | meaning |\n|---|---|---|---|\n";
@@ -50,7 +52,9 @@ fn the_catalogue_is_current() {
             writeln!(page, "| `{}` | `{}` | {} | {} |", param.name, param.default, param.accepts(), param.help())
                 .unwrap();
         }
-        step.citation.iter().for_each(|citation| writeln!(page, "\nFrom {citation}.").unwrap());
+        if let Some(citation) = step.citation {
+            writeln!(page, "\nFrom {citation}.").unwrap();
+        }
     }
     ensure("docs/augmentations.md", &page);
 }
@@ -61,22 +65,25 @@ fn each_augmentation_has_a_picture() {
     let scans = |slices| {
         [1, 3].map(|number| patient(0, number, Grid { shape: [slices, 192, 192], spacing: [1.7; 3] }).into_sample())
     };
-    let scans = regenerates().then(|| [scans(1), scans(15)]);
+
     for step in registry::all().unwrap() {
         let file = path(&format!("docs/pictures/{}.png", step.name));
-        if let Some(scans) = &scans {
+        if regenerates() {
+            let pair = scans(if step.needs_volume { 15 } else { 1 });
             std::fs::create_dir_all(path("docs/pictures")).unwrap();
-            std::fs::write(&file, scans.iter().find_map(|pair| picture(step, pair)).unwrap()).unwrap();
+            std::fs::write(&file, picture(step, &pair)).unwrap();
         }
         assert!(file.exists(), "{} has no picture; run `cargo xtask generate`", step.name);
     }
 }
 
-fn picture(step: &Descriptor, [sample, partner]: &[Sample; 2]) -> Option<Vec<u8>> {
+/// A PNG of the sample and of two draws of the step's example.
+fn picture(step: &Descriptor, [sample, partner]: &[Sample; 2]) -> Vec<u8> {
     let pipeline: Pipeline = step.example.parse().unwrap();
     let original = sample.scale.calibration;
     let tile = |sample: &Sample, caption: &str| {
-        let (slice, [water, thousand]) = (sample.slice(sample.frame().shape[0] / 2), sample.scale.calibration?);
+        let slice = sample.slice(sample.frame().shape[0] / 2);
+        let [water, thousand] = sample.scale.calibration.expect("a phantom is in HU");
         // A lower contrast also narrows the scale, but keeps the units, and must be seen through the original's window.
         let is_windowed = sample.scale.calibration != original && sample.scale.span() < (thousand - water);
         let view = View::Grey(if is_windowed {
@@ -85,22 +92,16 @@ fn picture(step: &Descriptor, [sample, partner]: &[Sample; 2]) -> Option<Vec<u8>
             [-1.1, 0.3].map(|at| water + at * (thousand - water))
         });
         let labels = slice.labels().map(|labels| labels.hard().into_owned());
-        Some(Tile {
-            caption: caption.into(),
-            spacing: slice.frame().spacing,
-            image: slice.into_parts().0,
-            view,
-            labels,
-        })
+        Tile { caption: caption.into(), spacing: slice.frame().spacing, image: slice.into_parts().0, view, labels }
     };
     let mut row = vec![tile(sample, "original")];
     row.extend(pipeline.mixes().then(|| tile(partner, "partner")));
     for seed in 1..=2 {
-        let result = pipeline.apply(sample.borrowed(), Some(partner), Seed::new(seed)).ok()?.sample;
+        let result = pipeline.apply(sample.borrowed(), Some(partner), Seed::new(seed)).unwrap().sample;
         row.push(tile(&result, &format!("seed {seed}, {}", lungaug::core::Shape(result.slice(0).frame().shape))));
     }
     let names = (0..).zip(lungaug::phantom::LABEL_NAMES.map(String::from)).collect();
-    Some(Sheet { title: String::new(), rows: vec![row], names }.png(PICTURE_SIDE))
+    Sheet { title: String::new(), rows: vec![row.into_iter().map(Some).collect()], names }.png(PICTURE_SIDE)
 }
 
 fn python_type(kind: ParamType) -> String {
@@ -132,7 +133,8 @@ fn the_python_stubs_are_current() {
         let named: String =
             named.iter().map(|param| format!("        {}: {} = ...,\n", param.name, python_type(param.kind))).collect();
         let help: String = step.help().lines().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
-        let (name, help) = (step.type_name(), help.trim_start());
+        let name = step.type_name();
+        let help = help.trim_start();
         write!(stubs, "\nclass {name}(Pipeline):\n    r\"\"\"{help}    \"\"\"\n    def __init__(\n        self,\n        {first},\n{named}    ) -> None: ...\n").unwrap();
     }
     ensure("crates/python/python/lungaug/augmentations.pyi", &stubs);

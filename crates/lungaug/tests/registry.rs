@@ -1,34 +1,38 @@
-//! Properties of every registered augmentation. A new crate gets them by being linked.
+//! Properties of every registered augmentation. A new crate gets these tests by being linked.
+//!
+//! No step is named here. Where a step differs from the rest, its `Descriptor` declares so.
 
+use lungaug::core::params::{Param, ParamType};
 use lungaug::core::registry::{self, Descriptor, Kind};
 use lungaug::core::simd::{levels, with_level};
-use lungaug::core::{Augmented, Labels, Pipeline, Record, Result, Sample, Seed, Voxels};
+use lungaug::core::{Augmented, Error, Labels, Pipeline, Record, Sample, Seed, Voxels};
 use lungaug::phantom::{Grid, patient};
 
 const LABELS: [u8; 3] = [0, 2, 7];
 
-/// A slice, a volume and a thick stack, all of odd sizes.
-const GRIDS: [Grid; 3] = [
-    Grid { shape: [1, 45, 67], spacing: [1.0, 4.5, 4.0] },
-    Grid { shape: [13, 19, 37], spacing: [1.0, 2.0, 2.0] },
-    Grid { shape: [5, 33, 18], spacing: [4.0, 1.0, 1.0] },
-];
+// Odd sizes, so that no row is a whole number of SIMD vectors.
+const SLICE: Grid = Grid { shape: [1, 45, 67], spacing: [1.0, 4.5, 4.0] };
+const VOLUME: Grid = Grid { shape: [13, 19, 37], spacing: [1.0, 2.0, 2.0] };
+const THICK_STACK: Grid = Grid { shape: [5, 33, 18], spacing: [4.0, 1.0, 1.0] };
+
+fn steps() -> &'static [&'static Descriptor] {
+    registry::all().unwrap()
+}
+
+fn parse(text: &str) -> Pipeline {
+    text.parse().unwrap_or_else(|error| panic!("{text}: {error}"))
+}
 
 fn scan(number: u64, grid: Grid) -> Sample<'static> {
     // Sampled coarsely, so that every grid holds air, lung and tissue.
     let spacing = [200.0 / grid.shape[0] as f64, 300.0 / grid.shape[1] as f64, 340.0 / grid.shape[2] as f64];
     let phantom = patient(0, number, Grid { spacing, ..grid });
     let labels = phantom.labels.map(|label| LABELS[usize::from(label.min(2))]);
-    Sample::new(phantom.image)
-        .unwrap()
-        .with_labels(labels)
-        .unwrap()
-        .with_lungs(phantom.lungs)
-        .unwrap()
-        .with_spacing(grid.spacing)
-        .unwrap()
+    let sample = Sample::new(phantom.image).unwrap().with_spacing(grid.spacing).unwrap();
+    sample.with_labels(labels).unwrap().with_lungs(phantom.lungs).unwrap()
 }
 
+/// One application of one step.
 struct Trial<'a> {
     step: &'a Descriptor,
     pipeline: &'a Pipeline,
@@ -38,42 +42,61 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    fn run(&self) -> Result<Augmented<'a>> {
-        self.pipeline.apply(self.sample.borrowed(), Some(self.partner), self.seed)
+    /// The result, or `None` where a step that declares `needs_volume` refuses a 2D image. Any other error panics.
+    fn run(&self) -> Option<Augmented<'a>> {
+        println!("{} on {:?} with {:?}", self.pipeline, self.sample.frame(), self.seed);
+        let result = self.pipeline.apply(self.sample.borrowed(), Some(self.partner), self.seed);
+        if self.step.needs_volume && self.sample.frame().shape[0] == 1 {
+            assert!(matches!(result, Err(Error::Step { source, .. }) if matches!(*source, Error::NeedsVolume)));
+            return None;
+        }
+        Some(result.unwrap_or_else(|error| panic!("{error}")))
+    }
+
+    fn replay(&self, pipeline: &Pipeline, record: &Record) -> Sample<'a> {
+        pipeline.replay(record, self.sample.borrowed(), Some(self.partner)).unwrap().sample
     }
 }
 
-/// Calls `check` for each step, with its defaults and as its example, on each grid that it accepts.
+/// Calls `check` for each step, with its defaults and as its example, on a slice, a volume and a thick stack.
 fn for_each_trial(check: impl Fn(&Trial, Augmented)) {
-    let scans = GRIDS.map(|grid| [scan(0, grid), scan(1, grid)]);
-    for step in registry::all().unwrap() {
-        for text in [step.name, step.example] {
-            let (pipeline, mut accepted) = (text.parse().unwrap(), 0);
-            for ([sample, partner], seed) in
-                scans.iter().flat_map(|pair| (0..3).map(move |seed| (pair, Seed::new(seed))))
-            {
-                let trial = Trial { step, pipeline: &pipeline, sample, partner, seed };
-                println!("{text} on {:?} with {seed:?}", sample.frame());
-                if let Ok(result) = trial.run() {
-                    accepted += 1;
-                    check(&trial, result);
+    for grid in [SLICE, VOLUME, THICK_STACK] {
+        let sample = &scan(0, grid);
+        let partner = &scan(1, grid);
+        for step in steps() {
+            for pipeline in &[step.name, step.example].map(parse) {
+                for seed in (0..3).map(Seed::new) {
+                    let trial = Trial { step, pipeline, sample, partner, seed };
+                    if let Some(result) = trial.run() {
+                        check(&trial, result);
+                    }
                 }
             }
-            assert!(accepted >= 6, "{text} refuses more than one kind of image");
         }
+    }
+}
+
+/// Runs the pipeline with the sample as its own partner, and checks that the image is finite.
+fn assert_finite(step: &Descriptor, pipeline: &Pipeline, sample: &Sample, seed: Seed) {
+    if let Some(result) = (Trial { step, pipeline, sample, partner: sample, seed }).run() {
+        result.sample.image().extremes().unwrap();
     }
 }
 
 #[test]
 fn results_are_finite_and_invent_no_label() {
     for_each_trial(|_, Augmented { sample, .. }| {
-        assert!(sample.image().extremes().is_ok() && sample.scale.floor <= sample.scale.ceiling);
+        sample.image().extremes().unwrap();
+        assert!(sample.scale.floor <= sample.scale.ceiling);
         let labels = sample.labels().unwrap();
-        assert_eq!([labels.shape(), sample.lungs().unwrap().shape()], [sample.image().shape(); 2]);
+        assert_eq!(labels.shape(), sample.image().shape());
+        assert_eq!(sample.lungs().unwrap().shape(), sample.image().shape());
         assert!(labels.hard().distinct().iter().all(|label| LABELS.contains(label)));
         if let Labels::Soft(soft) = labels {
-            let total = |index: usize| soft.iter().map(|(_, shares)| shares.values()[index]).sum::<f32>();
-            assert!((0..sample.image().values().len()).all(|index| (total(index) - 1.0).abs() < 1e-4));
+            for index in 0..sample.image().values().len() {
+                let total: f32 = soft.iter().map(|(_, probabilities)| probabilities.values()[index]).sum();
+                assert!((total - 1.0).abs() < 1e-4);
+            }
         }
     });
 }
@@ -94,9 +117,9 @@ fn a_seed_repeats_and_a_record_replays() {
         let owned = trial.pipeline.apply(trial.sample.clone(), Some(trial.partner), trial.seed).unwrap();
         assert!(owned.sample == first.sample && owned.record == first.record);
         let record: Record = serde_json::from_str(&serde_json::to_string(&first.record).unwrap()).unwrap();
-        let pipeline: Pipeline = record.pipeline.parse().unwrap();
+        let pipeline = parse(&record.pipeline);
         assert_eq!(pipeline.to_string(), record.pipeline);
-        assert!(pipeline.replay(&record, trial.sample.borrowed(), Some(trial.partner)).unwrap().sample == first.sample);
+        assert!(trial.replay(&pipeline, &record) == first.sample);
     });
 }
 
@@ -104,92 +127,86 @@ fn a_seed_repeats_and_a_record_replays() {
 fn copies_that_share_work_equal_their_replays() {
     for_each_trial(|trial, _| {
         let copy = trial.pipeline.copies(trial.sample, Some(trial.partner), 3, trial.seed).get(1).unwrap();
-        assert!(
-            trial.pipeline.replay(&copy.record, trial.sample.borrowed(), Some(trial.partner)).unwrap().sample
-                == copy.sample
-        );
+        assert!(trial.replay(trial.pipeline, &copy.record) == copy.sample);
     });
 }
 
 #[test]
 fn instruction_sets_change_only_rounding() {
     for_each_trial(|trial, best| {
+        let tolerance = 1e-4 * best.sample.scale.span();
+        let expected = best.sample.image().values();
         for (name, level) in levels().into_iter().skip(1) {
             let other = with_level(level, || trial.run()).unwrap().sample;
-            let tolerance = 1e-4 * best.sample.scale.span();
-            let differing = best
-                .sample
-                .image()
-                .values()
-                .iter()
-                .zip(other.image().values())
-                .filter(|(a, b)| (*a - *b).abs() > tolerance);
+            let differing = expected.iter().zip(other.image().values()).filter(|(a, b)| (*a - *b).abs() > tolerance);
             // A voxel within rounding of a border or of a mask's edge may fall on either side.
-            assert!(differing.count() <= 1 + other.image().values().len() / 1000, "{name}");
+            assert!(differing.count() <= 1 + expected.len() / 1000, "{name}");
         }
     });
 }
 
 #[test]
 fn steps_on_a_thick_stack_keep_to_their_slices() {
-    let (grid, crosses_by_design) = (GRIDS[2], ["resample", "slice_thickness", "nnunet"]);
-    let mut sample = scan(0, grid);
-    let marked = Voxels::from_fn(grid.shape, |[z, ..]| z as u8 + 1);
-    sample = sample.with_labels(marked).unwrap();
-    for step in registry::all().unwrap().iter().filter(|step| !crosses_by_design.contains(&step.name)) {
-        let result = step
-            .name
-            .parse::<Pipeline>()
-            .unwrap()
-            .apply(sample.borrowed(), Some(&sample), Seed::new(1))
-            .unwrap()
-            .sample;
+    let slice_label = |z: usize| z as u8 + 1;
+    let slice_labels = Voxels::from_fn(THICK_STACK.shape, |[z, ..]| slice_label(z));
+    let sample = scan(0, THICK_STACK).with_labels(slice_labels).unwrap();
+    for step in steps().iter().filter(|step| !step.moves_slices) {
+        let result = parse(step.name).apply(sample.borrowed(), Some(&sample), Seed::new(1)).unwrap().sample;
         let labels = result.labels().unwrap().hard();
-        assert_eq!(labels.shape()[0], grid.shape[0], "{}", step.name);
-        assert!(
-            (0..grid.shape[0]).all(|z| labels
-                .slice(z)
-                .distinct()
-                .iter()
-                .all(|&label| label == 0 || label == z as u8 + 1)),
-            "{}",
-            step.name
-        );
-    }
-}
-
-#[test]
-fn tiny_and_constant_images_cause_no_panic_and_no_nan() {
-    for shape in [[1, 1, 1], [1, 1, 40], [1, 40, 1], [1, 2, 33], [7, 1, 1], [2, 2, 2], [3, 1, 35]] {
-        for slope in [0.0, 30.0] {
-            let image = Voxels::from_fn(shape, |[z, y, x]| slope * (z + y + x) as f32 - 1000.0);
-            let sample = Sample::new(image)
-                .unwrap()
-                .with_labels(Voxels::filled(shape, 2))
-                .unwrap()
-                .with_spacing([1.0; 3])
-                .unwrap();
-            for text in registry::all().unwrap().iter().flat_map(|step| [step.name, step.example]) {
-                println!("{text} on {shape:?}");
-                let result = text.parse::<Pipeline>().unwrap().apply(sample.borrowed(), Some(&sample), Seed::new(5));
-                assert!(result.is_err() || result.unwrap().sample.image().extremes().is_ok());
-            }
+        assert_eq!(labels.shape()[0], THICK_STACK.shape[0], "{}", step.name);
+        for z in 0..THICK_STACK.shape[0] {
+            let found = labels.slice(z).distinct();
+            assert!(found.iter().all(|&label| label == 0 || label == slice_label(z)), "{}", step.name);
         }
     }
 }
 
 #[test]
-fn each_bound_of_each_parameter_runs_or_is_refused() {
-    let sample = scan(0, Grid { shape: [1, 20, 33], spacing: [1.0; 3] });
-    for step in registry::all().unwrap() {
+fn tiny_and_constant_images_give_finite_results() {
+    for shape in [[1, 1, 1], [1, 1, 40], [1, 40, 1], [1, 2, 33], [7, 1, 1], [2, 2, 2], [3, 1, 35]] {
+        for slope in [0.0, 30.0] {
+            let image = Voxels::from_fn(shape, |[z, y, x]| slope * (z + y + x) as f32 - 1000.0);
+            let sample = Sample::new(image).unwrap().with_spacing([1.0; 3]).unwrap();
+            let sample = sample.with_labels(Voxels::filled(shape, 2)).unwrap();
+            for step in steps() {
+                for text in [step.name, step.example] {
+                    assert_finite(step, &parse(text), &sample, Seed::new(5));
+                }
+            }
+        }
+    }
+}
+
+/// The pipeline value that gives every number of a parameter of this type the same value.
+fn filled_with(number: f64, kind: ParamType) -> String {
+    match kind {
+        ParamType::Pair(inner) => format!("[{0}, {0}]", filled_with(number, *inner)),
+        ParamType::List(inner) | ParamType::Optional(inner) => filled_with(number, *inner),
+        _ => number.to_string(),
+    }
+}
+
+fn sample_for_bound(step: &Descriptor, param: &Param, bound: f64) -> Sample<'static> {
+    let depth = if step.needs_volume { 5 } else { 1 };
+    // A few micrometres may be a target spacing, at which a larger image would fill the memory.
+    let is_tiny_length = param.default.ends_with("mm") && 0.0 < bound && bound < 0.1;
+    let spacing = if is_tiny_length { 10.0 * bound } else { 1.0 };
+    scan(0, Grid { shape: [depth, 20, 33], spacing: [spacing; 3] })
+}
+
+#[test]
+fn each_bound_of_each_parameter_runs_unless_the_step_refuses_it_when_built() {
+    for step in steps() {
         for param in step.params {
+            // Larger bounds are sizes that would take minutes.
             for bound in [param.min, param.max].into_iter().filter(|bound| bound.abs() < 5000.0) {
-                let text = format!("{}({}={bound})", step.name, param.name);
-                println!("{text}");
-                let is_huge = param.name == "spacing" && bound < 0.1;
-                let Some(pipeline) = text.parse::<Pipeline>().ok().filter(|_| !is_huge) else { continue };
-                let result = pipeline.apply(sample.borrowed(), Some(&sample), Seed::new(2));
-                assert!(result.is_err() || result.unwrap().sample.image().extremes().is_ok());
+                let text = format!("{}({}={})", step.name, param.name, filled_with(bound, param.kind));
+                match text.parse() {
+                    Ok(pipeline) => assert_finite(step, &pipeline, &sample_for_bound(step, param, bound), Seed::new(2)),
+                    // The step's `validate` found that the bound contradicts another parameter.
+                    Err(Error::Step { .. }) => {}
+                    Err(error) => panic!("{error}"),
+                }
             }
         }
     }
@@ -197,15 +214,41 @@ fn each_bound_of_each_parameter_runs_or_is_refused() {
 
 #[test]
 fn a_step_that_never_runs_changes_nothing_and_every_example_changes_something() {
-    let [sample, partner] = [0, 1].map(|number| scan(number, GRIDS[1]));
-    for step in registry::all().unwrap() {
-        let changes = |text: &str| {
-            let run = |seed| {
-                text.parse::<Pipeline>().unwrap().apply(sample.borrowed(), Some(&partner), Seed::new(seed)).unwrap()
-            };
-            (0..8).any(|seed| run(seed).sample != sample)
-        };
-        assert!(!changes(&format!("{}(p=0)", step.name)), "{}", step.name);
-        assert_eq!(changes(step.example), step.name != "identity", "{}", step.name);
+    let sample = scan(0, VOLUME);
+    let partner = scan(1, VOLUME);
+    let results = |text: &str| -> Vec<Augmented> {
+        let apply = |seed| parse(text).apply(sample.borrowed(), Some(&partner), Seed::new(seed)).unwrap();
+        (0..8).map(apply).collect()
+    };
+    for step in steps() {
+        let never_run = results(&format!("{}(p=0)", step.name));
+        assert!(never_run.iter().all(|result| result.sample == sample), "{}", step.name);
+
+        let examples = results(step.example);
+        let changes = examples.iter().any(|result| result.sample != sample);
+        // Only a warp with nothing to set and nothing to draw can be meant as the identity.
+        let draws_nothing = examples[0].record.steps[0].drawn.is_null();
+        let may_be_identity = step.kind == Kind::Warp && step.params.is_empty() && draws_nothing;
+        assert!(changes || may_be_identity, "{}", step.name);
+    }
+}
+
+#[test]
+fn the_concise_text_drops_every_default_and_parses_back() {
+    for step in steps() {
+        let spelt_out = parse(step.name).to_string();
+        assert_eq!(parse(&spelt_out).concise(), step.name);
+        let example = parse(step.example);
+        assert_eq!(parse(&example.concise()).to_string(), example.to_string());
+    }
+}
+
+#[test]
+fn a_description_is_a_phrase_with_no_pipeline_syntax() {
+    for step in steps() {
+        let description = parse(step.example).describe();
+        println!("{description}");
+        assert!(!description.is_empty() && !description.ends_with('.'));
+        assert!(!description.contains('=') && !description.contains(".."));
     }
 }

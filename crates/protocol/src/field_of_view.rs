@@ -1,3 +1,5 @@
+//! What the scanner models share: they act within slices, and only inside the scanner's field of view.
+
 use lungaug_core::params::Length;
 use lungaug_core::{Frame, Result, Sample, Voxels};
 
@@ -13,7 +15,8 @@ pub fn change_scanned(sample: &mut Sample, change: impl FnOnce(&Voxels<f32>) -> 
     if !sample.scale.padded {
         return sample.set_image(change(sample.image()));
     }
-    let (lowest, air) = (sample.scale.lowest_counted(), sample.scale.floor);
+    let lowest = sample.scale.lowest_counted();
+    let air = sample.scale.floor;
     let mut changed = change(&sample.image().map(|value| if value < lowest { air } else { value }));
     for (new, &old) in changed.values_mut().iter_mut().zip(sample.image().values()) {
         *new = if old < lowest { old } else { *new };

@@ -4,14 +4,15 @@ use lungaug_core::{Draws, Intensity, Result, Sample, Voxels, augmentation, filte
 use crate::field_of_view::{change_scanned, in_plane};
 
 augmentation! {
-    /// Imitates a softer or a sharper reconstruction kernel, within each slice.
+    /// Simulation of a softer or sharper reconstruction kernel.
     ///
-    /// A softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one multiplies it by
-    /// 1 + (1 - G) + (1 - G)^2, which nearly undoes that Gaussian and raises fine detail and noise at most threefold.
-    /// The mean HU of a region stay as they are.
+    /// Within each slice, a softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one
+    /// multiplies it by 1 + (1 - G) + (1 - G)^2, which nearly inverts that Gaussian and amplifies fine detail and noise
+    /// at most threefold. The mean HU of a region are unchanged.
     #[augmentation(name = "kernel", kind = Intensity, example = "kernel(sharpness=1)")]
     pub struct Kernel {
-        /// Below 0 is softer and above 0 is sharper. Its size is the Gaussian's share of `width`.
+        /// Drawn uniformly. Below 0 is softer and above 0 is sharper. Its magnitude times `width` is the Gaussian's
+        /// standard deviation.
         #[param(default = "-1..1", min = -1.0, max = 1.0)]
         sharpness: Range,
         /// The Gaussian's standard deviation at a sharpness of 1 or -1.
@@ -38,7 +39,7 @@ impl Intensity for Kernel {
     }
 }
 
-/// Two of van Cittert's steps: each adds back what the blur of the estimate still lacks.
+/// Two iterations of van Cittert deconvolution: each adds the difference between the image and the blurred estimate.
 fn sharpened(image: &Voxels<f32>, sigma: [f64; 3]) -> Voxels<'static, f32> {
     let step = |estimate: &Voxels<f32>| {
         let mut next = filter::gaussian(estimate, sigma);

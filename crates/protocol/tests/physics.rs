@@ -14,11 +14,8 @@ fn kernel_has_the_stated_frequency_response() {
     let wave = Voxels::from_fn([1, 4, 64], |[.., x]| 100.0 * (frequency * x as f32).cos() - 800.0);
     let gaussian = (-0.5 * frequency * frequency).exp();
     for (sharpness, gain) in [(-1, gaussian), (1, 1.0 + (1.0 - gaussian) + (1.0 - gaussian).powi(2))] {
-        assert!(
-            (run(&format!("kernel(sharpness={sharpness})"), wave.clone()).at([0, 2, 32]) - (100.0 * gain - 800.0))
-                .abs()
-                < 0.05
-        );
+        let filtered = run(&format!("kernel(sharpness={sharpness})"), wave.clone());
+        assert!((filtered.at([0, 2, 32]) - (100.0 * gain - 800.0)).abs() < 0.05);
     }
 }
 
@@ -37,13 +34,8 @@ fn dose_noise_has_its_size_and_is_correlated_within_slices_only() {
 #[test]
 fn padding_stays_and_does_not_bleed() {
     let padded = Voxels::from_fn([1, 8, 16], |[.., x]| if x < 4 { -3024.0 } else { -1024.0 });
-    assert!(
-        run("kernel(sharpness=-1)", padded.clone())
-            .values()
-            .iter()
-            .zip(padded.values())
-            .all(|(new, old)| (new - old).abs() < 1e-3)
-    );
+    let softened = run("kernel(sharpness=-1)", padded.clone());
+    assert!(softened.values().iter().zip(padded.values()).all(|(new, old)| (new - old).abs() < 1e-3));
     assert_eq!(run("dose(share=0.1)", padded).at([0, 3, 3]), -3024.0);
 }
 

@@ -16,19 +16,19 @@ fn values(text: &str, values: &[f32]) -> Vec<f32> {
 fn gamma_is_the_power_curve_and_keeps_its_ends() {
     let hu: Vec<f32> = (-1000..=400).map(|hu| hu as f32).collect();
     for gamma in [0.3, 0.8, 1.2, 3.0] {
-        let bent = values(&format!("gamma(gamma={gamma})"), &hu);
-        assert!(bent.is_sorted() && (bent[0], bent[1400]) == (-1000.0, 400.0));
+        let corrected = values(&format!("gamma(gamma={gamma})"), &hu);
+        assert!(corrected.is_sorted() && (corrected[0], corrected[1400]) == (-1000.0, 400.0));
         let exact = |hu: f32| (f64::from(hu + 1000.0) / 1400.0).powf(gamma) * 1400.0 - 1000.0;
-        assert!(hu.iter().zip(bent).all(|(&hu, bent)| (f64::from(bent) - exact(hu)).abs() < 2e-3));
+        assert!(hu.iter().zip(corrected).all(|(&hu, corrected)| (f64::from(corrected) - exact(hu)).abs() < 2e-3));
     }
     assert_eq!(values("gamma(gamma=0.5)", &[-300.0; 5]), [-300.0; 5]);
 }
 
 #[test]
 fn metal_and_padding_do_not_stretch_gamma() {
-    let bent = values("gamma(gamma=0.8)", &[-3024.0, -1024.0, 0.0, 30000.0]);
-    assert_eq!([bent[0], bent[1], bent[3]], [-3024.0, -1024.0, 30000.0]);
-    assert!((bent[2] - 69.8).abs() < 0.1);
+    let corrected = values("gamma(gamma=0.8)", &[-3024.0, -1024.0, 0.0, 30000.0]);
+    assert_eq!([corrected[0], corrected[1], corrected[3]], [-3024.0, -1024.0, 30000.0]);
+    assert!((corrected[2] - 69.8).abs() < 0.1);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn the_scale_follows_normalisation_and_windows() {
 #[test]
 fn gamma_can_keep_the_moments() {
     let hu: Vec<f32> = (0..500).map(|i| (i * i % 1300) as f32 - 1000.0).collect();
-    let (before, after) =
-        (run("identity", &hu).moments(), run("gamma(gamma=1.5, invert=true, keep_moments=true)", &hu).moments());
+    let before = run("identity", &hu).moments();
+    let after = run("gamma(gamma=1.5, invert=true, keep_moments=true)", &hu).moments();
     assert!((before.mean - after.mean).abs() < 0.01 && (before.std - after.std).abs() < 0.01);
 }

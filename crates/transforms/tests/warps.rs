@@ -23,6 +23,12 @@ fn labels(sample: &Sample) -> Vec<u8> {
 }
 
 #[test]
+fn identity_changes_nothing() {
+    let source = labelled([3, 4, 5], |[z, y, x]| (z + y * x) as u8);
+    assert_eq!(run("identity", &source, 0), source);
+}
+
+#[test]
 fn no_chain_of_warps_invents_a_label() {
     let steps = [
         "flip",
@@ -43,11 +49,11 @@ fn no_chain_of_warps_invents_a_label() {
 }
 
 #[test]
-fn a_ramp_turned_by_90_degrees_is_the_exact_quarter_turn() {
+fn a_ramp_rotated_by_90_degrees_is_the_exact_quarter_turn() {
     let ramp = sample([1, 12, 12], |[_, y, x]| (12 * y + x) as f32 / 7.0);
-    let turned = Voxels::from_fn([1, 12, 12], |[_, y, x]| ramp.image().at([0, x, 11 - y]));
-    assert_eq!(run("affine(degrees=90, scale=1)", &ramp, 0).image(), &turned);
-    assert_eq!(run("quarter_turn(turns=1)", &ramp, 0).image(), &turned);
+    let rotated = Voxels::from_fn([1, 12, 12], |[_, y, x]| ramp.image().at([0, x, 11 - y]));
+    assert_eq!(run("affine(degrees=90, scale=1)", &ramp, 0).image(), &rotated);
+    assert_eq!(run("quarter_turn(turns=1)", &ramp, 0).image(), &rotated);
 }
 
 #[test]
@@ -59,7 +65,7 @@ fn labels_0_to_5_resized_to_two_are_1_and_4() {
 }
 
 #[test]
-fn air_turned_by_45_degrees_is_air() {
+fn air_rotated_by_45_degrees_is_air() {
     for (shape, interpolation) in
         [([1, 50, 50], "linear"), ([20, 20, 20], "linear"), ([1, 50, 50], "cubic"), ([20, 20, 20], "cubic")]
     {
@@ -76,14 +82,14 @@ fn a_sphere_stays_a_sphere_in_millimetres() {
             (0..3).map(|i| ((at[i] as f64 - frame.centre()[i]) * spacing[i]).powi(2)).sum::<f64>().sqrt()
         };
         let source = sample(frame.shape, |at| radius(at) as f32).with_spacing(spacing).unwrap();
-        let turned = run("affine(degrees=35, scale=1)", &source, 0);
+        let rotated = run("affine(degrees=35, scale=1)", &source, 0);
         let shell =
-            source.image().values().iter().zip(turned.image().values()).filter(|(mm, _)| (15.0..30.0).contains(*mm));
+            source.image().values().iter().zip(rotated.image().values()).filter(|(mm, _)| (15.0..30.0).contains(*mm));
         assert!(
             shell.clone().count() > 1000 && shell.into_iter().all(|(before, after)| (before - after).abs() < 0.1),
             "{spacing:?}"
         );
-        assert_ne!(turned.image(), source.image());
+        assert_ne!(rotated.image(), source.image());
     }
 }
 
@@ -208,35 +214,34 @@ fn resampling_agrees_with_an_f64_reference_at_every_simd_level() {
         ([9, 11, 35], 20.0, 2),
         ([1, 9, 1], 5.0, 1),
     ] {
-        let (image, frame) = (Voxels::from_fn(shape, |_| draws.unit() as f32), Frame { shape, spacing: None });
+        let image = Voxels::from_fn(shape, |_| draws.unit() as f32);
+        let frame = Frame { shape, spacing: None };
         let mask = Voxels::from_fn(shape, |_| draws.below(200) as u8);
-        let turn = [[2, 1], [0, 2]]
+        let rotation = [[2, 1], [0, 2]]
             .iter()
             .take(planes)
             .fold(Affine::IDENTITY, |map, &plane| map.then(&Affine::rotation(plane, degrees)));
         let controls = (0..9).map(|_| [0.0, draws.within(-3.0..3.0) as f32, draws.within(-3.0..3.0) as f32]).collect();
-        let straight = Mapping::new(frame, turn.pinned(frame.centre(), frame.centre()));
-        let bent = straight.clone().with_field(Field::spanning(shape, [1, 3, 3], controls).unwrap());
+        let rigid = Mapping::new(frame, rotation.pinned(frame.centre(), frame.centre()));
+        let deformed = rigid.clone().with_field(Field::spanning(shape, [1, 3, 3], controls).unwrap());
         for (mapping, interpolation) in
-            [(&straight, Interpolation::Linear), (&bent, Interpolation::Linear), (&bent, Interpolation::Cubic)]
+            [(&rigid, Interpolation::Linear), (&deformed, Interpolation::Linear), (&deformed, Interpolation::Cubic)]
         {
             let mapping = mapping.clone().sampled(interpolation, None);
             for (name, level) in levels() {
-                let (found, found_mask) =
-                    with_level(level, || (mapping.image(&image, -7.0), mapping.labels(&mask, Border::Air, 255)));
+                let found = with_level(level, || mapping.image(&image, -7.0));
+                let found_mask = with_level(level, || mapping.labels(&mask, Border::Air, 255));
                 for (index, (&value, &label)) in found.values().iter().zip(found_mask.values()).enumerate() {
                     let point = mapping.source(found.position(index).map(|at| at as f64));
                     if point.iter().any(|place| (place - place.floor() - 0.5).abs() < 1e-3) {
                         continue;
                     }
                     let is_inside = (0..3).all(|axis| point[axis] > -0.5 && point[axis] < shape[axis] as f64 - 0.5);
-                    let expected = if is_inside {
-                        (naive(&image, point, interpolation), mask.at(point.map(|place| place.round() as usize)))
-                    } else {
-                        (-7.0, 255)
-                    };
+                    let expected_value = if is_inside { naive(&image, point, interpolation) } else { -7.0 };
+                    let expected_label =
+                        if is_inside { mask.at(point.map(|place| place.round() as usize)) } else { 255 };
                     assert!(
-                        (f64::from(value) - expected.0).abs() < 1e-4 && label == expected.1,
+                        (f64::from(value) - expected_value).abs() < 1e-4 && label == expected_label,
                         "{shape:?} {interpolation:?} on {name} at {index}"
                     );
                 }

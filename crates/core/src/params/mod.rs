@@ -1,8 +1,10 @@
-//! Parameters: how they are declared, written in a pipeline and turned into Rust types.
+//! Parameters: how they are declared, written in a pipeline and converted to Rust types.
 
+mod argument;
 mod types;
 mod value;
 
+pub use argument::{Argument, Mm};
 pub use types::{Length, LengthRange, ParamType, Parameter, Range, Unit};
 pub use value::Value;
 
@@ -17,13 +19,13 @@ pub struct Param {
     pub kind: ParamType,
     /// Its default, as it is written in a pipeline.
     pub default: &'static str,
-    /// The least number allowed.
+    /// The minimum of its numbers.
     pub min: f64,
-    /// The greatest number allowed.
+    /// The maximum of its numbers.
     pub max: f64,
-    /// The unit of its numbers, or nothing.
-    pub unit: &'static str,
-    /// Whether it is spread evenly when several copies are made.
+    /// The unit of its numbers, if they have one.
+    pub unit: Option<&'static str>,
+    /// Whether it takes evenly spaced values when several copies are made.
     pub spread: bool,
     help: &'static str,
 }
@@ -34,22 +36,31 @@ impl Param {
 
     #[doc(hidden)]
     pub const fn new<T: Parameter>(name: &'static str, default: &'static str, help: &'static str) -> Self {
-        Self { name, kind: T::TYPE, default, min: f64::NEG_INFINITY, max: f64::INFINITY, unit: "", spread: false, help }
+        Self {
+            name,
+            kind: T::TYPE,
+            default,
+            min: f64::NEG_INFINITY,
+            max: f64::INFINITY,
+            unit: None,
+            spread: false,
+            help,
+        }
     }
 
-    /// Sets the least number allowed.
+    /// Sets the minimum.
     pub const fn min(self, min: f64) -> Self {
         Self { min, ..self }
     }
 
-    /// Sets the greatest number allowed.
+    /// Sets the maximum.
     pub const fn max(self, max: f64) -> Self {
         Self { max, ..self }
     }
 
     /// Sets the unit that help shows.
     pub const fn unit(self, unit: &'static str) -> Self {
-        Self { unit, ..self }
+        Self { unit: Some(unit), ..self }
     }
 
     /// Marks the parameter as one that the step draws through [`Draws::spread`](crate::Draws::spread).
@@ -70,13 +81,24 @@ impl Param {
             (false, true) => format!(", at most {}", self.max),
             (false, false) => String::new(),
         };
-        format!("{}{bounds} {}", self.kind, self.unit).trim_end().to_owned()
+        match self.unit {
+            Some(unit) => format!("{}{bounds} {unit}", self.kind),
+            None => format!("{}{bounds}", self.kind),
+        }
     }
 }
 
 /// The values of one step's parameters, defaults included.
 #[doc(hidden)]
-pub struct Arguments(pub(crate) Vec<(&'static Param, Value)>);
+pub struct Arguments(pub(crate) Vec<ParamValue>);
+
+/// A parameter with the value that one step gives it.
+pub(crate) struct ParamValue {
+    pub param: &'static Param,
+    pub value: Value,
+    /// Whether the value is the default, written or not.
+    pub is_default: bool,
+}
 
 /// A value that its parameter does not take.
 #[doc(hidden)]
@@ -87,7 +109,8 @@ pub struct BadArgument {
 
 impl Arguments {
     pub fn parse<T: Parameter>(&self, name: &'static str) -> Result<T, BadArgument> {
-        let (param, value) = self.0.iter().find(|(param, _)| param.name == name).expect("each field is a parameter");
+        let argument = self.0.iter().find(|argument| argument.param.name == name);
+        let ParamValue { param, value, .. } = argument.expect("each field is a parameter");
         T::from_value(value).filter(|_| value.lies_within(param.min, param.max)).ok_or_else(|| {
             let nearest = value.word().and_then(|word| nearest_match(word, param.kind.words().iter().copied()));
             let message = match nearest {

@@ -1,3 +1,5 @@
+//! The Rust types that a parameter can have, and how each is read from a pipeline value.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -79,9 +81,9 @@ pub struct Range {
 }
 
 impl Range {
-    /// The number at `share` of the way from `low` to `high`.
-    pub fn at(self, share: f64) -> f64 {
-        self.low + share * (self.high - self.low)
+    /// The number at `fraction` of the way from `low` to `high`.
+    pub fn at(self, fraction: f64) -> f64 {
+        self.low + fraction * (self.high - self.low)
     }
 }
 
@@ -102,10 +104,10 @@ pub enum Unit {
     Millimetres,
 }
 
-/// A length, which [`Frame::voxels`](crate::Frame::voxels) turns into voxels.
+/// A length, which [`Frame::voxels`](crate::Frame::voxels) converts to voxels.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Length {
-    /// How many units.
+    /// The length, in `unit`.
     pub value: f64,
     /// Pixels or millimetres.
     pub unit: Unit,
@@ -114,7 +116,7 @@ pub struct Length {
 /// A range of lengths.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LengthRange {
-    /// How many units.
+    /// The shortest and the longest length, in `unit`.
     pub range: Range,
     /// Pixels or millimetres.
     pub unit: Unit,
@@ -199,8 +201,13 @@ impl<T: Parameter> Parameter for Vec<T> {
     const TYPE: ParamType = ParamType::List(&T::TYPE);
 
     fn from_value(value: &Value) -> Option<Self> {
-        let items = if let Value::List(items) = value { items.iter().map(T::from_value).collect() } else { None };
-        items.or_else(|| Some(vec![T::from_value(value)?]))
+        if let Value::List(items) = value
+            && let Some(items) = items.iter().map(T::from_value).collect()
+        {
+            return Some(items);
+        }
+        // One item without brackets around it, which may itself be a list: `[1, 2]` for a list of pairs.
+        Some(vec![T::from_value(value)?])
     }
 }
 

@@ -1,3 +1,5 @@
+//! A parameter's value as the parser reads it, before it has a Rust type.
+
 use std::fmt;
 
 use super::{Range, Unit};

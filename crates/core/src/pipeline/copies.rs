@@ -1,6 +1,9 @@
+//! Offline augmentation: a fixed number of copies of one sample.
+
 use serde_json::Value;
 
-use super::{Augmented, Pipeline, Run, Source};
+use super::run::{Run, Source, Spread};
+use super::{Augmented, Pipeline, Step};
 use crate::erased::Action;
 use crate::seed::CopyNumber;
 use crate::{Partners, Prepared, Result, Sample, Seed};
@@ -15,6 +18,7 @@ pub struct Copies<'a> {
     partners: Option<&'a dyn Partners>,
     count: usize,
     seed: Seed,
+    /// The first step's work that all copies share.
     shared: Option<Prepared<'a, Value>>,
 }
 
@@ -42,9 +46,10 @@ impl<'a> Copies<'a> {
     /// If there are not that many.
     pub fn get(&self, number: usize) -> Result<Augmented<'a>> {
         assert!(number < self.count, "there are only {} copies", self.count);
-        let spread_step = self.pipeline.steps.iter().position(|step| step.descriptor.params.iter().any(|p| p.spread));
+        let is_spread = |step: &Step| step.descriptor.params.iter().any(|param| param.spread);
+        let spread_step = self.pipeline.steps.iter().position(is_spread);
         let mut run = Run::new(self.sample.borrowed(), self.partners);
-        run.spread = spread_step.map(|step| (step, CopyNumber { number, count: self.count }));
+        run.spread = spread_step.map(|step| Spread { step, copy: CopyNumber { number, count: self.count } });
         run.shared = self.shared.as_ref();
         self.pipeline.run(run, Source::Fresh(self.seed.child(number as u64)))
     }

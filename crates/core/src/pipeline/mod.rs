@@ -1,4 +1,7 @@
+//! A pipeline of steps: applying it, replaying its records, and its text.
+
 mod copies;
+mod describe;
 mod parse;
 mod record;
 mod run;
@@ -12,19 +15,22 @@ pub use record::{PartnerRecord, Record, StepRecord};
 use run::{Run, Source};
 
 use crate::erased::Action;
-use crate::params::{Arguments, Value};
+use crate::params::{Arguments, Param, ParamValue, Value};
 use crate::registry::Descriptor;
 use crate::{Error, Partners, Result, Sample, Seed};
 
-/// Steps that run in order, parsed from text such as `dwt(eta=0.005) + flip + elastic(p=0.5)`.
+/// A sequence of augmentation steps, like MONAI's `Compose`.
 ///
-/// It prints with every parameter spelt out, holds no random state, and is cheap to clone and safe to share.
+/// Parse it from text such as `dwt(eta=0.005) + flip + elastic(p=0.5)`, or build it from [typed
+/// steps](crate::TypedStep). It prints with every parameter spelt out, holds no random state, and is cheap to clone and
+/// safe to share.
 #[derive(Clone)]
 pub struct Pipeline {
     steps: Arc<[Step]>,
     text: Arc<str>,
 }
 
+/// One step, with its parameters set and checked.
 struct Step {
     descriptor: &'static Descriptor,
     arguments: Arguments,
@@ -37,13 +43,13 @@ struct Step {
 pub struct Augmented<'a> {
     /// The new sample. It still borrows whatever no step changed.
     pub sample: Sample<'a>,
-    /// What was drawn.
+    /// The random parameters that each step drew.
     pub record: Record,
 }
 
 impl Pipeline {
     fn new(steps: Vec<Step>) -> Self {
-        let text = steps.iter().map(Step::to_string).collect::<Vec<_>>().join(" + ");
+        let text = text_of(&steps, Defaults::Shown);
         Self { steps: steps.into(), text: text.into() }
     }
 
@@ -71,6 +77,11 @@ impl Pipeline {
         Ok(Augmented { sample, record })
     }
 
+    /// The pipeline's text without the parameters that have their default values. It parses back to this pipeline.
+    pub fn concise(&self) -> String {
+        text_of(&self.steps, Defaults::Omitted)
+    }
+
     /// Whether any step, at any depth, needs a partner.
     pub fn mixes(&self) -> bool {
         self.mix_count() > 0
@@ -78,11 +89,14 @@ impl Pipeline {
 
     /// Where its steps were published, at any depth and in order.
     pub fn citations(&self) -> Vec<&'static str> {
-        let of_step = |step: &Step| {
-            let branches = if let Action::Group(group) = &step.action { group.branches() } else { &[] };
-            step.descriptor.citation.into_iter().chain(branches.iter().flat_map(Self::citations)).collect::<Vec<_>>()
-        };
-        self.steps.iter().flat_map(of_step).collect()
+        let mut citations = Vec::new();
+        for step in self.steps.iter() {
+            citations.extend(step.descriptor.citation);
+            if let Action::Group(group) = &step.action {
+                citations.extend(group.branches().iter().flat_map(Self::citations));
+            }
+        }
+        citations
     }
 
     /// The most mixes that one run can meet.
@@ -116,16 +130,34 @@ impl fmt::Debug for Pipeline {
     }
 }
 
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = self.arguments.0.iter().filter(|(param, _)| param.name != "p" || self.probability != 1.0);
-        let arguments: Vec<_> = shown
-            .map(|(param, value)| match value {
-                Value::Pipelines(_) => value.to_string(),
-                _ => format!("{}={value}", param.name),
-            })
-            .collect();
-        f.write_str(self.descriptor.name)?;
-        if arguments.is_empty() { Ok(()) } else { write!(f, "({})", arguments.join(", ")) }
+/// Whether a pipeline's text holds the parameters that have their default values.
+#[derive(Clone, Copy, PartialEq)]
+enum Defaults {
+    Shown,
+    Omitted,
+}
+
+fn text_of(steps: &[Step], defaults: Defaults) -> String {
+    let steps: Vec<String> = steps.iter().map(|step| step.text(defaults)).collect();
+    steps.join(" + ")
+}
+
+impl Step {
+    fn text(&self, defaults: Defaults) -> String {
+        let mut arguments = Vec::new();
+        for ParamValue { param, value, is_default } in &self.arguments.0 {
+            // `p=1` is never written.
+            if *is_default && (defaults == Defaults::Omitted || param.name == Param::PROBABILITY.name) {
+                continue;
+            }
+            match value {
+                Value::Pipelines(branches) => {
+                    arguments.extend(branches.iter().map(|branch| text_of(&branch.steps, defaults)));
+                }
+                _ => arguments.push(format!("{}={value}", param.name)),
+            }
+        }
+        let name = self.descriptor.name;
+        if arguments.is_empty() { name.to_owned() } else { format!("{name}({})", arguments.join(", ")) }
     }
 }

@@ -1,3 +1,5 @@
+//! The parser of pipeline text, by recursive descent over this grammar.
+//!
 //! ```text
 //! pipeline = step { "+" step }
 //! step     = name [ "(" [ argument { "," argument } ] ")" ]
@@ -7,7 +9,7 @@
 //! ```
 
 use super::{Pipeline, Step};
-use crate::params::{Arguments, BadArgument, Param, ParamType, Unit, Value};
+use crate::params::{Arguments, BadArgument, Param, ParamType, ParamValue, Unit, Value};
 use crate::registry::{self, Descriptor};
 use crate::{Error, Result, nearest_match};
 
@@ -33,12 +35,48 @@ pub(super) fn pipeline(text: &str) -> Result<Pipeline> {
 
 struct Parser<'t> {
     text: &'t str,
+    /// The byte offset of the next character.
     at: usize,
+    /// The number of brackets that are open.
     depth: usize,
 }
 
-/// An argument that was written, with where its value starts.
-type Given = (&'static Param, Value, usize);
+/// An argument that the text gives.
+struct Given {
+    name: &'static str,
+    value: Value,
+    /// The byte offset at which the value starts, for errors.
+    position: usize,
+}
+
+fn default_value(param: &Param) -> Result<Value> {
+    if param.kind == ParamType::Pipelines {
+        return Ok(Value::Pipelines(vec![pipeline(param.default)?]));
+    }
+    Parser::new(param.default).value()
+}
+
+fn is_default(param: &Param, value: &Value) -> bool {
+    match value {
+        // A group's default is not parsed unless it is used, since it may name a step that is not linked.
+        Value::Pipelines(branches) => matches!(&branches[..], [only] if only.concise() == param.default),
+        _ => default_value(param).is_ok_and(|default| default.to_string() == value.to_string()),
+    }
+}
+
+/// A value for every parameter of the step: the one that is given, or else the default.
+fn with_defaults(step: &Descriptor, given: &[Given]) -> Result<Arguments> {
+    let mut arguments = Vec::new();
+    for param in step.all_params() {
+        arguments.push(match given.iter().find(|given| given.name == param.name) {
+            Some(Given { value, .. }) => {
+                ParamValue { param, value: value.clone(), is_default: is_default(param, value) }
+            }
+            None => ParamValue { param, value: default_value(param)?, is_default: true },
+        });
+    }
+    Ok(Arguments(arguments))
+}
 
 impl<'t> Parser<'t> {
     fn new(text: &'t str) -> Self {
@@ -62,18 +100,15 @@ impl<'t> Parser<'t> {
             self.separated(")", |parser| parser.argument(descriptor, &mut given))?;
         }
 
-        let value_of = |param: &'static Param| match given.iter().find(|(known, ..)| known.name == param.name) {
-            Some((_, value, _)) => Ok((param, value.clone())),
-            None if param.kind == ParamType::Pipelines => Ok((param, Value::Pipelines(vec![pipeline(param.default)?]))),
-            None => Ok((param, Parser::new(param.default).value()?)),
-        };
-        let arguments = Arguments(descriptor.all_params().map(value_of).collect::<Result<_>>()?);
+        let arguments = with_defaults(descriptor, &given)?;
         let locate = |bad: BadArgument| {
-            let position = given.iter().find(|(param, ..)| param.name == bad.name).map_or(start, |given| given.2);
+            let position = given.iter().find(|given| given.name == bad.name).map_or(start, |given| given.position);
             self.error_at(position, bad.message)
         };
         let action = (descriptor.build)(&arguments).map_err(locate)?;
-        Ok(Step { descriptor, probability: arguments.parse("p").map_err(locate)?, arguments, action })
+        let probability = arguments.parse(Param::PROBABILITY.name).map_err(locate)?;
+        action.validate().map_err(|error| Error::Step { step: descriptor.name, source: Box::new(error) })?;
+        Ok(Step { descriptor, arguments, probability, action })
     }
 
     fn argument(&mut self, step: &'static Descriptor, given: &mut Vec<Given>) -> Result<()> {
@@ -90,11 +125,11 @@ impl<'t> Parser<'t> {
             };
             return Err(self.error_at(start, format!("`{}` has no parameter `{name}`; {remedy}", step.name)));
         };
-        if given.iter().any(|(known, ..)| known.name == name) {
+        if given.iter().any(|given| given.name == name) {
             return Err(self.error_at(start, format!("`{name}` is given twice; remove one")));
         }
         let position = self.position();
-        given.push((param, self.value()?, position));
+        given.push(Given { name: param.name, value: self.value()?, position });
         Ok(())
     }
 
@@ -104,10 +139,11 @@ impl<'t> Parser<'t> {
             let first = step.params.first().unwrap_or(&Param::PROBABILITY);
             return Err(self.error(format!("expected a name and a value, as in `{}={}`", first.name, first.default)));
         };
-        let (start, branch) = (self.position(), self.pipeline()?);
-        match given.iter_mut().find(|(known, ..)| known.name == param.name) {
-            Some((_, Value::Pipelines(branches), _)) => branches.push(branch),
-            _ => given.push((param, Value::Pipelines(vec![branch]), start)),
+        let position = self.position();
+        let branch = self.pipeline()?;
+        match given.iter_mut().find(|given| given.name == param.name) {
+            Some(Given { value: Value::Pipelines(branches), .. }) => branches.push(branch),
+            _ => given.push(Given { name: param.name, value: Value::Pipelines(vec![branch]), position }),
         }
         Ok(())
     }
@@ -135,9 +171,9 @@ impl<'t> Parser<'t> {
 
     fn number(&mut self) -> Result<(f64, Unit)> {
         let rest = self.rest();
-        let rest =
-            &rest[..rest.find(|c: char| !matches!(c, '0'..='9' | '.' | '-' | '+' | 'e' | 'E')).unwrap_or(rest.len())];
-        let digits = rest.split("..").next().unwrap_or(rest);
+        let is_numeric = |c: char| matches!(c, '0'..='9' | '.' | '-' | '+' | 'e' | 'E');
+        let numeric = &rest[..rest.find(|c| !is_numeric(c)).unwrap_or(rest.len())];
+        let digits = numeric.split("..").next().unwrap_or(numeric);
         let number = digits.parse::<f64>().ok().filter(|number| number.is_finite());
         let number =
             number.ok_or_else(|| self.error("expected a value, such as `0.5`, `0.8..1.2`, `2mm` or `[1, 2]`"))?;
@@ -164,15 +200,19 @@ impl<'t> Parser<'t> {
     fn word(&mut self) -> Option<&'t str> {
         let rest = self.rest();
         let len = rest.find(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '.')).unwrap_or(rest.len());
-        rest.starts_with(|c: char| c.is_ascii_alphabetic()).then(|| {
-            self.at += len;
-            &rest[..len]
-        })
+        if !rest.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            return None;
+        }
+        self.at += len;
+        Some(&rest[..len])
     }
 
+    /// Consumes `token` if it comes next.
     fn eat(&mut self, token: &str) -> bool {
         let found = self.rest().starts_with(token);
-        self.at += if found { token.len() } else { 0 };
+        if found {
+            self.at += token.len();
+        }
         found
     }
 
@@ -193,7 +233,8 @@ impl<'t> Parser<'t> {
     }
 
     fn error_at(&self, at: usize, message: impl Into<String>) -> Error {
-        let (text, column) = (self.text.replace(char::is_control, " "), self.text[..at].chars().count() + 1);
+        let text = self.text.replace(char::is_control, " ");
+        let column = self.text[..at].chars().count() + 1;
         Error::Syntax { text, column, message: message.into() }
     }
 }

@@ -1,3 +1,5 @@
+//! The stored form of what a pipeline drew.
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -5,7 +7,7 @@ use crate::{Error, Laterality, Pipeline, Result, Sample, Shape};
 
 const FORMAT: u32 = 1;
 
-/// All that one run of a pipeline drew. [`Pipeline::replay`] repeats it exactly.
+/// The random parameters of one application of a pipeline. [`Pipeline::replay`] repeats it exactly.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     /// The version of this format.
@@ -58,8 +60,10 @@ impl Record {
         Self { format: FORMAT, pipeline: pipeline.text.to_string(), shape_zyx, laterality, steps }
     }
 
+    /// Fails unless the record can be replayed with this pipeline on this sample.
     pub(super) fn check(&self, pipeline: &Pipeline, sample: &Sample) -> Result<()> {
-        let (recorded, given) = (Shape(self.shape_zyx), Shape(sample.frame().shape));
+        let recorded = Shape(self.shape_zyx);
+        let given = Shape(sample.frame().shape);
         // Parsing again fills in any parameter that was added since the record was made.
         let same_pipeline = || {
             *self.pipeline == *pipeline.text

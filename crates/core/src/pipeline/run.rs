@@ -1,3 +1,5 @@
+//! Runs a pipeline's steps on one sample, with fresh draws or with those of a record.
+
 use serde_json::Value;
 
 use super::{PartnerRecord, Step, StepRecord};
@@ -20,12 +22,20 @@ enum StepSource<'r> {
 }
 
 impl<'r> StepSource<'r> {
+    /// Calls `draw`, or gives what the record holds.
     fn drawn(&mut self, draw: impl FnOnce(&mut Draws) -> Result<Value>) -> Result<Value> {
         match self {
             Self::Fresh(draws, _) => draw(draws),
             Self::Recorded(record) => Ok(record.drawn.clone()),
         }
     }
+}
+
+/// The top-level step whose parameter is evenly spaced over several copies, and the copy that is being made.
+#[derive(Clone, Copy)]
+pub(super) struct Spread {
+    pub step: usize,
+    pub copy: CopyNumber,
 }
 
 /// One sample on its way through a pipeline.
@@ -36,8 +46,7 @@ pub(super) struct Run<'a, 'p> {
     /// The steps so far, which a mix runs on its partner.
     earlier: Vec<&'p Step>,
     partners: Option<&'p dyn Partners>,
-    /// The top-level step that is spread over copies.
-    pub spread: Option<(usize, CopyNumber)>,
+    pub spread: Option<Spread>,
     /// The first step's work that copies share.
     pub shared: Option<&'p Prepared<'p, Value>>,
 }
@@ -51,6 +60,7 @@ impl<'a, 'p> Run<'a, 'p> {
         self.pending.frame(&self.sample)
     }
 
+    /// Runs `steps`, and then resamples the warps that are still pending.
     pub fn finish(
         mut self,
         steps: impl ExactSizeIterator<Item = &'p Step>,
@@ -66,7 +76,8 @@ impl<'a, 'p> Run<'a, 'p> {
             return Err(Error::Record("its steps are not those of its pipeline".into()));
         }
         // Taken, so that nested steps see neither.
-        let (spread, mut shared) = (self.spread.take(), self.shared.take());
+        let spread = self.spread.take();
+        let mut shared = self.shared.take();
         let mut records = Vec::with_capacity(steps.len());
         for (index, step) in steps.enumerate() {
             let (applied, source) = match source {
@@ -74,7 +85,7 @@ impl<'a, 'p> Run<'a, 'p> {
                 Source::Fresh(seed) => {
                     let seed = seed.child(index as u64);
                     let mut draws = seed.draws();
-                    draws.copy = spread.filter(|(step, _)| *step == index).map(|(_, copy)| copy);
+                    draws.copy = spread.filter(|spread| spread.step == index).map(|spread| spread.copy);
                     (draws.chance(step.probability), StepSource::Fresh(draws, seed))
                 }
             };
@@ -99,6 +110,9 @@ impl<'a, 'p> Run<'a, 'p> {
         shared: Option<&Prepared<Value>>,
         record: &mut StepRecord,
     ) -> Result<()> {
+        if step.descriptor.needs_volume && self.frame().shape[self.frame().slice_axis()] == 1 {
+            return Err(Error::NeedsVolume);
+        }
         match &step.action {
             Action::Warp(warp) => {
                 record.drawn = source.drawn(|draws| warp.draw(&WarpInput::new(&self.sample, &self.pending), draws))?;
@@ -136,9 +150,10 @@ impl<'a, 'p> Run<'a, 'p> {
         }
     }
 
+    /// Chooses the partner of a mix, and runs the earlier steps on it.
     fn partner(&self, mix: &dyn AnyMix, source: &mut StepSource) -> Result<(Sample<'p>, PartnerRecord)> {
         let partners = self.partners.filter(|partners| partners.count() > 0);
-        let partners = partners.ok_or_else(|| Error::invalid("it mixes two samples; give a partner"))?;
+        let partners = partners.ok_or(Error::MissingPartner)?;
         let (index, source) = match source {
             StepSource::Fresh(draws, seed) => (mix.choose(partners, draws), Source::Fresh(*seed)),
             StepSource::Recorded(StepRecord { partner: Some(partner), .. }) if partner.index < partners.count() => {
@@ -146,23 +161,27 @@ impl<'a, 'p> Run<'a, 'p> {
             }
             StepSource::Recorded(_) => return Err(Error::Record("its partner is not among those given".into())),
         };
-        let (partner, steps) =
-            Run::new(partners.get(index)?, self.partners).finish(self.earlier.iter().copied(), source)?;
+        let run = Run::new(partners.get(index)?, self.partners);
+        let (partner, steps) = run.finish(self.earlier.iter().copied(), source)?;
         check_pair(&self.sample, &partner)?;
         Ok((partner, PartnerRecord { index, steps }))
     }
 }
 
+/// Fails unless the partner has the sample's size and each mask that the sample has.
 fn check_pair(sample: &Sample, partner: &Sample) -> Result<()> {
-    let (own, theirs) = (Shape(sample.frame().shape), Shape(partner.frame().shape));
-    let fault = if own != theirs {
-        format!("the image is {own} but its partner is {theirs}; put a crop or a resize before the mix")
-    } else if sample.labels().is_some() && partner.labels().is_none() {
-        "the image has a mask but its partner has none, so the mixed mask would be wrong; give the partner's".into()
-    } else if sample.lungs().is_some() && partner.lungs().is_none() {
-        "the image has a lung mask but its partner has none; give the partner's".into()
-    } else {
-        return Ok(());
-    };
-    Err(Error::Invalid(fault))
+    let shape = Shape(sample.frame().shape);
+    let partner_shape = Shape(partner.frame().shape);
+    if shape != partner_shape {
+        return Err(Error::invalid(format!(
+            "the image is {shape} but its partner is {partner_shape}; put a crop or a resize before the mix"
+        )));
+    }
+    if sample.labels().is_some() && partner.labels().is_none() {
+        return Err(Error::MissingPartnerMask);
+    }
+    if sample.lungs().is_some() && partner.lungs().is_none() {
+        return Err(Error::invalid("the image has a lung mask but its partner has none; give the partner's"));
+    }
+    Ok(())
 }

@@ -1,3 +1,5 @@
+//! Chooses the instruction set at run time.
+
 use std::cell::Cell;
 use std::sync::LazyLock;
 
@@ -8,7 +10,8 @@ thread_local! {
 }
 
 static CHOSEN: LazyLock<(&str, Level)> = LazyLock::new(|| {
-    let (wanted, all) = (std::env::var("LUNGAUG_SIMD").unwrap_or_default(), levels());
+    let wanted = std::env::var("LUNGAUG_SIMD").unwrap_or_default();
+    let all = levels();
     let named = all.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted));
     named.or(all.first()).copied().unwrap_or(("portable", Level::new()))
 });

@@ -116,7 +116,7 @@ pub fn map_in_place<S: Simd>(simd: S, values: &mut [f32], change: impl Fn(Vector
     }
 }
 
-/// Turns 16 rows of 16 values into 16 columns.
+/// Transposes a 16x16 matrix.
 #[inline(always)]
 pub fn transpose<S: Simd>(mut rows: [Vector<S>; LANES]) -> [Vector<S>; LANES] {
     for _ in 0..LANES.ilog2() {

@@ -1,3 +1,5 @@
+//! Affine maps of voxel coordinates.
+
 use std::array::from_fn;
 
 /// The map `linear * point + offset`, in z, y, x.
@@ -10,7 +12,7 @@ pub struct Affine {
 }
 
 impl Affine {
-    /// The map that moves nothing.
+    /// The identity map.
     pub const IDENTITY: Self = Self { linear: [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]], offset: [0.0; 3] };
 
     /// Adds `offset`.
@@ -23,16 +25,18 @@ impl Affine {
         Self { linear: from_fn(|i| from_fn(|j| if i == j { factors[i] } else { 0.0 })), offset: [0.0; 3] }
     }
 
-    /// Turns axis `from` towards axis `towards`.
+    /// Rotates axis `from` towards axis `towards`.
     pub fn rotation([from, towards]: [usize; 2], degrees: f64) -> Self {
         let (sine, cosine) = degrees.to_radians().sin_cos();
         let mut linear = Self::IDENTITY.linear;
-        (linear[from][from], linear[from][towards]) = (cosine, -sine);
-        (linear[towards][from], linear[towards][towards]) = (sine, cosine);
+        linear[from][from] = cosine;
+        linear[from][towards] = -sine;
+        linear[towards][from] = sine;
+        linear[towards][towards] = cosine;
         Self { linear, offset: [0.0; 3] }
     }
 
-    /// This map, and then `next`.
+    /// The composition that applies this map, and then `next`.
     pub fn then(&self, next: &Self) -> Self {
         let linear = from_fn(|i| from_fn(|j| (0..3).map(|k| next.linear[i][k] * self.linear[k][j]).sum()));
         Self { linear, offset: next.point(self.offset) }

@@ -1,3 +1,5 @@
+//! Composes consecutive warps into one map, so that the image is interpolated once.
+
 use std::array::from_fn;
 
 use super::{Affine, Field, Mapping, Swaps};
@@ -8,10 +10,12 @@ use crate::{Frame, Result, Sample, Shape, Voxels};
 pub(crate) struct Chain(Vec<Mapping>);
 
 impl Chain {
+    /// The grid that the sample will have after these warps.
     pub fn frame(&self, sample: &Sample) -> Frame {
         self.0.last().map_or(sample.frame(), |last| last.frame)
     }
 
+    /// Adds a warp. A flip along the sample's left-right axis gets its label swaps here.
     pub fn push(&mut self, mut mapping: Mapping, sample: &mut Sample) -> Result<()> {
         Shape(mapping.frame.shape).checked_len()?;
         let laterality = &sample.laterality;
@@ -27,6 +31,7 @@ impl Chain {
         Ok(())
     }
 
+    /// Resamples the sample through all the warps, and empties the chain.
     pub fn flush(&mut self, sample: &mut Sample) {
         let Some(fused) = self.fused() else { return };
         let mut spacing = sample.spacing;
@@ -40,9 +45,10 @@ impl Chain {
         fused.resample(sample);
     }
 
+    /// The one map that equals the whole chain, unless that is empty.
     fn fused(&self) -> Option<Mapping> {
         let frame = self.0.last()?.frame;
-        let affine = self.0.iter().rev().fold(Affine::IDENTITY, |later, mapping| later.then(&mapping.affine));
+        let affine = compose(&self.0);
         Some(Mapping {
             field: self.fused_field(frame, &affine),
             interpolation: self.0.iter().filter_map(|mapping| mapping.interpolation).max(),
@@ -56,32 +62,55 @@ impl Chain {
 
     /// What the chain adds to the product of its affine parts.
     fn fused_field(&self, frame: Frame, affine: &Affine) -> Option<Field> {
-        // Each field, with the affine map from the result to its grid and that from its vectors to the source.
-        let compose = |maps: &[Mapping]| maps.iter().rev().fold(Affine::IDENTITY, |later, map| later.then(&map.affine));
-        let placed = |(i, mapping): (usize, &Mapping)| {
-            Some((mapping.field.clone()?, compose(&self.0[i + 1..]), compose(&self.0[..i])))
-        };
-        let mut fields: Vec<_> = self.0.iter().enumerate().filter_map(placed).collect();
-        if fields.len() <= 1 && fields.iter().all(|(_, to_grid, _)| to_grid.is_diagonal()) {
-            return fields
-                .pop()
-                .map(|(field, to_grid, to_source)| field.seen_through(&to_grid).transformed(&to_source));
+        let mut fields = Vec::new();
+        for (index, mapping) in self.0.iter().enumerate() {
+            if let Some(field) = &mapping.field {
+                fields.push(PlacedField {
+                    field,
+                    to_grid: compose(&self.0[index + 1..]),
+                    to_source: compose(&self.0[..index]),
+                });
+            }
+        }
+        match &fields[..] {
+            [] => return None,
+            [only] if only.to_grid.is_diagonal() => {
+                return Some(only.field.clone().seen_through(&only.to_grid).transformed(&only.to_source));
+            }
+            _ => {}
         }
 
-        // A turned or nested spline is not separable. A finer spline through its values is, and is within 0.1 voxel.
+        // A rotated or nested spline is not separable. A finer spline through its values is, and is within 0.1 voxel.
         const NODES_PER_CELL: f64 = 8.0;
         let rate = from_fn(|axis| {
-            let rates = fields
-                .iter()
-                .flat_map(|(field, to_grid, _)| (0..3).map(move |i| field.rate[i] * to_grid.linear[i][axis]));
-            (rates.fold(0.0, |most: f64, rate| most.max(rate.abs())) * NODES_PER_CELL).min(1.0)
+            let mut highest = 0.0f64;
+            for PlacedField { field, to_grid, .. } in &fields {
+                for (rate, row) in field.rate.iter().zip(&to_grid.linear) {
+                    highest = highest.max((rate * row[axis]).abs());
+                }
+            }
+            (highest * NODES_PER_CELL).min(1.0)
         });
         Some(Field::fit(frame.shape, rate, |point| {
-            let (exact, linear) =
-                (self.0.iter().rev().fold(point, |point, map| map.source(point)), affine.point(point));
+            let exact = self.0.iter().rev().fold(point, |point, map| map.source(point));
+            let linear = affine.point(point);
             from_fn(|axis| exact[axis] - linear[axis])
         }))
     }
+}
+
+/// One warp's displacement field, with its place in the chain.
+struct PlacedField<'c> {
+    field: &'c Field,
+    /// From the chain's result to the grid that the field is defined on.
+    to_grid: Affine,
+    /// From the field's vectors to the chain's source.
+    to_source: Affine,
+}
+
+/// The product of the affine parts, from the last warp's result to the first warp's source.
+fn compose(mappings: &[Mapping]) -> Affine {
+    mappings.iter().rev().fold(Affine::IDENTITY, |later, mapping| later.then(&mapping.affine))
 }
 
 /// What a warp may look at when it draws: the sample as the steps before leave it.

@@ -1,3 +1,5 @@
+//! The displacement field of an elastic deformation, and the check that it does not fold the image.
+
 use std::array::from_fn;
 
 use super::Affine;
@@ -6,24 +8,26 @@ use crate::{Error, Result};
 /// A smooth displacement: a cubic (Catmull-Rom) spline through a regular grid of control vectors.
 #[derive(Clone, Debug)]
 pub struct Field {
+    /// The number of control points along z, y and x.
     pub(super) grid: [usize; 3],
+    /// The displacement of each control point in voxels, x fastest.
     pub(super) controls: Vec<[f32; 3]>,
     /// Along each axis, a voxel's place on the grid is `first + rate * voxel`.
     pub(super) first: [f64; 3],
     pub(super) rate: [f64; 3],
 }
 
-/// The four neighbours' weights at `share` of the way from the second to the third.
+/// The four neighbours' Catmull-Rom weights at `fraction` of the way from the second to the third.
 #[inline(always)]
-pub(super) fn cubic_weights<T>(share: T) -> [T; 4]
+pub(super) fn cubic_weights<T>(fraction: T) -> [T; 4]
 where
     T: Copy + std::ops::Mul<Output = T> + std::ops::Mul<f32, Output = T> + std::ops::Add<f32, Output = T>,
 {
     [
-        ((share * -0.5 + 1.0) * share + -0.5) * share,
-        (share * 1.5 + -2.5) * share * share + 1.0,
-        ((share * -1.5 + 2.0) * share + 0.5) * share,
-        (share * 0.5 + -0.5) * share * share,
+        ((fraction * -0.5 + 1.0) * fraction + -0.5) * fraction,
+        (fraction * 1.5 + -2.5) * fraction * fraction + 1.0,
+        ((fraction * -1.5 + 2.0) * fraction + 0.5) * fraction,
+        (fraction * 0.5 + -0.5) * fraction * fraction,
     ]
 }
 
@@ -80,7 +84,8 @@ impl Field {
     /// Blends `controls`, taken as slabs along `axis`, into the slab at this coordinate.
     #[inline(always)]
     pub(super) fn reduce(&self, axis: usize, coordinate: f64, controls: &[[f32; 3]], slab: &mut [[f32; 3]]) {
-        let (controls, slab) = (controls.as_flattened(), slab.as_flattened_mut());
+        let controls = controls.as_flattened();
+        let slab = slab.as_flattened_mut();
         let [a, b, c, d] =
             self.taps(axis, coordinate).map(|(node, weight)| (&controls[node * slab.len()..][..slab.len()], weight));
         for (i, value) in slab.iter_mut().enumerate() {
@@ -89,63 +94,77 @@ impl Field {
     }
 
     /// The largest factor, at most 1, by which the field can be scaled without folding the image over itself.
-    pub fn unfolded_share(&self) -> f64 {
-        // No part shrinks below this share of its volume at the points tested, which leaves room between them.
-        const LEAST_VOLUME: f32 = 0.25;
-        let slopes = self.slopes();
-        let volume =
-            |[linear, square, cube]: [f32; 3], share: f32| 1.0 + share * (linear + share * (square + share * cube));
-        // Rising from a safe share, since the determinant turns positive again when two axes both fold.
-        let steepest = slopes.iter().flatten().flatten().fold(0.0f32, |most, slope| most.max(slope.abs()));
-        let mut share = (0.1 / steepest).min(1.0);
-        let terms: Vec<_> = slopes.iter().map(determinant_terms).collect();
-        while share < 1.0 {
-            let larger = (share * 1.1).min(1.0);
-            if larger <= share
-                || terms.iter().fold(false, |folds, &terms| folds | (volume(terms, larger) < LEAST_VOLUME))
-            {
+    pub fn largest_scale_without_folding(&self) -> f64 {
+        // The Jacobian determinant stays above this at the points tested, which leaves a margin between them.
+        const MIN_DETERMINANT: f32 = 0.25;
+        let jacobians = self.jacobians();
+        let polynomials: Vec<_> = jacobians.iter().map(determinant_terms).collect();
+        let determinant =
+            |[linear, square, cube]: [f32; 3], scale: f32| 1.0 + scale * (linear + scale * (square + scale * cube));
+        // Without an early exit, so that it vectorises.
+        let folds_at = |scale: f32| {
+            polynomials.iter().fold(false, |folds, &terms| folds | (determinant(terms, scale) < MIN_DETERMINANT))
+        };
+        // Rising from a safe scale, since the determinant becomes positive again when two axes both fold.
+        let steepest = jacobians.iter().flatten().flatten().fold(0.0f32, |max, slope| max.max(slope.abs()));
+        let mut scale = (0.1 / steepest).min(1.0);
+        while scale < 1.0 {
+            let larger = (scale * 1.1).min(1.0);
+            if larger <= scale || folds_at(larger) {
                 break;
             }
-            share = larger;
+            scale = larger;
         }
-        share.into()
+        scale.into()
     }
 
     /// The Jacobian matrices of the displacement, by columns, at four points a cell along each axis.
-    fn slopes(&self) -> Vec<[[f32; 3]; 3]> {
+    fn jacobians(&self) -> Vec<[[f32; 3]; 3]> {
         const PER_CELL: usize = 4;
         let lattice = self.grid.map(|nodes| (nodes - 1) * PER_CELL + 1);
         let step: [f64; 3] =
             from_fn(|axis| if lattice[axis] > 1 { 1.0 / (PER_CELL as f64 * self.rate[axis]) } else { 1.0 });
+        let values = self.on_lattice(lattice, step);
+        let strides = [lattice[1] * lattice[2], lattice[2], 1];
+        let jacobian_at = |node: [usize; 3]| {
+            let index = node[0] * strides[0] + node[1] * strides[1] + node[2];
+            from_fn(|axis| {
+                // A central difference, or a one-sided one at the lattice's edge.
+                let back = usize::from(node[axis] > 0);
+                let forward = usize::from(node[axis] + 1 < lattice[axis]);
+                let before = values[index - back * strides[axis]];
+                let after = values[index + forward * strides[axis]];
+                let per_voxel = 1.0 / ((back + forward).max(1) as f32 * step[axis] as f32);
+                from_fn(|i| (after[i] - before[i]) * per_voxel)
+            })
+        };
+        crate::Voxels::from_fn(lattice, jacobian_at).into_vec()
+    }
+
+    /// The displacements on a lattice of points that lie `step` voxels apart, interpolated one axis at a time.
+    fn on_lattice(&self, lattice: [usize; 3], step: [f64; 3]) -> Vec<[f32; 3]> {
         let mut values = self.controls.clone();
-        let mut inner = self.controls.len();
+        // The number of values in a slab across the current axis.
+        let mut slab_len = self.controls.len();
         for axis in 0..3 {
-            let block = inner;
-            inner /= self.grid[axis];
+            let block_len = slab_len;
+            slab_len /= self.grid[axis];
             let mut finer = vec![[0.0; 3]; values.len() / self.grid[axis] * lattice[axis]];
-            for (controls, finer) in values.chunks(block).zip(finer.chunks_mut(inner * lattice[axis])) {
-                for (i, slab) in finer.chunks_mut(inner).enumerate() {
+            for (controls, finer) in values.chunks(block_len).zip(finer.chunks_mut(slab_len * lattice[axis])) {
+                for (i, slab) in finer.chunks_mut(slab_len).enumerate() {
                     self.reduce(axis, i as f64 * step[axis], controls, slab);
                 }
             }
             values = finer;
         }
-        let strides = [lattice[1] * lattice[2], lattice[2], 1];
-        let slopes_at = |node: [usize; 3]| {
-            let index = node[0] * strides[0] + node[1] * strides[1] + node[2];
-            from_fn(|axis| {
-                let (back, on) = (usize::from(node[axis] > 0), usize::from(node[axis] + 1 < lattice[axis]));
-                let (before, after) = (values[index - back * strides[axis]], values[index + on * strides[axis]]);
-                let per_voxel = 1.0 / ((back + on).max(1) as f32 * step[axis] as f32);
-                from_fn(|i| (after[i] - before[i]) * per_voxel)
-            })
-        };
-        crate::Voxels::from_fn(lattice, slopes_at).into_vec()
+        values
     }
 
     /// The field with each vector put through the linear part of `map`.
     pub(super) fn transformed(mut self, map: &Affine) -> Self {
-        self.controls.iter_mut().for_each(|control| *control = map.vector(control.map(f64::from)).map(|v| v as f32));
+        for control in &mut self.controls {
+            *control = map.vector(control.map(f64::from)).map(|value| value as f32);
+        }
         self
     }
 
@@ -156,6 +175,7 @@ impl Field {
         self
     }
 
+    /// Whether any displacement has a component along `axis`.
     pub(super) fn moves_along(&self, axis: usize) -> bool {
         self.controls.iter().any(|control| control[axis] != 0.0)
     }

@@ -1,11 +1,11 @@
-//! Reads the source at the places of a row, one voxel at a time, which suits any map.
+//! Interpolates the source at the coordinates of a row by loading one voxel at a time, which suits any map.
 
 use std::array::from_fn;
 
 use fearless_simd::{i32x16, mask32x16, prelude::*};
 
 use super::field::cubic_weights;
-use super::plane::{ImagePlane, Plane, between};
+use super::plane::{ImagePlane, Plane, lerp};
 use super::rows::{Places, Row};
 use crate::simd::{LANES, Line, Vector, load, splat};
 
@@ -34,19 +34,20 @@ impl<const RUNS: usize> Gather<RUNS> {
         }
     }
 
-    /// Comes before any read of the row.
+    /// Computes the row's source indices. It comes before any read of the row.
     #[inline(always)]
-    pub fn aim<S: Simd>(&mut self, simd: S, row: &Row) {
+    pub fn locate<S: Simd>(&mut self, simd: S, row: &Row) {
         let strides = strides(row).map(|stride| stride as i32);
         for ((corners, nearest), places) in self.corners.iter_mut().zip(&mut self.nearest).zip(&row.places) {
             let mut corner = i32x16::splat(simd, if RUNS == 4 { 0 } else { row.slice as i32 * strides[0] });
             let mut to_nearest = i32x16::splat(simd, 0);
             for (axis, &stride) in strides.iter().enumerate().skip(Self::FIRST_AXIS) {
-                let (cell, share) = row.cells(simd, places, axis);
+                let (cell, fraction) = row.cells(simd, places, axis);
                 corner += if axis == 2 { cell } else { cell * stride };
-                to_nearest = share.simd_ge(0.5).select(to_nearest + stride, to_nearest);
+                to_nearest = fraction.simd_ge(0.5).select(to_nearest + stride, to_nearest);
             }
-            let (outside, none) = (mask32x16::from_bitmask(simd, places.outside.into()), i32x16::splat(simd, -1));
+            let outside = mask32x16::from_bitmask(simd, places.outside.into());
+            let none = i32x16::splat(simd, -1);
             outside.select(none, corner).store_array(corners);
             outside.select(none, corner + to_nearest).store_array(nearest);
         }
@@ -54,7 +55,8 @@ impl<const RUNS: usize> Gather<RUNS> {
 
     #[inline(always)]
     pub fn nearest<T: bytemuck::Pod, Lanes: bytemuck::Pod>(&self, plane: &mut Plane<T, Lanes>) {
-        let (source, fill) = (plane.source, plane.fill);
+        let source = plane.source;
+        let fill = plane.fill;
         for (values, indices) in
             bytemuck::cast_slice_mut::<_, T>(&mut plane.row).as_chunks_mut::<LANES>().0.iter_mut().zip(&self.nearest)
         {
@@ -72,16 +74,18 @@ impl<const RUNS: usize> Gather<RUNS> {
             self.fetch_pairs::<1>(row, plane.source, plane.fill);
         }
         for ((out, pairs), places) in plane.row.iter_mut().zip(&self.pairs).zip(&row.places) {
-            let (mut values, along_y, along_x) =
-                ([splat(simd, 0.0); RUNS], row.cells(simd, places, 1).1, row.cells(simd, places, 2).1);
+            let mut values = [splat(simd, 0.0); RUNS];
+            let (_, along_y) = row.cells(simd, places, 1);
+            let (_, along_x) = row.cells(simd, places, 2);
             for (value, [low, high]) in values.iter_mut().zip(pairs) {
                 let (left, right) = low.get(simd).deinterleave(high.get(simd));
-                *value = between(left, right, along_x);
+                *value = lerp(left, right, along_x);
             }
-            let mut value = between(values[0], values[1], along_y);
+            let mut value = lerp(values[0], values[1], along_y);
             if RUNS == 4 {
-                value =
-                    between(value, between(values[RUNS - 2], values[RUNS - 1], along_y), row.cells(simd, places, 0).1);
+                let (_, along_z) = row.cells(simd, places, 0);
+                let next_slice = lerp(values[RUNS - 2], values[RUNS - 1], along_y);
+                value = lerp(value, next_slice, along_z);
             }
             out.set(value);
         }
@@ -99,10 +103,12 @@ impl<const RUNS: usize> Gather<RUNS> {
                 let index = index as u32 as usize;
                 let is_inside = index + NEXT < len;
                 for (pair, run) in pairs.iter_mut().zip(runs) {
-                    bytemuck::cast_mut::<_, [[f32; 2]; LANES]>(pair)[lane] = match is_inside {
-                        true if NEXT == 1 => *run[index..=index + NEXT].first_chunk().unwrap_or(&[fill; 2]),
-                        true => [run[index]; 2],
-                        false => [fill; 2],
+                    bytemuck::cast_mut::<_, [[f32; 2]; LANES]>(pair)[lane] = if !is_inside {
+                        [fill; 2]
+                    } else if NEXT == 1 {
+                        *run[index..=index + NEXT].first_chunk().unwrap_or(&[fill; 2])
+                    } else {
+                        [run[index]; 2]
                     };
                 }
             }
@@ -113,11 +119,8 @@ impl<const RUNS: usize> Gather<RUNS> {
     pub fn cubic<S: Simd>(&self, simd: S, row: &Row, plane: &mut ImagePlane) {
         for ((out, places), corners) in plane.row.iter_mut().zip(&row.places).zip(&self.corners) {
             let corner = i32x16::load_array_ref(simd, corners);
-            out.set(
-                corner
-                    .simd_lt(0)
-                    .select(splat(simd, plane.fill), Self::cubic_at(simd, row, places, corner, plane.source)),
-            );
+            let value = Self::cubic_at(simd, row, places, corner, plane.source);
+            out.set(corner.simd_lt(0).select(splat(simd, plane.fill), value));
         }
     }
 
@@ -126,15 +129,16 @@ impl<const RUNS: usize> Gather<RUNS> {
         let mut weights = [[splat(simd, 1.0); 4]; 3];
         let mut steps = [[i32x16::splat(simd, 0); 4]; 3];
         for axis in Self::FIRST_AXIS..3 {
-            let (cell, share) = row.cells(simd, places, axis);
-            weights[axis] = cubic_weights(share);
+            let (cell, fraction) = row.cells(simd, places, axis);
+            weights[axis] = cubic_weights(fraction);
             for (tap, step) in steps[axis].iter_mut().enumerate() {
                 *step = ((cell + (tap as i32 - 1)).max(0).min(row.source[axis] as i32 - 1) - cell)
                     * strides(row)[axis] as i32;
             }
         }
         // Summing differences from one tap keeps a constant exactly.
-        let (mut sum, base) = (splat(simd, 0.0), fetch(simd, source, corner));
+        let base = fetch(simd, source, corner);
+        let mut sum = splat(simd, 0.0);
         for z in 0..if RUNS == 4 { 4 } else { 1 } {
             for y in 0..4 {
                 let start = corner + steps[0][z] + steps[1][y];

@@ -1,10 +1,12 @@
+//! The coordinate map that a warp gives, with its interpolation, padding mode and label swaps.
+
 use std::array::from_fn;
 
 use super::{Affine, Field, Swaps};
 use crate::Frame;
 
 crate::choice! {
-    /// What lies outside an image.
+    /// The padding mode: the values that lie outside an image.
     pub enum Border {
         /// The floor of the sample's scale, with its fill label.
         Air = "air",
@@ -16,14 +18,14 @@ crate::choice! {
 }
 
 crate::choice! {
-    /// How an image is read between voxels. Hard labels always take the nearest voxel's.
+    /// The interpolation of an image. Hard labels always take the nearest voxel's.
     #[derive(PartialOrd, Ord)]
     pub enum Interpolation {
-        /// The nearest voxel.
+        /// Nearest neighbour.
         Nearest = "nearest",
-        /// Two voxels along each axis.
+        /// Bilinear or trilinear.
         Linear = "linear",
-        /// Four voxels along each axis (Catmull-Rom). Sharper, and it can overshoot at edges.
+        /// Bicubic or tricubic (Catmull-Rom). It is sharper, and can overshoot at edges.
         Cubic = "cubic",
     }
 }
@@ -35,17 +37,17 @@ pub struct Mapping {
     pub frame: Frame,
     /// The affine part.
     pub affine: Affine,
-    /// The smooth part.
+    /// The displacement field.
     pub field: Option<Field>,
-    /// How to read between voxels, linearly by default. Fused warps use the highest order that any asks for.
+    /// The interpolation, linear by default. Fused warps use the highest order that any asks for.
     pub interpolation: Option<Interpolation>,
-    /// What lies outside, where the sample's own border is not to be used. Among fused warps the last one decides.
+    /// The padding mode, in place of the sample's own. Among fused warps the last one decides.
     pub border: Option<Border>,
     /// Labels to exchange.
     pub swaps: Swaps,
     /// Values of the lung mask to exchange.
     pub lung_swaps: Swaps,
-    /// Set by a flip. The pipeline turns it into swaps if it reverses the sample's left-right axis.
+    /// Set by a flip. The pipeline converts it to swaps if it reverses the sample's left-right axis.
     pub mirror: Option<Mirror>,
     /// Whether an image that shrinks by more than half is smoothed first, so that no voxel is skipped.
     pub antialias: bool,
@@ -60,7 +62,7 @@ pub struct Mirror {
     pub axes: [bool; 3],
     /// Pairs of labels to swap with left and right, besides those of the sample's [`Laterality`](crate::Laterality).
     pub label_pairs: Vec<[u8; 2]>,
-    /// The same for the lung mask.
+    /// Pairs of the lung mask's values to swap likewise.
     pub lung_pairs: Vec<[u8; 2]>,
 }
 
@@ -111,7 +113,8 @@ impl Mapping {
 
     /// Where a point of the result comes from.
     pub fn source(&self, point: [f64; 3]) -> [f64; 3] {
-        let (moved, shift) = (self.affine.point(point), self.field.as_ref().map_or([0.0; 3], |field| field.at(point)));
+        let moved = self.affine.point(point);
+        let shift = self.field.as_ref().map_or([0.0; 3], |field| field.at(point));
         from_fn(|axis| moved[axis] + shift[axis])
     }
 
@@ -122,7 +125,8 @@ impl Mapping {
 
     /// Whether this is a padding: a new grid with voxels outside `input`.
     pub(super) fn pads(&self, input: Frame) -> bool {
-        let (first, last) = (self.affine.offset, self.affine.point(self.frame.shape.map(|n| n as f64 - 1.0)));
+        let first = self.affine.offset;
+        let last = self.affine.point(self.frame.shape.map(|n| n as f64 - 1.0));
         self.regrids && (0..3).any(|axis| first[axis] < -0.501 || last[axis] > input.shape[axis] as f64 - 0.499)
     }
 }

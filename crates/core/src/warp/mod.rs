@@ -1,7 +1,7 @@
-//! Coordinate maps, and the one resampling that a run of them is fused into.
+//! Spatial transforms as coordinate maps. Consecutive maps are composed, so that the image is resampled once.
 //!
-//! Coordinates are z, y, x in voxels, with voxel centres at whole numbers. A map leads from the result back to its
-//! source.
+//! Coordinates are z, y, x in voxels, with voxel centres at whole numbers. A map is an inverse map: it takes a voxel of
+//! the result to its position in the source, as the grid of PyTorch's `grid_sample` does.
 
 mod affine;
 mod chain;

@@ -1,3 +1,5 @@
+//! An image or a mask while it is being resampled: its source, the current row and the output.
+
 use crate::Voxels;
 use crate::simd::{LANES, Line, Simd, SimdFloat, Vector};
 
@@ -17,20 +19,21 @@ pub(super) type MaskPlane<'a> = Plane<'a, u8, [u8; LANES]>;
 
 impl<'a, T: bytemuck::Pod, Lanes: bytemuck::Pod> Plane<'a, T, Lanes> {
     pub fn new(source: &'a Voxels<T>, fill: T, shape: [usize; 3]) -> Self {
-        let (row, out) =
-            (bytemuck::zeroed_vec(shape[2].div_ceil(LANES)), crate::memory::with_capacity(shape.iter().product()));
+        let row = bytemuck::zeroed_vec(shape[2].div_ceil(LANES));
+        let out = crate::memory::with_capacity(shape.iter().product());
         Self { source: source.values(), fill, row, shape, out }
     }
 
-    /// Lets rows be kept in any order.
-    pub fn lay_out(&mut self) {
+    /// Allocates the whole output, so that rows can be stored in any order.
+    pub fn allocate_output(&mut self) {
         self.out = crate::memory::prefer_huge_pages(bytemuck::zeroed_vec(self.shape.iter().product()));
     }
 
-    /// `number` counts rows through all slices.
+    /// Copies the current row to the output. `number` counts rows through all slices.
     #[inline(always)]
-    pub fn keep_row(&mut self, number: usize) {
-        let (row, start) = (&bytemuck::cast_slice(&self.row)[..self.shape[2]], number * self.shape[2]);
+    pub fn store_row(&mut self, number: usize) {
+        let row = &bytemuck::cast_slice(&self.row)[..self.shape[2]];
+        let start = number * self.shape[2];
         match self.out.get_mut(start..start + row.len()) {
             Some(place) => place.copy_from_slice(row),
             None => self.out.extend_from_slice(row),
@@ -42,8 +45,8 @@ impl<'a, T: bytemuck::Pod, Lanes: bytemuck::Pod> Plane<'a, T, Lanes> {
     }
 }
 
-/// This form keeps a constant exactly.
+/// Linear interpolation, in a form that keeps a constant exactly.
 #[inline(always)]
-pub(super) fn between<S: Simd>(from: Vector<S>, to: Vector<S>, share: Vector<S>) -> Vector<S> {
-    (to - from).mul_add(share, from)
+pub(super) fn lerp<S: Simd>(from: Vector<S>, to: Vector<S>, fraction: Vector<S>) -> Vector<S> {
+    (to - from).mul_add(fraction, from)
 }

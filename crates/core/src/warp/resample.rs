@@ -1,3 +1,8 @@
+//! Resamples images and masks through a [`Mapping`].
+//!
+//! A map onto whole voxels is a copy (`copy`). Otherwise `rows` computes the source coordinates of each output row, and
+//! `shuffle` or `gather` interpolates there.
+
 use super::gather::Gather;
 use super::plane::{ImagePlane, MaskPlane, Plane};
 use super::rows::Rows;
@@ -6,7 +11,7 @@ use super::{Affine, Border, Interpolation, Mapping, copy};
 use crate::simd::Simd;
 use crate::{Labels, Sample, SoftLabels, Voxels, filter, vectorised};
 
-/// A map across slices is followed through all of them in bands of this size, whose sources the next slice finds cached.
+/// A 3D map is resampled in bands of rows of this size, each through all slices, so that its sources stay in the cache.
 const BAND_VOXELS: usize = 1 << 15;
 
 /// All the arrays of one resampling, which share the work of finding each voxel's source.
@@ -39,7 +44,7 @@ impl Mapping {
         }
         let fill_label = self.swaps.undo(sample.fill_label);
         if let Some(Labels::Soft(soft)) = &mut sample.labels {
-            soft.shares_mut(fill_label);
+            soft.probabilities_mut(fill_label);
         }
 
         let image = self.smoothed(&sample.image);
@@ -48,13 +53,16 @@ impl Mapping {
         match &sample.labels {
             Some(Labels::Hard(labels)) => masks.push((labels, fill_label)),
             Some(Labels::Soft(soft)) => {
-                images.extend(soft.iter().map(|(label, shares)| (shares, f32::from(u8::from(label == fill_label)))));
+                images.extend(
+                    soft.iter().map(|(label, probabilities)| (probabilities, f32::from(u8::from(label == fill_label)))),
+                );
             }
             None => {}
         }
         let (images, masks) = self.run(sample.image.shape(), &images, &masks, self.border.unwrap_or(sample.border));
 
-        let (mut images, mut masks) = (images.into_iter(), masks.into_iter());
+        let mut images = images.into_iter();
+        let mut masks = masks.into_iter();
         sample.image = images.next().expect("the image went in first");
         sample.lungs = sample.lungs.take().and_then(|_| masks.next()).map(|lungs| self.lung_swaps.mask(lungs));
         sample.labels = match sample.labels.take() {
@@ -66,6 +74,7 @@ impl Mapping {
         };
     }
 
+    /// The image with the anti-aliasing filter applied, if the map needs one.
     fn smoothed<'a>(&self, image: &'a Voxels<f32>) -> Voxels<'a, f32> {
         // A box as wide as the step has a variance of step² / 12. Interpolation gives that of a step of 2.
         let squared_steps = self.affine.linear.map(|row| row.iter().map(|step| step * step).sum::<f64>());
@@ -78,6 +87,7 @@ impl Mapping {
         }
     }
 
+    /// Resamples images and masks of this `shape`, each given with its value outside.
     fn run(
         &self,
         shape: [usize; 3],
@@ -97,7 +107,8 @@ impl Mapping {
         let interpolation =
             if is_whole { Interpolation::Nearest } else { self.interpolation.unwrap_or(Interpolation::Linear) };
         let rows = Rows::new(self, shape, border);
-        if shape[0] > 1 && !(self.is_whole_along(0) && self.affine.linear[0][2].abs() < 0.5) {
+        let rows_stay_in_a_slice = self.is_whole_along(0) && self.affine.linear[0][2].abs() < 0.5;
+        if shape[0] > 1 && !rows_stay_in_a_slice {
             vectorised!(simd => self.walk::<_, 4, true>(simd, rows, &mut planes, interpolation));
         } else {
             vectorised!(simd => self.walk::<_, 2, false>(simd, rows, &mut planes, interpolation));
@@ -105,6 +116,7 @@ impl Mapping {
         (planes.images.into_iter().map(Plane::finish).collect(), planes.masks.into_iter().map(Plane::finish).collect())
     }
 
+    /// Computes every output row. `ACROSS` is whether rows cross slices, and `RUNS` is as for [`Gather`].
     #[inline(always)]
     fn walk<S: Simd, const RUNS: usize, const ACROSS: bool>(
         &self,
@@ -113,14 +125,19 @@ impl Mapping {
         planes: &mut Planes,
         interpolation: Interpolation,
     ) {
-        let ([depth, height, width], Planes { images, masks }) = (self.frame.shape, planes);
+        let [depth, height, width] = self.frame.shape;
+        let Planes { images, masks } = planes;
         let mut gather = Gather::<RUNS>::new(width);
         let may_shuffle = !ACROSS && (interpolation == Interpolation::Linear || images.is_empty());
         let mut shuffle = if may_shuffle { Shuffle::new::<S>(self, rows.source()) } else { None };
         let band = if ACROSS { (BAND_VOXELS / width).clamp(1, height) } else { height };
         if band < height {
-            images.iter_mut().for_each(Plane::lay_out);
-            masks.iter_mut().for_each(Plane::lay_out);
+            for image in images.iter_mut() {
+                image.allocate_output();
+            }
+            for mask in masks.iter_mut() {
+                mask.allocate_output();
+            }
         }
         for (top, z) in (0..height).step_by(band).flat_map(|top| (0..depth).map(move |z| (top, z))) {
             rows.enter_slice(z);
@@ -129,11 +146,11 @@ impl Mapping {
                 let is_read =
                     if let Some(shuffle) = &mut shuffle { shuffle.read(simd, row, images, masks) } else { false };
                 if !is_read {
-                    gather.aim(simd, row);
+                    gather.locate(simd, row);
                     for (number, image) in images.iter_mut().enumerate() {
                         match interpolation {
                             Interpolation::Nearest => gather.nearest(image),
-                            // Only the image: a cubic would take the shares of soft labels below zero.
+                            // Only the image: a cubic would take the probabilities of soft labels below zero.
                             Interpolation::Cubic if number == 0 => gather.cubic(simd, row, image),
                             _ => gather.linear(simd, row, image),
                         }
@@ -142,8 +159,12 @@ impl Mapping {
                         gather.nearest(mask);
                     }
                 }
-                images.iter_mut().for_each(|image| image.keep_row(z * height + y));
-                masks.iter_mut().for_each(|mask| mask.keep_row(z * height + y));
+                for image in images.iter_mut() {
+                    image.store_row(z * height + y);
+                }
+                for mask in masks.iter_mut() {
+                    mask.store_row(z * height + y);
+                }
             }
         }
     }
@@ -156,7 +177,8 @@ mod tests {
 
     #[test]
     fn every_row_of_every_band_lands_in_its_place() {
-        let (shape, source) = ([3, 2 * BAND_VOXELS / 250 + 7, 250], [12, 280, 260]);
+        let shape = [3, 2 * BAND_VOXELS / 250 + 7, 250];
+        let source = [12, 280, 260];
         let affine = Affine { linear: [[1.0, 0.01, 0.01], [0.5, 1.0, 0.0], [0.0, 0.0, 1.0]], offset: [0.3, 0.2, 0.4] };
         let ramp = |[z, y, x]: [f64; 3]| 300.0 * z + y - 0.5 * x;
         let image = Voxels::from_fn(source, |at| ramp(at.map(|index| index as f64)) as f32);

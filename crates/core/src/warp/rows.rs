@@ -7,7 +7,7 @@ use fearless_simd::{i32x16, prelude::*};
 use super::{Border, Field, Mapping};
 use crate::simd::{LANES, Line, Vector, ramp, splat};
 
-/// The sources of 16 voxels.
+/// The source coordinates of 16 voxels.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Places {
     /// Their z, y and x, moved inside the source. Within a slice, z is not set.
@@ -16,8 +16,9 @@ pub(super) struct Places {
     pub outside: u16,
 }
 
-/// The sources of one row.
+/// The source coordinates of one row.
 pub(super) struct Row {
+    /// The shape of the source.
     pub source: [usize; 3],
     /// The slice that the row lies in, where the map stays within slices.
     pub slice: usize,
@@ -25,8 +26,8 @@ pub(super) struct Row {
 }
 
 impl Row {
-    /// The voxel at or before each place along `axis`, and how far past it the place lies. The last voxel is the far end
-    /// of the cell before it, so that a corner always has a neighbour.
+    /// The voxel at or before each place along `axis`, and how far past it the place lies. The last voxel is the far
+    /// end of the cell before it, so that a corner always has a neighbour.
     #[inline(always)]
     pub fn cells<S: Simd>(&self, simd: S, places: &Places, axis: usize) -> (i32x16<S>, Vector<S>) {
         let place = places.along[axis].get(simd);
@@ -35,6 +36,7 @@ impl Row {
     }
 }
 
+/// Computes the source coordinates of one output row after another.
 pub(super) struct Rows<'m> {
     mapping: &'m Mapping,
     border: Border,
@@ -55,14 +57,19 @@ impl<'m> Spline<'m> {
     fn new(field: &'m Field, vectors: usize) -> Self {
         let reach = |vector: usize| {
             let taps: [_; LANES] = from_fn(|lane| field.taps(2, (vector * LANES + lane) as f64));
-            let (first, last) = (taps[0][0].0.min(taps[LANES - 1][0].0), taps[0][3].0.max(taps[LANES - 1][3].0));
+            // The field may run in either direction along the row.
+            let first = taps[0][0].0.min(taps[LANES - 1][0].0);
+            let last = taps[0][3].0.max(taps[LANES - 1][3].0);
             let mut weights = vec![Line::default(); last + 1 - first];
             for (lane, taps) in taps.into_iter().enumerate() {
-                taps.into_iter().for_each(|(node, weight)| weights[node - first].0[lane] += weight);
+                for (node, weight) in taps {
+                    weights[node - first].0[lane] += weight;
+                }
             }
             (first, weights)
         };
-        let (slice, row) = (vec![[0.0; 3]; field.grid[1] * field.grid[2]], vec![[0.0; 3]; field.grid[2]]);
+        let slice = vec![[0.0; 3]; field.grid[1] * field.grid[2]];
+        let row = vec![[0.0; 3]; field.grid[2]];
         Self { field, slice, row, reach: (0..vectors).map(reach).collect() }
     }
 }
@@ -93,7 +100,8 @@ impl<'m> Rows<'m> {
         if let Some(Spline { field, slice, row, .. }) = &mut self.spline {
             field.reduce(1, y as f64, slice, row);
         }
-        let (sizes, border) = (self.row.source.map(|n| n as f32), self.border);
+        let sizes = self.row.source.map(|n| n as f32);
+        let border = self.border;
         let (slice, slice_overshoot) = confine(splat(simd, start[0]), sizes[0], border);
         self.row.slice = (slice[0] + 0.5) as usize;
         let margin = if border == Border::Air { 0.5001 } else { f32::INFINITY };
@@ -125,7 +133,8 @@ impl<'m> Rows<'m> {
     }
 }
 
-/// Moves coordinates onto an axis of `size` voxels, and gives how far each lay past its last voxel's centre.
+/// Clamps or reflects coordinates onto an axis of `size` voxels, and gives how far each lay past its last voxel's
+/// centre.
 #[inline(always)]
 fn confine<S: Simd>(mut place: Vector<S>, size: f32, border: Border) -> (Vector<S>, Vector<S>) {
     if border == Border::Reflect {

@@ -1,3 +1,5 @@
+//! Exchanges pairs of labels during a warp.
+
 use crate::Voxels;
 
 /// Pairs of labels that a warp exchanges, in order, such as the left and right lung under a flip.
@@ -5,18 +7,21 @@ use crate::Voxels;
 pub struct Swaps(pub Vec<[u8; 2]>);
 
 impl Swaps {
+    /// The label that `label` becomes.
     pub(super) fn label(&self, label: u8) -> u8 {
         self.0.iter().fold(label, exchange)
     }
 
-    /// The label that the swaps turn into `label`.
+    /// The label that the swaps change into `label`.
     pub(super) fn undo(&self, label: u8) -> u8 {
         self.0.iter().rev().fold(label, exchange)
     }
 
     pub(super) fn mask(&self, mut mask: Voxels<'static, u8>) -> Voxels<'static, u8> {
         for pair in &self.0 {
-            mask.values_mut().iter_mut().for_each(|label| *label = exchange(*label, pair));
+            for label in mask.values_mut() {
+                *label = exchange(*label, pair);
+            }
         }
         mask
     }

@@ -1,3 +1,5 @@
+//! Complex arithmetic on SIMD vectors.
+
 use std::ops::{Add, Sub};
 
 use lungaug_core::simd::{Line, Simd, SimdFloat, Vector};
@@ -12,9 +14,9 @@ pub struct Complex<S: Simd> {
     pub im: Vector<S>,
 }
 
-/// The cosine and sine of `turns` of a full circle, times `length`.
-pub fn polar(length: f64, turns: f64) -> [f32; 2] {
-    let (sine, cosine) = (turns * std::f64::consts::TAU).sin_cos();
+/// The cosine and sine of `cycles` times 2 pi, multiplied by `length`.
+pub fn polar(length: f64, cycles: f64) -> [f32; 2] {
+    let (sine, cosine) = (cycles * std::f64::consts::TAU).sin_cos();
     [(length * cosine) as f32, (length * sine) as f32]
 }
 
@@ -43,7 +45,7 @@ impl<S: Simd> Complex<S> {
 
     /// `self - i * other` and `self + i * other`.
     #[inline(always)]
-    pub fn turned_pair(self, other: Self) -> (Self, Self) {
+    pub fn minus_and_plus_i(self, other: Self) -> (Self, Self) {
         (
             Self { re: self.re + other.im, im: self.im - other.re },
             Self { re: self.re - other.im, im: self.im + other.re },

@@ -7,6 +7,7 @@ use lungaug_core::simd::{Simd, splat};
 
 use super::complex::{Complex, Slot, polar};
 
+/// The plan of one length. A slot holds one element of all sixteen transforms.
 pub struct Fft {
     stages: Vec<Stage>,
     /// The slot in which each frequency ends up.
@@ -50,8 +51,15 @@ impl Fft {
             Stage { radix, gap, twiddles, roots: (0..radix).map(|i| polar(1.0, i as f64 / radix as f64)).collect() }
         };
         let stages: Vec<Stage> = radices(len).into_iter().map(stage).collect();
-        let slot =
-            |frequency| stages.iter().fold((0, frequency), |(slot, k), s| (slot + k % s.radix * s.gap, k / s.radix)).0;
+        // Digit reversal, in mixed radix.
+        let slot = |mut frequency: usize| {
+            let mut slot = 0;
+            for stage in &stages {
+                slot += frequency % stage.radix * stage.gap;
+                frequency /= stage.radix;
+            }
+            slot
+        };
         Self { slots: (0..len).map(slot).collect(), stages }
     }
 
@@ -77,13 +85,13 @@ impl Fft {
                             simd,
                             block,
                             #[inline(always)]
-                            |inputs| four(inputs),
+                            |inputs| butterfly4(inputs),
                         ),
                         8 => stage.even(
                             simd,
                             block,
                             #[inline(always)]
-                            |inputs| eight(inputs),
+                            |inputs| butterfly8(inputs),
                         ),
                         3 => stage.odd::<S, 1>(simd, 3, block, scratch),
                         5 => stage.odd::<S, 2>(simd, 5, block, scratch),
@@ -96,6 +104,7 @@ impl Fft {
 }
 
 impl Stage {
+    /// The stage for a radix `R` that is a power of two.
     #[inline(always)]
     fn even<S: Simd, const R: usize>(
         &self,
@@ -122,7 +131,9 @@ impl Stage {
     /// A direct DFT that pairs inputs and outputs by symmetry, and makes `N` pairs of outputs at a time.
     #[inline(always)]
     fn odd<S: Simd, const N: usize>(&self, simd: S, radix: usize, slots: &mut [Slot], scratch: &mut [Slot]) {
-        let (gap, half, roots) = (self.gap, radix / 2, &self.roots[..radix]);
+        let gap = self.gap;
+        let half = radix / 2;
+        let roots = &self.roots[..radix];
         let folded = &mut scratch.as_chunks_mut::<2>().0[..half];
         let zero = Complex { re: splat(simd, 0.0), im: splat(simd, 0.0) };
         for block in slots.chunks_exact_mut(radix * gap) {
@@ -138,9 +149,12 @@ impl Stage {
                 }
                 total.store(&mut block[at]);
                 for lowest in (0..half.div_ceil(N)).map(|group| group * N + 1) {
-                    let (mut cosines, mut sines, mut angles) = ([first; N], [zero; N], [0; N]);
+                    let mut cosines = [first; N];
+                    let mut sines = [zero; N];
+                    let mut angles = [0; N];
                     for [sum, difference] in folded.iter() {
-                        let (sum, difference) = (Complex::load(simd, sum), Complex::load(simd, difference));
+                        let sum = Complex::load(simd, sum);
+                        let difference = Complex::load(simd, difference);
                         for i in 0..N {
                             angles[i] += lowest + i;
                             angles[i] = angles[i].min(angles[i].wrapping_sub(radix));
@@ -152,7 +166,7 @@ impl Stage {
                     for i in 0..N {
                         let k = lowest + i;
                         if k <= half {
-                            let (low, high) = cosines[i].turned_pair(sines[i]);
+                            let (low, high) = cosines[i].minus_and_plus_i(sines[i]);
                             low.times(twiddles[k]).store(&mut block[at + k * gap]);
                             high.times(twiddles[radix - k]).store(&mut block[at + (radix - k) * gap]);
                         }
@@ -163,18 +177,22 @@ impl Stage {
     }
 }
 
+/// The radix-4 butterfly.
 #[inline(always)]
-fn four<S: Simd>([a, b, c, d]: [Complex<S>; 4]) -> [Complex<S>; 4] {
-    let (first, third) = (a - c).turned_pair(b - d);
+fn butterfly4<S: Simd>([a, b, c, d]: [Complex<S>; 4]) -> [Complex<S>; 4] {
+    let (first, third) = (a - c).minus_and_plus_i(b - d);
     [(a + c) + (b + d), first, (a + c) - (b + d), third]
 }
 
+/// The radix-8 butterfly.
 #[inline(always)]
-fn eight<S: Simd>(x: [Complex<S>; 8]) -> [Complex<S>; 8] {
-    let (even, odd) = (four([x[0], x[2], x[4], x[6]]), four([x[1], x[3], x[5], x[7]]));
-    // The odd half turns by 0, 1, 2 and 3 eighths. The common factor of the diagonals goes into the sums.
-    let (one, three) = (odd[1].turned_pair(odd[1]).0, odd[3].turned_pair(odd[3]).1);
-    let (second, sixth) = even[2].turned_pair(odd[2]);
+fn butterfly8<S: Simd>(x: [Complex<S>; 8]) -> [Complex<S>; 8] {
+    let even = butterfly4([x[0], x[2], x[4], x[6]]);
+    let odd = butterfly4([x[1], x[3], x[5], x[7]]);
+    // The odd half is rotated by 0, 1, 2 and 3 eighths of a circle. The factor 1 / sqrt(2) goes into the sums.
+    let (one, _) = odd[1].minus_and_plus_i(odd[1]);
+    let (_, three) = odd[3].minus_and_plus_i(odd[3]);
+    let (second, sixth) = even[2].minus_and_plus_i(odd[2]);
     [
         even[0] + odd[0],
         even[1].plus_scaled(FRAC_1_SQRT_2, one),

@@ -1,5 +1,6 @@
-//! Moves 32 lines of an array into the lanes of a panel of slots, and back. Whole tiles have a branch of their own,
-//! without which they would go through the stack.
+//! Transposes 32 lines of an array into a panel, in which each SIMD lane holds one line, and back.
+//!
+//! Full 16x16 tiles have a branch of their own, which keeps them in registers.
 
 use lungaug_core::simd::{LANES, Simd, load, load_partial, splat, store, store_first, transpose};
 

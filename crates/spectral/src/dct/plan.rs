@@ -1,4 +1,8 @@
 //! The orthonormal DCT-II and its inverse along one axis.
+//!
+//! A length whose prime factors are all at most 800 takes the SIMD transform of this module. That is every length up to
+//! 808, and the usual larger ones such as 1024 and 2048. `rustdct` transforms only lengths with a larger prime factor
+//! (809, 811, 1009, 1618 and so on), and is the reference in the tests.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -13,7 +17,7 @@ use super::complex::{Complex, Slot, polar};
 use super::fft::{Fft, radices};
 use super::panel::{LINES, Lines};
 
-/// The lanes' cost grows with a length's largest prime factor. Past this one, `rustdct` is faster.
+/// The SIMD transform's cost grows with a length's largest prime factor. Past this one, `rustdct` is faster.
 const LARGEST_RADIX: usize = 800;
 const CACHED_PLANS: usize = 64;
 
@@ -23,8 +27,11 @@ pub enum Direction {
     Inverse,
 }
 
+/// The transform of one length.
 pub enum Plan {
+    /// 32 lines at a time, across SIMD lanes.
     Lanes(Lanes),
+    /// One line at a time, by `rustdct`.
     LineByLine(Arc<dyn TransformType2And3<f32>>),
 }
 
@@ -58,12 +65,15 @@ impl Plan {
 }
 
 fn line_by_line(plan: &dyn TransformType2And3<f32>, values: &mut [f32], stride: usize, direction: Direction) {
-    let (mut line, mut scratch) = (vec![0.0; plan.len()], vec![0.0; plan.get_scratch_len()]);
+    let mut line = vec![0.0; plan.len()];
+    let mut scratch = vec![0.0; plan.get_scratch_len()];
     // rustdct does not normalise, and its DCT-III halves the first coefficient.
     let norm = (2.0 / plan.len() as f32).sqrt();
     for block in values.chunks_mut(plan.len() * stride) {
         for start in 0..stride {
-            line.iter_mut().zip(block[start..].iter().step_by(stride)).for_each(|(to, from)| *to = from * norm);
+            for (to, from) in line.iter_mut().zip(block[start..].iter().step_by(stride)) {
+                *to = from * norm;
+            }
             if direction == Direction::Forward {
                 plan.process_dct2_with_scratch(&mut line, &mut scratch);
                 line[0] /= std::f32::consts::SQRT_2;
@@ -71,7 +81,9 @@ fn line_by_line(plan: &dyn TransformType2And3<f32>, values: &mut [f32], stride: 
                 line[0] *= std::f32::consts::SQRT_2;
                 plan.process_dct3_with_scratch(&mut line, &mut scratch);
             }
-            block[start..].iter_mut().step_by(stride).zip(&line).for_each(|(to, from)| *to = *from);
+            for (to, from) in block[start..].iter_mut().step_by(stride).zip(&line) {
+                *to = *from;
+            }
         }
     }
 }
@@ -81,11 +93,12 @@ pub struct Lanes {
     fft: Fft,
     /// The slot of each sample: the even ones ascending, then the odd ones descending.
     shuffled: Vec<usize>,
+    /// The slots in their own order.
     natural: Vec<usize>,
     /// The slot of each sample after the inverse, for which the forward FFT is read backwards.
     restored: Vec<usize>,
     /// exp(-i pi k / 2N) / sqrt(2N).
-    turns: Vec<[f32; 2]>,
+    twiddles: Vec<[f32; 2]>,
 }
 
 impl Lanes {
@@ -93,9 +106,9 @@ impl Lanes {
         let fft = Fft::new(len);
         let shuffled: Vec<_> = (0..len).map(|i| if i % 2 == 0 { i / 2 } else { len - 1 - i / 2 }).collect();
         let restored = shuffled.iter().map(|slot| fft.slots[(len - slot) % len]).collect();
-        let turns =
+        let twiddles =
             (0..=len / 2).map(|k| polar((2.0 * len as f64).powf(-0.5), -0.25 * k as f64 / len as f64)).collect();
-        Self { fft, shuffled, natural: (0..len).collect(), restored, turns }
+        Self { fft, shuffled, natural: (0..len).collect(), restored, twiddles }
     }
 
     #[inline(always)]
@@ -103,14 +116,19 @@ impl Lanes {
         let len = self.natural.len();
         let mut slots = vec![Slot::default(); len + self.fft.scratch_len()];
         let (panel, scratch) = slots.split_at_mut(len);
-        let (block_len, lines, pitch) =
-            if stride == 1 { (values.len(), values.len() / len, len) } else { (len * stride, stride, 1) };
+        // With a stride of 1 the lines are rows, one after the other. Otherwise a block holds `stride` interleaved
+        // lines.
+        let are_rows = stride == 1;
+        let block_len = if are_rows { values.len() } else { len * stride };
+        let line_count = if are_rows { values.len() / len } else { stride };
+        let pitch = if are_rows { len } else { 1 };
         let is_forward = direction == Direction::Forward;
-        let (slots_in, slots_out) =
-            if is_forward { (&self.shuffled, &self.fft.slots) } else { (&self.natural, &self.restored) };
+        let slots_in = if is_forward { &self.shuffled } else { &self.natural };
+        let slots_out = if is_forward { &self.fft.slots } else { &self.restored };
         for block in values.chunks_mut(block_len) {
-            for first in (0..lines).step_by(LINES) {
-                let (lines, values) = (Lines { count: LINES.min(lines - first), stride }, &mut block[first * pitch..]);
+            for first in (0..line_count).step_by(LINES) {
+                let lines = Lines { count: LINES.min(line_count - first), stride };
+                let values = &mut block[first * pitch..];
                 lines.gather(simd, values, slots_in, panel);
                 if !is_forward {
                     self.recombine::<S, false>(simd, panel, &self.natural);
@@ -124,19 +142,21 @@ impl Lanes {
         }
     }
 
-    /// Turns frequencies k and N - k of the FFT into those of the DCT, or back.
+    /// Converts frequencies k and N - k of the FFT into those of the DCT, or back.
     #[inline(always)]
     fn recombine<S: Simd, const FORWARD: bool>(&self, simd: S, panel: &mut [Slot], slots: &[usize]) {
         let len = slots.len();
         Complex::load(simd, &panel[0]).times([(len as f32).powf(-0.5), 0.0]).store(&mut panel[0]);
-        for (k, &[re, im]) in self.turns.iter().enumerate().skip(1) {
-            let (low, high) = (Complex::load(simd, &panel[slots[k]]), Complex::load(simd, &panel[slots[len - k]]));
+        for (k, &[re, im]) in self.twiddles.iter().enumerate().skip(1) {
+            let low = Complex::load(simd, &panel[slots[k]]);
+            let high = Complex::load(simd, &panel[slots[len - k]]);
             let (low, high) = if FORWARD {
-                let (low, high) = (low.times([re, im]), high.times([re, -im]));
+                let low = low.times([re, im]);
+                let high = high.times([re, -im]);
                 let difference = low - high;
                 (low + high, Complex { re: -difference.im, im: difference.re })
             } else {
-                let (minus, plus) = low.turned_pair(high);
+                let (minus, plus) = low.minus_and_plus_i(high);
                 (minus.times([re, -im]), plus.times([re, im]))
             };
             high.store(&mut panel[slots[len - k]]);
@@ -182,6 +202,13 @@ mod tests {
                 assert!(close(&expected, &input));
             }
         }
+    }
+
+    #[test]
+    fn rustdct_takes_only_lengths_with_a_prime_factor_over_800() {
+        let takes_rustdct = |len: &usize| matches!(*cached(*len), Plan::LineByLine(_));
+        let lengths = (780..=811).chain([1009, 1024, 1618, 2048]);
+        assert_eq!(lengths.filter(takes_rustdct).collect::<Vec<_>>(), [809, 811, 1009, 1618]);
     }
 
     #[test]

@@ -6,38 +6,29 @@ use std::array::from_fn;
 use lungaug_core::filter::{Tap, weighted_sum};
 use lungaug_core::{Normals, vectorised};
 
+use super::periodisation::{analysis_index, synthesis_index, wrapped};
 use super::row::{RowAnalysis, RowSynthesis};
 use super::wavelet::Filters;
 
 /// The bands of one level. Along each transformed axis the low band comes first, then the high band.
 #[derive(Clone)]
 pub struct Level {
+    /// The shape of the input.
     source: [usize; 3],
+    /// The axes that are transformed.
     active: [bool; 3],
     coefficients: Vec<f32>,
 }
 
-/// The value that coefficient `i` of a band reads through tap `k`. An odd line is extended by its last value.
-pub fn analysed(i: isize, k: usize, taps: usize) -> isize {
-    2 * i + (taps / 2) as isize - k as isize
-}
-
-/// The coefficient that reaches value `n` through tap `k`, if one does.
-pub fn synthesised(n: isize, k: usize, taps: usize) -> Option<isize> {
-    let twice = n + (taps / 2) as isize - 1 - k as isize;
-    (twice % 2 == 0).then_some(twice / 2)
-}
-
-pub fn wrapped(index: isize, period: usize) -> usize {
-    if (0..period as isize).contains(&index) { index as usize } else { index.rem_euclid(period as isize) as usize }
-}
-
 impl Level {
+    /// The forward transform of an array of shape `source`.
     pub fn analyse(values: &[f32], source: [usize; 3], active: [bool; 3], filters: &Filters) -> Self {
         let mut level = Self { source, active, coefficients: Vec::new() };
-        let ([depth, height, width], area) = (level.shape(), source[1] * source[2]);
+        let [depth, height, width] = level.shape();
+        let area = source[1] * source[2];
         let mut coefficients = lungaug_core::memory::with_capacity(depth * height * width);
-        let (mut slice, mut taps) = (vec![0.0; if active[0] { area } else { 0 }], Vec::new());
+        let mut slice = vec![0.0; if active[0] { area } else { 0 }];
+        let mut taps = Vec::new();
         let mut rows = RowAnalysis::new(source[2], filters);
         vectorised!(simd => for z in 0..depth {
             let slice: &[f32] = if active[0] {
@@ -57,11 +48,12 @@ impl Level {
         level
     }
 
-    /// Hands the rows of the source to `emit`, in order.
+    /// The inverse transform. It passes the rows of the result to `emit`, in order.
     pub fn synthesise(&self, filters: &Filters, emit: &mut dyn FnMut(&[f32])) {
         let [_, height, width] = self.shape();
         let area = height * width;
-        let (mut slice, mut taps) = (vec![0.0; if self.active[0] { area } else { 0 }], Vec::new());
+        let mut slice = vec![0.0; if self.active[0] { area } else { 0 }];
+        let mut taps = Vec::new();
         let mut rows = RowSynthesis::new(self.source[2], filters);
         let mut plain_row = vec![0.0; if self.active[2] { 0 } else { width }];
         vectorised!(simd => for z in 0..self.source[0] {
@@ -83,28 +75,34 @@ impl Level {
         });
     }
 
+    /// Sets `taps` to the terms of coefficient `index` along `axis`, whose values lie `stride` apart.
     #[inline(always)]
     fn analysis_taps(&self, taps: &mut Vec<Tap>, axis: usize, index: usize, stride: usize, filters: &Filters) {
         taps.clear();
         if !self.active[axis] {
             return taps.push((index * stride, 1.0));
         }
-        let (len, half) = (self.source[axis], self.source[axis].div_ceil(2));
-        let (filter, i) =
-            if index < half { (&filters.analysis[0], index) } else { (&filters.analysis[1], index - half) };
-        let place = |k| wrapped(analysed(i as isize, k, filter.len()), 2 * half).min(len - 1);
+        let len = self.source[axis];
+        let half = len.div_ceil(2);
+        let is_low_band = index < half;
+        let filter = &filters.analysis[usize::from(!is_low_band)];
+        let i = if is_low_band { index } else { index - half };
+        // An odd line is extended by its last value.
+        let place = |k| wrapped(analysis_index(i as isize, k, filter.len()), 2 * half).min(len - 1);
         taps.extend(filter.iter().enumerate().map(|(k, &weight)| (place(k) * stride, weight)));
     }
 
+    /// Sets `taps` to the terms of value `index` along `axis`, whose coefficients lie `stride` apart.
     #[inline(always)]
     fn synthesis_taps(&self, taps: &mut Vec<Tap>, axis: usize, index: usize, stride: usize, filters: &Filters) {
         taps.clear();
         if !self.active[axis] {
             return taps.push((index * stride, 1.0));
         }
-        let (half, [low, high]) = (self.source[axis].div_ceil(2), &filters.synthesis);
+        let half = self.source[axis].div_ceil(2);
+        let [low, high] = &filters.synthesis;
         for k in 0..low.len() {
-            if let Some(i) = synthesised(index as isize, k, low.len()).map(|i| wrapped(i, half)) {
+            if let Some(i) = synthesis_index(index as isize, k, low.len()).map(|i| wrapped(i, half)) {
                 taps.extend([(i * stride, low[k]), ((half + i) * stride, high[k])]);
             }
         }
@@ -118,20 +116,24 @@ impl Level {
         from_fn(|axis| if self.active[axis] { self.source[axis].div_ceil(2) } else { self.source[axis] })
     }
 
+    /// The shape of all bands together.
     fn shape(&self) -> [usize; 3] {
         from_fn(|axis| if self.active[axis] { self.source[axis].next_multiple_of(2) } else { self.source[axis] })
     }
 
     /// Where each row of the approximation starts.
     fn approximation_rows(&self) -> impl Iterator<Item = usize> + use<> {
-        let ([depth, rows, _], [_, height, width]) = (self.band_shape(), self.shape());
+        let [depth, rows, _] = self.band_shape();
+        let [_, height, width] = self.shape();
         (0..depth).flat_map(move |z| (0..rows).map(move |y| (z * height + y) * width))
     }
 
     pub fn approximation(&self) -> Vec<f32> {
         let [depth, height, width] = self.band_shape();
         let mut values = lungaug_core::memory::with_capacity(depth * height * width);
-        self.approximation_rows().for_each(|start| values.extend_from_slice(&self.coefficients[start..][..width]));
+        for start in self.approximation_rows() {
+            values.extend_from_slice(&self.coefficients[start..][..width]);
+        }
         values
     }
 
@@ -143,7 +145,8 @@ impl Level {
 
     /// Replaces each detail coefficient by its noise.
     pub fn corrupt_details(&mut self, normals: &mut Normals, rho: f32) {
-        let (width, mut from) = (self.band_shape()[2], 0);
+        let width = self.band_shape()[2];
+        let mut from = 0;
         for to in self.approximation_rows().chain([self.coefficients.len()]) {
             normals.multiply(&mut self.coefficients[from..to], rho);
             from = to + width;

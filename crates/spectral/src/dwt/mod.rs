@@ -1,42 +1,48 @@
+//! The `dwt` step. `level` holds one level of the transform.
+
 mod level;
+mod periodisation;
 mod row;
 mod wavelet;
 
 use level::Level;
-use lungaug_core::{Draws, Intensity, Normals, Prepared, Result, Sample, augmentation, choice};
-use wavelet::Wavelet;
+use lungaug_core::{Draws, Error, Intensity, Normals, Prepared, Result, Sample, augmentation, choice};
+pub use wavelet::Wavelet;
 
-use crate::basis::{Basis, Block, Corruption};
+use crate::basis::{Basis, Block, CITATION, Corruption};
 
 choice! {
-    enum Bands {
+    /// The sub-bands that [`Dwt`] adds noise to.
+    pub enum Bands {
+        /// The approximation and the details.
         All = "all",
+        /// The low-pass band of the coarsest level.
         Approximation = "approximation",
+        /// The high-pass bands.
         Details = "details",
     }
 }
 
 augmentation! {
-    /// Adds noise to each wavelet coefficient, in proportion to its size.
+    /// Spectral noise on the discrete wavelet transform (DWT) coefficients.
     ///
-    /// Each coefficient F of the wavelet transform of `image - floor` becomes F + N(0, rho |F|). rho is uniform in
-    /// (0, eta], and for copy k of R it is eta k / R. The noise stays where the tissue is, and air stays quiet.
-    /// Edges and alignment are those of PyWavelets' `periodization` mode.
-    #[augmentation(name = "dwt", kind = Intensity, citation = crate::CITATION, example = "dwt(eta=0.1)")]
+    /// Each coefficient F of the wavelet transform of `image - floor` becomes F + N(0, rho |F|). The noise is local to
+    /// the tissue, and air gets almost none. Edges and alignment are those of PyWavelets' `periodization` mode.
+    #[augmentation(name = "dwt", kind = Intensity, citation = CITATION, example = "dwt(eta=0.1)")]
     pub struct Dwt {
-        /// The largest rho.
+        /// The maximum of rho, which is uniform in (0, eta], or eta k / R for copy k of R.
         #[param(default = "0.005", min = 0.0, max = 10.0, spread = true)]
         eta: f64,
-        /// The wavelet.
+        /// The wavelet, by its name in PyWavelets.
         #[param(default = "haar")]
         wavelet: Wavelet,
-        /// How many times the approximation is split.
+        /// The number of decomposition levels.
         #[param(default = "2", min = 1.0, max = 16.0)]
         levels: usize,
-        /// The bands to corrupt.
+        /// The sub-bands that get noise.
         #[param(default = "all")]
         bands: Bands,
-        /// How many of the finest levels of detail to leave alone.
+        /// The number of finest detail levels that get no noise.
         #[param(default = "0", min = 0.0, max = 16.0)]
         skip: usize,
     }
@@ -44,6 +50,16 @@ augmentation! {
 
 impl Intensity for Dwt {
     type Draw = Corruption;
+
+    fn validate(&self) -> Result<()> {
+        if self.bands == Bands::Details && self.skip >= self.levels {
+            return Err(Error::invalid(format!(
+                "`skip={}` leaves no details among `levels={}` to add noise to; lower `skip` or raise `levels`",
+                self.skip, self.levels
+            )));
+        }
+        Ok(())
+    }
 
     fn draw(&self, _: &Sample, draws: &mut Draws) -> Result<Corruption> {
         Ok(Corruption::draw(self.eta, draws))
@@ -59,6 +75,7 @@ impl Intensity for Dwt {
     }
 }
 
+/// A multi-level wavelet decomposition.
 #[derive(Clone)]
 pub struct Pyramid {
     /// The finest first.
@@ -71,15 +88,20 @@ impl Basis for Dwt {
 
     fn forward(&self, block: Block, values: &[f32], mut floor: f32) -> Pyramid {
         let filters = self.wavelet.filters();
-        let (mut levels, mut approximation, mut shape) = (Vec::new(), Vec::new(), block.shape);
+        let mut levels = Vec::new();
+        let mut approximation = Vec::new();
+        let mut shape = block.shape;
         for depth in 0..self.levels {
             let level = Level::analyse(if depth == 0 { values } else { &approximation }, shape, block.active, &filters);
-            (approximation, shape) = (level.approximation(), level.band_shape());
+            approximation = level.approximation();
+            shape = level.band_shape();
             levels.push(level);
             // A constant has no details, and each low-pass filter multiplies it by the square root of 2.
             floor *= std::f32::consts::SQRT_2.powi(block.active.iter().map(|&active| i32::from(active)).sum());
         }
-        approximation.iter_mut().for_each(|value| *value -= floor);
+        for value in &mut approximation {
+            *value -= floor;
+        }
         Pyramid { levels, approximation }
     }
 
@@ -88,8 +110,8 @@ impl Basis for Dwt {
         let filters = self.wavelet.filters();
         normals.multiply(&mut approximation, if self.bands == Bands::Details { 0.0 } else { rho });
         for (depth, mut level) in levels.into_iter().enumerate().rev() {
-            let is_spared = self.bands == Bands::Approximation || depth < self.skip;
-            level.corrupt_details(normals, if is_spared { 0.0 } else { rho });
+            let is_skipped = self.bands == Bands::Approximation || depth < self.skip;
+            level.corrupt_details(normals, if is_skipped { 0.0 } else { rho });
             level.set_approximation(&std::mem::take(&mut approximation));
             if depth == 0 {
                 level.synthesise(&filters, emit);

@@ -1,11 +1,12 @@
-//! The wavelet filters along x. With even and odd values held apart, they too are weighted sums of whole runs.
+//! The wavelet filters along x. In polyphase form, with even and odd values apart, they too are weighted sums
+//! of contiguous runs.
 
 use std::array::from_fn;
 
 use lungaug_core::filter::{Tap, weighted_sum};
 use lungaug_core::simd::{LANES, Line, Simd, SimdBase};
 
-use super::level::{analysed, synthesised, wrapped};
+use super::periodisation::{analysis_index, synthesis_index, wrapped};
 use super::wavelet::Filters;
 
 /// Two runs of `len` values, each continued periodically on both sides, and two filters over them.
@@ -17,15 +18,22 @@ struct Phases {
     margins: Vec<(usize, usize)>,
 }
 
+/// One term of a polyphase filter.
+struct PhaseTap {
+    /// Which of the two runs it reads.
+    run: usize,
+    shift: isize,
+    weight: f32,
+}
+
 /// More than a quarter of the longest filter, and a whole vector so that the runs stay aligned.
 const MARGIN: usize = LANES;
 
 impl Phases {
-    /// `taps` gives, for each filter, which run each tap reads, its shift and its weight.
-    fn new(len: usize, taps: [Vec<(usize, isize, f32)>; 2]) -> Self {
+    fn new(len: usize, taps: [Vec<PhaseTap>; 2]) -> Self {
         let pitch = len.next_multiple_of(LANES) + 2 * MARGIN;
         let place = |run: usize, index: isize| (run * pitch + MARGIN).wrapping_add_signed(index);
-        let reach = taps.iter().flatten().map(|tap| tap.1.abs()).max().unwrap_or(0);
+        let reach = taps.iter().flatten().map(|tap| tap.shift.abs()).max().unwrap_or(0);
         let outside = (-reach..0).chain(len as isize..len as isize + reach);
         Self {
             lines: vec![Line::default(); 2 * pitch / LANES],
@@ -33,7 +41,7 @@ impl Phases {
             margins: outside
                 .flat_map(|i| [0, 1].map(|run| (place(run, i), place(run, wrapped(i, len) as isize))))
                 .collect(),
-            taps: taps.map(|taps| taps.into_iter().map(|(run, shift, weight)| (place(run, shift), weight)).collect()),
+            taps: taps.map(|taps| taps.into_iter().map(|tap| (place(tap.run, tap.shift), tap.weight)).collect()),
         }
     }
 
@@ -47,13 +55,16 @@ impl Phases {
     #[inline(always)]
     fn filter<S: Simd>(&mut self, simd: S, outs: [&mut [f32]; 2]) {
         let values: &mut [f32] = bytemuck::cast_slice_mut(&mut self.lines);
-        self.margins.iter().for_each(|&(to, from)| values[to] = values[from]);
+        for &(to, from) in &self.margins {
+            values[to] = values[from];
+        }
         for (out, taps) in outs.into_iter().zip(&self.taps) {
             weighted_sum(simd, out, values, taps);
         }
     }
 }
 
+/// The forward transform of one row: fill [`input`](Self::input), then [`split`](Self::split).
 pub struct RowAnalysis {
     len: usize,
     row: Vec<[Line; 2]>,
@@ -64,11 +75,8 @@ impl RowAnalysis {
     pub fn new(len: usize, filters: &Filters) -> Self {
         let taps = filters.analysis.each_ref().map(|filter| {
             let tap = |k| {
-                (
-                    analysed(0, k, filter.len()).rem_euclid(2) as usize,
-                    analysed(0, k, filter.len()).div_euclid(2),
-                    filter[k],
-                )
+                let index = analysis_index(0, k, filter.len());
+                PhaseTap { run: index.rem_euclid(2) as usize, shift: index.div_euclid(2), weight: filter[k] }
             };
             (0..filter.len()).map(tap).collect()
         });
@@ -100,9 +108,11 @@ impl RowAnalysis {
     }
 }
 
+/// The inverse transform of one row: fill both bands' [`input`](Self::input), then [`merge`](Self::merge).
 pub struct RowSynthesis {
     len: usize,
     bands: Phases,
+    /// The even and the odd values of the result.
     parted: [Vec<Line>; 2],
     row: Vec<[Line; 2]>,
 }
@@ -111,8 +121,12 @@ impl RowSynthesis {
     pub fn new(len: usize, filters: &Filters) -> Self {
         let count = filters.synthesis[0].len();
         let taps = from_fn(|parity| {
-            let reaching = (0..count).filter_map(|k| Some((k, synthesised(parity as isize, k, count)?)));
-            reaching.flat_map(|(k, shift)| [0, 1].map(|band| (band, shift, filters.synthesis[band][k]))).collect()
+            let reaching = (0..count).filter_map(|k| Some((k, synthesis_index(parity as isize, k, count)?)));
+            reaching
+                .flat_map(|(k, shift)| {
+                    [0, 1].map(|band| PhaseTap { run: band, shift, weight: filters.synthesis[band][k] })
+                })
+                .collect()
         });
         let vectors = len.div_ceil(2 * LANES);
         let parted = from_fn(|_| vec![Line::default(); vectors]);
@@ -121,7 +135,8 @@ impl RowSynthesis {
 
     #[inline(always)]
     pub fn input(&mut self, band: usize) -> &mut [f32] {
-        let (len, [low, high]) = (self.bands.len, self.bands.runs());
+        let len = self.bands.len;
+        let [low, high] = self.bands.runs();
         &mut bytemuck::cast_slice_mut(if band == 0 { low } else { high })[..len]
     }
 

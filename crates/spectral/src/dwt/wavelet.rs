@@ -1,25 +1,47 @@
+//! The wavelets and their filter banks.
+
 lungaug_core::choice! {
     /// The wavelets, under PyWavelets' names.
     pub enum Wavelet {
+        /// The Haar wavelet.
         Haar = "haar",
+        /// Daubechies, with 2 vanishing moments.
         Db2 = "db2",
+        /// Daubechies, with 3 vanishing moments.
         Db3 = "db3",
+        /// Daubechies, with 4 vanishing moments.
         Db4 = "db4",
+        /// Daubechies, with 5 vanishing moments.
         Db5 = "db5",
+        /// Daubechies, with 6 vanishing moments.
         Db6 = "db6",
+        /// Daubechies, with 7 vanishing moments.
         Db7 = "db7",
+        /// Daubechies, with 8 vanishing moments.
         Db8 = "db8",
+        /// Daubechies, with 9 vanishing moments.
         Db9 = "db9",
+        /// Daubechies, with 10 vanishing moments.
         Db10 = "db10",
+        /// Symlet, with 4 vanishing moments.
         Sym4 = "sym4",
+        /// Symlet, with 5 vanishing moments.
         Sym5 = "sym5",
+        /// Symlet, with 6 vanishing moments.
         Sym6 = "sym6",
+        /// Symlet, with 7 vanishing moments.
         Sym7 = "sym7",
+        /// Symlet, with 8 vanishing moments.
         Sym8 = "sym8",
+        /// Coiflet of order 1.
         Coif1 = "coif1",
+        /// Coiflet of order 2.
         Coif2 = "coif2",
+        /// Coiflet of order 3.
         Coif3 = "coif3",
+        /// Biorthogonal 2.2.
         Bior22 = "bior2.2",
+        /// Biorthogonal 4.4.
         Bior44 = "bior4.4",
     }
 }
@@ -31,13 +53,14 @@ pub struct Filters {
 }
 
 impl Wavelet {
-    pub fn filters(self) -> Filters {
+    pub(crate) fn filters(self) -> Filters {
         let analysis = self.low_pass().to_vec();
         let synthesis = self.dual_low_pass().map_or_else(|| analysis.iter().rev().copied().collect(), <[f32]>::to_vec);
         let alternate = |filter: &[f32], first: f32| {
             filter.iter().zip([first, -first].iter().cycle()).map(|(tap, sign)| tap * sign).collect()
         };
-        let (analysis_high, synthesis_high) = (alternate(&synthesis, -1.0), alternate(&analysis, 1.0));
+        let analysis_high = alternate(&synthesis, -1.0);
+        let synthesis_high = alternate(&analysis, 1.0);
         Filters { analysis: [analysis, analysis_high], synthesis: [synthesis, synthesis_high] }
     }
 

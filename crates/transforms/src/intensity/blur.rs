@@ -2,15 +2,15 @@ use lungaug_core::params::{Length, LengthRange};
 use lungaug_core::{Draws, Intensity, Result, Sample, augmentation, filter};
 
 augmentation! {
-    /// Blurs with a Gaussian.
+    /// Random Gaussian blur.
     ///
-    /// The kernel is cut at four standard deviations and edges are mirrored, as in SciPy's `gaussian_filter`.
+    /// The kernel is truncated at four standard deviations and edges are reflected, as in SciPy's `gaussian_filter`.
     #[augmentation(name = "blur", kind = Intensity, example = "blur(sigma=2)")]
     pub struct Blur {
-        /// The standard deviation.
+        /// The Gaussian's standard deviation, drawn uniformly.
         #[param(default = "0.5..1", min = 0.0, max = 100.0)]
         sigma: LengthRange,
-        /// Whether each axis draws its own.
+        /// Whether each axis draws its own sigma.
         #[param(default = "false")]
         per_axis: bool,
     }
@@ -27,10 +27,8 @@ impl Intensity for Blur {
 
     fn apply(&self, [z, y, x]: &Self::Draw, sample: &mut Sample) -> Result<()> {
         let frame = sample.frame();
-        sample.set_image(filter::gaussian(
-            sample.image(),
-            [frame.voxels(*z)?[0], frame.voxels(*y)?[1], frame.voxels(*x)?[2]],
-        ));
+        let sigma_voxels = [frame.voxels(*z)?[0], frame.voxels(*y)?[1], frame.voxels(*x)?[2]];
+        sample.set_image(filter::gaussian(sample.image(), sigma_voxels));
         Ok(())
     }
 }

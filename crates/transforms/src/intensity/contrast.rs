@@ -4,10 +4,10 @@ use lungaug_core::{Draws, Intensity, Result, Sample, augmentation};
 use super::linear::{UNBOUNDED, map_linearly};
 
 augmentation! {
-    /// Stretches intensities about their mean: `mean + factor * (image - mean)`.
+    /// Random contrast adjustment about the mean: `mean + factor * (image - mean)`.
     #[augmentation(name = "contrast", kind = Intensity, example = "contrast(factor=0.6)")]
     pub struct Contrast {
-        /// Above 1 raises the contrast, and below 1 lowers it.
+        /// The factor, drawn uniformly. Above 1 raises the contrast, and below 1 lowers it.
         #[param(default = "0.75..1.25", min = 0.01, max = 100.0)]
         factor: Range,
         /// Whether to clip the result to the image's former minimum and maximum, as nnU-Net does.
@@ -25,9 +25,14 @@ impl Intensity for Contrast {
     }
 
     fn apply(&self, &factor: &f64, sample: &mut Sample) -> Result<()> {
-        let (slope, offset) = (factor as f32, sample.moments().mean * (1.0 - factor) as f32);
-        let extremes = self.keep_range.then(|| sample.image().extremes()).transpose()?;
-        let [low, high] = extremes.map_or(UNBOUNDED, |extremes| [extremes.min, extremes.max]);
+        let slope = factor as f32;
+        let offset = sample.moments().mean * (1.0 - factor) as f32;
+        let [low, high] = if self.keep_range {
+            let extremes = sample.image().extremes()?;
+            [extremes.min, extremes.max]
+        } else {
+            UNBOUNDED
+        };
         map_linearly(sample, slope, offset, [low, high]);
         sample.scale = sample.scale.perturbed(slope, offset).clipped(low, high);
         Ok(())

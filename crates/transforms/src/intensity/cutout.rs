@@ -4,14 +4,19 @@ use lungaug_core::{Draws, Intensity, Result, Sample, augmentation, choice};
 use crate::region::Region;
 
 choice! {
-    enum Fill {
+    /// The value that [`Cutout`] fills its boxes with.
+    pub enum CutoutFill {
+        /// The image's mean.
         Mean = "mean",
+        /// The floor of the intensity scale.
         Air = "air",
     }
 }
 
 augmentation! {
-    /// Hides random boxes of the image. The labels stay, so the network learns to use context.
+    /// Random erasing of boxes (Cutout).
+    ///
+    /// Each box is placed uniformly. The labels are unchanged, so the network learns to use context.
     #[augmentation(
         name = "cutout",
         kind = Intensity,
@@ -19,15 +24,15 @@ augmentation! {
         example = "cutout(count=4)",
     )]
     pub struct Cutout {
-        /// A box's side, as a share of the image's.
+        /// A box's side as a fraction of the image's, drawn uniformly for each box.
         #[param(default = "0.1..0.3", min = 0.0, max = 1.0)]
         share: Range,
-        /// How many boxes.
+        /// The number of boxes.
         #[param(default = "1", min = 1.0, max = 1000.0)]
         count: usize,
-        /// What fills them. In a lung, air looks like a cyst.
+        /// The value that fills them. In a lung, air looks like a cyst.
         #[param(default = "mean")]
-        fill: Fill,
+        fill: CutoutFill,
     }
 }
 
@@ -39,9 +44,11 @@ impl Intensity for Cutout {
     }
 
     fn apply(&self, regions: &Vec<Region>, sample: &mut Sample) -> Result<()> {
-        let value = if self.fill == Fill::Air { sample.scale.floor } else { sample.moments().mean };
+        let value = if self.fill == CutoutFill::Air { sample.scale.floor } else { sample.moments().mean };
         let shape = sample.frame().shape;
-        regions.iter().for_each(|region| region.fill(sample.image_mut(), shape, value));
+        for region in regions {
+            region.fill(sample.image_mut(), shape, value);
+        }
         Ok(())
     }
 }

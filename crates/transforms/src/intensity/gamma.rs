@@ -1,20 +1,20 @@
 use lungaug_core::params::Range;
 use lungaug_core::simd::{Select, SimdBase, SimdFloat, exp2, log2, map_in_place};
-use lungaug_core::{Draws, Intensity, Result, Sample, augmentation, vectorised};
+use lungaug_core::{Draws, Intensity, Moments, Result, Sample, augmentation, vectorised};
 
 use super::linear::{UNBOUNDED, map_linearly};
 
 augmentation! {
-    /// Bends intensities along a power curve.
+    /// Random gamma correction.
     ///
-    /// With t running from 0 at the scale's floor to 1 at its ceiling, t becomes t to the power gamma. Values outside
-    /// the scale, such as metal and padding, pass through. Over several copies, gamma is spread evenly.
+    /// With t running from 0 at the intensity scale's floor to 1 at its ceiling, t becomes t to the power gamma. Values
+    /// outside the scale, such as metal and padding, are unchanged.
     #[augmentation(name = "gamma", kind = Intensity, example = "gamma(gamma=0.6)")]
     pub struct Gamma {
-        /// Below 1 brightens, and above 1 darkens.
+        /// The exponent, drawn uniformly, or evenly spaced over several copies. Below 1 brightens, and above 1 darkens.
         #[param(default = "0.8..1.2", min = 0.01, max = 100.0, spread = true)]
         gamma: Range,
-        /// Whether t runs from the ceiling down instead.
+        /// Whether the curve is applied to the inverted image, so that t runs from the ceiling down.
         #[param(default = "false")]
         invert: bool,
         /// Whether to restore the image's mean and standard deviation afterwards.
@@ -32,27 +32,40 @@ impl Intensity for Gamma {
     }
 
     fn apply(&self, &gamma: &f64, sample: &mut Sample) -> Result<()> {
-        let (floor, ceiling) = (sample.scale.floor, sample.scale.ceiling);
-        if gamma == 1.0 || ceiling <= floor {
+        if gamma == 1.0 || sample.scale.ceiling <= sample.scale.floor {
             return Ok(());
         }
-        let before = self.keep_moments.then(|| sample.moments());
-        let (start, span) = if self.invert { (ceiling, floor - ceiling) } else { (floor, ceiling - floor) };
-        let (gamma, per_span) = (gamma as f32, span.recip());
-        sample.update_image(|_, block| {
-            vectorised!(simd => map_in_place(simd, block, #[inline(always)] |value| {
-                let bent = exp2(log2((value - start) * per_span) * gamma).mul_add(span, start);
-                (value.simd_gt(floor) & value.simd_lt(ceiling)).select(bent, value)
-            }));
-        });
-        if let Some((before, after)) =
-            before.map(|before| (before, sample.moments())).filter(|(_, after)| after.std > 0.0)
-        {
-            let slope = before.std / after.std;
-            let offset = before.mean - slope * after.mean;
-            map_linearly(sample, slope, offset, UNBOUNDED);
-            sample.scale = sample.scale.perturbed(slope, offset);
+        let moments_before = self.keep_moments.then(|| sample.moments());
+        apply_power_curve(sample, gamma as f32, self.invert);
+        if let Some(moments) = moments_before {
+            restore_moments(sample, moments);
         }
         Ok(())
+    }
+}
+
+fn apply_power_curve(sample: &mut Sample, gamma: f32, invert: bool) {
+    let floor = sample.scale.floor;
+    let ceiling = sample.scale.ceiling;
+    let start = if invert { ceiling } else { floor };
+    let span = if invert { floor - ceiling } else { ceiling - floor };
+    let inverse_span = span.recip();
+    sample.update_image(|_, block| {
+        vectorised!(simd => map_in_place(simd, block, #[inline(always)] |value| {
+            let corrected = exp2(log2((value - start) * inverse_span) * gamma).mul_add(span, start);
+            let is_within_scale = value.simd_gt(floor) & value.simd_lt(ceiling);
+            is_within_scale.select(corrected, value)
+        }));
+    });
+}
+
+/// Maps the image linearly onto this mean and standard deviation, unless it is constant.
+fn restore_moments(sample: &mut Sample, target: Moments) {
+    let current = sample.moments();
+    if current.std > 0.0 {
+        let slope = target.std / current.std;
+        let offset = target.mean - slope * current.mean;
+        map_linearly(sample, slope, offset, UNBOUNDED);
+        sample.scale = sample.scale.perturbed(slope, offset);
     }
 }

@@ -5,10 +5,10 @@ use lungaug_core::warp::{Border, Interpolation, Mapping};
 use lungaug_core::{Draws, Intensity, Result, Sample, augmentation};
 
 augmentation! {
-    /// Shrinks the image by picking voxels and enlarges it again linearly, as a coarser scan would look.
+    /// Simulated low resolution: nearest-neighbour downsampling, then linear upsampling to the original size.
     #[augmentation(name = "low_resolution", kind = Intensity, example = "low_resolution(scale=0.25)")]
     pub struct LowResolution {
-        /// The share of the resolution that is left.
+        /// The downsampling factor, drawn uniformly. 0.5 halves the resolution.
         #[param(default = "0.5..1", min = 0.01, max = 1.0)]
         scale: Range,
     }
@@ -24,13 +24,16 @@ impl Intensity for LowResolution {
 
     fn apply(&self, scale: &f64, sample: &mut Sample) -> Result<()> {
         let frame = sample.frame();
-        let (active, aspect) = (frame.active(), frame.aspect());
+        let active = frame.active();
+        let aspect = frame.aspect();
         // An axis that is already coarser than the target loses nothing.
-        let kept = |axis: usize| if active[axis] { (scale * aspect[axis]).min(1.0) } else { 1.0 };
-        let shape = from_fn(|axis| ((frame.shape[axis] as f64 * kept(axis)).round() as usize).max(1));
-        let shrink = Mapping::resize(frame, shape).sampled(Interpolation::Nearest, Some(Border::Edge));
-        let enlarge = Mapping::resize(shrink.frame, frame.shape).sampled(Interpolation::Linear, Some(Border::Edge));
-        sample.set_image(enlarge.image(&shrink.image(sample.image(), 0.0), 0.0));
+        let factor = |axis: usize| if active[axis] { (scale * aspect[axis]).min(1.0) } else { 1.0 };
+        let shape = from_fn(|axis| ((frame.shape[axis] as f64 * factor(axis)).round() as usize).max(1));
+        let downsample = Mapping::resize(frame, shape).sampled(Interpolation::Nearest, Some(Border::Edge));
+        let upsample =
+            Mapping::resize(downsample.frame, frame.shape).sampled(Interpolation::Linear, Some(Border::Edge));
+        let downsampled = downsample.image(sample.image(), 0.0);
+        sample.set_image(upsample.image(&downsampled, 0.0));
         Ok(())
     }
 }

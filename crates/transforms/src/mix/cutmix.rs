@@ -4,14 +4,15 @@ use rand_distr::{Beta, Distribution};
 use crate::region::Region;
 
 augmentation! {
-    /// Replaces a random box of the image and its labels by the partner's.
+    /// CutMix: replaces a random box of the image and its labels by the partner's.
     #[augmentation(
         name = "cutmix",
         kind = Mix,
-        citation = "Yun et al. (2019), CutMix: regularization strategy to train strong classifiers with localizable features",
+        citation = "Yun et al. (2019), CutMix: regularization strategy to train strong classifiers with localizable \
+                    features",
     )]
     pub struct Cutmix {
-        /// The box's share of the image is drawn from Beta(alpha, alpha). 1 makes it uniform.
+        /// The box's fraction of the image is drawn from Beta(alpha, alpha). 1 makes it uniform.
         #[param(default = "1", min = 0.01, max = 100.0)]
         alpha: f64,
     }
@@ -21,8 +22,11 @@ impl Mix for Cutmix {
     type Draw = Region;
 
     fn draw(&self, sample: &Sample, _: &Sample, draws: &mut Draws) -> Result<Region> {
-        let share: f64 = Beta::new(self.alpha, self.alpha).expect("alpha is positive").sample(draws.rng());
-        Ok(Region::draw(sample.frame(), if sample.frame().is_3d() { share.cbrt() } else { share.sqrt() }, draws))
+        let frame = sample.frame();
+        let beta = Beta::new(self.alpha, self.alpha).expect("alpha is positive");
+        let voxel_fraction: f64 = beta.sample(draws.rng());
+        let side_fraction = if frame.is_3d() { voxel_fraction.cbrt() } else { voxel_fraction.sqrt() };
+        Ok(Region::draw(frame, side_fraction, draws))
     }
 
     fn apply(&self, region: &Region, sample: &mut Sample, partner: &Sample) -> Result<()> {

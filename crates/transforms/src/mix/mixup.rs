@@ -2,11 +2,10 @@ use lungaug_core::{Draws, Mix, Partners, Result, Sample, augmentation};
 use rand_distr::{Beta, Distribution};
 
 augmentation! {
-    /// Averages two images with a random weight, and their labels into soft labels.
+    /// Mixup: a randomly weighted average of two images, with soft labels.
     ///
-    /// The weight is drawn from Beta(alpha, alpha). The balanced form (Galdran et al. 2021) picks a class evenly and
-    /// then a partner that holds it, so that rare classes appear often, and draws that partner's weight from
-    /// Beta(alpha, 1).
+    /// The balanced form (Galdran et al. 2021) draws a class uniformly and then a partner that holds it, so that rare
+    /// classes appear often.
     #[augmentation(
         name = "mixup",
         kind = Mix,
@@ -14,10 +13,11 @@ augmentation! {
         example = "mixup(alpha=8)",
     )]
     pub struct Mixup {
-        /// Small values keep the weight near 0 or 1.
+        /// The partner's weight is drawn from Beta(alpha, alpha), or from Beta(alpha, 1) if balanced. Small values keep
+        /// it near 0 or 1.
         #[param(default = "0.2", min = 0.01, max = 100.0)]
         alpha: f64,
-        /// Whether partners are drawn evenly over the classes.
+        /// Whether partners are drawn by class-balanced sampling.
         #[param(default = "false")]
         balanced: bool,
     }

@@ -5,36 +5,37 @@ use lungaug_core::warp::{self, Border, Interpolation, Mapping, WarpInput};
 use lungaug_core::{Draws, Frame, Result, Warp, augmentation};
 use serde::{Deserialize, Serialize};
 
-/// The plane that turns about z, y and x.
+/// The planes of the rotations about z, y and x.
 const PLANES: [[usize; 2]; 3] = [[2, 1], [0, 2], [1, 0]];
 
 augmentation! {
-    /// Turns, scales and shifts the image about its centre, true to the spacing.
+    /// Random rotation, scaling and translation.
     ///
-    /// A volume turns about all three axes, each by its own angle. A slice or a thick stack turns in-plane, where a
-    /// positive angle is counter-clockwise as the image is shown.
+    /// It acts in physical space, about the image's centre. A volume is rotated about all three axes, each by its own
+    /// angle. A slice or a thick stack is rotated in-plane, where a positive angle is counter-clockwise as the image is
+    /// shown.
     #[augmentation(name = "affine", kind = Warp, example = "affine(degrees=-30..30, scale=0.7..1.3)")]
     pub struct Affine {
-        /// The angle.
+        /// The rotation angle, drawn uniformly for each axis.
         #[param(default = "-10..10", min = -360.0, max = 360.0, unit = "degrees")]
         degrees: Range,
-        /// The magnification, the same along every axis.
+        /// The isotropic zoom factor, drawn uniformly. Above 1 magnifies.
         #[param(default = "0.9..1.1", min = 0.01, max = 100.0)]
         scale: Range,
-        /// The shift, drawn for each axis.
+        /// The translation, drawn uniformly for each axis.
         #[param(default = "0", min = -10000.0, max = 10000.0)]
         shift: LengthRange,
-        /// How the image is read between voxels. Labels take the nearest.
+        /// The interpolation of the image. Labels always use nearest-neighbour interpolation.
         #[param(default = "linear")]
         interpolation: Interpolation,
-        /// What comes in from outside. With none, the sample decides: air for a scan, reflection for an ROI.
+        /// The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
         #[param(default = "none")]
         border: Option<Border>,
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Pose {
+pub struct AffineDraw {
     /// About z, y and x.
     degrees: [f64; 3],
     scale: f64,
@@ -42,27 +43,32 @@ pub struct Pose {
 }
 
 impl Warp for Affine {
-    type Draw = Pose;
+    type Draw = AffineDraw;
 
-    fn draw(&self, input: &WarpInput, draws: &mut Draws) -> Result<Pose> {
+    fn draw(&self, input: &WarpInput, draws: &mut Draws) -> Result<AffineDraw> {
         let frame = input.frame();
-        let turns = |axis| frame.is_3d() || axis == frame.slice_axis();
-        let unit = frame.voxels(self.shift.length(1.0))?;
-        Ok(Pose {
-            degrees: from_fn(|axis| if turns(axis) { draws.within(self.degrees) } else { 0.0 }),
+        let rotates_about = |axis| frame.is_3d() || axis == frame.slice_axis();
+        let voxels_per_unit = frame.voxels(self.shift.length(1.0))?;
+        Ok(AffineDraw {
+            degrees: from_fn(|axis| if rotates_about(axis) { draws.within(self.degrees) } else { 0.0 }),
             scale: draws.within(self.scale),
-            shift_voxels: unit.map(|voxels| voxels * draws.within(self.shift.range)),
+            shift_voxels: voxels_per_unit.map(|voxels| voxels * draws.within(self.shift.range)),
         })
     }
 
-    fn mapping(&self, pose: &Pose, frame: Frame) -> Result<Mapping> {
-        let (aspect, active, centre) = (frame.aspect(), frame.active(), frame.centre());
-        let to_space = warp::Affine::scaling(aspect);
-        let turned =
-            (0..3).fold(to_space, |map, axis| map.then(&warp::Affine::rotation(PLANES[axis], pose.degrees[axis])));
-        let to_voxels = from_fn(|axis| 1.0 / (aspect[axis] * if active[axis] { pose.scale } else { 1.0 }));
-        let moved_centre = from_fn(|axis| centre[axis] + pose.shift_voxels[axis]);
-        let map = turned.then(&warp::Affine::scaling(to_voxels)).pinned(moved_centre, centre);
+    fn mapping(&self, draw: &AffineDraw, frame: Frame) -> Result<Mapping> {
+        let aspect = frame.aspect();
+        let active = frame.active();
+        let centre = frame.centre();
+        // Rotating in physical space, not in voxels, keeps a sphere a sphere on an anisotropic grid.
+        let mut rotated = warp::Affine::scaling(aspect);
+        for (plane, degrees) in PLANES.into_iter().zip(draw.degrees) {
+            rotated = rotated.then(&warp::Affine::rotation(plane, degrees));
+        }
+        let zoom = |axis: usize| if active[axis] { draw.scale } else { 1.0 };
+        let to_voxels = warp::Affine::scaling(from_fn(|axis| 1.0 / (aspect[axis] * zoom(axis))));
+        let shifted_centre = from_fn(|axis| centre[axis] + draw.shift_voxels[axis]);
+        let map = rotated.then(&to_voxels).pinned(shifted_centre, centre);
         Ok(Mapping::new(frame, map).sampled(self.interpolation, self.border))
     }
 }

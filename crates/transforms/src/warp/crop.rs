@@ -4,38 +4,43 @@ use lungaug_core::params::Length;
 use lungaug_core::warp::{Border, Mapping, WarpInput};
 use lungaug_core::{Draws, Error, Frame, Result, Warp, augmentation, choice};
 
-use super::size::{centred, shape_of};
+use super::size::{centred, check_axis_count, shape_of};
 
 choice! {
-    enum Place {
+    /// Where [`Crop`] takes its patch.
+    pub enum CropPosition {
+        /// Anywhere inside the image, uniformly.
         Random = "random",
+        /// In the image's centre.
         Centre = "centre",
     }
 }
 
 augmentation! {
-    /// Cuts out a block: anywhere, in the centre, or around a voxel of a class.
+    /// Cropping to a patch: at a random position, in the centre, or around a voxel of a class.
     ///
-    /// An image that is smaller than the block is padded. A warp right after the crop fills its corners from the
-    /// anatomy around the block, not with air.
+    /// An image that is smaller than the patch is padded. A spatial step right after the crop fills its corners from
+    /// the anatomy around the patch, not with air.
     #[augmentation(name = "crop", kind = Warp, example = "crop(size=96, on=[2, 3, 4, 5, 6])")]
     pub struct Crop {
-        /// One size for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
+        /// The patch size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
         #[param(default = "128", min = 0.01, max = 100000.0)]
         size: Vec<Length>,
-        /// Where the block lies.
+        /// The patch's position: drawn uniformly, or in the centre.
         #[param(default = "random")]
-        at: Place,
-        /// Labels to centre on. One of those present is drawn evenly, then one of its voxels. If none is, `at` decides.
+        at: CropPosition,
+        /// Labels to centre on (foreground sampling). One of those present is drawn uniformly, then one of its voxels.
+        /// If none is present, `at` decides.
         #[param(default = "[]", min = 0.0, max = 255.0)]
         on: Vec<u8>,
-        /// What pads a small image. With none, the sample decides: air for a scan, reflection for an ROI.
+        /// The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
         #[param(default = "none")]
         border: Option<Border>,
     }
 }
 
 impl Crop {
+    /// A random voxel of one of the labels in `on`, if any of them is present.
     fn labelled_voxel(&self, input: &WarpInput, draws: &mut Draws) -> Result<Option<[usize; 3]>> {
         if self.on.is_empty() {
             return Ok(None);
@@ -52,15 +57,20 @@ impl Crop {
 }
 
 impl Warp for Crop {
-    /// The block's first voxel.
+    /// The patch's first voxel.
     type Draw = [isize; 3];
 
+    fn validate(&self) -> Result<()> {
+        check_axis_count("size", &self.size)
+    }
+
     fn draw(&self, input: &WarpInput, draws: &mut Draws) -> Result<[isize; 3]> {
-        let (shape, size) = (input.frame().shape, shape_of(&self.size, input.frame())?);
+        let shape = input.frame().shape;
+        let size = shape_of(&self.size, input.frame())?;
         let voxel = self.labelled_voxel(input, draws)?;
         Ok(from_fn(|axis| match (shape[axis].checked_sub(size[axis]), voxel) {
-            (Some(room), Some(voxel)) => voxel[axis].saturating_sub(size[axis] / 2).min(room) as isize,
-            (Some(room), None) if self.at == Place::Random => draws.below(room + 1) as isize,
+            (Some(last_start), Some(voxel)) => voxel[axis].saturating_sub(size[axis] / 2).min(last_start) as isize,
+            (Some(last_start), None) if self.at == CropPosition::Random => draws.below(last_start + 1) as isize,
             _ => centred(shape[axis], size[axis]),
         }))
     }

@@ -6,63 +6,64 @@ use lungaug_core::{Draws, Frame, Result, Seed, Warp, augmentation};
 use serde::{Deserialize, Serialize};
 
 augmentation! {
-    /// Bends the image smoothly, by a cubic spline through a grid of random displacements.
+    /// Random elastic deformation.
     ///
-    /// Each displacement is uniform between minus and plus the shift along each axis. Where that would fold the image
-    /// over itself, as it nearly always would on an ROI, all of them are scaled down. Over several copies, the shift
-    /// is spread evenly.
+    /// A cubic spline interpolates a grid of control points. Each is displaced uniformly between minus and plus the
+    /// shift along each axis. Where that would fold the image over itself, as it nearly always would on an ROI, all
+    /// displacements are scaled down.
     #[augmentation(name = "elastic", kind = Warp, example = "elastic(grid=6, shift=15)")]
     pub struct Elastic {
-        /// Control points along each axis, from edge to edge.
+        /// The number of control points along each axis, from edge to edge.
         #[param(default = "4", min = 2.0, max = 32.0)]
         grid: usize,
-        /// The largest displacement along an axis.
+        /// The maximum displacement along an axis, drawn uniformly, or evenly spaced over several copies.
         #[param(default = "1..20", min = 0.0, max = 10000.0, spread = true)]
         shift: LengthRange,
-        /// How the image is read between voxels. Labels take the nearest.
+        /// The interpolation of the image. Labels always use nearest-neighbour interpolation.
         #[param(default = "linear")]
         interpolation: Interpolation,
-        /// What comes in from outside. With none, the sample decides: air for a scan, reflection for an ROI.
+        /// The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
         #[param(default = "none")]
         border: Option<Border>,
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Bend {
+pub struct ElasticDraw {
     shift: Length,
-    /// The share of the shift that is left once nothing folds.
+    /// The factor, at most 1, that scales the displacements so that nothing folds.
     unfolded: f64,
+    /// The seed of the control points' displacements.
     displacements: u64,
 }
 
 impl Elastic {
-    fn field(&self, bend: &Bend, frame: Frame) -> Result<Field> {
-        let largest = frame.voxels(bend.shift)?;
-        let bends = |axis: usize| largest[axis] > 0.0 && frame.shape[axis] > 1;
-        let grid = from_fn(|axis| if bends(axis) { self.grid.min(frame.shape[axis]) } else { 1 });
-        let largest: [f64; 3] = from_fn(|axis| if bends(axis) { largest[axis] * bend.unfolded } else { 0.0 });
-        let mut draws = Seed::new(bend.displacements).draws();
-        let controls = (0..grid.iter().product()).map(|_| largest.map(|most| draws.within(-most..most) as f32));
+    fn field(&self, draw: &ElasticDraw, frame: Frame) -> Result<Field> {
+        let max_shift = frame.voxels(draw.shift)?;
+        let is_deformed = |axis: usize| max_shift[axis] > 0.0 && frame.shape[axis] > 1;
+        let grid = from_fn(|axis| if is_deformed(axis) { self.grid.min(frame.shape[axis]) } else { 1 });
+        let max_shift: [f64; 3] = from_fn(|axis| if is_deformed(axis) { max_shift[axis] * draw.unfolded } else { 0.0 });
+        let mut draws = Seed::new(draw.displacements).draws();
+        let controls = (0..grid.iter().product()).map(|_| max_shift.map(|limit| draws.within(-limit..limit) as f32));
         Field::spanning(frame.shape, grid, controls.collect())
     }
 }
 
 impl Warp for Elastic {
-    type Draw = Bend;
+    type Draw = ElasticDraw;
 
-    fn draw(&self, input: &WarpInput, draws: &mut Draws) -> Result<Bend> {
-        let bend = Bend {
+    fn draw(&self, input: &WarpInput, draws: &mut Draws) -> Result<ElasticDraw> {
+        let draw = ElasticDraw {
             shift: self.shift.length(draws.spread(self.shift.range)),
             unfolded: 1.0,
             displacements: draws.key(),
         };
-        Ok(Bend { unfolded: self.field(&bend, input.frame())?.unfolded_share(), ..bend })
+        let unscaled_field = self.field(&draw, input.frame())?;
+        Ok(ElasticDraw { unfolded: unscaled_field.largest_scale_without_folding(), ..draw })
     }
 
-    fn mapping(&self, bend: &Bend, frame: Frame) -> Result<Mapping> {
-        Ok(Mapping::new(frame, Affine::IDENTITY)
-            .with_field(self.field(bend, frame)?)
-            .sampled(self.interpolation, self.border))
+    fn mapping(&self, draw: &ElasticDraw, frame: Frame) -> Result<Mapping> {
+        let field = self.field(draw, frame)?;
+        Ok(Mapping::new(frame, Affine::IDENTITY).with_field(field).sampled(self.interpolation, self.border))
     }
 }

@@ -2,7 +2,7 @@ use lungaug_core::warp::{Affine, Mapping, WarpInput};
 use lungaug_core::{Draws, Frame, Result, Warp, augmentation};
 
 augmentation! {
-    /// Changes nothing: plain replication, the baseline of a comparison.
+    /// No augmentation: the baseline of a comparison.
     #[augmentation(name = "identity", kind = Warp)]
     pub struct Identity {}
 }

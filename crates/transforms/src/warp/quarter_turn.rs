@@ -2,36 +2,44 @@ use lungaug_core::warp::{Affine, Mapping, WarpInput};
 use lungaug_core::{Draws, Error, Frame, Result, Warp, augmentation};
 
 augmentation! {
-    /// Turns each slice counter-clockwise by a multiple of 90 degrees, exactly, as NumPy's `rot90` does.
+    /// Random in-plane rotation by a multiple of 90 degrees.
     ///
-    /// An odd number of turns exchanges the height and the width, and their spacings.
+    /// It is counter-clockwise and exact, as NumPy's `rot90` is. An odd multiple exchanges the height and the width,
+    /// and their spacings.
     #[augmentation(name = "quarter_turn", kind = Warp, example = "quarter_turn(turns=[1, 2, 3])")]
     pub struct QuarterTurn {
-        /// The numbers of turns to choose from.
+        /// The multiples of 90 degrees, of which one is drawn uniformly.
         #[param(default = "[0, 1, 2, 3]", min = 0.0, max = 3.0)]
         turns: Vec<u8>,
     }
 }
 
 impl Warp for QuarterTurn {
-    /// The number of turns.
+    /// The multiple of 90 degrees.
     type Draw = u8;
 
-    fn draw(&self, _: &WarpInput, draws: &mut Draws) -> Result<u8> {
+    fn validate(&self) -> Result<()> {
         if self.turns.is_empty() {
             return Err(Error::invalid("`turns` is empty; list at least one number"));
         }
+        Ok(())
+    }
+
+    fn draw(&self, _: &WarpInput, draws: &mut Draws) -> Result<u8> {
         Ok(self.turns[draws.below(self.turns.len())])
     }
 
     fn mapping(&self, &turns: &u8, frame: Frame) -> Result<Mapping> {
-        let ([rows, columns], mut turned) = (frame.plane(), frame);
+        let [rows, columns] = frame.plane();
+        let mut rotated = frame;
         if turns % 2 == 1 {
-            turned.shape.swap(rows, columns);
-            turned.spacing.iter_mut().for_each(|spacing| spacing.swap(rows, columns));
+            rotated.shape.swap(rows, columns);
+            if let Some(spacing) = &mut rotated.spacing {
+                spacing.swap(rows, columns);
+            }
         }
         let rotation = Affine::rotation([columns, rows], 90.0 * f64::from(turns));
         let exact = Affine { linear: rotation.linear.map(|row| row.map(f64::round)), ..rotation };
-        Ok(Mapping::new(turned, exact.pinned(turned.centre(), frame.centre())))
+        Ok(Mapping::new(rotated, exact.pinned(rotated.centre(), frame.centre())))
     }
 }

@@ -2,19 +2,19 @@ use lungaug_core::params::Length;
 use lungaug_core::warp::{Interpolation, Mapping, WarpInput};
 use lungaug_core::{Draws, Frame, Result, Warp, augmentation};
 
-use super::size::shape_of;
+use super::size::{check_axis_count, shape_of};
 
 augmentation! {
-    /// Resamples the whole image onto a given number of voxels.
+    /// Resizing to a given number of voxels.
     ///
-    /// The outer edges stay where they are, and the spacing follows. An image that shrinks by more than half is
-    /// smoothed first.
+    /// The field of view is kept, and the spacing changes. An image that shrinks by more than half is smoothed first,
+    /// against aliasing.
     #[augmentation(name = "resize", kind = Warp, example = "resize(size=[64, 96])")]
     pub struct Resize {
-        /// One size for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
+        /// The new size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
         #[param(default = "128", min = 1.0, max = 100000.0)]
         size: Vec<Length>,
-        /// How the image is read between voxels. Labels take the nearest.
+        /// The interpolation of the image. Labels always use nearest-neighbour interpolation.
         #[param(default = "linear")]
         interpolation: Interpolation,
     }
@@ -22,6 +22,10 @@ augmentation! {
 
 impl Warp for Resize {
     type Draw = ();
+
+    fn validate(&self) -> Result<()> {
+        check_axis_count("size", &self.size)
+    }
 
     fn draw(&self, _: &WarpInput, _: &mut Draws) -> Result<()> {
         Ok(())
