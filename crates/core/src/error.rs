@@ -46,6 +46,9 @@ pub enum Error {
     /// A step that works across slices was given a 2D image.
     #[error("it works across slices, and this image has one; give a volume")]
     NeedsVolume,
+    /// A step whose parameters are in HU was given an image in other or unknown units.
+    #[error("its parameters are in HU, and this image is not; give HU, or state how its values become HU")]
+    NeedsHu,
     /// A mix was given no second sample.
     #[error("it mixes two samples; give a partner")]
     MissingPartner,
@@ -79,6 +82,7 @@ impl HasRemedy for Error {
     fn remedy(&self) -> Option<Remedy> {
         match self {
             Self::MissingSpacing => Some(Remedy::StateSpacing),
+            Self::NeedsHu => Some(Remedy::StateUnits),
             Self::MissingPartner => Some(Remedy::SupplyPartner),
             Self::MissingPartnerMask => Some(Remedy::SupplyPartnerMask),
             Self::Step { source, .. } => source.remedy(),

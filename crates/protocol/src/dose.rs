@@ -5,18 +5,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::field_of_view::{change_scanned, in_plane};
 
-/// The width of the blur that is subtracted, as a multiple of the grain.
-const SURROUND: f64 = 3.0;
+/// The standard deviation of the wider Gaussian, as a multiple of that of the narrower.
+const WIDE_SIGMA_RATIO: f64 = 3.0;
 
 augmentation! {
-    /// Adds the noise of a lower dose, in HU and with CT's texture.
+    /// Low-dose simulation: adds noise in HU, with the texture of CT noise.
     ///
-    /// Quantum noise falls with the root of the dose, so the added standard deviation is `noise * sqrt(1 / share - 1)`.
-    /// Filtered back-projection leaves noise with no power at frequency zero and little at the highest, so white noise
-    /// is passed through a difference of Gaussians within each slice. The image must be in HU, or derive from HU.
+    /// Quantum noise falls with the square root of the dose, so the added standard deviation is
+    /// `noise * sqrt(1 / share - 1)`. Filtered back-projection leaves noise with no power at frequency zero and little
+    /// at the highest, so white noise is band-pass filtered by a difference of Gaussians within each slice. The image
+    /// must be in HU, or derive from HU.
     #[augmentation(name = "dose", kind = Intensity, example = "dose(share=0.05)")]
     pub struct Dose {
-        /// The share of the scan's own dose to imitate.
+        /// The simulated dose as a fraction of the scan's own, drawn uniformly.
         #[param(default = "0.25..1", min = 0.001, max = 1.0)]
         share: Range,
         /// The standard deviation of the scan's own noise.
@@ -29,32 +30,40 @@ augmentation! {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Exposure {
+pub struct DoseDraw {
     share: f64,
+    /// The key of the noise generator.
     noise: u64,
 }
 
 impl Intensity for Dose {
-    type Draw = Exposure;
+    type Draw = DoseDraw;
 
-    fn draw(&self, _: &Sample, draws: &mut Draws) -> Result<Exposure> {
-        Ok(Exposure { share: draws.within(self.share), noise: draws.key() })
+    fn draw(&self, _: &Sample, draws: &mut Draws) -> Result<DoseDraw> {
+        Ok(DoseDraw { share: draws.within(self.share), noise: draws.key() })
     }
 
-    fn apply(&self, exposure: &Exposure, sample: &mut Sample) -> Result<()> {
-        let std = (self.noise * (1.0 / exposure.share - 1.0).max(0.0).sqrt()) as f32 * units_per_hu(sample)?;
+    fn apply(&self, draw: &DoseDraw, sample: &mut Sample) -> Result<()> {
+        let std_hu = self.noise * (1.0 / draw.share - 1.0).max(0.0).sqrt();
+        let std = std_hu as f32 * units_per_hu(sample)?;
+
         let grain = in_plane(sample.frame(), self.grain)?;
-        let [centre, surround] = [1.0, SURROUND].map(|times| grain.map(|sigma| gaussian_weights(sigma * times)));
-        let power = overlap(&centre, &centre) + overlap(&surround, &surround) - 2.0 * overlap(&centre, &surround);
-        if power < 1e-9 {
+        let narrow = grain.map(gaussian_weights);
+        let wide = grain.map(|sigma| gaussian_weights(sigma * WIDE_SIGMA_RATIO));
+        // The variance that the difference of Gaussians leaves of white noise with a variance of 1.
+        let variance_gain =
+            inner_product(&narrow, &narrow) + inner_product(&wide, &wide) - 2.0 * inner_product(&narrow, &wide);
+        if variance_gain < 1e-9 {
             return Err(Error::invalid("`grain` is far finer than a pixel; raise it"));
         }
         change_scanned(sample, |image| {
             let mut noise = Voxels::filled(image.shape(), 0.0);
-            Normals::new(exposure.noise).add(noise.values_mut(), std / power.sqrt());
-            let [mut result, wide] = [centre, surround].map(|[z, y, x]| separable(&noise, [&z, &y, &x]));
-            for ((narrow, wide), value) in result.values_mut().iter_mut().zip(wide.values()).zip(image.values()) {
-                *narrow = value + (*narrow - wide);
+            Normals::new(draw.noise).add(noise.values_mut(), std / variance_gain.sqrt());
+            let blurred = |[z, y, x]: &[Vec<f32>; 3]| separable(&noise, [z, y, x]);
+            let mut result = blurred(&narrow);
+            let low_pass = blurred(&wide);
+            for ((out, low), value) in result.values_mut().iter_mut().zip(low_pass.values()).zip(image.values()) {
+                *out = value + (*out - low);
             }
             result
         });
@@ -71,12 +80,12 @@ fn units_per_hu(sample: &Sample) -> Result<f32> {
     let extremes = Extremes { min: sample.scale.floor, max: sample.scale.ceiling };
     match Appearance::of(sample.image().values(), sample.image().shape(), extremes) {
         Appearance::SoftTissue => Ok(1.0),
-        _ => Err(Error::invalid("its noise is in HU, and this image is not; give HU, or use gaussian_noise")),
+        _ => Err(Error::NeedsHu),
     }
 }
 
 /// The inner product of two centred separable kernels, of which the first is no wider.
-fn overlap(narrow: &[Vec<f32>; 3], wide: &[Vec<f32>; 3]) -> f32 {
+fn inner_product(narrow: &[Vec<f32>; 3], wide: &[Vec<f32>; 3]) -> f32 {
     let along = |(narrow, wide): (&Vec<f32>, &Vec<f32>)| {
         narrow.iter().zip(&wide[(wide.len() - narrow.len()) / 2..]).map(|(a, b)| a * b).sum::<f32>()
     };

@@ -1,6 +1,6 @@
 //! Each step does what its help says of the physics.
 
-use lungaug_core::{Pipeline, Sample, Seed, Voxels};
+use lungaug_core::{HasRemedy, Pipeline, Remedy, Sample, Seed, Voxels};
 use lungaug_protocol as _;
 
 fn run(text: &str, image: Voxels<'static, f32>) -> Voxels<'static, f32> {
@@ -29,6 +29,13 @@ fn dose_noise_has_its_size_and_is_correlated_within_slices_only() {
     assert!(
         covariance(1) > 0.2 * covariance(0) && covariance(2) < 0.0 && covariance(40_000).abs() < 0.02 * covariance(0)
     );
+}
+
+#[test]
+fn dose_refuses_an_image_that_is_not_in_hu() {
+    let normalised = Sample::new(Voxels::from_fn([1, 8, 8], |[_, y, x]| (y * x) as f32 / 49.0)).unwrap();
+    let error = "dose".parse::<Pipeline>().unwrap().apply(normalised, None, Seed::new(0)).unwrap_err();
+    assert_eq!(error.remedy(), Some(Remedy::StateUnits), "{error}");
 }
 
 #[test]
