@@ -193,9 +193,10 @@ fn slicer_file(scratch: &Scratch, name: &str, segments: [&str; 2], values: &[u8]
 fn segments_are_matched_by_name_across_files() {
     let scratch = Scratch::new();
     picture(&scratch, "a.npy", [1, 1, 3], |at| at[2]);
+    picture(&scratch, "b.npy", [1, 1, 3], |at| 2 * at[2]);
     slicer_file(&scratch, "a.seg.nrrd", ["Fibrosis", "ground_glass"], &[0, 1, 2]);
     slicer_file(&scratch, "b.seg.nrrd", ["Ground Glass", "fibrosis"], &[0, 1, 2]);
-    scratch.write_text("index.csv", "image,label,split\na.npy,a.seg.nrrd,train\na.npy,b.seg.nrrd,train\n");
+    scratch.write_text("index.csv", "image,label,split\na.npy,a.seg.nrrd,train\nb.npy,b.seg.nrrd,val\n");
     let data = open(&scratch, "index.csv", &ReadOptions::default());
     assert_eq!([labels(&data, 0).values(), labels(&data, 1).values()], [[0, 1, 2], [0, 2, 1]]);
     let named = open(
@@ -213,9 +214,10 @@ fn segments_are_matched_by_name_across_files() {
 fn sparsely_drawn_masks_ask_what_empty_slices_mean() {
     let scratch = Scratch::new();
     picture(&scratch, "ct.npy", [25, 8, 8], |at| at[0]);
+    picture(&scratch, "other.npy", [25, 8, 8], |at| at[1]);
     picture(&scratch, "sparse.npy", [25, 8, 8], |[z, y, _]| usize::from(z % 10 == 2 && y > 3));
     picture(&scratch, "nodules.npy", [25, 8, 8], |[z, y, _]| usize::from(z % 10 < 3 && y > 3));
-    scratch.write_text("index.csv", "image,label,split\nct.npy,sparse.npy,train\nct.npy,nodules.npy,train\n");
+    scratch.write_text("index.csv", "image,label,split\nct.npy,sparse.npy,train\nother.npy,nodules.npy,val\n");
     let data = open(&scratch, "index.csv", &ReadOptions::default());
     assert!(data.load(&data.cases[0]).unwrap_err().to_string().contains("slices 2 and 12 along z"));
     assert_eq!(labels(&data, 1).distinct(), [0, 1]);
@@ -241,7 +243,7 @@ fn cells_follow_the_paper_s_rules() {
     scratch.write_text("index.csv", "image,label,lungs,split\nct.png,mask.png,lungs.png,train\n");
     let data = open(&scratch, "index.csv", &ReadOptions { cells: 20, ..ReadOptions::default() });
     assert_eq!(labels(&data, 0), Voxels::from_fn([1, 20, 80], |[.., x]| [0, 0, 255, 1][x / 20]));
-    assert_eq!((data.never_counted(), data.cases[0].split), (vec![255], Split::Train));
+    assert_eq!((data.scheme().ignored.clone(), data.cases[0].split), (vec![255], Split::Train));
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod evaluate;
 #[cfg(unix)]
 mod faults;
 mod help;
+mod patients_and_labels;
 mod plurals;
 mod quantify;
 mod resume;

@@ -87,7 +87,7 @@ impl Console {
         text: impl FnOnce() -> String,
     ) -> anyhow::Result<()> {
         self.bar.finish_and_clear();
-        warnings.iter().for_each(|warning| self.diagnostic("warning", &warning.message, warning.remedy.as_ref()));
+        warnings.iter().for_each(|warning| self.diagnostic("warning", warning, warning.remedy.as_ref()));
         let output = if self.json { serde_json::to_string_pretty(result)? } else { text() };
         match writeln!(std::io::stdout(), "{}", output.trim_end()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {

@@ -1,8 +1,16 @@
+//! Lists a cohort, in any layout that a data set may have and in none.
+
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{Error, ReadOptions, Result, Scan};
+use lungaug_io::{At, Error, Fault, Format, ReadOptions, Result};
 
-/// Scans to be measured one by one. Unlike those of a [`DataSet`](crate::DataSet), they need no labels and no splits.
+use crate::file_names::{
+    IMAGE_FOLDERS, LABEL_FOLDERS, LUNG_FOLDERS, child, entries, images_in, is_table, masks_by_stem, pairing_stem,
+};
+use crate::layout::{self, Arrangement, Listing, recognise};
+use crate::{Case, DataSet, ScanFiles, Target, draft, labels};
+
+/// Scans to be measured one by one. Unlike those of a [`DataSet`], they need no labels and no splits.
 #[derive(Debug)]
 pub struct Cohort {
     /// The scans, in the order they are listed.
@@ -13,34 +21,73 @@ pub struct Cohort {
     pub problems: Vec<Error>,
 }
 
-/// The files of one scan.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ScanFiles {
-    /// The image: a file, or a folder of DICOM files.
-    pub image: PathBuf,
-    /// Which series of that folder.
-    pub series: Option<String>,
-    /// Its label map.
-    pub label: Option<PathBuf>,
-    /// Its lung mask.
-    pub lungs: Option<PathBuf>,
+impl Cohort {
+    /// The scans that a CSV lists or a folder holds, or `None` if `path` is one image or one DICOM series.
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<Option<Self>> {
+        let is_loose_dicom =
+            |entry: &PathBuf| !entry.is_dir() && Format::of(entry) == Format::Dicom && !is_table(entry);
+        if !is_table(path) && (options.series.is_some() || entries(path).iter().all(is_loose_dicom)) {
+            return Ok(None);
+        }
+        let cohort = Self::list(path, options)?;
+        let series: Vec<_> = cohort.members.iter().filter(|member| member.image.is_dir()).collect();
+        let has_one_scan = cohort.members.len() == 1 && cohort.problems.is_empty();
+        // What lies beside the files of a series, such as a picture of it, makes no cohort.
+        if matches!(series[..], [only] if has_one_scan || only.image == path) && !DataSet::is_one(path) {
+            return Ok(None);
+        }
+        if cohort.members.is_empty() && cohort.problems.is_empty() {
+            let text = "it holds no scans; give a scan, a folder of them, or a CSV that lists them";
+            return Err(Fault::content(text).at(path));
+        }
+        Ok(Some(cohort))
+    }
+
+    /// Completes the label scheme from all the label maps together, so that a label means the same in each scan.
+    pub fn resolve_labels(&mut self) -> Result<(), Fault> {
+        let as_case = |member: &ScanFiles| Some(Case::new(member.image.clone(), Target::Mask(member.label.clone()?)));
+        let mut cases: Vec<Case> = self.members.iter().filter_map(as_case).collect();
+        labels::name_segments(&cases, &mut self.read_options)?;
+        labels::resolve_255_for(&mut cases, &mut self.read_options);
+        Ok(())
+    }
+
+    fn list(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let mut read_options = options.clone();
+        layout::add_description(path, &mut read_options)?;
+        let (members, problems) = if let Some(table) = layout::table_of(path) {
+            layout::table_scans(&table).at(&table)?
+        } else if let Some(listing) = as_data_set(path, options)? {
+            (listing.cases.iter().map(Case::scan_files).collect(), listing.problems)
+        } else if let Some(images) = child(path, IMAGE_FOLDERS) {
+            (scans_beside_masks(path, &images), Vec::new())
+        } else {
+            let (scans, problems) = draft::scans_under(path);
+            (scans.into_iter().map(|scan| scan.files).collect(), problems)
+        };
+        Ok(Self { members, read_options, problems })
+    }
 }
 
-impl ScanFiles {
-    /// An image alone.
-    pub fn new(image: PathBuf) -> Self {
-        Self { image, series: None, label: None, lungs: None }
+/// The listing of a folder whose layout says where each mask is.
+fn as_data_set(folder: &Path, options: &ReadOptions) -> Result<Option<Listing>> {
+    match recognise(folder) {
+        Some(Arrangement::Challenge(_) | Arrangement::ScanFolders) => layout::read(folder, options).map(Some),
+        // Folders for splits may also hold scans without masks.
+        Some(Arrangement::Splits(_)) => Ok(layout::read(folder, options).ok()),
+        _ => Ok(None),
     }
+}
 
-    /// The image and its masks.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        [&self.label, &self.lungs].into_iter().flatten().chain([&self.image]).map(PathBuf::as_path)
-    }
-
-    /// Reads them.
-    pub fn read(&self, read_options: &ReadOptions) -> Result<Scan> {
-        let read_options =
-            ReadOptions { series: self.series.clone().or(read_options.series.clone()), ..read_options.clone() };
-        Scan::read(&self.image, self.label.as_deref(), self.lungs.as_deref(), &read_options)
-    }
+/// The scans in `images`, with whichever masks the folders beside it have for them.
+fn scans_beside_masks(folder: &Path, images: &Path) -> Vec<ScanFiles> {
+    let masks_in = |names: &[&str]| child(folder, names).map(|masks| masks_by_stem(&masks)).unwrap_or_default();
+    let labels = masks_in(LABEL_FOLDERS);
+    let lungs = masks_in(LUNG_FOLDERS);
+    let scan = |image: PathBuf| {
+        let stem = pairing_stem(&image);
+        let [label, lungs] = [&labels, &lungs].map(|masks| masks.get(&stem)?.first().cloned());
+        ScanFiles { label, lungs, ..ScanFiles::new(image) }
+    };
+    images_in(images).into_iter().map(scan).collect()
 }

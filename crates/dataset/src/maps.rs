@@ -1,11 +1,13 @@
-//! Two sets of label maps of the same images.
+//! Two sets of label maps of the same images, as a data set.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::folders::{images_in, stem, without_suffix};
-use crate::{Case, DataSet, Layout, Split, Target, split};
-use lungaug_io::{At, Fault, Format, ReadOptions, Result, Segment};
+use lungaug_io::{At, Fault, Format, ReadOptions, Result, Segment, read_segments};
+
+use crate::file_names::{images_in, pairing_stem, split_mask_suffix};
+use crate::layout::Listing;
+use crate::{Case, DataSet, Layout, Split, Target};
 
 impl DataSet {
     /// The `reference` maps as a data set, and for each case the `other` map. The paths are files, or folders whose files
@@ -14,76 +16,70 @@ impl DataSet {
         [reference, other]: [&Path; 2],
         images: Option<&Path>,
         lungs: Option<&Path>,
-        read_options: &ReadOptions,
+        options: &ReadOptions,
     ) -> Result<(Self, Vec<PathBuf>)> {
         let is_folder = reference.metadata().at(reference)?.is_dir();
-        let masks = if is_folder { by_name(reference)? } else { BTreeMap::from([(name(reference), reference.into())]) };
-        let partners = |path: &Path| match path.metadata().at(path)? {
-            _ if !is_folder => Ok(vec![path.to_owned()]),
-            _ => partners(&masks, path),
+        let masks =
+            if is_folder { by_name(reference)? } else { BTreeMap::from([(pairing_name(reference), reference.into())]) };
+        let paired_files = |path: &Path| {
+            path.metadata().at(path)?;
+            if is_folder { partners(&masks, path) } else { Ok(vec![path.to_owned()]) }
         };
-        let (others, images, lungs) = (partners(other)?, images.map(partners), lungs.map(partners));
-        let (images, lungs) = (images.transpose()?, lungs.transpose()?);
+        let others = paired_files(other)?;
+        let images = images.map(paired_files).transpose()?;
+        let lungs = lungs.map(paired_files).transpose()?;
         if is_folder {
-            self::partners(&by_name(other)?, reference)?;
+            partners(&by_name(other)?, reference)?;
         } else if other.is_dir() {
             return Err(Fault::content("it is a folder and the reference is a file; give two of a kind").at(other));
         }
 
         // Patients are named after the images, which a mask's name stands for once its suffix is gone.
-        let named = |(name, mask): (&String, &PathBuf)| {
+        let mut listing = Listing::empty(reference, Layout::Paired, options);
+        for (name, mask) in &masks {
             let image = format!("{name}.{}", Format::of(mask).ending());
-            Case { split: Split::Test, ..Case::new(image.into(), Target::Mask(mask.clone())) }
-        };
-        let mut cases: Vec<Case> = masks.iter().map(named).collect();
-        split::name_patients(&mut cases);
-        for (number, (case, mask)) in cases.iter_mut().zip(masks.values()).enumerate() {
-            case.image = images.as_ref().map_or(mask, |images| &images[number]).clone();
-            case.lungs = lungs.as_ref().map(|lungs| lungs[number].clone());
+            listing.cases.push(Case { split: Split::Test, ..Case::new(image.into(), Target::Mask(mask.clone())) });
         }
-
-        let (path, read_options, (ignored, problems)) =
-            (reference.to_owned(), read_options.clone(), Default::default());
-        let mut data =
-            Self { path, layout: Layout::Paired, cases, read_options, ignored, drawn_split: false, problems };
-        data.name_segments().at(reference)?;
-        let segments: Vec<Segment> = others.iter().flat_map(|path| lungaug_io::read_segments(path)).collect();
+        let mut data = Self::from_listing(listing);
+        data.resolve_labels()?;
+        data.resolve_patients(&[])?;
+        for (index, (case, mask)) in data.cases.iter_mut().zip(masks.values()).enumerate() {
+            case.image = images.as_ref().map_or(mask, |images| &images[index]).clone();
+            case.lungs = lungs.as_ref().map(|lungs| lungs[index].clone());
+        }
+        let segments: Vec<Segment> = others.iter().flat_map(|path| read_segments(path)).collect();
         data.read_options = data.read_options.naming(&segments).at(other)?;
         Ok((data, others))
     }
-
-    /// Names the patients after their files, if the data set gives its splits and no patients.
-    pub fn name_unnamed_patients(&mut self) {
-        if self.cases.iter().all(|case| case.patient.is_empty()) {
-            split::name_patients(&mut self.cases);
-        }
-    }
 }
 
-/// A file's stem without what marks it as a mask.
-fn name(path: &Path) -> String {
-    let stem = stem(path);
-    without_suffix(&stem).map(|(short, _)| short).filter(|short| !short.is_empty()).unwrap_or(&stem).to_owned()
+/// A file's stem without the suffix that marks it as a mask.
+fn pairing_name(path: &Path) -> String {
+    let stem = pairing_stem(path);
+    split_mask_suffix(&stem).map(|(short, _)| short).filter(|short| !short.is_empty()).unwrap_or(&stem).to_owned()
 }
 
 fn by_name(folder: &Path) -> Result<BTreeMap<String, PathBuf>> {
     let mut found = BTreeMap::new();
     for path in images_in(folder) {
-        if let Some(twin) = found.insert(name(&path), path.clone()) {
-            let cause = format!("it pairs by the same name as {}; move one of them away", twin.display());
-            return Err(Fault::content(cause).at(path));
+        if let Some(namesake) = found.insert(pairing_name(&path), path.clone()) {
+            let text = format!("it pairs by the same name as {}; move one of them away", namesake.display());
+            return Err(Fault::content(text).at(path));
         }
     }
-    let fault = || Fault::content("it is no folder of images; give two files, or two folders whose files pair by name");
-    if found.is_empty() { Err(fault().at(folder)) } else { Ok(found) }
+    if found.is_empty() {
+        let text = "it is no folder of images; give two files, or two folders whose files pair by name";
+        return Err(Fault::content(text).at(folder));
+    }
+    Ok(found)
 }
 
 /// For each of `masks`, the file of its name in `folder`.
 fn partners(masks: &BTreeMap<String, PathBuf>, folder: &Path) -> Result<Vec<PathBuf>> {
     let mut found = by_name(folder)?;
     let partner = |(name, mask): (&String, &PathBuf)| {
-        let cause = || format!("no file in {} has its name; add one, or move it away", folder.display());
-        found.remove(name).ok_or_else(|| Fault::content(cause()).at(mask))
+        let text = || format!("no file in {} has its name; add one, or move it away", folder.display());
+        found.remove(name).ok_or_else(|| Fault::content(text()).at(mask))
     };
     masks.iter().map(partner).collect()
 }

@@ -1,4 +1,4 @@
-use lungaug_core::{Class, Role};
+use lungaug_core::{Class, LabelScheme, same_name};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Recipe, Result, Task};
@@ -38,12 +38,8 @@ impl Classes {
             );
             return Err(Error::setting(message));
         }
-        let role = |label: u8| match () {
-            () if recipe.disease.contains(&label) => Some(Role::Disease),
-            () if recipe.outside.contains(&label) => Some(Role::Outside),
-            () => (!recipe.disease.is_empty() && label != 0 || !recipe.outside.is_empty() && !disease.is_empty())
-                .then_some(Role::Normal),
-        };
+        let scheme = recipe.full_read_options().scheme;
+        let role = |label: u8| scheme.role(label);
         let class = |members: Vec<u8>, unnamed: String| {
             let (label, is_single) = (members[0], members.len() == 1);
             let name = recipe.names.get(&label.to_string()).filter(|_| is_single).cloned().unwrap_or(unnamed);
@@ -65,6 +61,15 @@ impl Classes {
             }
         };
         Ok(Self { classes, ignored: [&recipe.ignore[..], &left_out].concat() })
+    }
+
+    /// Whether both have the same labels, under the same names where both name them.
+    pub(crate) fn are_same_as(&self, other: &Self) -> bool {
+        let is_named = |class: &Class| class.name != LabelScheme::default().class(class.label).name;
+        let is_same = |(own, theirs): (&Class, &Class)| {
+            own.label == theirs.label && (!is_named(own) || !is_named(theirs) || same_name(&own.name, &theirs.name))
+        };
+        self.classes.len() == other.classes.len() && self.classes.iter().zip(&other.classes).all(is_same)
     }
 
     /// For each label, the index of its class or [`NONE`](Self::NONE).

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use lungaug_core::warp::Border;
-use lungaug_core::{Extremes, Frame, Sample, Scale, Seed, Voxels};
+use lungaug_core::{Extremes, Frame, Laterality, Sample, Scale, Seed, Voxels};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 /// The values that are sampled from all cases together, and the most and the least from one.
@@ -15,6 +15,7 @@ pub struct CaseFingerprint {
     pub(crate) scale: Scale,
     pub(crate) extremes: Extremes,
     pub(crate) is_roi: bool,
+    pub(crate) laterality: Laterality,
     /// The labels that it holds.
     pub labels: Vec<u8>,
     /// How each of them is spread.
@@ -37,6 +38,7 @@ impl CaseFingerprint {
             scale: sample.scale,
             extremes: sample.image().extremes()?,
             is_roi: sample.border == Border::Reflect,
+            laterality: sample.laterality.clone(),
             labels,
             spreads,
             values: (0..(SAMPLED_VALUES / cases.max(1)).clamp(PER_CASE[1], PER_CASE[0]).min(image.len()))

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use lungaug_core::{LabelScheme, Laterality};
+use lungaug_dataset::SplitRecord;
 use lungaug_io::{Fault, ReadOptions, read_text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,9 @@ pub struct Run {
     /// The labels that belong to one side of the patient, and the axis of its slices that runs from left to right.
     #[serde(default, skip_serializing_if = "Laterality::is_default")]
     pub laterality: Laterality,
+    /// Which cases of its data set were in which split. Runs of the first release do not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<SplitRecord>,
     /// How training went.
     pub summary: Summary,
     /// The [fingerprints](crate::image_hash) of the training images, in ascending order.
@@ -78,7 +82,7 @@ pub struct CurvePoint {
     pub train_loss: f32,
     /// The validation loss.
     pub val_loss: f32,
-    /// The validation F1: that of disease in a binary task, and else the mean over classes.
+    /// The mean F1 (Dice) of the [foreground](lungaug_metrics::foreground_labels) classes on the validation slices.
     pub val_f1: Option<f32>,
 }
 
@@ -102,7 +106,8 @@ impl Run {
             read_options: recipe.read_options,
             names,
             disease,
-            laterality: Laterality::default(),
+            laterality: plan.laterality.clone(),
+            split: plan.split.clone(),
             summary,
             trained_on,
             weights: Some(weights),
@@ -111,7 +116,12 @@ impl Run {
 
     /// How masks are read to be scored against this model. How images become HU is left out: other files may differ.
     pub fn mask_read_options(&self) -> ReadOptions {
-        let scheme = LabelScheme { names: self.names.clone(), disease: self.disease.clone(), ..LabelScheme::default() };
+        let scheme = LabelScheme {
+            names: self.names.clone(),
+            disease: self.disease.clone(),
+            ignored: self.classes.ignored.clone(),
+            ..LabelScheme::default()
+        };
         ReadOptions { to_hu: None, scheme, ..self.read_options.clone() }
     }
 

@@ -3,7 +3,6 @@
 //! A [`Study`] names the arms, and its [`Grid`] lists the runs. Each finished run gives a [`RunScores`], and
 //! [`Results`] compares them.
 
-mod cohort;
 mod conclusions;
 mod error;
 mod grid;
@@ -13,7 +12,6 @@ pub mod slurm;
 mod study;
 mod tables;
 
-pub use cohort::Cohort;
 pub use error::{Error, Result};
 pub use grid::{Cell, Grid, Shard};
 pub use results::{Comparison, ContrastResult, Difference, Results, Row, Verdict};

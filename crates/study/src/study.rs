@@ -18,6 +18,9 @@ pub struct Study {
     /// A hash of the design and the data, in the copy that a study's folder keeps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// The version of lungaug that began it, in that copy too. Format 1 may lack it, and was then begun by 0.1.0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     /// The heading of its report.
     pub title: String,
     /// What its report says before the results.
@@ -135,23 +138,22 @@ impl From<Size> for toml::Value {
 
 impl Default for Study {
     fn default() -> Self {
-        let (id, notes, dataset, sizes, score, settings, arms, contrasts) = Default::default();
-        let (title, recipe, pair) = ("Which augmentation helps?".into(), "auto".into(), Unit::Seeds);
         Self {
             format: FORMAT,
-            id,
-            title,
-            notes,
-            dataset,
-            recipe,
+            id: None,
+            version: None,
+            title: "Which augmentation helps?".into(),
+            notes: Vec::new(),
+            dataset: PathBuf::new(),
+            recipe: "auto".into(),
             seeds: 5,
-            sizes,
+            sizes: Vec::new(),
             folds: 0,
-            score,
-            pair,
-            settings,
-            arms,
-            contrasts,
+            score: None,
+            pair: Unit::Seeds,
+            settings: Table::new(),
+            arms: Vec::new(),
+            contrasts: Vec::new(),
         }
     }
 }

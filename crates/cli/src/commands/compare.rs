@@ -123,7 +123,7 @@ impl Compare {
         let destination = self.replace.at(self.output);
         let compared =
             lungaug::compare(study, &settings, &part, &workers, &destination, &|progress| console.follow(progress))?;
-        console.result(&compared, &[], || text(&compared))
+        console.result(&compared, &compared.warnings, || text(&compared))
     }
 }
 

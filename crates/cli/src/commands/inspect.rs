@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use lungaug::core::{Shape, counted};
-use lungaug::dataset::DataSet;
+use lungaug::dataset::{DataSet, PatientSource};
 use lungaug::{DataSetInspection, Inspection};
 
 use crate::console::Console;
@@ -49,7 +49,8 @@ impl Inspect {
 fn describe_dataset(data: &DataSetInspection) -> String {
     let drawn = if data.drawn_split { ", split by a seeded draw" } else { "" };
     let size = |cases, patients| format!("{} of {}", counted(cases, "images"), counted(patients, "patients"));
-    let mut lines = vec![size(data.cases, data.patients) + drawn];
+    let named = if data.patient_source == PatientSource::Paths { ", as their paths show" } else { "" };
+    let mut lines = vec![size(data.cases, data.patients) + named + drawn];
     lines.extend(
         data.splits.iter().map(|part| format!("  {:<6} {}", part.split.to_string(), size(part.cases, part.patients))),
     );
@@ -85,7 +86,13 @@ fn describe_dataset(data: &DataSetInspection) -> String {
             label.name.as_deref().unwrap_or_default()
         ));
     }
-    lines.extend(data.problems.iter().map(|problem| format!("\nproblem: {problem}")));
+    for [first, second] in &data.sided_labels.pairs {
+        lines.push(format!("labels {first} and {second} are left and right, and flips swap them"));
+    }
+    for problem in &data.problems {
+        lines.push(format!("\nproblem: {problem}"));
+        lines.extend(problem.remedy.as_ref().map(crate::remedies::help));
+    }
     lines.join("\n")
 }
 

@@ -1,9 +1,13 @@
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
 use lungaug_core::{Augmented, HasRemedy, Partners, Pipeline, Record, Sample, Seed};
 use lungaug_io::{Format, Outputs};
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::copy_writer::CopyWriter;
+use super::copy_writer::{CopyWriter, Stems};
+use super::stale::{StaleFiles, files_in, image_stem};
 use super::{Destination, Inputs, USUAL_MEMORY, Written, condensed};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
@@ -38,15 +42,15 @@ impl Default for AugmentOptions {
     }
 }
 
-/// The file that says how the copies were made.
-pub(super) fn record_file<T: Serialize>(seed: u64, copies: Vec<T>) -> Vec<u8> {
-    #[derive(Serialize)]
-    struct Records<T> {
-        format: u32,
-        seed: u64,
-        copies: Vec<T>,
-    }
-    serde_json::to_vec_pretty(&Records { format: 1, seed, copies }).expect("records are plain data")
+/// The version of the files that say how copies were made.
+pub(super) const RECORD_FORMAT: u32 = 1;
+
+/// The file that says how the copies of one image were made.
+#[derive(Serialize, Deserialize)]
+struct RecordFile {
+    format: u32,
+    seed: u64,
+    copies: Vec<Record>,
 }
 
 impl Augmentation {
@@ -97,7 +101,7 @@ pub fn augment(
     let (count, seed) = (augmentation.count(MOST_COPIES)?, augmentation.seed.unwrap_or_else(Seed::entropy));
     let (stem, own_format) = Format::for_result_of(&inputs.image);
     let format = options.format.unwrap_or(own_format);
-    let copy_stem = |number: usize| format!("{stem}_{:01$}", number + 1, count.to_string().len());
+    let copy_stem = |number: usize| copy_stem(&stem, number, count);
     let (scan, partner) = inputs.read(&augmentation.pipeline)?;
     let outputs = Outputs::new(&destination.path, destination.replace, inputs.paths())?;
     (0..count).try_for_each(|number| outputs.claim(format!("{}.{}", copy_stem(number), format.ending())).map(drop))?;
@@ -113,17 +117,37 @@ pub fn augment(
         (Seed::new(seed), options.memory),
         |number, copy| {
             let Augmented { sample, record } = copy.map_err(|error| in_file(&inputs.image, error.to_message()))?;
-            let written = writer.write(&sample, [copy_stem(number), copy_stem(number) + "_mask", String::new()])?;
+            let stems = Stems { image: copy_stem(number), mask: Some(copy_stem(number) + "_mask"), lungs: None };
+            let written = writer.write(&sample, stems)?;
             listener(Progress::Advanced);
             Ok((written, record))
         },
     )?;
 
     let (copies, records): (Vec<Written>, Vec<Record>) = copies.into_iter().unzip();
-    let records = record_file(seed, records);
-    let files =
+    let earlier = earlier_copies(&destination.path, &record_name, &stem);
+    let records = serde_json::to_vec_pretty(&RecordFile { format: RECORD_FORMAT, seed, copies: records })
+        .expect("it is plain data");
+    let files: Vec<PathBuf> =
         copies.iter().flat_map(|copy| copy.files.clone()).chain([outputs.bytes(record_name, records)?]).collect();
+    let stale = StaleFiles::among(earlier, &files, inputs.paths());
     outputs.commit()?;
+    stale.remove()?;
     let warnings = scan.warnings.iter().cloned().chain(copies.into_iter().flat_map(|copy| copy.warnings)).collect();
     Ok(Written { files, seed: Some(seed), warnings: condensed(warnings) })
+}
+
+/// The name of a copy, counted from 0, of `count`.
+fn copy_stem(stem: &str, number: usize, count: usize) -> String {
+    format!("{stem}_{:01$}", number + 1, count.to_string().len())
+}
+
+/// The copies of an image, with their masks, that an earlier command wrote into `folder`, going by its record.
+fn earlier_copies(folder: &Path, record_name: &str, stem: &str) -> Vec<PathBuf> {
+    let bytes = std::fs::read(folder.join(record_name)).unwrap_or_default();
+    let count = serde_json::from_slice(&bytes).map_or(0, |earlier: RecordFile| earlier.copies.len());
+    let stems: HashSet<String> = (0..count).map(|number| copy_stem(stem, number, count)).collect();
+    let is_earlier =
+        |file: &PathBuf| image_stem(file).is_some_and(|own| stems.contains(own.strip_suffix("_mask").unwrap_or(&own)));
+    files_in(folder).into_iter().filter(is_earlier).collect()
 }

@@ -7,6 +7,14 @@ use crate::{Error, Result};
 /// Rounding is reported when it leaves this share of the changed pixels as they were.
 const ERASED_SHARE: f64 = 0.25;
 
+/// The names of a copy's files, without their ending. A mask without a name is not written.
+#[derive(Clone)]
+pub struct Stems {
+    pub image: String,
+    pub mask: Option<String>,
+    pub lungs: Option<String>,
+}
+
 /// Writes what pipelines made of one scan.
 pub struct CopyWriter<'a> {
     outputs: &'a Outputs,
@@ -26,8 +34,8 @@ impl<'a> CopyWriter<'a> {
         source.geometry_of(&source.sample, format, read_options).map(|_| Self { outputs, source, format, read_options })
     }
 
-    /// Writes the image, the mask and the lung mask under these stems. An empty stem skips its array.
-    pub fn write(&self, copy: &Sample, [image, mask, lungs]: [String; 3]) -> Result<Written> {
+    /// Writes the image, the mask and the lung mask under these stems.
+    pub fn write(&self, copy: &Sample, Stems { image, mask, lungs }: Stems) -> Result<Written> {
         let geometry =
             self.source.geometry_of(copy, self.format, self.read_options).map_err(|fault| fault.at(&image))?;
         let mut written = Written::default();
@@ -39,8 +47,8 @@ impl<'a> CopyWriter<'a> {
             _ => Values::F32(copy.image().borrowed()),
         };
         let mut arrays = vec![(image.clone(), values, self.format)];
-        arrays.extend(copy.labels().map(|labels| (mask.clone(), Values::U8(labels.hard()), self.format)));
-        arrays.extend(copy.lungs().map(|voxels| (lungs, Values::U8(voxels.borrowed()), self.format)));
+        arrays.extend(mask.zip(copy.labels()).map(|(stem, labels)| (stem, Values::U8(labels.hard()), self.format)));
+        arrays.extend(lungs.zip(copy.lungs()).map(|(stem, voxels)| (stem, Values::U8(voxels.borrowed()), self.format)));
         if let Some(Labels::Soft(soft)) = copy.labels() {
             let format = if self.format == Format::Png { Format::Npy } else { self.format };
             // In a data set they get a folder of their own, where nothing takes them for images.
@@ -50,7 +58,7 @@ impl<'a> CopyWriter<'a> {
                     .map(|(label, shares)| (format!("{stem}_share{label}"), Values::F32(shares.borrowed()), format)),
             );
         }
-        for (stem, values, format) in arrays.into_iter().filter(|(stem, ..)| !stem.is_empty()) {
+        for (stem, values, format) in arrays {
             written.files.push(self.outputs.image(format!("{stem}.{}", format.ending()), &values, &geometry)?);
         }
         Ok(written)

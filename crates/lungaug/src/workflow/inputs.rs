@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{Pipeline, Sample};
+use lungaug_dataset::{ScanFiles, mark_sided_labels};
 use lungaug_io::{ReadOptions, Scan};
 
 use crate::{Error, Result};
@@ -40,14 +41,22 @@ impl Inputs {
         if let Some(message) = missing {
             return Err(Error::usage(message));
         }
-        let mut scan = Scan::read(&self.image, self.mask.as_deref(), None, &self.read_options)?;
+        let mut scan = read_with_sides(&self.image, self.mask.as_deref(), &self.read_options)?;
         let Some(path) = &self.partner else { return Ok((scan, None)) };
         let mut read_options = ReadOptions { series: None, ..self.read_options.clone() };
         read_options.scheme.names = scan.names.iter().cloned().collect();
-        let partner = Scan::read(path, self.partner_mask.as_deref(), None, &read_options)?;
+        let partner = read_with_sides(path, self.partner_mask.as_deref(), &read_options)?;
         scan.warnings.extend(partner.warnings);
         Ok((scan, Some(partner.sample)))
     }
+}
+
+/// Reads a scan, and finds the labels that a flip must swap.
+fn read_with_sides(image: &Path, mask: Option<&Path>, options: &ReadOptions) -> Result<Scan> {
+    let mut scan = ScanFiles { label: mask.map(Path::to_owned), ..ScanFiles::new(image.to_owned()) }.read(options)?;
+    let warning = mark_sided_labels(&mut scan, &options.scheme);
+    scan.warnings.extend(warning);
+    Ok(scan)
 }
 
 /// Checks a slice number that a user gave.

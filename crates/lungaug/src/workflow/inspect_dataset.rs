@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use lungaug_core::{Frame, counted};
-use lungaug_dataset::{Case, DataSet, Layout, Split};
+use lungaug_core::{Frame, HasRemedy, Message, Remedy, SidedLabels, counted};
+use lungaug_dataset::{Case, DataSet, Layout, PatientSource, Split, SplitSource};
 use lungaug_io::{Outputs, ReadOptions, Scan, Warning};
 use lungaug_models::image_hash;
 use serde::Serialize;
@@ -22,7 +22,9 @@ pub struct DataSetInspection {
     pub cases: usize,
     /// How many patients they belong to.
     pub patients: usize,
-    /// Whether the split was drawn, since the data set has none.
+    /// Where the patients were taken from.
+    pub patient_source: PatientSource,
+    /// Whether the split, or its validation patients, were drawn because the data set states none.
     pub drawn_split: bool,
     /// The size of each split.
     pub splits: Vec<SplitSize>,
@@ -36,8 +38,10 @@ pub struct DataSetInspection {
     pub in_stored_values: usize,
     /// The labels that occur.
     pub labels: Vec<LabelShare>,
+    /// The labels of one side of the patient, which flips swap.
+    pub sided_labels: SidedLabels,
     /// What would stop training or scoring.
-    pub problems: Vec<String>,
+    pub problems: Vec<Message>,
     /// What is doubtful.
     pub warnings: Vec<Warning>,
 }
@@ -92,27 +96,26 @@ fn facts(Scan { sample, warnings, .. }: Scan) -> Facts {
 pub fn inspect_dataset(path: &Path, read_options: &ReadOptions, listener: Listener) -> Result<DataSetInspection> {
     let data = DataSet::list(path, read_options)?;
     let cases: Vec<&Case> = data.cases.iter().collect();
-    let mut problems: Vec<String> = data.problems.iter().map(ToString::to_string).collect();
+    let mut problems: Vec<Message> = data.problems.iter().map(HasRemedy::to_message).collect();
     problems
-        .extend([Split::Train, Split::Val].into_iter().filter_map(|split| Some(data.split(split).err()?.to_string())));
+        .extend([Split::Train, Split::Val].into_iter().filter_map(|split| Some(data.split(split).err()?.to_message())));
 
     listener(Progress::Stage("reading", cases.len()));
     let (mut read, mut twins) = (Vec::new(), Twins::default());
     for (number, result) in data.load_each(&cases, USUAL_MEMORY, |_, scan| facts(scan)) {
         match result.and_then(|facts| twins.check(&data, cases[number], facts.image_hash).map(|()| facts)) {
             Ok(facts) => read.push((cases[number], facts)),
-            Err(error) => problems.push(error.to_string()),
+            Err(error) => problems.push(error.to_message()),
         }
         listener(Progress::Advanced);
     }
     let in_hu = read.iter().filter(|(_, facts)| facts.is_hu).count();
-    let mut warnings: Vec<_> = read.iter().flat_map(|(_, facts)| facts.warnings.clone()).collect();
-    if let Some((case, _)) = read.iter().find(|(case, facts)| in_hu > 0 && !facts.is_hu && case.mask().is_some()) {
-        let message = format!(
-            "{}: it does not seem to be in HU, as others are; see --hu-offset and --hu-window",
-            case.image.display()
-        );
-        warnings.push(Warning::new("mixed_units", message));
+    let mut warnings = data.warnings.clone();
+    warnings.extend(read.iter().flat_map(|(_, facts)| facts.warnings.clone()));
+    if let Some((case, _)) = read.iter().find(|(case, facts)| in_hu > 0 && !facts.is_hu && case.class().is_none()) {
+        let warning =
+            Warning::new("mixed_units", "it does not seem to be in HU, as others are; say how its values become HU");
+        warnings.push(warning.about(case.image.display()).with_remedy(Remedy::StateUnits));
     }
 
     let mut sizes = BTreeMap::<_, usize>::new();
@@ -131,24 +134,22 @@ pub fn inspect_dataset(path: &Path, read_options: &ReadOptions, listener: Listen
         layout: data.layout,
         cases: cases.len(),
         patients: patients(&cases),
-        drawn_split: data.drawn_split,
+        patient_source: data.patient_source,
+        drawn_split: data.split_source != SplitSource::Stated,
         splits: SPLITS.map(size).to_vec(),
         sizes,
         spacing_range_zyx_mm: spacings.reduce(widen),
         in_hu,
         in_stored_values: read.len() - in_hu,
         labels: label_shares(&read, &data.read_options),
+        sided_labels: data.scheme().sides.clone(),
         problems,
         warnings: condensed(warnings),
     })
 }
 
 fn patients(cases: &[&Case]) -> usize {
-    cases
-        .iter()
-        .map(|case| if case.patient.is_empty() { Err(&case.image) } else { Ok(case.patient.to_lowercase()) })
-        .collect::<BTreeSet<_>>()
-        .len()
+    cases.iter().map(|case| &case.patient).collect::<BTreeSet<_>>().len()
 }
 
 fn label_shares(read: &[(&Case, Facts)], read_options: &ReadOptions) -> Vec<LabelShare> {
@@ -183,7 +184,7 @@ impl<'a> Twins<'a> {
         else {
             return Ok(());
         };
-        Err(data.blame(
+        Err(data.locate_error(
             case,
             in_file(
                 &case.image,

@@ -17,6 +17,7 @@ mod predict;
 mod preview;
 mod preview_dataset;
 mod quantify;
+mod stale;
 mod train;
 
 use std::path::PathBuf;

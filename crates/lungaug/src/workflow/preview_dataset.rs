@@ -31,7 +31,7 @@ pub fn preview_dataset(
     let (outputs, name) = Outputs::file(&destination.path, destination.replace, data.files())?;
     let (training, mut groups) = (data.split(Split::Train)?, BTreeMap::<Option<u8>, Vec<&Case>>::new());
     for case in &training {
-        groups.entry(if let Target::Class(label) = case.target { Some(label) } else { None }).or_default().push(case);
+        groups.entry(case.class()).or_default().push(case);
     }
     let evenly = |(class, cases): (&Option<u8>, &Vec<_>)| {
         let count = cases.len().min(if class.is_some() { COLUMNS } else { COLUMNS * MASK_ROWS });
@@ -43,7 +43,7 @@ pub fn preview_dataset(
     let draw = |number: usize, scan: lungaug_io::Scan| {
         let case = cases[number];
         let result = augmentation.pipeline.apply(scan.sample, Some(&partners), Seed::new(seed).index(number as u64));
-        let sample = result.map_err(|error| data.blame(case, in_file(&case.image, error.to_message())))?.sample;
+        let sample = result.map_err(|error| data.locate_error(case, in_file(&case.image, error.to_message())))?.sample;
         Ok::<_, lungaug_io::Error>((
             tile(&sample.slice(fullest_slice(&sample)), caption(case, &data.read_options)),
             scan.warnings,
@@ -68,7 +68,7 @@ pub fn preview_dataset(
     let steps = Some(augmentation.pipeline.to_string()).filter(|text| text != "identity");
     let title =
         steps.as_ref().map_or("Training cases".into(), |steps| format!("Training cases through {steps} (seed {seed})"));
-    let sheet = Sheet { title, rows, names: data.read_options.scheme.names.clone().into_iter().collect() };
+    let sheet = Sheet { title, rows, names: data.scheme().names.clone().into_iter().collect() };
     let files = vec![outputs.bytes(name, sheet.png(TILE_SIDE))?];
     outputs.commit()?;
     Ok(Written { files, seed: steps.map(|_| seed), warnings: condensed(warnings) })

@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use lungaug_core::{Laterality, Role};
+use lungaug_dataset::SplitRecord;
 use serde::{Deserialize, Serialize};
 
 use super::{Recipe, Settings, Task};
 use crate::network::Weights;
 use crate::{Architecture, CaseFingerprint, Classes, Error, Preprocessing, Result, Run};
-use lungaug_core::Role;
 
 /// A recipe with nothing left open, and all that it takes from the data.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +32,12 @@ pub struct Plan {
     pub trained_on: Vec<u64>,
     /// The [digests](CaseFingerprint::digest) of the training and the validation cases.
     pub data: [u64; 2],
+    /// The labels that belong to one side of the patient, and the axis of its slices that runs from left to right.
+    #[serde(default, skip_serializing_if = "Laterality::is_default")]
+    pub laterality: Laterality,
+    /// Which cases of the data set are in which split.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<SplitRecord>,
     /// What [`Recipe::init`] passes on: without the head, if the classes differ.
     #[serde(skip)]
     pub(crate) inherited: Option<Weights>,
@@ -63,8 +70,7 @@ impl Settings {
             };
             trained_on.extend(&parent.trained_on);
             let mut weights = parent.weights().clone();
-            let labels = |classes: &Classes| classes.classes.iter().map(|class| class.label).collect::<Vec<_>>();
-            if parent.network != network || labels(&parent.classes) != labels(&classes) {
+            if parent.network != network || !parent.classes.are_same_as(&classes) {
                 weights.parameters.truncate(head.start);
             }
             weights
@@ -76,6 +82,8 @@ impl Settings {
         let (trained_on, data) =
             (trained_on.into_iter().collect(), [training, validation].map(CaseFingerprint::digest));
         Ok(Plan {
+            laterality: usual_laterality(training, &classes),
+            split: None,
             recipe,
             asked: self.clone(),
             classes,
@@ -128,4 +136,13 @@ fn plan_labels<'a>(
         recipe.classes = present.iter().copied().filter(|&label| label != 0 || recipe.outside.contains(&0)).collect();
     }
     Classes::resolve(recipe, &present)
+}
+
+/// The sided labels that the model must keep apart, and the left-right axis of most cases.
+fn usual_laterality(cases: &[CaseFingerprint], classes: &Classes) -> Laterality {
+    let mut labels = cases.first().map(|case| case.laterality.labels.clone()).unwrap_or_default();
+    // A flip cannot mislabel what is not learnt as a class of its own.
+    labels.unpaired.retain(|label| classes.classes.iter().any(|class| class.members == [*label]));
+    let cases_along = |axis: &usize| cases.iter().filter(|case| case.laterality.axis == *axis).count();
+    Laterality { axis: (0..3).max_by_key(cases_along).unwrap_or(2), labels, ..Laterality::default() }
 }

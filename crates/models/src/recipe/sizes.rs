@@ -76,7 +76,8 @@ impl Settings {
 
         // A mirror image would teach that the left lung is the right one.
         let lefts = || spreads.iter().map(Spread::share_on_left);
-        let has_sides = lefts().any(|share| share >= ONE_SIDED) && lefts().any(|share| share <= 1.0 - ONE_SIDED);
+        let has_sides = training.iter().any(|case| !case.laterality.labels.is_empty())
+            || lefts().any(|share| share >= ONE_SIDED) && lefts().any(|share| share <= 1.0 - ONE_SIDED);
         if is_open("flips") {
             recipe.flips = is_open("augmentation") && !are_rois && !has_sides;
         }

@@ -33,6 +33,7 @@ impl Plan {
         };
         let resized = |mut slice: Sample<'static>| {
             self.preprocessing.resize(slice.frame()).resample(&mut slice);
+            slice.laterality.labels.clone_from(&self.laterality.labels);
             slice.fill_label = self.classes.unused_label();
             if slice.border == Border::Reflect { self.as_roi(slice) } else { slice }
         };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use lungaug_core::warp::Border;
-use lungaug_core::{Frame, Sample, Scale, Voxels};
+use lungaug_core::{Frame, Laterality, Sample, Scale, Voxels};
 
 use crate::{Error, Result};
 
@@ -23,6 +23,7 @@ pub struct Spilled {
     scale: Scale,
     border: Border,
     fill_label: u8,
+    laterality: Laterality,
 }
 
 fn no_room(folder: &Path, error: std::io::Error) -> Error {
@@ -53,7 +54,15 @@ impl Spill {
             .and_then(|offset| parts.try_for_each(|part| file.write_all(part)).map(|()| offset));
         let (offset, &Sample { scale, border, fill_label, .. }) =
             (offset.map_err(|error| no_room(&self.folder, error))?, slice);
-        Ok(Spilled { offset, frame: slice.frame(), masks: masks.len(), scale, border, fill_label })
+        Ok(Spilled {
+            offset,
+            frame: slice.frame(),
+            masks: masks.len(),
+            scale,
+            border,
+            fill_label,
+            laterality: slice.laterality.clone(),
+        })
     }
 
     pub fn read(&self, spilled: &Spilled) -> lungaug_core::Result<Sample<'static>> {
@@ -70,6 +79,7 @@ impl Spill {
 
         let mut slice = Sample::new(image)?.with_spacing(spilled.frame.spacing)?.with_labels(masks.remove(0))?;
         (slice.scale, slice.border, slice.fill_label) = (spilled.scale, spilled.border, spilled.fill_label);
+        slice.laterality.clone_from(&spilled.laterality);
         if let Some(lungs) = masks.pop() { slice.with_lungs(lungs) } else { Ok(slice) }
     }
 }

@@ -1,9 +1,9 @@
-use lungaug_metrics::Confusion;
+use lungaug_metrics::{Confusion, foreground_labels};
 
 use super::assemble::assemble;
 use super::{Learner, SliceSet};
 use crate::batch::{Batch, most_likely};
-use crate::{Plan, Result, Task};
+use crate::{Plan, Result};
 
 /// Past this many, evenly spaced slices stand for the rest.
 pub const MOST_VALIDATED: usize = 512;
@@ -46,7 +46,9 @@ pub fn scores(plan: &Plan, slices: &SliceSet, learner: &mut Learner) -> Result<S
             confusion.add(labels.hard().map(|label| indices[usize::from(label)]).values(), predicted);
         }
     }
-    let f1 = if plan.recipe.task == Task::Binary { confusion.class(1).f1 } else { confusion.mean(|scores| scores.f1) };
+    let index_of = |label: u8| usize::from(indices[usize::from(label)]);
+    let foreground: Vec<usize> = foreground_labels(classes, plan.lung_only).into_iter().map(index_of).collect();
+    let f1 = confusion.mean_f1(&foreground);
     Ok(Scores {
         loss: loss / count,
         f1: f1.map(|f1| f1 as f32),

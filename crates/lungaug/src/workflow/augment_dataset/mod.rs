@@ -1,28 +1,31 @@
+//! Augments a whole data set into a new one of the same layout.
+
+mod description;
 mod listing;
 mod partners;
+mod record;
 
 use std::path::Path;
 
 use listing::{Entry, Listing};
 use lungaug_core::{Augmented, HasRemedy, Record, Seed};
-use lungaug_dataset::{Case, DataSet, Split};
-use lungaug_io::{Outputs, ReadOptions};
+use lungaug_dataset::{AUGMENTATION_RECORD, Case, DataSet, Split};
+use lungaug_io::{Outputs, ReadOptions, Scan};
 pub(super) use partners::CasePartners;
-use serde::Serialize;
 
-use super::augment::{MOST_COPIES, record_file};
+use super::augment::MOST_COPIES;
 use super::copy_writer::CopyWriter;
+use super::stale::StaleFiles;
 use super::{AugmentOptions, Augmentation, Destination, Written, condensed};
 use crate::error::in_file;
 use crate::{Listener, Progress, Result};
 
-const RECORD: &str = "record.json";
-
-#[derive(Serialize)]
-struct Drawn {
-    image: String,
-    source: String,
-    record: Record,
+/// An original or a copy that has been written.
+struct WrittenCase<'a> {
+    entry: Entry<'a>,
+    written: Written,
+    /// What was drawn for a copy.
+    record: Option<Record>,
 }
 
 /// Writes a new data set in the same layout: every original, and augmented copies of the training cases alone.
@@ -37,57 +40,74 @@ pub fn augment_dataset(
     options: AugmentOptions,
     listener: Listener,
 ) -> Result<Written> {
-    let (count, seed) = (augmentation.count(MOST_COPIES)?, augmentation.seed.unwrap_or_else(Seed::entropy));
-    let data = DataSet::open(dataset, read_options)?;
-    let (cases, partners): (Vec<&Case>, _) =
-        (data.cases.iter().collect(), CasePartners::new(&data, data.split(Split::Train)?));
+    let count = augmentation.count(MOST_COPIES)?;
+    let seed = augmentation.seed.unwrap_or_else(Seed::entropy);
+    let mut data = DataSet::open(dataset, read_options)?;
+    // Black and white masks are written as they were, for other tools that expect 255.
+    data.read_options.map.clone_from(&read_options.map);
+    let cases: Vec<&Case> = data.cases.iter().collect();
+    let partners = CasePartners::new(&data, data.split(Split::Train)?);
     let listing = Listing::new(&data, options.format, augmentation.pipeline.mixes(), count);
     let outputs = Outputs::new(&destination.path, destination.replace, data.files())?;
-    [listing::INDEX, RECORD].into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
+    for name in [listing::INDEX, AUGMENTATION_RECORD] {
+        outputs.claim(name)?;
+    }
 
-    listener(Progress::Stage("augmenting", cases.len()));
-    let memory_each = options.memory / 2 / rayon::current_num_threads();
-    let work = |number: usize, scan: lungaug_io::Scan| -> Result<Vec<(Entry, Written, Option<Record>)>> {
-        let (case, original) = (cases[number], listing.entry(number, None));
+    let memory_per_thread = options.memory / 2 / rayon::current_num_threads();
+    let write_case = |index: usize, scan: Scan| -> Result<Vec<WrittenCase>> {
+        let case = cases[index];
+        let original = listing.entry(index, None);
         let writer = CopyWriter::new(&outputs, &scan, original.format, &data.read_options)
-            .map_err(|fault| data.blame(case, fault.at(&case.image)))?;
+            .map_err(|fault| data.locate_error(case, fault.at(&case.image)))?;
         let mut written = writer.write(&scan.sample, original.stems.clone())?;
         written.warnings.extend(scan.warnings.iter().cloned());
-        let mut results = vec![(original, written, None)];
+        let mut results = vec![WrittenCase { entry: original, written, record: None }];
         if case.split == Split::Train {
-            let draws = (Seed::new(seed).index(number as u64), memory_each);
-            results.extend(augmentation.for_each_copy(&scan.sample, Some(&partners), draws, |copy, result| {
+            let case_seed = Seed::new(seed).index(index as u64);
+            let write_copy = |copy: usize, result: lungaug_core::Result<Augmented>| {
                 let Augmented { sample, record } =
-                    result.map_err(|error| data.blame(case, in_file(&case.image, error.to_message())))?;
-                let entry = listing.entry(number, Some(copy));
-                writer.write(&sample, entry.stems.clone()).map(|written| (entry, written, Some(record)))
-            })?);
+                    result.map_err(|error| data.locate_error(case, in_file(&case.image, error.to_message())))?;
+                let entry = listing.entry(index, Some(copy));
+                let written = writer.write(&sample, entry.stems.clone())?;
+                Ok(WrittenCase { entry, written, record: Some(record) })
+            };
+            results.extend(augmentation.for_each_copy(
+                &scan.sample,
+                Some(&partners),
+                (case_seed, memory_per_thread),
+                write_copy,
+            )?);
         }
         listener(Progress::Advanced);
         Ok(results)
     };
 
-    let (mut entries, mut copies, mut all) =
-        (Vec::new(), Vec::new(), Written { seed: Some(seed), ..Written::default() });
-    for (number, results) in data.load_each(&cases, options.memory / 2, work) {
-        for (entry, written, record) in results?? {
-            copies.extend(record.map(|record| Drawn {
-                image: entry.file(0),
-                source: listing.entry(number, None).file(0),
-                record,
-            }));
+    listener(Progress::Stage("augmenting", cases.len()));
+    let mut entries = Vec::new();
+    let mut copies = Vec::new();
+    let mut all = Written { seed: Some(seed), warnings: data.warnings.clone(), ..Written::default() };
+    for (index, results) in data.load_each(&cases, options.memory / 2, write_case) {
+        for WrittenCase { mut entry, written, record } in results?? {
+            if let Some(record) = record {
+                entry.mixed_with.extend(partners.patients_in(&record));
+                copies.push(record::Copy {
+                    image: entry.image_file(),
+                    source: listing.entry(index, None).image_file(),
+                    record,
+                });
+            }
             all.files.extend(written.files);
             all.warnings.extend(written.warnings);
             entries.push(entry);
         }
     }
-    let record = record_file(seed, copies);
-    let lists = listing
-        .files(&entries)
-        .into_iter()
-        .chain([(RECORD, record)])
-        .map(|(name, contents)| outputs.bytes(name, contents));
-    all.files.splice(..0, lists.collect::<Result<Vec<_>, _>>()?);
+
+    let mut lists = listing.files(&entries);
+    lists.push((AUGMENTATION_RECORD, record::contents(seed, copies, &entries)));
+    let list_paths = lists.into_iter().map(|(name, contents)| outputs.bytes(name, contents));
+    all.files.splice(..0, list_paths.collect::<Result<Vec<_>, _>>()?);
+    let stale = StaleFiles::among(record::earlier_files(&destination.path, &entries), &all.files, data.files());
     outputs.commit()?;
+    stale.remove()?;
     Ok(Written { warnings: condensed(all.warnings), ..all })
 }

@@ -1,8 +1,8 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use lungaug_core::{Error, Partners, Result, Sample};
-use lungaug_dataset::{Case, DataSet, Target};
+use lungaug_core::{Error, Partners, Record, Result, Sample, StepRecord};
+use lungaug_dataset::{Case, DataSet};
 
 /// Cases of a data set as the partners of a mix. Each is read when it is drawn.
 pub struct CasePartners<'a> {
@@ -14,6 +14,22 @@ pub struct CasePartners<'a> {
 impl<'a> CasePartners<'a> {
     pub fn new(data: &'a DataSet, cases: Vec<&'a Case>) -> Self {
         Self { data, cases, by_class: OnceLock::new() }
+    }
+
+    /// The patients whose pixels the mixes of a record took.
+    pub fn patients_in(&self, record: &Record) -> Vec<String> {
+        let mut patients = Vec::new();
+        let mut steps: Vec<&StepRecord> = record.steps.iter().collect();
+        while let Some(step) = steps.pop() {
+            steps.extend(&step.steps);
+            if let Some(partner) = &step.partner {
+                let case = self.cases[partner.index];
+                patients.push(case.patient.clone());
+                patients.extend(case.copy.iter().flat_map(|copy| copy.mixed_with.clone()));
+                steps.extend(&partner.steps);
+            }
+        }
+        patients
     }
 }
 
@@ -34,7 +50,7 @@ impl Partners for CasePartners<'_> {
                 let from_mask = || {
                     self.get(index).ok().and_then(|sample| Some(sample.labels()?.hard().distinct())).unwrap_or_default()
                 };
-                let labels = if let Target::Class(label) = case.target { vec![label] } else { from_mask() };
+                let labels = case.class().map_or_else(from_mask, |label| vec![label]);
                 labels.into_iter().for_each(|label| holders[usize::from(label)].push(index));
             }
             holders.retain(|indices| !indices.is_empty());

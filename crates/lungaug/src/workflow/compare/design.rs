@@ -1,12 +1,12 @@
 //! A study with its data read and checked, and each of its runs named by all that it depends on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use lungaug_core::{Pipeline, counted};
-use lungaug_dataset::{Case, DataSet, Split};
+use lungaug_dataset::{Case, DataSet, Folds, Split};
 use lungaug_models::{CaseFingerprint, Hardware, Run, Settings};
-use lungaug_study::{Cell, Cohort, Grid, Study};
+use lungaug_study::{Cell, Grid, Study};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -17,6 +17,8 @@ use crate::workflow::train::oriented;
 use crate::{Error, Listener, Progress, Result};
 
 const LONGEST_NAME: usize = 24;
+/// The version that began a study whose design names none.
+const FIRST_VERSION: &str = "0.1.0";
 
 pub struct Design {
     /// With every setting spelt out and every path absolute, so that another process can take it up.
@@ -31,6 +33,45 @@ pub struct Design {
     draws_rois: bool,
 }
 
+/// The folder of each run, and a hash of the whole study.
+struct RunNames {
+    names: Vec<String>,
+    study_id: String,
+}
+
+impl RunNames {
+    /// `shared` is a hash of all that every run depends on. Stored studies find their runs by these names, so what
+    /// enters them must stay as it is.
+    fn new(study: &Study, grid: &Grid, shared: u64) -> Self {
+        let name = |&Cell { arm, size, fold, seed }: &Cell| {
+            let arm = &study.arms[arm];
+            let words = arm.name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+            let short = words.collect::<Vec<_>>().join("_");
+            let key = hash(&(shared, &arm.name, &arm.augmentation, size, fold, seed));
+            let fold = if study.folds > 0 { format!("-fold{fold}") } else { String::new() };
+            format!("{short:.LONGEST_NAME$}-size{size}{fold}-seed{seed}-{key:016x}")
+        };
+        let names: Vec<String> = grid.cells.iter().map(name).collect();
+        let study_id = format!("{:016x}", hash(&(&names, study.score, study.pair, &study.contrasts)));
+        Self { names, study_id }
+    }
+}
+
+/// The study's folds, or the data set's own split as the only one.
+fn folds<'a>(data: &'a DataSet, study: &Study) -> Result<Folds<'a>> {
+    if study.folds == 0 {
+        return Ok(Folds::own_split(&data.cases));
+    }
+    Folds::new(&data.cases, study.folds).ok_or_else(|| {
+        let patients = data.cases.iter().map(|case| &case.patient).collect::<BTreeSet<_>>().len();
+        Error::usage(format!(
+            "the data set has {} for {} folds; use fewer folds",
+            counted(patients, "patients"),
+            study.folds
+        ))
+    })
+}
+
 fn hash(what: &impl Serialize) -> u64 {
     xxh3_64(&serde_json::to_vec(what).expect("it is plain data"))
 }
@@ -40,7 +81,8 @@ fn absolute(path: &Path) -> Result<std::path::PathBuf> {
 }
 
 impl Design {
-    pub fn new(study: Study, settings: &Settings, listener: Listener) -> Result<Self> {
+    /// `begun` is the design that the study's folder holds, if any.
+    pub fn new(study: Study, settings: &Settings, begun: Option<&Study>, listener: Listener) -> Result<Self> {
         let (mut study, mut settings) = (study.completed()?, settings.clone());
         let mut recipe = settings.draft()?;
         if recipe.max_seconds > 0.0 {
@@ -55,17 +97,16 @@ impl Design {
         (study.recipe, study.settings, study.dataset) =
             ("auto".into(), settings.chosen().clone(), absolute(&study.dataset)?);
 
-        let mut data = DataSet::open(&study.dataset, &recipe.full_read_options())?;
-        data.name_unnamed_patients();
+        let data = DataSet::open(&study.dataset, &recipe.full_read_options())?;
         if study.folds == 0 {
             [Split::Train, Split::Val, Split::Test].into_iter().try_for_each(|split| data.split(split).map(drop))?;
         }
         let surveys = survey(&data, (recipe.memory_gb * 1e9) as usize, listener)?;
         let draws_rois =
-            recipe.rois_per_class > 0 && data.cases.iter().any(|case| case.roi.is_none() && case.mask().is_some());
+            recipe.rois_per_class > 0 && data.cases.iter().any(|case| case.roi.is_none() && case.class().is_none());
         let grid = match draws_rois {
             true => Grid::new(&study, recipe.rois_per_class, "ROIs a class")?,
-            false => Grid::new(&study, Cohort::new(&data.cases, study.folds)?.full_size(), "patients")?,
+            false => Grid::new(&study, folds(&data, &study)?.training_size(), "patients")?,
         };
 
         // These change no weight.
@@ -78,24 +119,19 @@ impl Design {
         let data_part = (
             CaseFingerprint::digest(&surveys),
             cases,
-            &data.read_options.scheme.names,
-            data.never_counted(),
+            &data.scheme().names,
+            data.scheme().ignored.iter().filter(|label| !recipe.ignore.contains(label)).collect::<Vec<_>>(),
             study.folds,
         );
-        let shared = hash(&(env!("CARGO_PKG_VERSION"), &recipe, planned, parent, data_part));
-        let name = |&Cell { arm, size, fold, seed }: &Cell| {
-            let arm = &study.arms[arm];
-            let words: Vec<&str> = arm
-                .name
-                .split(|letter: char| !letter.is_ascii_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .collect();
-            let (short, key) = (words.join("_"), hash(&(shared, &arm.name, &arm.augmentation, size, fold, seed)));
-            let fold = if study.folds > 0 { format!("-fold{fold}") } else { String::new() };
-            format!("{short:.LONGEST_NAME$}-size{size}{fold}-seed{seed}-{key:016x}")
-        };
-        let names: Vec<String> = grid.cells.iter().map(name).collect();
-        study.id = Some(format!("{:016x}", hash(&(&names, study.score, study.pair, &study.contrasts))));
+        let identify =
+            |version: &str| RunNames::new(&study, &grid, hash(&(version, &recipe, &planned, parent, &data_part)));
+        // A study that an earlier version began keeps that version's names for its runs.
+        let earlier = begun.map(|begun| begun.version.as_deref().unwrap_or(FIRST_VERSION));
+        let is_same_study = |version: &&str| begun.is_some_and(|begun| begun.id == Some(identify(version).study_id));
+        let version = earlier.filter(is_same_study).unwrap_or(env!("CARGO_PKG_VERSION"));
+        let RunNames { names, study_id } = identify(version);
+        study.id = Some(study_id);
+        study.version = Some(version.to_owned());
         Ok(Self { study, grid, data, names, settings, surveys, draws_rois })
     }
 
@@ -116,16 +152,13 @@ impl Design {
     }
 
     fn splits(&self, cell: Cell) -> Result<Vec<Option<Split>>> {
-        let cohort = Cohort::new(&self.data.cases, self.study.folds)?;
-        Ok(cohort.splits(cell, if self.draws_rois { usize::MAX } else { cell.size }))
+        let patients = (!self.draws_rois).then_some(cell.size);
+        Ok(folds(&self.data, &self.study)?.splits(cell.fold, patients, cell.seed))
     }
 
     /// The data set as one run sees it.
     pub fn data(&self, cell: Cell) -> Result<DataSet> {
-        let cases = self.data.cases.iter().zip(self.splits(cell)?);
-        Ok(self
-            .data
-            .with_cases(cases.filter_map(|(case, split)| Some(Case { split: split?, ..case.clone() })).collect()))
+        Ok(self.data.with_split(&self.splits(cell)?))
     }
 
     /// The seconds that these runs will take, from a few timed steps at each size. It also finds faults in the settings.
@@ -145,7 +178,7 @@ impl Design {
             };
             let cases = [Split::Train, Split::Val, Split::Test].map(|split| of_split(split).collect::<Vec<_>>());
             let mut settings = self.settings(cell)?;
-            settings.set("ignore", [settings.draft()?.ignore, self.data.never_counted()].concat())?;
+            settings.set("ignore", self.data.scheme().ignored.clone())?;
             let plan = settings.plan(&cases[0], &cases[1])?;
             Ok(count as f64 * plan.expected_seconds(cases.each_ref().map(Vec::as_slice), &workers[0])?)
         };

@@ -1,12 +1,14 @@
 //! The folder of a study: its design, a folder for each run, and the results.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use lungaug_io::{Fault, Outputs};
+use lungaug_dataset::relative_path;
+use lungaug_io::{At, Fault, Outputs};
 use lungaug_study::{Cell, FORMAT, Measure, Results, RunScores, Study};
 
 use super::design::Design;
 use crate::error::in_file;
+use crate::workflow::path_text::shown_name;
 use crate::{Destination, Result};
 
 const DESIGN: &str = "study.toml";
@@ -21,6 +23,11 @@ pub struct StudyFolder<'a> {
 }
 
 impl<'a> StudyFolder<'a> {
+    /// The design that a folder holds, if it holds one that can be read.
+    pub fn saved_design(destination: &Destination) -> Option<Study> {
+        Study::open(&destination.path.join(DESIGN)).ok()
+    }
+
     /// Checks that the folder is free, or holds this study, and creates nothing.
     pub fn claim(destination: &Destination, design: &'a Design) -> Result<Self> {
         let folder = Self { path: destination.path.clone(), design, replace: destination.replace };
@@ -70,7 +77,7 @@ impl<'a> StudyFolder<'a> {
     pub fn save_design(&self) -> Result<()> {
         let save = || {
             let outputs = Outputs::new(&self.path, self.replace, [])?;
-            outputs.bytes(DESIGN, self.design.study.to_toml()?)?;
+            outputs.bytes(DESIGN, self.design_to_save()?.to_toml()?)?;
             let stale = RESULTS.map(|name| self.path.join(name));
             for stale in stale.iter().filter(|file| self.replace && file.exists()) {
                 std::fs::remove_file(stale).map_err(|error| Fault::from(error).at(stale))?;
@@ -78,6 +85,28 @@ impl<'a> StudyFolder<'a> {
             Ok(outputs.commit()?)
         };
         if self.replace { save() } else { self.unless_begun(save()) }
+    }
+
+    /// The design with its paths relative to the folder, so that it names no folder above both, and moves with its data.
+    fn design_to_save(&self) -> Result<Study> {
+        let folder = std::path::absolute(&self.path).at(&self.path)?;
+        let existing = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&folder);
+        let folder = existing.canonicalize().at(existing)?.join(folder.strip_prefix(existing).unwrap_or(&folder));
+        // A CSV that is a link lists its files from where the link is.
+        let relative = |path: &Path| {
+            let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+                return path.canonicalize().at(path).map(|path| relative_path(&path, &folder));
+            };
+            parent.canonicalize().at(path).map(|parent| relative_path(&parent.join(name), &folder))
+        };
+        let mut study = self.design.study.clone();
+        study.dataset = relative(&study.dataset)?.into();
+        if let Some(init) = study.settings.get_mut("init")
+            && let Some(run) = init.as_str().filter(|run| !run.is_empty())
+        {
+            *init = relative(Path::new(run))?.into();
+        }
+        Ok(study)
     }
 
     /// The absolute paths of the design and of a folder for logs.
@@ -115,9 +144,10 @@ impl<'a> StudyFolder<'a> {
             .map(|index| self.scores(index).ok_or_else(|| Fault::Missing.at(self.run(index).join(SCORES))));
         let scores = scores.collect::<Result<Vec<_>, _>>()?;
         let results = Results::new(study, grid, &scores)?;
-        let settings = study.settings.iter().filter(|(key, _)| !["augmentation", "seed"].contains(&key.as_str()));
+        let settings =
+            study.settings.iter().filter(|(key, _)| !["augmentation", "seed", "init"].contains(&key.as_str()));
         let provenance = vec![
-            ("data set".into(), study.dataset.display().to_string()),
+            ("data set".into(), shown_name(&study.dataset)),
             ("runs".into(), names.len().to_string()),
             ("settings".into(), settings.map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>().join(", ")),
         ];

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use design::Design;
 use folder::StudyFolder;
+use lungaug_core::Warning;
 use lungaug_models::{Hardware, Settings};
 use lungaug_study::slurm::{Jobs, Submission};
 use lungaug_study::{Results, Shard, Study};
@@ -50,6 +51,8 @@ pub struct Compared {
     pub slurm: Option<Jobs>,
     /// The results, once every run is finished.
     pub results: Option<Results>,
+    /// What a user should know about the data set.
+    pub warnings: Vec<Warning>,
     /// Their files.
     #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
@@ -66,7 +69,7 @@ pub fn study_settings(study: &Study) -> Result<Settings> {
 
 /// Works on a study in a folder, which keeps each finished run. Runs go side by side, one on each of `workers`.
 ///
-/// A run is used again only if its settings, its data and the version of lungaug are the same.
+/// A run is used again only if its settings and its data are the same. A changed design uses no run of another version.
 pub fn compare(
     study: Study,
     settings: &Settings,
@@ -75,7 +78,7 @@ pub fn compare(
     destination: &Destination,
     listener: Listener,
 ) -> Result<Compared> {
-    let design = Design::new(study, settings, listener)?;
+    let design = Design::new(study, settings, StudyFolder::saved_design(destination).as_ref(), listener)?;
     let (folder, runs) = (StudyFolder::claim(destination, &design)?, design.grid.cells.len());
     let own: Vec<usize> = match part {
         Part::Shard(shard) => folder.pending().into_iter().filter(|&index| shard.holds(index)).collect(),
@@ -93,6 +96,7 @@ pub fn compare(
         estimated_seconds,
         slurm: None,
         results: None,
+        warnings: design.data.warnings.clone(),
         files: Vec::new(),
     };
     if matches!(part, Part::Estimate) {

@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::time::Instant;
 
-use lungaug_core::Role;
 use lungaug_dataset::{DataSet, Split};
-use lungaug_metrics::{Bootstrap, Maps, Scores};
+use lungaug_metrics::{Bootstrap, Maps, Scores, foreground_labels};
 use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Run, SliceSet};
 use lungaug_study::{FORMAT, Measure, RunScores, SplitScores};
 
@@ -21,14 +20,11 @@ const SCORED_ROIS: usize = 100;
 
 pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hardware: &Hardware) -> Result<RunScores> {
     let (cell, path) = (design.grid.cells[index], folder.run(index));
-    let (mut data, settings) = (design.data(cell)?, design.settings(cell)?);
+    let (data, settings) = (design.data(cell)?, design.settings(cell)?);
     // A checkpoint that cannot be read only costs time.
     let earlier = Checkpoint::open(&path.join(Checkpoint::FILE)).ok();
-    if let Some(checkpoint) = &earlier {
-        data.read_options = checkpoint.plan.recipe.full_read_options();
-    }
     let destination = Destination { path: path.clone(), replace: true };
-    let trained = train_on(&mut data, &settings, earlier, hardware, &destination, Instant::now(), &|_| ());
+    let trained = train_on(&data, &settings, earlier, hardware, &destination, Instant::now(), &|_| ());
     let (_, plan) = trained.map_err(|error| match error {
         Error::File(error) => error,
         _ => in_file(&path, format!("{}: {error}", design.describe(index))),
@@ -59,7 +55,10 @@ fn score(
     {
         let (case, loaded) = (cases[number], loaded?);
         measured.push(
-            scorer.predict_and_measure(&mut predictor, &loaded, split).map_err(|error| data.blame(case, error))?.1,
+            scorer
+                .predict_and_measure(&mut predictor, &loaded, split)
+                .map_err(|error| data.locate_error(case, error))?
+                .1,
         );
         if let Some(rois) = &mut rois {
             plan.slices(&loaded.sample).into_iter().try_for_each(|slice| rois.push(slice, &plan))?;
@@ -67,13 +66,7 @@ fn score(
     }
     let on_rois = rois.map(|rois| score_rois(run, &plan, rois, &scorer, hardware)).transpose()?;
 
-    let (classes, has_disease) =
-        (&run.classes.classes, run.classes.classes.iter().any(|class| class.role == Some(Role::Disease)));
-    let targets = classes.iter().filter(|class| match class.role {
-        role if has_disease => role == Some(Role::Disease),
-        role => role != Some(Role::Outside) && (class.label != 0 || run.lung_only),
-    });
-    let targets: Vec<u8> = targets.map(|class| class.label).collect();
+    let targets = foreground_labels(&run.classes.classes, run.lung_only);
     Ok(SplitScores::new(&scorer.scores(&measured, Bootstrap::NONE)?, on_rois.as_ref(), &targets))
 }
 

@@ -10,6 +10,7 @@ use super::report::Report;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
 use crate::error::in_file;
 use crate::workflow::USUAL_MEMORY;
+use crate::workflow::path_text::shown_name;
 use crate::{Listener, Progress, Result};
 
 /// Two sets of label maps of the same images. The paths are all files, or all folders whose files pair by name.
@@ -32,7 +33,8 @@ pub struct MapFiles {
 /// Scores one set of label maps against another. The options' split plays no part.
 pub fn evaluate_maps(files: &MapFiles, options: &EvaluateOptions, listener: Listener) -> Result<Evaluation> {
     let (images, lungs) = (files.images.as_deref(), files.lungs.as_deref());
-    let by_pixel = ReadOptions { cells: 0, ..files.read_options.clone() };
+    let mut by_pixel = ReadOptions { cells: 0, ..files.read_options.clone() };
+    by_pixel.scheme.ignored.extend(&options.ignore);
     let (data, others) = DataSet::of_maps([&files.reference, &files.other], images, lungs, &by_pixel)?;
     let other_read_options =
         ReadOptions { map: [&files.other_map[..], &data.read_options.map].concat(), ..data.read_options.clone() };
@@ -40,6 +42,7 @@ pub fn evaluate_maps(files: &MapFiles, options: &EvaluateOptions, listener: List
     let scorer = Scorer::new(&data, &options).with_cells(files.read_options.cells);
     let mut report = Report::new(&scorer, &options, data.files().chain(others.iter().map(PathBuf::as_path)))?;
 
+    report.warnings.clone_from(&data.warnings);
     let cases: Vec<&Case> = data.cases.iter().collect();
     listener(Progress::Stage("scoring", cases.len()));
     let compare = |number: usize, scan: Scan| -> Result<_> {
@@ -66,7 +69,7 @@ pub fn evaluate_maps(files: &MapFiles, options: &EvaluateOptions, listener: List
         ("images", images),
         ("lungs", lungs),
     ];
-    let provenance = paths.into_iter().filter_map(|(name, path)| Some((name, path?.display().to_string())));
+    let provenance = paths.into_iter().filter_map(|(name, path)| Some((name, shown_name(path?))));
     report.finish(scores, None, provenance.collect())
 }
 

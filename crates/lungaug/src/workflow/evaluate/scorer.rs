@@ -36,7 +36,7 @@ impl LabelledCase {
         let within = case.image.strip_prefix(root).ok().or(case.image.file_name().map(Path::new));
         let path = within.unwrap_or(&case.image).display().to_string();
         let name = case.roi.and(case.line).map_or_else(|| path.clone(), |line| format!("{path} (line {line})"));
-        let patient = if case.patient.is_empty() { path } else { case.patient.clone() };
+        let patient = case.patient.clone();
         let [_, to_stored] = scan.space.geometry.reorientation(scan.sample.frame().shape);
         let (sample, warnings) = oriented(scan);
         Self { name, patient, sample, warnings, image: case.image.clone(), to_stored }
@@ -63,11 +63,11 @@ pub struct Scorer {
 impl Scorer {
     /// For maps in which each label is a class.
     pub fn new(data: &DataSet, options: &EvaluateOptions) -> Self {
-        let ignored = [data.never_counted(), options.ignore.clone()].concat();
+        let ignored = [data.scheme().ignored.clone(), options.ignore.clone()].concat();
         let scheme = ScoringRules {
             classes: Vec::new(),
-            names: data.read_options.scheme.names.clone(),
-            unlabelled: Some(data.read_options.scheme.unlabelled_marker()).filter(|marker| ignored.contains(marker)),
+            names: data.scheme().names.clone(),
+            unlabelled: Some(data.scheme().unlabelled_marker()).filter(|marker| ignored.contains(marker)),
             ignored,
             outside: vec![0],
             inside_lung: options.inside_lung,

@@ -47,8 +47,8 @@ pub fn train(
     listener: Listener,
 ) -> Result<Training> {
     let began = Instant::now();
-    let mut data = DataSet::open(dataset, &settings.draft()?.full_read_options())?;
-    Ok(train_on(&mut data, settings, None, hardware, destination, began, listener)?.0)
+    let data = DataSet::open(dataset, &settings.draft()?.full_read_options())?;
+    Ok(train_on(&data, settings, None, hardware, destination, began, listener)?.0)
 }
 
 /// Goes on from a run folder's checkpoint, to the weights that an unbroken run would have had. Without one, it starts.
@@ -72,14 +72,14 @@ pub fn resume(
             "{cause}; give --resume the same settings or none, or fine-tune it with --init"
         )));
     }
-    let mut data = DataSet::open(dataset, &checkpoint.plan.recipe.full_read_options())?;
+    let data = DataSet::open(dataset, &checkpoint.plan.recipe.full_read_options())?;
     // The command that wrote the checkpoint had leave to write the rest.
     let destination = Destination { replace: true, ..destination.clone() };
-    Ok(train_on(&mut data, settings, Some(checkpoint), hardware, &destination, began, listener)?.0)
+    Ok(train_on(&data, settings, Some(checkpoint), hardware, &destination, began, listener)?.0)
 }
 
 pub(super) fn train_on(
-    data: &mut DataSet,
+    data: &DataSet,
     settings: &Settings,
     earlier: Option<Checkpoint>,
     hardware: &Hardware,

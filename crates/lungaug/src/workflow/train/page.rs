@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use lungaug_core::{Class, Role, counted};
-use lungaug_dataset::{DataSet, Split};
+use lungaug_dataset::{DataSet, PatientSource, Split};
 use lungaug_io::Warning;
 use lungaug_models::{CurvePoint, Hardware, Predictor, Run, SliceSet};
 use lungaug_report::{LegendEntry, Tile, TrainingPage, Validation, decimals};
 
 use super::prepare::Prepared;
 use crate::Result;
+use crate::workflow::path_text::shown_name;
 use crate::workflow::preview::tile;
 
 const SLICES: usize = 4;
@@ -31,7 +32,7 @@ pub fn page(
         ("validation loss", decimals(f64::from(kept.val_loss), 4)),
         ("validation F1", decimals(kept.val_f1.map(f64::from), 3)),
     ];
-    let provenance = [("data set", data.path.display().to_string()), ("device", hardware.device().to_string())];
+    let provenance = [("data set", shown_name(&data.path)), ("device", hardware.device().to_string())];
     let point = |&CurvePoint { step, seconds, train_loss, val_loss, val_f1, .. }: &CurvePoint| {
         let [seconds, train_loss, val_loss] = [seconds, train_loss, val_loss].map(f64::from);
         Validation { step, seconds, train_loss, val_loss, val_f1: val_f1.map(f64::from) }
@@ -77,7 +78,10 @@ fn counts(data: &DataSet, sets: &[SliceSet; 2], are_rois: bool) -> String {
     let of_split = |split: Split| {
         let cases = || data.cases.iter().filter(move |case| case.split == split);
         let patients: BTreeSet<&str> = cases().map(|case| case.patient.as_str()).collect();
-        let whose = if patients.contains("") { String::new() } else { format!(" (patients: {})", patients.len()) };
+        let whose = match data.patient_source {
+            PatientSource::Unknown => String::new(),
+            _ => format!(" (patients: {})", patients.len()),
+        };
         format!("{}{whose}", cases().count())
     };
     let ([training, validation, test], kind) =

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lungaug_core::{HasRemedy, Sample};
-use lungaug_dataset::{Case, DataSet, Split};
+use lungaug_dataset::{Case, DataSet, Split, SplitRecord};
 use lungaug_io::Warning;
 use lungaug_models::{CaseFingerprint, Plan, Settings, SliceSet};
 use rayon::prelude::*;
@@ -22,7 +22,7 @@ pub struct Prepared {
 
 /// With an `earlier` plan, the data must be what it was made from. Slices that memory cannot hold go to `scratch`.
 pub fn prepare(
-    data: &mut DataSet,
+    data: &DataSet,
     settings: &Settings,
     earlier: Option<&Plan>,
     scratch: &Path,
@@ -31,22 +31,14 @@ pub fn prepare(
     let draft = earlier.map_or_else(|| settings.draft(), |plan| Ok(plan.recipe.clone()))?;
     let training_count = data.split(Split::Train)?.len();
     data.split(Split::Val)?;
-    let mut ignored = [draft.ignore, data.never_counted()].concat();
+    let mut ignored = data.scheme().ignored.clone();
     ignored.sort();
     ignored.dedup();
 
     // A quarter of the memory is for scans being read, a quarter for those kept until they are sliced, and half for slices.
     let quarter = (draft.memory_gb * 1e9 / 4.0) as usize;
-    let mut surveyed = survey(data, quarter, listener)?;
-    let is_spoken_for = ignored.contains(&WHITE)
-        || draft.disease.contains(&WHITE)
-        || data.read_options.scheme.names.contains_key(&WHITE);
-    if !is_spoken_for && is_black_and_white(&surveyed.surveys) {
-        data.read_options.map.push((WHITE.into(), 1));
-        drop(surveyed);
-        surveyed = survey(data, quarter, listener)?;
-    }
-    let Surveyed { surveys, kept, mut warnings } = surveyed;
+    let Surveyed { surveys, kept, mut warnings } = survey(data, quarter, listener)?;
+    warnings.splice(..0, data.warnings.iter().cloned());
     let (training, validation) = surveys.split_at(training_count);
     let plan = match earlier {
         Some(plan) if plan.data == [training, validation].map(CaseFingerprint::digest) => plan.clone(),
@@ -60,6 +52,7 @@ pub fn prepare(
             completed.set("ignore", ignored)?;
             let mut plan = completed.plan(training, validation)?;
             plan.asked = settings.clone();
+            plan.split = Some(SplitRecord::of(data));
             plan
         }
     };
@@ -91,14 +84,6 @@ fn used_cases(data: &DataSet) -> Vec<&Case> {
         .into_iter()
         .flat_map(|split| data.cases.iter().filter(move |case| case.split == split))
         .collect()
-}
-
-const WHITE: u8 = 255;
-
-/// Whether 255 is how some masks spell 1: it occurs, and never beside another label.
-fn is_black_and_white(surveys: &[CaseFingerprint]) -> bool {
-    surveys.iter().any(|case| case.labels.contains(&WHITE))
-        && surveys.iter().all(|case| matches!(case.labels[..], [0] | [1 | WHITE] | [0, 1 | WHITE]))
 }
 
 struct Surveyed {
@@ -135,7 +120,7 @@ fn check_cases(data: &DataSet, surveys: &[CaseFingerprint], plan: &Plan) -> Resu
         plan.preprocessing
             .domain
             .check(survey)
-            .map_err(|error| data.blame(case, in_file(&case.image, error.to_message())))?;
+            .map_err(|error| data.locate_error(case, in_file(&case.image, error.to_message())))?;
         twins.check(data, case, survey.image_hash)?;
     }
     Ok(())

@@ -1,0 +1,287 @@
+//! Patients from the names of files and folders, in two stages: slices are joined into scans, and scans into patients.
+//!
+//! Where the names leave a doubt, joining two patients is the safe mistake, since it leaks nothing.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+use std::path::Path;
+
+use lungaug_io::{Fault, Format};
+
+use super::{MAX_SCANS_PER_PATIENT, PatientSource};
+use crate::file_names::{IMAGE_FOLDERS, SEPARATORS, below_common_folder, folder_names, stem, without_channel};
+use crate::{Case, Split};
+
+/// Fewer names than this, without a number in them, are more likely diagnoses than patients.
+const MIN_NAMED_PATIENTS: usize = 3;
+/// The same for folders, which are often named after diagnoses or sites.
+const MIN_PATIENT_FOLDERS: usize = 5;
+const SLICE_WORDS: [&str; 4] = ["slice", "frame", "sl", "z"];
+
+/// The parts of an image's path that may say whose it is.
+struct ImageName {
+    folders: Vec<String>,
+    stem: String,
+    /// The whole path below the data set's folder, for an image that shares its patient with no other.
+    own: String,
+}
+
+pub fn name_patients(cases: &mut [&mut Case]) -> Result<PatientSource, Fault> {
+    let mut names = image_names(cases);
+    let images = distinct(names.iter().map(|name| &name.own));
+    let are_slices = 2 * cases.iter().filter(|case| is_slice(case)).count() > cases.len();
+    let has_scans = !are_slices || join_slices(&mut names, cases)?;
+    let patients = has_scans.then(|| join_scans(&names)).flatten();
+    let patients = patients.unwrap_or_else(|| names.into_iter().map(|name| name.own).collect());
+    let source = if distinct(&patients) < images {
+        PatientSource::Paths
+    } else if has_scans || images < 2 {
+        PatientSource::Scans
+    } else {
+        PatientSource::Unknown
+    };
+    for (case, patient) in cases.iter_mut().zip(patients) {
+        case.patient = patient;
+    }
+    Ok(source)
+}
+
+fn distinct<T: Eq + Hash>(items: impl IntoIterator<Item = T>) -> usize {
+    items.into_iter().collect::<HashSet<_>>().len()
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
+}
+
+fn is_slice(case: &Case) -> bool {
+    let format = Format::of(&case.image);
+    match &case.mask_summary {
+        _ if case.image.is_dir() => false,
+        Some(mask) => mask.shape.contains(&1),
+        None => !format.holds_geometry() || format == Format::Dicom,
+    }
+}
+
+fn image_names(cases: &[&mut Case]) -> Vec<ImageName> {
+    let paths: Vec<&Path> = cases.iter().map(|case| case.image.as_path()).collect();
+    let is_generic = |folder: &String| {
+        let lower = folder.to_lowercase();
+        IMAGE_FOLDERS.contains(&lower.as_str())
+            || ["imagestr", "imagests"].contains(&lower.as_str())
+            || lower.parse::<Split>().is_ok()
+    };
+    let name = |path: &Path| {
+        let stem = stem(path);
+        let after_split = stem.split_once(SEPARATORS).filter(|(first, _)| first.parse::<Split>().is_ok());
+        ImageName {
+            folders: folder_names(path).filter(|folder| !is_generic(folder)).collect(),
+            stem: after_split.map_or(stem.as_str(), |(_, rest)| rest).to_owned(),
+            own: path.to_string_lossy().into_owned(),
+        }
+    };
+    below_common_folder(&paths).into_iter().map(name).collect()
+}
+
+/// Gives the slices of one scan one name, if their names or folders show the scans. Says whether they do.
+fn join_slices(names: &mut [ImageName], cases: &[&mut Case]) -> Result<bool, Fault> {
+    let split: Vec<SliceName> = names.iter().map(|name| SliceName::of(&name.stem)).collect();
+    let prefixes: Vec<String> = split.iter().map(|name| name.scan.to_lowercase()).collect();
+    let folders: Vec<String> = names.iter().map(|name| name.folders.join("/")).collect();
+    let classes: Vec<Option<u8>> = cases.iter().map(|case| case.class()).collect();
+    let are_classes = |groups: &[String]| {
+        classes.iter().all(Option::is_some) && distinct(groups.iter().zip(&classes)) == distinct(&classes)
+    };
+
+    let prefix_count = distinct(prefixes.iter().filter(|prefix| !prefix.is_empty()));
+    let are_marked = split.iter().all(|name| name.has_slice_word || has_digit(&name.scan));
+    let by_prefix = prefix_count >= if are_marked { 2 } else { MIN_NAMED_PATIENTS } && !are_classes(&prefixes);
+    let folder_count = distinct(&folders);
+    let by_folder = folder_count >= 2 && !are_classes(&folders);
+    // Names such as axial_01 that recur in every folder are no patients.
+    let prefixes_recur = distinct(prefixes.iter().zip(&folders)) > distinct(&prefixes) && prefix_count < folder_count;
+
+    if by_prefix && !(by_folder && prefixes_recur) {
+        for (name, slice) in names.iter_mut().zip(split).filter(|(_, slice)| !slice.scan.is_empty()) {
+            name.own.clone_from(&slice.scan);
+            name.stem = slice.scan;
+        }
+        return Ok(true);
+    }
+    if by_folder && folder_count < MIN_PATIENT_FOLDERS && !folders.iter().all(|folder| has_digit(folder)) {
+        let example = folders.iter().find(|folder| !folder.is_empty()).map_or("", String::as_str);
+        return Err(Fault::content(format!(
+            "its slices lie in {folder_count} folders, such as `{example}`, which may or may not be patients; list them \
+             in a CSV with a `patient` column"
+        )));
+    }
+    if by_folder {
+        for (name, folder) in names.iter_mut().zip(folders) {
+            if let Some(innermost) = name.folders.pop() {
+                name.stem = innermost;
+                name.own = folder;
+            }
+        }
+    }
+    Ok(by_folder)
+}
+
+/// A slice's name without its slice number.
+struct SliceName {
+    /// What is left, which names the scan. It is empty if the name has no number, or nothing else.
+    scan: String,
+    /// Whether a word such as `z` or `slice` marked the number.
+    has_slice_word: bool,
+}
+
+impl SliceName {
+    fn of(stem: &str) -> Self {
+        let numbers = numbers_in(stem);
+        for number in numbers.iter().rev() {
+            let before = stem[..number.start].trim_end_matches(SEPARATORS);
+            let without_word = |word: &&str| {
+                let (rest, end) = before.split_at_checked(before.len().checked_sub(word.len())?)?;
+                let stands_alone = *word == "slice" || !rest.ends_with(char::is_alphabetic);
+                (end.eq_ignore_ascii_case(word) && stands_alone).then(|| rest.trim_end_matches(SEPARATORS))
+            };
+            if let Some(rest) = SLICE_WORDS.iter().find_map(without_word) {
+                let scan = if rest.is_empty() { stem[number.end..].trim_start_matches(SEPARATORS) } else { rest };
+                return Self { scan: scan.to_owned(), has_slice_word: true };
+            }
+        }
+        let before_last = numbers.last().map_or("", |number| stem[..number.start].trim_end_matches(SEPARATORS));
+        Self { scan: before_last.to_owned(), has_slice_word: false }
+    }
+}
+
+/// Where each run of digits lies in a name.
+fn numbers_in(name: &str) -> Vec<std::ops::Range<usize>> {
+    let mut numbers = Vec::new();
+    let mut start = 0;
+    for run in name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        if run[0].is_ascii_digit() {
+            numbers.push(start..start + run.len());
+        }
+        start += run.len();
+    }
+    numbers
+}
+
+/// The patients, if a folder or the start of the names joins a few scans each, as visits or phases of breath do.
+fn join_scans(names: &[ImageName]) -> Option<Vec<String>> {
+    let depth = names.iter().map(|name| name.folders.len()).max().unwrap_or(0);
+    let by_folders = (1..=depth).filter_map(|depth| by_folder(names, depth));
+    let by_numbers = (0..3).filter_map(|count| by_start_of_name(names, count));
+    by_folders.chain(by_numbers).find(|patients| joins_a_few_scans(names, patients))
+}
+
+fn joins_a_few_scans(names: &[ImageName], patients: &[String]) -> bool {
+    let scan_count = distinct(names.iter().map(|name| &name.own));
+    let patient_count = distinct(patients);
+    (2..scan_count).contains(&patient_count) && scan_count <= patient_count * patient_count.min(MAX_SCANS_PER_PATIENT)
+}
+
+/// Each scan's first folders. They name a patient if they hold a number, or if the same names recur within them.
+fn by_folder(names: &[ImageName], depth: usize) -> Option<Vec<String>> {
+    let outer = |name: &ImageName| name.folders.get(..depth).map_or(name.own.clone(), |folders| folders.join("/"));
+    let patients: Vec<String> = names.iter().map(outer).collect();
+    let inner_names = distinct(names.iter().map(|name| (name.folders.get(depth..), &name.stem)));
+    let names_recur = 2 * inner_names <= distinct(names.iter().map(|name| &name.own));
+    let are_many = distinct(&patients) >= MIN_PATIENT_FOLDERS;
+    (patients.iter().all(|folder| has_digit(folder)) || names_recur || are_many).then_some(patients)
+}
+
+/// Each name up to the end of one of its numbers, counted from 0, or its first word if it has no number. What is cut
+/// off must not look like an id itself.
+fn by_start_of_name(names: &[ImageName], number: usize) -> Option<Vec<String>> {
+    let cut = |name: &ImageName| {
+        let stem = without_channel(&name.stem);
+        let numbers = numbers_in(stem);
+        let end = match numbers.get(number) {
+            Some(digits) => digits.end,
+            None if numbers.is_empty() => stem.find(SEPARATORS).unwrap_or(stem.len()),
+            None => stem.len(),
+        };
+        (stem[..end].to_owned(), holds_an_id(&stem[end..]))
+    };
+    let (starts, rest_is_id): (Vec<String>, Vec<bool>) = names.iter().map(cut).unzip();
+    let mut stems_by_start = HashMap::<&str, HashSet<&str>>::new();
+    for (start, name) in starts.iter().zip(names) {
+        stems_by_start.entry(start).or_default().insert(&name.stem);
+    }
+    // Files of the very same name, in different folders, are numbered anew in each.
+    let is_shared = |start: &str| stems_by_start[start].len() > 1;
+    if starts.iter().zip(rest_is_id).any(|(start, rest_is_id)| rest_is_id && is_shared(start)) {
+        return None;
+    }
+    let patient =
+        |(start, name): (&String, &ImageName)| if is_shared(start) { start.clone() } else { name.own.clone() };
+    Some(starts.iter().zip(names).map(patient).collect())
+}
+
+/// Whether a part of a name has a number that is neither a small count nor a year or a date.
+fn holds_an_id(text: &str) -> bool {
+    numbers_in(text).into_iter().map(|digits| &text[digits]).any(|digits| {
+        let is_date = [4, 8].contains(&digits.len()) && (digits.starts_with("19") || digits.starts_with("20"));
+        digits.trim_start_matches('0').len() > 2 && !is_date
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Target;
+
+    /// How many patients the paths give. `{p}` runs over `patients`, `{i}` over `images`, and `{n}` counts all.
+    fn count(pattern: &str, patients: &[&str], images: &[&str]) -> Result<usize, Fault> {
+        let pairs = patients.iter().flat_map(|patient| images.iter().map(move |image| (patient, image)));
+        let case = |(n, (patient, image)): (usize, (&&str, &&str))| {
+            let path = pattern.replace("{p}", patient).replace("{i}", image).replace("{n}", &format!("{n:03}"));
+            Case::new(path.into(), Target::Mask("mask".into()))
+        };
+        let mut cases: Vec<Case> = pairs.enumerate().map(case).collect();
+        name_patients(&mut cases.iter_mut().collect::<Vec<_>>())?;
+        Ok(distinct(cases.iter().map(|case| &case.patient)))
+    }
+
+    const IDS: [&str; 4] = ["p01", "p02", "p03", "p04"];
+    const NUMBERS: [&str; 3] = ["1", "2", "3"];
+
+    #[test]
+    fn slices_and_visits_join_their_patient() {
+        for pattern in [
+            "images/{p}_z00{i}.png",
+            "{p}-{i}_ct.png",
+            "slice{i}_{p}.png",
+            "{p}/00{i}_images.png",
+            "{p}/images/img_{n}.png",
+            "train/{p}/{n}.png",
+            "{p}/visit{i}/ct.nii.gz",
+            "{p}_t{i}.nii.gz",
+            "LIDC-IDRI-{p}_R_{i}.nii.gz",
+            "sub-{p}_2019010{i}_0000.nii.gz",
+            "{p}_scan{i}_z001.png",
+        ] {
+            assert_eq!(count(pattern, &IDS, &NUMBERS).unwrap(), 4, "{pattern}");
+        }
+        assert_eq!(count("{p}_z{i}.png", &["a", "b"], &NUMBERS).unwrap(), 2);
+        assert_eq!(count("{p}-{i}.nii", &["a", "b", "c"], &["soft", "sharp"]).unwrap(), 3);
+        assert_eq!(count("{p}/{i}_1.png", &IDS, &["axial", "coronal", "sagittal"]).unwrap(), 4);
+    }
+
+    #[test]
+    fn separate_scans_stay_apart() {
+        for pattern in ["{n}.png", "case_{n}.nii.gz", "LUNG1-{n}.nii.gz", "{n}/ct.nii.gz", "site{p}-10{i}.nii"] {
+            assert_eq!(count(pattern, &IDS, &NUMBERS).unwrap(), 12, "{pattern}");
+        }
+        for pattern in ["{p}_{i}.nii.gz", "{p}/{n}.nii.gz"] {
+            assert_eq!(count(pattern, &["covid", "normal", "fibrosis"], &NUMBERS).unwrap(), 9, "{pattern}");
+        }
+        assert_eq!(count("{p}_{i}.png", &["train", "val", "test"], &NUMBERS).unwrap(), 9);
+    }
+
+    #[test]
+    fn a_few_folders_of_slices_are_ambiguous() {
+        assert!(count("{p}/{n}.png", &["covid", "normal"], &NUMBERS).unwrap_err().to_string().contains("`patient`"));
+    }
+}
