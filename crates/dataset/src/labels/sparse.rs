@@ -55,14 +55,13 @@ pub fn mark_undrawn_slices(
         return Ok(());
     }
     let Pattern::Sparse { axis, slices } = pattern else { return Ok(()) };
+    let axis = ["z", "y", "x"][axis];
     let drawn = match slices[..] {
         [_] if conventions.is_mostly_complete => return Ok(()),
-        [first, second, ..] => format!("slices {first} and {second}"),
-        _ => format!("slice {}", slices[0]),
+        [first, second, ..] => format!("slices {first} and {second} along {axis} and not next to them"),
+        _ => format!("slice {} along {axis} alone, though it is too wide for one slice", slices[0]),
     };
-    let axis = ["z", "y", "x"][axis];
-    let text =
-        format!("it is drawn on {drawn} along {axis} and not on the slices next to that; say what empty slices mean");
+    let text = format!("one structure is drawn on {drawn}; say what empty slices mean");
     Err(Fault::with_remedy(text, Remedy::StateUnlabelled))
 }
 
