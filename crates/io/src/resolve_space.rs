@@ -30,7 +30,10 @@ impl Image {
         let geometry = &mut self.space.geometry;
         let has_spacing = geometry.spacing.is_some();
         let has_direction = geometry.direction.is_some();
-        if let (None, Some(spacing), true) = (geometry.origin, geometry.spacing, has_direction) {
+        if geometry.origin.is_none()
+            && has_direction
+            && let Some(spacing) = geometry.spacing
+        {
             // Centred, since a stated 1 mm grid at the origin would be a placeholder once it is written.
             let to_first_voxel = [0, 1, 2].map(|axis| -spacing[axis] * (shape[axis] - 1) as f64 / 2.0);
             *geometry = Geometry { origin: Some([0.0; 3]), ..*geometry }.shifted(to_first_voxel);

@@ -47,6 +47,11 @@ impl<'a> Intensities<'a> {
         Self { values: &case.values, shape: case.frame.shape, extremes: case.extremes, scale: case.scale }
     }
 
+    fn of_sample(sample: &'a Sample) -> Result<Self> {
+        let image = sample.image();
+        Ok(Self { values: image.values(), shape: image.shape(), extremes: image.extremes()?, scale: sample.scale })
+    }
+
     fn is_hu(&self) -> bool {
         self.scale.calibration.is_some()
     }
@@ -80,11 +85,9 @@ impl Domain {
     /// The conversion that an image in HU needs for a model of stored values, whose training images were made from HU
     /// as `trained_as` says. Fails if the image's values are plainly of another kind than the model's.
     pub(crate) fn conversion(self, sample: &Sample, trained_as: Option<ToHu>) -> Result<Option<Conversion>> {
-        let (Self::Stored { max, .. }, true) = (self, self.needs_conversion(sample.scale)) else {
-            let image = sample.image();
-            let extremes = image.extremes()?;
-            self.admit(&Intensities { values: image.values(), shape: image.shape(), extremes, scale: sample.scale })?;
-            return Ok(None);
+        let max = match self {
+            Self::Stored { max, .. } if self.needs_conversion(sample.scale) => max,
+            _ => return self.admit(&Intensities::of_sample(sample)?).map(|()| None),
         };
         match trained_as {
             Some(ToHu::Offset(offset)) => Ok(Some(Conversion { slope: 1.0, offset, max: f32::INFINITY })),

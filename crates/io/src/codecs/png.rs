@@ -30,7 +30,9 @@ pub fn read<T: Float>(path: &Path) -> Result<Image<T>, Fault> {
     let row_len = reader.next_frame(&mut bytes).map_err(fault)?.line_size;
 
     let raw = Raw { shape, element: if bits == 16 { DataType::U16 } else { DataType::U8 }, big_endian: true };
-    bytes.chunks(row_len).try_for_each(|row| push_pixels(raw, bits, color.samples(), row, &mut values))?;
+    for row in bytes.chunks(row_len) {
+        push_pixels(raw, bits, color.samples(), row, &mut values)?;
+    }
     if let Some(levels) = grey_palette {
         for value in &mut values {
             *value = levels.get(Into::<f64>::into(*value) as usize).map_or(*value, |&level| T::from(level));

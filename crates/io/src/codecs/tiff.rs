@@ -67,9 +67,9 @@ pub fn read<T: Float>(path: &Path) -> Result<Image<T>, Fault> {
                 "its channels are stored apart, or its depth is unusual; save it as 8-bit, 16-bit or float grey",
             ));
         }
-        page.as_bytes()
-            .chunks(row_len)
-            .try_for_each(|row| push_pixels(raw, bits.into(), channels, row, &mut values))?;
+        for row in page.as_bytes().chunks(row_len) {
+            push_pixels(raw, bits.into(), channels, row, &mut values)?;
+        }
     }
     Ok(Image::new(Voxels::new(shape, values), element))
 }

@@ -138,9 +138,10 @@ fn split_overlapping_passes(series: Series) -> Vec<Series> {
             _ => return vec![series],
         }
     }
-    let to_series = |(number, pass): (usize, Pass)| Series {
-        pass: Some(number),
-        ..Series::new(pass.slices.into_iter().cloned().collect())
+    let to_series = |(number, pass): (usize, Pass)| {
+        let mut series = Series::new(pass.slices.into_iter().cloned().collect());
+        series.pass = Some(number);
+        series
     };
     (1..).zip(join_consecutive(passes)).map(to_series).collect()
 }

@@ -63,7 +63,7 @@ impl Slice {
 
 /// What orders the slices of a series.
 #[derive(Clone, Copy)]
-pub enum SortKey {
+enum SortKey {
     /// ImagePositionPatient, along this normal.
     Position(Vector),
     /// SliceLocation, which gives the gaps but not where the slices lie.
@@ -74,7 +74,7 @@ pub enum SortKey {
 /// Slices of one size and orientation, in order. There is at least one.
 pub struct Series {
     pub slices: Vec<Slice>,
-    pub sort_key: SortKey,
+    sort_key: SortKey,
     /// Its number, from 1, if it is one of several passes that share a series' UID.
     pub pass: Option<usize>,
 }
@@ -159,9 +159,10 @@ impl Series {
             [_] => Some(first.stated_gap_mm.or(first.thickness_mm).unwrap_or(1.0)),
             _ => self.mean_gap(slices),
         };
-        let (SortKey::Position(_), Some([x, y]), Some([dy, dx]), Some(gap)) =
-            (self.sort_key, slices[0].axes(), first.pixel_mm, gap)
-        else {
+        let (Some([x, y]), Some([dy, dx])) = (slices[0].axes(), first.pixel_mm) else {
+            return Ok(self.space_without_positions(slices, gap));
+        };
+        let Some(gap) = gap.filter(|_| slices[0].is_placed()) else {
             return Ok(self.space_without_positions(slices, gap));
         };
         let step = |direction: Vector, mm: f64| direction.map(|part| part * mm / length(direction));
@@ -181,7 +182,9 @@ impl Series {
         let gap = mean_gap.filter(is_even).or(first.frame.stated_gap_mm.filter(|_| is_one_file));
         let spacing = gap.zip(first.frame.pixel_mm).map(|(dz, [dy, dx])| [dz, dy, dx]);
         let mut warnings = Vec::new();
-        if let (None, Some([dy, dx])) = (gap, first.frame.pixel_mm) {
+        if gap.is_none()
+            && let Some([dy, dx]) = first.frame.pixel_mm
+        {
             let cause =
                 format!("its pixels measure {dy} x {dx} mm, but its slices have no positions or even locations");
             warnings.push(unknown_spacing(&cause));
