@@ -45,7 +45,7 @@ fn bad_data_sets_recipes_and_runs() {
         ("wrong_size", "labels/1.nii.gz", "small.npy"),
         ("nan", "images/1", "nan"),
         ("mixed_units", "images/1", "grey"),
-        ("no_val", ",val", ",train"),
+        ("no_train", ",train", ",val"),
         ("no_test", ",test", ",val"),
         ("shared_patient", "p4", "P1"),
         ("twin", "images/3.nii.gz,labels/3", "twin.nii.gz,labels/1"),
@@ -61,7 +61,7 @@ fn bad_data_sets_recipes_and_runs() {
     }
     std::fs::write(scratch.path("cut/weights.safetensors"), &scratch.bytes("run/weights.safetensors")[..9000]).unwrap();
     scratch.write_text("newer/run.json", r#"{"format": 999}"#);
-    let training = ["missing", "wrong_size", "nan", "mixed_units", "no_val", "shared_patient", "twin", "misspelt"];
+    let training = ["missing", "wrong_size", "nan", "mixed_units", "no_train", "shared_patient", "twin", "misspelt"];
     let others = [
         "train index.csv --recipe kayal -o out",
         "train index.csv --recipe recipe.toml -o out",

@@ -56,7 +56,7 @@ pub fn resolve_scheme(cases: &[Case], options: &mut ReadOptions, warnings: &mut 
     let summaries: Vec<&MaskSummary> = cases.iter().filter_map(|case| case.mask_summary.as_deref()).collect();
     let labels_by_mask: Vec<Vec<u8>> = summaries.iter().map(|summary| summary.labels()).collect();
     warnings.extend(value_255::resolve(options, &labels_by_mask));
-    ignore_unlabelled_marker(options);
+    ignore_unlabelled_marker(options, &labels_by_mask);
 
     let found = sides::find(&summaries, &options.scheme);
     options.scheme.sides = found.labels;
@@ -66,8 +66,14 @@ pub fn resolve_scheme(cases: &[Case], options: &mut ReadOptions, warnings: &mut 
 }
 
 /// Ignores the label that marks undrawn slices and cells outside the lung, where the options produce either.
-fn ignore_unlabelled_marker(options: &mut ReadOptions) {
-    let marker = options.scheme.unlabelled_marker();
+fn ignore_unlabelled_marker(options: &mut ReadOptions, labels_by_mask: &[Vec<u8>]) {
+    let scheme = &mut options.scheme;
+    let mut marker = scheme.unlabelled_marker();
+    // Where 255 is a class, the marker must not fall on another label that occurs. A name keeps it off.
+    while (2..255).contains(&marker) && !scheme.ignored.contains(&marker) && labels_by_mask.iter().any(|labels| labels.contains(&marker)) {
+        scheme.names.insert(marker, scheme.class(marker).name);
+        marker = scheme.unlabelled_marker();
+    }
     let is_in_use = options.cells > 0 || options.unlabelled == Some(Unlabelled::Ignore);
     if is_in_use && !options.scheme.ignored.contains(&marker) {
         options.scheme.ignored.push(marker);
@@ -81,13 +87,14 @@ pub fn resolve_labels(
     options: &ReadOptions,
 ) -> Result<(LabelScheme, Vec<Warning>), Fault> {
     let mut resolved = options.clone();
-    let warning = value_255::resolve(&mut resolved, &[labels.distinct()]);
+    let present = [labels.distinct()];
+    let warning = value_255::resolve(&mut resolved, &present);
     // The labels have been through the options' own map already.
     let added_map = &resolved.map[options.map.len()..];
     if !added_map.is_empty() {
         *labels = labels.map(|label| mapped(label, added_map));
     }
-    ignore_unlabelled_marker(&mut resolved);
+    ignore_unlabelled_marker(&mut resolved, &present);
     sparse::mark_undrawn_slices(labels, frame, &resolved, Conventions::default())?;
     Ok((resolved.scheme, warning.into_iter().collect()))
 }

@@ -98,7 +98,7 @@ pub fn pair(
         match masks.get(&stem).map_or(&[][..], Vec::as_slice) {
             [mask] => listing.cases.push(Case { lungs, split, ..Case::new(image, Target::Mask(mask.clone())) }),
             found => {
-                let cause = format!("{} masks in {} have its name", found.len(), labels.display());
+                let cause = format!("{} masks in {} have its name", found.len(), file_name(labels));
                 listing.problems.push(Fault::content(format!("{cause}; give it one, or move it away")).at(image));
             }
         }
