@@ -70,7 +70,10 @@ fn ignore_unlabelled_marker(options: &mut ReadOptions, labels_by_mask: &[Vec<u8>
     let scheme = &mut options.scheme;
     let mut marker = scheme.unlabelled_marker();
     // Where 255 is a class, the marker must not fall on another label that occurs. A name keeps it off.
-    while (2..255).contains(&marker) && !scheme.ignored.contains(&marker) && labels_by_mask.iter().any(|labels| labels.contains(&marker)) {
+    while (2..255).contains(&marker)
+        && !scheme.ignored.contains(&marker)
+        && labels_by_mask.iter().any(|labels| labels.contains(&marker))
+    {
         scheme.names.insert(marker, scheme.class(marker).name);
         marker = scheme.unlabelled_marker();
     }

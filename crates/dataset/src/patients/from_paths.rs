@@ -192,7 +192,7 @@ fn by_folder(names: &[ImageName], depth: usize) -> Option<Vec<String>> {
 }
 
 /// Each name up to the end of one of its numbers, counted from 0, or its first word if it has no number. What is cut
-/// off must not look like an id itself.
+/// off must not look like an id, unless the start tells most scans apart and so is one itself.
 fn by_start_of_name(names: &[ImageName], number: usize) -> Option<Vec<String>> {
     let cut = |name: &ImageName| {
         let stem = without_channel(&name.stem);
@@ -211,7 +211,8 @@ fn by_start_of_name(names: &[ImageName], number: usize) -> Option<Vec<String>> {
     }
     // Files of the very same name, in different folders, are numbered anew in each.
     let is_shared = |start: &str| stems_by_start[start].len() > 1;
-    if starts.iter().zip(rest_is_id).any(|(start, rest_is_id)| rest_is_id && is_shared(start)) {
+    let start_is_id = 3 * stems_by_start.len() > 2 * distinct(names.iter().map(|name| &name.stem));
+    if !start_is_id && starts.iter().zip(rest_is_id).any(|(start, rest_is_id)| rest_is_id && is_shared(start)) {
         return None;
     }
     let patient =
@@ -264,6 +265,7 @@ mod tests {
         ] {
             assert_eq!(count(pattern, &IDS, &NUMBERS).unwrap(), 4, "{pattern}");
         }
+        assert_eq!(count("{p}_z{i}.png", &["r_1_8590", "r_2_8649", "r_2_8650", "r_3_7000"], &NUMBERS).unwrap(), 3);
         assert_eq!(count("{p}_z{i}.png", &["a", "b"], &NUMBERS).unwrap(), 2);
         assert_eq!(count("{p}-{i}.nii", &["a", "b", "c"], &["soft", "sharp"]).unwrap(), 3);
         assert_eq!(count("{p}/{i}_1.png", &IDS, &["axial", "coronal", "sagittal"]).unwrap(), 4);
