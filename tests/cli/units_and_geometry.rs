@@ -61,6 +61,20 @@ fn a_placeholder_gives_no_volume_until_the_spacing_is_stated() {
 }
 
 #[test]
+fn outputs_overlay_their_input_whatever_is_stated() {
+    let (scratch, scan) = Scratch::with_scan(8);
+    scratch.write("bare.nii", &scan.image, &IDENTITY);
+    for (input, header) in [("bare.nii", IDENTITY), ("ct.nii.gz", scan.geometry)] {
+        for options in ["", "--spacing 30,5,5 --orientation LPI"] {
+            scratch.json(&format!("lungs {input} {options} --force -o lungs.nii"));
+            assert_eq!(scratch.read("lungs.nii").header_space.geometry, header, "{input} {options}");
+        }
+    }
+    scratch.json("augment bare.nii --spacing 30,5,5 -a resample(spacing=10) -o coarse");
+    assert_eq!(scratch.read("coarse/bare_1.nii").header_space.geometry.spacing.unwrap()[2], 2.0);
+}
+
+#[test]
 fn convert_writes_the_stated_geometry() {
     let (scratch, scan) = Scratch::with_scan(2);
     scratch.write("bare.nii", &scan.image, &IDENTITY);

@@ -42,8 +42,9 @@ impl Image {
         space: &Space,
         read_options: &ReadOptions,
     ) -> Result<Voxels<'static, u8>, Fault> {
-        let is_series = space.slice_positions.len() > 1;
-        self.labels_on_target(&Target { shape, header_space: space, space, is_series }, read_options)
+        let header_space = space.in_header();
+        let is_series = header_space.slice_positions.len() > 1;
+        self.labels_on_target(&Target { shape, header_space, space, is_series }, read_options)
     }
 
     pub(crate) fn labels_on_target(

@@ -104,7 +104,8 @@ impl Scan {
             lung_mask = Some(place(path, file, &image, &options, &mut warnings)?);
         }
 
-        let Image { voxels, space, element, .. } = image;
+        let Image { voxels, mut space, header_space, element, .. } = image;
+        space.header = (header_space != space).then(|| Box::new(header_space));
         let mut sample = Sample::new(voxels).and_then(|sample| sample.with_spacing(space.geometry.spacing)).at(path)?;
         sample.scale = scale;
         sample.laterality.axis = space.geometry.left_right_axis().unwrap_or(sample.laterality.axis);
@@ -118,14 +119,23 @@ impl Scan {
     }
 
     /// The geometry to write, in `format`, with a sample that a pipeline made from this scan.
+    ///
+    /// It follows the scan's header, right or wrong, so that the output overlays the input in a viewer.
     pub fn geometry_of(&self, sample: &Sample, format: Format, read_options: &ReadOptions) -> Result<Geometry, Fault> {
-        let grid = self.space.to_write(read_options.assume_even || !format.holds_geometry())?;
-        // The sample measures z along the slices' normal, and a tilted grid along its own, longer step.
-        let stretch = grid.spacing.zip(self.space.geometry.spacing).map_or(1.0, |(grid, normal)| grid[0] / normal[0]);
-        let stretched = |[z, y, x]: [f64; 3]| [z * stretch, y, x];
-        Ok(Geometry {
-            spacing: sample.frame().spacing.map(stretched),
-            ..grid.shifted(stretched(sample.origin_shift()))
-        })
+        // A stated gap makes the slices even, whatever their own positions.
+        let assume_even = read_options.assume_even || !format.holds_geometry() || self.space.is_even();
+        let header = self.space.in_header().to_write(assume_even)?;
+        if sample.frame() == self.sample.frame() && sample.origin_shift() == [0.0; 3] {
+            return Ok(header);
+        }
+        let Some((spacing_in_use, spacing)) = self.space.geometry.spacing.zip(sample.frame().spacing) else {
+            // Without a spacing nothing records how far the pipeline moved the grid.
+            return Ok(Geometry::default());
+        };
+        let grid = if header.spacing.is_some() { header } else { self.space.to_write(assume_even)? };
+        // The grid's millimetres differ from the sample's where the user overrode them, and along z after a gantry tilt.
+        let grid_spacing = grid.spacing.unwrap_or(spacing_in_use);
+        let on_grid = |mm: [f64; 3]| [0, 1, 2].map(|axis| mm[axis] * (grid_spacing[axis] / spacing_in_use[axis]));
+        Ok(Geometry { spacing: Some(on_grid(spacing)), ..grid.shifted(on_grid(sample.origin_shift())) })
     }
 }

@@ -39,6 +39,8 @@ pub struct Space {
     pub geometry: Geometry,
     /// The LPS position of the first pixel of each slice. It is empty where the file has one affine for all slices.
     pub slice_positions: Vec<[f64; 3]>,
+    /// What the file's header says instead, where that was withheld or overridden.
+    pub(crate) header: Option<Box<Self>>,
 }
 
 impl From<Geometry> for Space {
@@ -66,6 +68,11 @@ impl Space {
     /// A grid of which only the spacing may be known.
     pub(crate) fn from_spacing(spacing: Option<[f64; 3]>) -> Self {
         Geometry { spacing, ..Geometry::default() }.into()
+    }
+
+    /// Where the file's header puts the voxels, which is where a viewer shows them.
+    pub fn in_header(&self) -> &Self {
+        self.header.as_deref().unwrap_or(self)
     }
 
     /// The distances between neighbouring slices along their normal, where each has a position.

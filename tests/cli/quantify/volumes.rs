@@ -36,7 +36,7 @@ fn series(scan: &Phantom, slices: &[usize], shear: usize, has_labels: bool) -> Q
     }
     let scan = Scan {
         sample: sample.with_spacing(geometry.spacing).unwrap(),
-        space: Space { geometry, slice_positions: slices.iter().enumerate().map(position).collect() },
+        space: Space::from_fitted(geometry, slices.iter().enumerate().map(position).collect()),
         element: DataType::I16,
         names: Vec::new(),
         warnings: Vec::new(),
