@@ -14,7 +14,7 @@ pub fn help(remedy: &Remedy) -> String {
         Remedy::StateTrainedUnits => "use --trained-window LEVEL,WIDTH or --trained-offset N",
         Remedy::StateSpacing => "use --spacing Z,Y,X, in millimetres",
         Remedy::StateOrientation => "use --orientation, such as --orientation LPS",
-        Remedy::StateMaskOrder => "use --mask-order",
+        Remedy::StateMaskOrder => "use --mask-order same, or --mask-order reversed",
         Remedy::ChooseSeries => "use --series N, or a `series` column",
         Remedy::AssumeEvenSpacing => "pass --assume-even",
         Remedy::SupplyLungs => "use --lungs FILE, or a `lungs` column",
