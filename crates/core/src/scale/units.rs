@@ -57,6 +57,8 @@ const OFFSET_TISSUE: Range<f32> = 850.0..1200.0;
 const FAT_HU: f32 = -30.0;
 /// No scanner's air is below this, in HU.
 const LOWEST_AIR_HU: f32 = -1100.0;
+/// The minimum of a scan in HU that has no padding: air, with the noise of any kernel.
+const USUAL_MINIMUM_HU: Range<f32> = -1300.0..-700.0;
 /// No tissue is above this, in HU or in HU plus 1024.
 const HIGHEST_TISSUE: f32 = 4000.0;
 /// The longest side of a patch that may hold nothing but soft tissue, in voxels.
@@ -67,7 +69,7 @@ const SHORTEST_SCAN_SIDE: usize = 96;
 impl Appearance {
     /// The appearance of an image of `shape` with these `extremes`. `values` are all its values, or a random subset.
     pub fn of(values: &[f32], shape: [usize; 3], extremes: Extremes) -> Self {
-        if extremes.min < AERATED_HU && extremes.max < OFFSET_TISSUE.start {
+        if USUAL_MINIMUM_HU.contains(&extremes.min) && extremes.max < OFFSET_TISSUE.start {
             return Self::Hu;
         }
         let mut buffer = [0.0; SAMPLE_SIZE];
@@ -77,7 +79,7 @@ impl Appearance {
         } else if sample.is_offset_hu() {
             Self::OffsetHu
         } else if extremes.min < AERATED_HU {
-            Self::Hu
+            if sample.has_air_elsewhere(shape) { Self::Other } else { Self::Hu }
         } else {
             sample.appearance_without_air(shape)
         }
@@ -145,6 +147,24 @@ impl<'a> ValueSample<'a> {
         let is_dense_object_in_air =
             (LOWEST_AIR_HU..AERATED_HU).contains(&self.extremes.min) && self.count(-150.0..600.0) == 0;
         air_lung_and_fat < 2 * tissue && !is_dense_object_in_air
+    }
+
+    /// Whether an image that reaches below -500 has its air too high or too low for HU, as a scaled or centred scan has.
+    fn has_air_elsewhere(&mut self, mut shape: [usize; 3]) -> bool {
+        let Extremes { min, max } = self.extremes;
+        shape.sort_unstable();
+        if min >= USUAL_MINIMUM_HU.end {
+            let at_minimum = self.fraction(min..min + 0.03 * (max - min));
+            return shape[1] >= SHORTEST_SCAN_SIDE && max > 0.0 && at_minimum > 0.1;
+        }
+        let too_low = self.count(f32::NEG_INFINITY..USUAL_MINIMUM_HU.start);
+        if too_low == 0 {
+            return false;
+        }
+        // Padding has one value, whereas air and lung are noisy.
+        let padding = self.value_at_rank(too_low as usize / 2);
+        let noisy = too_low.saturating_sub(self.count(padding - 2.0..padding + 2.0));
+        noisy as usize > self.values.len() / 10 && noisy > self.count(LOWEST_AIR_HU..AERATED_HU)
     }
 
     /// Whether many values lie at the minimum, as the air of a rescaled or windowed scan does.
@@ -232,7 +252,11 @@ mod tests {
 
     #[test]
     fn normalised_and_rescaled_scans_are_not_hu() {
-        let rescalings: [fn(f32) -> f32; 6] = [
+        let rescalings: [fn(f32) -> f32; 10] = [
+            |hu| hu / 1.8,
+            |hu| hu * 2.0,
+            |hu| hu * 30.0,
+            |hu| hu + 400.0,
             |hu| (hu + 600.0) / 480.0,
             |hu| (hu + 1024.0) / 2048.0,
             |hu| hu / 1024.0,
