@@ -1,3 +1,5 @@
+//! `augment`, `preview`, `convert` and `inspect` on one image.
+
 use lungaug::core::Geometry;
 use lungaug::io::DataType;
 
@@ -13,7 +15,8 @@ fn copies_keep_the_geometry_sort_in_order_and_do_not_depend_on_threads() {
     assert_eq!(names[..3], ["ct_01.nii.gz", "ct_01_mask.nii.gz", "ct_02.nii.gz"]);
     assert_eq!(names[18..], ["ct_10.nii.gz", "ct_10_mask.nii.gz", "ct_record.json"]);
     assert!(names.iter().all(|name| scratch.bytes(&format!("1/{name}")) == scratch.bytes(&format!("2/{name}"))));
-    let (image, mask) = (scratch.read("1/ct_10.nii.gz"), scratch.read("1/ct_10_mask.nii.gz"));
+    let image = scratch.read("1/ct_10.nii.gz");
+    let mask = scratch.read("1/ct_10_mask.nii.gz");
     assert_eq!(
         (image.space.geometry, image.element, mask.space.geometry, mask.element),
         (scan.geometry, DataType::F32, scan.geometry, DataType::U8)
@@ -47,7 +50,7 @@ fn a_png_says_when_rounding_erases_the_change() {
 }
 
 #[test]
-fn a_soft_mix_writes_each_label_s_share() {
+fn mixup_writes_a_soft_label_map_for_each_label() {
     let (scratch, _) = Scratch::with_scan(1);
     scratch.json("augment ct.nii.gz --mask mask.nii.gz --partner ct.nii.gz --partner-mask mask.nii.gz -a flip+mixup(alpha=9) -o out");
     assert!(scratch.listing("out").contains(&"ct_1_share1.nii.gz".to_owned()));
@@ -71,5 +74,22 @@ fn preview_draws_the_original_and_four_copies_over_their_differences() {
     let (scratch, _) = Scratch::with_scan(4);
     scratch.json("preview ct.nii.gz --mask mask.nii.gz -a dwt -o sheet.png");
     let size = |at: usize| u32::from_be_bytes(*scratch.bytes("sheet.png")[at..].first_chunk().unwrap());
-    assert!(size(16) / 320 == 5 && size(20) / 320 == 2);
+    // The PNG header has the width at byte 16 and the height at byte 20. A tile is 320 pixels wide.
+    assert_eq!([size(16) / 320, size(20) / 320], [5, 2]);
+}
+
+#[test]
+fn errors_and_warnings_are_followed_by_the_flag_that_resolves_them() {
+    let (scratch, scan) = Scratch::with_scan(1);
+    for (arguments, help) in [
+        ("-a mixup", "help: use --partner FILE"),
+        ("-a mixup --mask mask.nii.gz --partner ct.nii.gz", "help: use --partner-mask FILE"),
+        ("-a flip --format png", "help: use --format npy"),
+    ] {
+        let failure = scratch.failure(&format!("augment ct.nii.gz {arguments} -o out"));
+        assert!(failure.contains("[2] error") && failure.contains(help), "{failure}");
+    }
+    scratch.write("grey.png", &scan.image.map(|hu| ((hu + 1024.0) / 8.0).round()), &Geometry::default());
+    let stderr = String::from_utf8(scratch.run("augment grey.png -a dwt --seed 0 -o out").stderr).unwrap();
+    assert!(stderr.contains("help: use --format npy"), "{stderr}");
 }

@@ -1,10 +1,12 @@
+//! `evaluate` on runs, and on pairs of label maps.
+
 use lungaug::core::warp::Border;
 use lungaug::core::{Geometry, Voxels};
 use serde_json::{Value, json};
 
 use crate::scratch::{Scratch, warning_codes};
 
-/// Writes a label map of 8 rows, each with these digits.
+/// Writes a label map of 8 rows, each with these digits. `w` (white) stands for 255.
 fn stripes(scratch: &Scratch, name: &str, digits: &str) {
     let label = |x: usize| if digits.as_bytes()[x] == b'w' { 255 } else { digits.as_bytes()[x] - b'0' };
     scratch.write(name, &Voxels::from_fn([1, 8, digits.len()], |[_, _, x]| label(x).into()), &Geometry::default());
@@ -33,7 +35,7 @@ fn folders_pair_by_name_and_slices_join_their_patients() {
 }
 
 #[test]
-fn a_map_stored_another_way_round_is_the_same_map() {
+fn a_map_stored_in_another_orientation_is_the_same_map() {
     let (scratch, scan) = Scratch::with_scan(5);
     let [z, y, x] = scan.geometry.direction.unwrap();
     let origin = scan.geometry.point([0.0, 63.0, 0.0]);
@@ -57,7 +59,9 @@ fn maps_that_cannot_be_compared_are_refused_with_a_remedy() {
     let scratch = Scratch::new();
     let files =
         [("a/1", "0110"), ("a/2", "0110"), ("b/1", "0110"), ("white", "0ww0"), ("two", "0220"), ("wide", "01100")];
-    files.into_iter().for_each(|(name, digits)| stripes(&scratch, &format!("{name}.png"), digits));
+    for (name, digits) in files {
+        stripes(&scratch, &format!("{name}.png"), digits);
+    }
     for (arguments, message) in [
         ("a b", "2.png: no file in b has its name"),
         ("b a", "2.png: no file in b has its name"),
@@ -85,7 +89,9 @@ fn a_model_of_lung_alone_is_scored_inside_it_on_the_classes_it_knows() {
     scratch.json("train index.csv --ignore 0 --steps 2 -o lung_only");
     scratch.json("train index.csv --steps 2 -o whole");
     let mut mask = scratch.read("labels/4.nii.gz");
-    mask.voxels.values_mut().iter_mut().step_by(7).filter(|label| **label == 1.0).for_each(|label| *label = 4.0);
+    for label in mask.voxels.values_mut().iter_mut().step_by(7).filter(|label| **label == 1.0) {
+        *label = 4.0;
+    }
     scratch.write("labels/4.nii.gz", &mask.voxels, &mask.space.geometry);
     let [normal, disease, unknown] = [1.0, 2.0, 4.0].map(|label| count(&scratch, "labels/4.nii.gz", label));
 
@@ -132,7 +138,8 @@ fn cells_are_scored_for_a_model_of_cells_and_on_request() {
 #[test]
 fn a_prediction_becomes_cells_by_any_disease_or_by_majority() {
     let map = |row: [u8; 8]| Voxels::from_fn([1, 4, 8], |[_, _, x]| row[x]);
-    let (truth, predicted) = (map([1, 1, 1, 1, 1, 1, 0, 0]), map([1, 1, 1, 2, 1, 1, 2, 2]));
+    let truth = map([1, 1, 1, 1, 1, 1, 0, 0]);
+    let predicted = map([1, 1, 1, 2, 1, 1, 2, 2]);
     let scheme = lungaug::core::LabelScheme { disease: vec![2], ..Default::default() };
     let frame = lungaug::core::Frame { shape: [1, 4, 8], spacing: None };
     let pairs = [false, true].map(|by_majority| {
@@ -142,7 +149,7 @@ fn a_prediction_becomes_cells_by_any_disease_or_by_majority() {
 }
 
 #[test]
-fn the_report_keeps_names_as_text_and_replaces_nothing_unasked() {
+fn the_report_escapes_names_and_overwrites_nothing_without_force() {
     let scratch = Scratch::with_cohort();
     let index = scratch.text("index.csv").replace("p4,", "<script>,").replace("p3,val", "=1+1,test");
     scratch.write_text("named.csv", &index);

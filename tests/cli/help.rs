@@ -1,3 +1,5 @@
+//! The help pages, the list of augmentations and shell completion.
+
 use crate::scratch::Scratch;
 
 #[test]
@@ -5,6 +7,7 @@ fn help_is_as_reviewed() {
     let scratch = Scratch::new();
     let page = |line: &str| format!("$ lungaug {line}\n{}", String::from_utf8(scratch.run(line).stdout).unwrap());
     let overview = page("--help");
+    // A line with a deeper indent continues the description above it.
     let commands = overview
         .split("Commands:\n")
         .nth(1)

@@ -1,3 +1,5 @@
+//! A count of one is followed by a singular noun, in the terminal and in reports.
+
 use crate::scratch::Scratch;
 
 const NOUNS: [&str; 9] = ["images", "patients", "problems", "scans", "steps", "seeds", "crops", "channels", "poolings"];

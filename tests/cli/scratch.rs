@@ -1,3 +1,5 @@
+//! A temporary folder in which the end-to-end tests write their inputs and run the real binary.
+
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::Duration;
@@ -17,7 +19,8 @@ impl Scratch {
 
     /// Holds `ct.nii.gz` and `mask.nii.gz`.
     pub fn with_scan(slices: usize) -> (Self, Phantom) {
-        let (scratch, scan) = (Self::new(), patient(0, 1, Grid::covering(slices, 64)));
+        let scratch = Self::new();
+        let scan = patient(0, 1, Grid::covering(slices, 64));
         scratch.write("ct.nii.gz", &scan.image, &scan.geometry);
         scratch.write("mask.nii.gz", &scan.labels.map(f32::from), &scan.geometry);
         (scratch, scan)
@@ -25,7 +28,8 @@ impl Scratch {
 
     /// Holds `index.csv`: patients of different sizes, with labels 0 outside, 1 normal and 2 disease.
     pub fn with_cohort() -> Self {
-        let (scratch, mut index) = (Self::new(), String::from("image,label,patient,split\n"));
+        let scratch = Self::new();
+        let mut index = String::from("image,label,patient,split\n");
         for (number, split) in (0..).zip(["train", "train", "train", "val", "test"]) {
             let scan = patient(0, number, Grid::covering(3, 45 + 3 * number as usize));
             scratch.write(&format!("images/{number}.nii.gz"), &scan.image, &scan.geometry);
@@ -65,6 +69,7 @@ impl Scratch {
         String::from_utf8(self.bytes(name)).unwrap()
     }
 
+    /// The sorted names of a folder's entries.
     pub fn listing(&self, folder: &str) -> Vec<String> {
         let mut names: Vec<_> = self
             .path(folder)
@@ -76,7 +81,7 @@ impl Scratch {
         names
     }
 
-    /// Arguments are separated by spaces.
+    /// The binary with the arguments in `line`, which are separated by spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lungaug"));
         command.args(line.split_whitespace()).current_dir(&self.0);
@@ -87,33 +92,37 @@ impl Scratch {
         self.command(line).output().unwrap()
     }
 
+    /// Starts a command in the background, and discards its output.
     pub fn start(&self, line: &str) -> Child {
         self.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
     }
 
+    /// Runs a command that must succeed, and returns what it prints with `--json`.
     pub fn json(&self, line: &str) -> Value {
         let output = self.run(&format!("{line} --json"));
         assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
-    /// The command, its exit status and its message. It must fail, and leave the folder as it was.
+    /// Runs a command that must fail and leave the folder as it was. Returns the command, its status and stderr.
     pub fn failure(&self, line: &str) -> String {
-        let (before, output) = (self.listing(""), self.run(line));
+        let before = self.listing("");
+        let output = self.run(line);
         assert!(!output.status.success() && output.stdout.is_empty(), "{line}");
         assert_eq!(self.listing(""), before, "{line}");
         format!("$ lungaug {line}\n[{}] {}", output.status.code().unwrap(), String::from_utf8_lossy(&output.stderr))
     }
 }
 
-pub fn wait_until(child: &mut Child, is_there: impl Fn() -> bool) {
-    while !is_there() {
+/// Polls `condition` until it holds. The process must still be running until then.
+pub fn wait_until(child: &mut Child, condition: impl Fn() -> bool) {
+    while !condition() {
         assert!(child.try_wait().unwrap().is_none(), "the command ended early");
         std::thread::sleep(Duration::from_millis(1));
     }
 }
 
-/// As `kill -9` does.
+/// Ends a process as `kill -9` does.
 pub fn kill(mut child: Child) {
     child.kill().unwrap();
     child.wait().unwrap();

@@ -1,4 +1,4 @@
-//! Holds the examples in `--help` to the real parsers.
+//! Checks that the examples in `--help` parse, as command lines and as pipelines.
 
 use clap::{CommandFactory, Parser};
 use lungaug::core::Pipeline;

@@ -1,4 +1,9 @@
 //! The `lungaug` command as a function: arguments, progress bars and printing. The work is done in `lungaug`.
+//!
+//! ```
+//! let arguments = ["lungaug", "list", "flip"].map(Into::into);
+//! assert_eq!(lungaug_cli::run(arguments, vec!["lungaug".into()]), 0);
+//! ```
 
 mod commands;
 mod console;
@@ -13,8 +18,9 @@ use std::ffi::OsString;
 use clap::Parser;
 use commands::Command;
 use console::Console;
-use lungaug::core::HasRemedy;
+use lungaug::core::{HasRemedy, Remedy};
 
+const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
@@ -24,32 +30,47 @@ const BAD_USAGE: u8 = 2;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// Print one JSON document instead of text
+    /// Print the result as one JSON document instead of text
     #[arg(long, global = true, help_heading = "Common options")]
     json: bool,
-    /// Threads to use [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Common options")]
+    /// Number of CPU threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", help_heading = "Common options")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
 }
 
-/// Runs a command line, whose first item is the program's name, and gives the exit status. `program` holds the words
-/// with which another process, such as a Slurm job, starts this same command.
+/// Runs a command line, whose first item is the program's name, and returns the exit status. `program` is the command
+/// with which another process, such as a Slurm job, starts this same program.
 pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Vec<String>) -> u8 {
     let arguments = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
-            return if error.use_stderr() { BAD_USAGE } else { 0 };
+            return if error.use_stderr() { BAD_USAGE } else { SUCCESS };
         }
     };
     let console = Console::new(arguments.json);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).build();
-    let Err(error) =
-        pool.map_err(anyhow::Error::from).and_then(|pool| pool.install(|| arguments.command.run(&console, program)))
-    else {
-        return 0;
-    };
-    let workflow_error = error.downcast_ref::<lungaug::Error>();
-    console.diagnostic("error", &error, workflow_error.and_then(HasRemedy::remedy).as_ref());
-    if workflow_error.is_some_and(lungaug::Error::is_usage) { BAD_USAGE } else { FAILURE }
+    let Err(error) = run_in_thread_pool(arguments, &console, program) else { return SUCCESS };
+    console.diagnostic("error", &error, remedy_of(&error).as_ref());
+    let is_usage = error.downcast_ref().is_some_and(lungaug::Error::is_usage);
+    if is_usage { BAD_USAGE } else { FAILURE }
+}
+
+fn run_in_thread_pool(arguments: Arguments, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
+    let mut builder = rayon::ThreadPoolBuilder::new();
+    if let Some(threads) = arguments.threads {
+        builder = builder.num_threads(threads.into());
+    }
+    builder.build()?.install(|| arguments.command.run(console, program))
+}
+
+/// The remedy of a library error, whichever crate a command got it from.
+fn remedy_of(error: &anyhow::Error) -> Option<Remedy> {
+    fn as_type<E: HasRemedy + std::error::Error + Send + Sync + 'static>(error: &anyhow::Error) -> Option<Remedy> {
+        error.downcast_ref::<E>()?.remedy()
+    }
+    as_type::<lungaug::Error>(error)
+        .or_else(|| as_type::<lungaug::core::Error>(error))
+        .or_else(|| as_type::<lungaug::io::Error>(error))
+        .or_else(|| as_type::<lungaug::models::Error>(error))
 }

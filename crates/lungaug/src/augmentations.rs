@@ -1,10 +1,10 @@
-//! The linker drops a crate that no source names, and its registrations with it.
+//! Links each augmentation crate. The linker drops a crate that no source names, and its registered steps with it.
 
 #[cfg(feature = "perlin")]
-use lungaug_perlin as _;
+pub use lungaug_perlin as perlin;
 #[cfg(feature = "protocol")]
-use lungaug_protocol as _;
+pub use lungaug_protocol as protocol;
 #[cfg(feature = "spectral")]
-use lungaug_spectral as _;
+pub use lungaug_spectral as spectral;
 #[cfg(feature = "transforms")]
-use lungaug_transforms as _;
+pub use lungaug_transforms as transforms;

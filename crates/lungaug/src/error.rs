@@ -1,9 +1,11 @@
+//! The error type of every workflow.
+
 use std::path::Path;
 
 use lungaug_core::{HasRemedy, Message, Remedy};
 use lungaug_io::Fault;
 
-/// A result whose error is this crate's.
+/// The result of a workflow.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a workflow failed. Each message gives the file, the cause and the remedy.
@@ -28,7 +30,32 @@ pub enum Error {
     /// A study cannot be set up.
     #[error(transparent)]
     Study(#[from] lungaug_study::Error),
-    /// The arguments do not go together.
+    /// The pipeline has a mixing step, and no second image was given.
+    #[error("the pipeline mixes two images; give the second one as its partner")]
+    MissingPartner,
+    /// The image of a mix has a label map, and its partner has none.
+    #[error("a mix needs the labels of both images; give the partner's label map too")]
+    MissingPartnerMask,
+    /// A second image was given, and the pipeline has no mixing step.
+    #[error("no step uses the partner; add a mixing step such as perlin_mix, or leave the partner out")]
+    UnusedPartner,
+    /// The number of augmented copies is out of range.
+    #[error("{requested} copies were asked for; ask for 1 to {max}")]
+    CopyCount {
+        /// The number that was asked for.
+        requested: usize,
+        /// The largest number allowed.
+        max: usize,
+    },
+    /// A slice index is out of range.
+    #[error("there is no slice {index}; choose one from 0 to {}", depth - 1)]
+    NoSuchSlice {
+        /// The index that was asked for.
+        index: usize,
+        /// The number of slices in the scan.
+        depth: usize,
+    },
+    /// Any other invalid argument, or combination of arguments.
     #[error("{0}")]
     Usage(Message),
 }
@@ -41,7 +68,9 @@ impl HasRemedy for Error {
             Self::Model(error) => error.remedy(),
             Self::Lungs(error) => error.remedy(),
             Self::Labels(fault) => fault.remedy(),
-            Self::Study(_) => None,
+            Self::MissingPartner => Some(Remedy::SupplyPartner),
+            Self::MissingPartnerMask => Some(Remedy::SupplyPartnerMask),
+            Self::Study(_) | Self::UnusedPartner | Self::CopyCount { .. } | Self::NoSuchSlice { .. } => None,
             Self::Usage(message) => message.remedy(),
         }
     }
@@ -53,13 +82,18 @@ impl Error {
         Self::Usage(message.into())
     }
 
-    /// Whether the fault lies in what was asked for, and not in the data or the machine.
+    /// Whether the arguments are at fault, and not the data or the machine.
     pub fn is_usage(&self) -> bool {
         use lungaug_core::Error::Syntax;
         use lungaug_models::Error::{Augmentation, Setting};
         matches!(
             self,
             Self::Usage(_)
+                | Self::MissingPartner
+                | Self::MissingPartnerMask
+                | Self::UnusedPartner
+                | Self::CopyCount { .. }
+                | Self::NoSuchSlice { .. }
                 | Self::Study(lungaug_study::Error::Design(_))
                 | Self::Pipeline(Syntax { .. })
                 | Self::Model(Setting(_) | Augmentation(Syntax { .. }))
@@ -67,7 +101,7 @@ impl Error {
     }
 }
 
-/// A message as an error of the file at `path`.
+/// An error about the contents of the file at `path`.
 pub(crate) fn in_file(path: &Path, message: impl Into<Message>) -> lungaug_io::Error {
     Fault::content(message).at(path)
 }

@@ -41,7 +41,8 @@ pub use bootstrap::Bootstrap;
 pub use confusion::Confusion;
 pub use foreground::foreground_labels;
 pub use scoring::{
-    Breakdown, CellClass, CellScores, ClassBreakdown, ClassResult, Maps, Measured, Pair, Scores, ScoringRules,
+    Breakdown, CellClass, CellScores, ClassBreakdown, ClassResult, Maps, Measured, Pair, Scores, ScoringError,
+    ScoringRules, UnmatchedLabels,
 };
 pub use statistics::{Estimate, PairedTest, holm, paired_t_test, t_estimate};
 pub use surface::hd95;

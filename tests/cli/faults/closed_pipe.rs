@@ -1,10 +1,12 @@
-//! A reader such as `head` that has gone before the command prints.
+//! A reader such as `head` that has exited before the command prints.
 
 use super::{Contents, WRITES, remove, with_run};
 use crate::scratch::Scratch;
 
+/// The exit status of a command whose stdout, stderr or both are pipes with no reader.
 fn status_with_closed(scratch: &Scratch, [stdout, stderr]: [bool; 2], line: &str) -> Option<i32> {
-    let (closed, mut command) = (|| std::io::pipe().unwrap().1, scratch.command(line));
+    let closed = || std::io::pipe().unwrap().1;
+    let mut command = scratch.command(line);
     if stdout {
         command.stdout(closed());
     }

@@ -1,4 +1,4 @@
-//! Commands that end with no chance to tidy up.
+//! Commands that are killed, with no chance to clean up.
 
 use std::os::unix::process::ExitStatusExt;
 

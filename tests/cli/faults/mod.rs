@@ -1,4 +1,4 @@
-//! What goes wrong around a command: its disk, its process, its neighbours and its paths.
+//! Faults in a command's environment: full disks, killed processes, concurrent writers and unusual paths.
 
 mod closed_pipe;
 mod full_disk;
@@ -15,7 +15,7 @@ use std::process::{Command, Output};
 
 use crate::scratch::{Scratch, kill, wait_until};
 
-/// Each kind of write but the demo's, which takes longer. All go into `out`.
+/// One command for each kind of output, except the slower demo. All write into `out`.
 const WRITES: [&str; 13] = [
     "augment images/0.nii.gz --mask labels/0.nii.gz -a dwt --copies 2 -o out",
     "augment index.csv -a flip -o out",
@@ -34,14 +34,14 @@ const WRITES: [&str; 13] = [
 const DEMO: &str = "demo --seconds 1 -o out";
 const CHECKPOINT: &str = "unfinished/checkpoint.safetensors";
 
-/// Holds all that [`WRITES`] read.
+/// A folder with the data set and the run that [`WRITES`] read.
 fn with_run() -> Scratch {
     let scratch = Scratch::with_cohort();
     scratch.json("train index.csv --steps 1 --set width=2 -o run");
     scratch
 }
 
-/// Also holds [`CHECKPOINT`], without what the kill that it comes from may have left.
+/// Like [`with_run`], plus [`CHECKPOINT`]: that of a killed training, copied into a clean folder.
 fn with_checkpoint() -> Scratch {
     let scratch = with_run();
     let mut training = scratch.start("train index.csv --steps 1000000 --set width=2 -o killed");
@@ -59,7 +59,8 @@ struct Contents(BTreeMap<PathBuf, Option<Vec<u8>>>);
 
 impl Contents {
     fn of(scratch: &Scratch, folder: &str) -> Self {
-        let (root, mut found) = (scratch.path(folder), BTreeMap::new());
+        let root = scratch.path(folder);
+        let mut found = BTreeMap::new();
         let mut folders = vec![root.clone()];
         while let Some(folder) = folders.pop() {
             for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
@@ -87,6 +88,7 @@ impl std::fmt::Debug for Contents {
     }
 }
 
+/// Whether a path is in the hidden folder where outputs are staged until they are complete.
 fn is_staged(path: &std::path::Path) -> bool {
     path.to_string_lossy().contains(".lungaug-partial-")
 }
@@ -100,7 +102,8 @@ fn run_after(scratch: &Scratch, setup: &str, line: &str) -> Output {
 
 /// The error of a command that must fail, and change nothing.
 fn refusal(scratch: &Scratch, line: &str, run: impl FnOnce(&str) -> Output) -> String {
-    let (before, output) = (Contents::of(scratch, ""), run(line));
+    let before = Contents::of(scratch, "");
+    let output = run(line);
     let messages = String::from_utf8_lossy(&output.stderr);
     assert!(matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(), "{line}: {messages}");
     assert_eq!(Contents::of(scratch, ""), before, "{line}");

@@ -31,7 +31,9 @@ fn is_written_and_read(name: &OsStr) -> Scratch {
         "quantify NAME.nii.gz --model NAME -o NAME/report",
         "augment NAME.nii.gz -a flip -o NAME/copies",
     ];
-    lines.into_iter().for_each(|line| drop(json(&scratch, line, "NAME", name)));
+    for line in lines {
+        json(&scratch, line, "NAME", name);
+    }
     scratch
 }
 
@@ -48,7 +50,7 @@ fn spaces_accents_and_signs() {
     assert_eq!(scratch.listing("lungs").len(), 1);
 }
 
-/// As an archive from an old system leaves them. Other systems allow no such name.
+/// Archives from old systems leave such names. Only Linux allows them.
 #[cfg(target_os = "linux")]
 #[test]
 fn accents_that_are_not_utf_8() {

@@ -9,7 +9,7 @@ use crate::scratch::Scratch;
 
 const NOBODY: u32 = 65534;
 
-/// Runs commands as someone whom permissions bind, which root is not.
+/// Runs commands as an unprivileged user, since file permissions do not apply to root.
 struct User<'a> {
     scratch: &'a Scratch,
     /// For root, a copy of the program that others can reach.
@@ -48,7 +48,7 @@ fn utility(scratch: &Scratch, words: &[&str]) {
 }
 
 #[test]
-fn each_write_is_refused_and_reading_goes_on() {
+fn each_write_is_refused_and_reading_still_works() {
     let scratch = with_run();
     let user = User::owning(&scratch);
     utility(&scratch, &["chmod", "-R", "a-w", "."]);
@@ -59,7 +59,7 @@ fn each_write_is_refused_and_reading_goes_on() {
 }
 
 #[test]
-fn a_read_only_subfolder_takes_back_what_was_moved_before_it() {
+fn a_read_only_subfolder_rolls_back_the_files_committed_before_it() {
     let scratch = Scratch::new();
     scratch.json("phantom --patients 3 --slices 1 --size 32 -o out");
     std::fs::remove_dir_all(scratch.path("out/labels")).unwrap();

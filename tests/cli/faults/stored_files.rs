@@ -1,4 +1,4 @@
-//! Runs, checkpoints, recipes and studies that are cut off, or come from a newer lungaug.
+//! Runs, checkpoints, recipes and studies that are truncated, or come from a newer lungaug.
 
 use super::{CHECKPOINT, refusals, with_checkpoint};
 use crate::scratch::Scratch;
@@ -11,7 +11,7 @@ fn replace_in(scratch: &Scratch, name: &str, old: &str, new: &str) {
 }
 
 #[test]
-fn a_file_that_is_cut_off_anywhere_is_named() {
+fn a_file_that_is_truncated_anywhere_is_named() {
     let scratch = with_checkpoint();
     let readers = [
         (CHECKPOINT, ["train index.csv --resume -o unfinished", "train index.csv --init unfinished -o out"]),

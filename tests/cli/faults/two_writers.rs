@@ -1,4 +1,4 @@
-//! Processes with one output folder.
+//! Concurrent processes that write to the same folder.
 
 use std::process::{Output, Stdio};
 
@@ -36,7 +36,8 @@ fn of_several_with_the_same_outputs_one_writes_them_all() {
         let winner = only_winner(&scratch, "phantom --slices 1 --size 32 --seed N -o out", &["already exists"]);
         scratch.json(&winner.replace("out", "alone"));
         assert_eq!(Contents::of(&scratch, "out"), Contents::of(&scratch, "alone"));
-        ["out", "alone"].into_iter().for_each(|folder| remove(&scratch, folder));
+        remove(&scratch, "out");
+        remove(&scratch, "alone");
     }
 }
 
@@ -53,7 +54,9 @@ fn several_with_their_own_outputs_share_a_new_folder() {
 fn the_one_that_ends_later_replaces_nothing() {
     let (scratch, _) = Scratch::with_scan(2);
     let slow = Outputs::new(&scratch.path("out"), false, []).unwrap();
-    ["a.txt", "ct_record.json"].into_iter().for_each(|name| drop(slow.bytes(name, "slow").unwrap()));
+    for name in ["a.txt", "ct_record.json"] {
+        slow.bytes(name, "slow").unwrap();
+    }
     scratch.json("augment ct.nii.gz -a flip -o out");
     let first = Contents::of(&scratch, "out");
     assert!(matches!(slow.commit().unwrap_err().fault, Fault::Exists));

@@ -1,5 +1,6 @@
 //! `lungs` and `quantify` on one scan.
 
+mod cohort_labels;
 mod cohorts;
 mod label_scheme;
 mod library;

@@ -4,20 +4,20 @@ use serde_json::json;
 use crate::console::Console;
 use crate::options::{Machine, choice};
 
-/// Time one training step: forward, loss, backward and update
+/// Time one training step: forward pass, loss, backward pass and optimiser step
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug bench --model unet --width 32 --batch 3 --size 512")]
 pub struct Bench {
-    /// The network, with its paper's depth, loss and optimiser
+    /// Network architecture, with its paper's depth, loss and optimiser
     #[arg(long, default_value = "unet", value_parser = choice::<NetworkKind>())]
     model: NetworkKind,
-    /// Its channels at full resolution
+    /// Number of feature channels at full resolution
     #[arg(long, value_name = "W", default_value_t = 32)]
     width: usize,
-    /// The images in a step
+    /// Batch size
     #[arg(long, value_name = "B", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     batch: u16,
-    /// Their side in pixels
+    /// Patch size: the height and width of each image, in pixels
     #[arg(long, value_name = "N", default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..))]
     size: u16,
     #[command(flatten)]
@@ -26,17 +26,24 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (Self { model, width, batch, size, .. }, hardware) = (&self, self.machine.open(console)?);
-        let settings = BenchSettings { model: *model, width: *width, batch: (*batch).into(), size: (*size).into() };
+        let Self { model, width, batch, size, machine } = self;
+        let hardware = machine.open(console)?;
+        let settings = BenchSettings { model, width, batch: batch.into(), size: size.into() };
         let seconds = step_seconds(settings, &hardware).map_err(lungaug::Error::from)?;
-        let (device, executor, threads) =
-            (hardware.device().to_string(), hardware.executor.word(), rayon::current_num_threads());
+        let device = hardware.device().to_string();
         let result = json!({
-            "model": model, "width": width, "batch": batch, "size": size,
-            "device": device, "executor": executor, "precision": hardware.precision, "threads": threads, "step_seconds": seconds,
+            "model": model,
+            "width": width,
+            "batch": batch,
+            "size": size,
+            "device": device,
+            "executor": hardware.executor.word(),
+            "precision": hardware.precision,
+            "threads": rayon::current_num_threads(),
+            "step_seconds": seconds,
         });
         console.result(&result, &[], || {
-            format!("{:.1} ms a step ({} on {device}, {})", 1e3 * seconds, hardware.way(), hardware.name)
+            format!("{:.1} ms per step ({} on {device}, {})", 1e3 * seconds, hardware.way(), hardware.name)
         })
     }
 }

@@ -9,17 +9,17 @@ const EXAMPLES: &str = "Examples:
   lungaug completions bash > ~/.local/share/bash-completion/completions/lungaug
   lungaug completions fish > ~/.config/fish/completions/lungaug.fish";
 
-/// Print a script that completes commands and options in a shell
+/// Print a tab-completion script for a shell
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Completions {
-    /// The shell
+    /// Shell to generate the script for
     shell: Shell,
 }
 
 impl Completions {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        // Not straight to stdout, where the generator would panic on a closed pipe.
+        // The script is buffered, because the generator panics if it writes to a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Arguments::command(), "lungaug", &mut script);
         let script = String::from_utf8(script)?;

@@ -4,7 +4,7 @@ use lungaug::{Diagnosis, ExecutorChecks};
 use crate::console::Console;
 use crate::options::Machine;
 
-/// Show the build and the devices, and check every operation of both executors against the CPU
+/// Show the build and the devices, and check each execution backend's outputs and gradients against the CPU
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug doctor --device cuda")]
 pub struct Doctor {
@@ -18,27 +18,30 @@ impl Doctor {
         console.result(&diagnosis, &[], || text(&diagnosis))?;
         anyhow::ensure!(
             diagnosis.passed,
-            "some checks failed; avoid that executor with --executor, --precision or --device"
+            "some checks failed; avoid that backend with --executor, --precision or --device"
         );
         Ok(())
     }
 }
 
-fn text(Diagnosis { version, target, cuda, simd, devices, executors, .. }: &Diagnosis) -> String {
-    let row = |Check { operation, output_error, gradient_error, failure, passed }: &Check| {
-        let [output, gradient] =
-            [output_error, gradient_error].map(|error| error.map_or("-".into(), |error| format!("{error:.1e}")));
-        let verdict = if *passed { "ok".into() } else { format!("FAILED {}", failure.as_deref().unwrap_or("")) };
-        format!("  {operation:<38}{output:>8}{gradient:>10}  {verdict}\n")
-    };
-    let table = |ExecutorChecks { device, executor, checks }: &ExecutorChecks| {
+fn text(diagnosis: &Diagnosis) -> String {
+    let Diagnosis { version, target, simd, .. } = diagnosis;
+    let cuda = if diagnosis.cuda { "with" } else { "without" };
+    let mut text = format!("build    {version} for {target}, {cuda} CUDA\nSIMD     {simd}\n");
+    for [device, product_name] in &diagnosis.devices {
+        text += &format!("device   {device} ({product_name})\n");
+    }
+    for ExecutorChecks { device, executor, checks } in &diagnosis.executors {
         let heading = format!("{executor} on {device}, relative errors");
-        format!("\n{heading:<40}  output  gradient\n{}", checks.iter().map(row).collect::<String>())
-    };
-    let devices: String = devices.iter().map(|[device, name]| format!("device   {device} ({name})\n")).collect();
-    let cuda = if *cuda { "with" } else { "without" };
-    format!(
-        "build    {version} for {target}, {cuda} CUDA\nSIMD     {simd}\n{devices}{}",
-        executors.iter().map(table).collect::<String>()
-    )
+        text += &format!("\n{heading:<40}  output  gradient\n");
+        text.extend(checks.iter().map(row));
+    }
+    text
+}
+
+fn row(check: &Check) -> String {
+    let [output, gradient] = [check.output_error, check.gradient_error]
+        .map(|error| error.map_or("-".into(), |error| format!("{error:.1e}")));
+    let verdict = if check.passed { "ok".into() } else { format!("FAILED {}", check.failure.as_deref().unwrap_or("")) };
+    format!("  {:<38}{output:>8}{gradient:>10}  {verdict}\n", check.operation)
 }

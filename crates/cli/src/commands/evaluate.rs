@@ -14,60 +14,60 @@ use crate::options::{Machine, PredictFlags, ReadFlags, Replace, pair};
 const EXAMPLES: &str = "Examples:
   lungaug evaluate run index.csv --split val -o scores
   lungaug evaluate --maps reader1/ reader2/ --images ct/ -o agreement";
-const TWO_MAPS: &str = "Comparing label maps";
+const MAPS_HEADING: &str = "Comparing label maps";
 
-/// Score a run on one split of a data set, or one set of label maps against another
+/// Compute Dice, HD95 and other metrics for a run on a data set, or for two sets of label maps
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Evaluate {
-    /// The run folder
+    /// Run folder that `lungaug train` wrote
     #[arg(required_unless_present = "maps")]
     run: Option<PathBuf>,
-    /// The data set
+    /// Data set: a CSV, or a folder in a known layout
     #[arg(required_unless_present = "maps")]
     dataset: Option<PathBuf>,
-    /// train, val or test
+    /// Split to score: train, val or test
     #[arg(long, default_value = "test")]
     split: Split,
-    /// A folder for an HTML report, and the scores as JSON and CSV
+    /// Output folder for an HTML report, and for the scores as JSON and CSV
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     #[command(flatten)]
     replace: Replace,
-    /// Score only the lung: the lung masks, or else what is not labelled 0 or outside
+    /// Score only pixels in the lung masks or, without those, pixels not labelled as background
     #[arg(long)]
     inside_lung: bool,
-    /// True labels whose pixels enter no score
+    /// Reference labels to leave out of every metric, like PyTorch's ignore_index
     #[arg(long, value_name = "LABELS", value_delimiter = ',')]
     ignore: Vec<u8>,
-    /// The labels that make a cell diseased [default: the run's]
+    /// Labels that make a grid cell count as diseased, for --cells [default: the run's]
     #[arg(long, value_name = "LABELS", value_delimiter = ',')]
     disease: Vec<u8>,
-    /// Do not measure HD95
+    /// Skip the 95th percentile Hausdorff distance (HD95), the slowest metric
     #[arg(long)]
     no_hd95: bool,
-    /// How often patients are resampled for the intervals, or 0 for none
+    /// Number of bootstrap resamples of the patients for the 95% confidence intervals, or 0 for none
     #[arg(long, value_name = "N", default_value_t = Bootstrap::default().resamples as u32)]
     #[arg(value_parser = clap::value_parser!(u32).range(..=100_000))]
     resamples: u32,
-    /// The seed of that resampling
+    /// Random seed of the bootstrap
     #[arg(long, value_name = "N", default_value_t = Bootstrap::default().seed)]
     seed: u64,
     #[command(flatten)]
     machine: Machine,
     /// Score OTHER against REFERENCE, with no run: two files, or two folders paired by name
-    #[arg(long, num_args = 2, value_names = ["REFERENCE", "OTHER"], help_heading = TWO_MAPS)]
+    #[arg(long, num_args = 2, value_names = ["REFERENCE", "OTHER"], help_heading = MAPS_HEADING)]
     #[arg(action = clap::ArgAction::Set, conflicts_with_all = ["run", "dataset", "split"])]
     maps: Vec<PathBuf>,
-    /// Their images, to place both on and to show in the report
-    #[arg(long, value_name = "PATH", conflicts_with = "run", help_heading = TWO_MAPS)]
+    /// Images of the label maps: both maps are placed on their grid, and the report shows them
+    #[arg(long, value_name = "PATH", conflicts_with = "run", help_heading = MAPS_HEADING)]
     images: Option<PathBuf>,
-    /// Their lung masks, to score inside
-    #[arg(long, value_name = "PATH", conflicts_with = "run", help_heading = TWO_MAPS)]
+    /// Lung masks of the label maps: only pixels inside them are scored
+    #[arg(long, value_name = "PATH", conflicts_with = "run", help_heading = MAPS_HEADING)]
     lungs: Option<PathBuf>,
-    /// Like --map, for OTHER alone
+    /// Remap values to labels as --map does, but only in OTHER
     #[arg(long, value_name = "VALUE=LABEL", value_delimiter = ',', allow_hyphen_values = true)]
-    #[arg(value_parser = pair::<i32, u8>, conflicts_with = "run", help_heading = TWO_MAPS)]
+    #[arg(value_parser = pair::<i32, u8>, conflicts_with = "run", help_heading = MAPS_HEADING)]
     map_other: Vec<(i32, u8)>,
     #[command(flatten)]
     predict: PredictFlags,
@@ -92,18 +92,22 @@ impl Evaluate {
                 read_options.scheme.disease.clone_from(&self.disease);
             }
         };
-        let evaluation = match (self.run.zip(self.dataset), <[PathBuf; 2]>::try_from(self.maps)) {
-            (Some((run, dataset)), _) => {
-                let hardware = self.machine.open(console)?;
-                lungaug::evaluate(&run, &dataset, options, adjust, &hardware, &|progress| console.follow(progress))?
-            }
-            (None, maps) => {
-                let [reference, other] = maps.expect("clap asks for a run or for two maps");
-                let (images, lungs, other_map) = (self.images, self.lungs, self.map_other);
-                let mut files = MapFiles { reference, other, images, lungs, other_map, ..MapFiles::default() };
-                adjust(&mut files.read_options);
-                lungaug::evaluate_maps(&files, &options, &|progress| console.follow(progress))?
-            }
+        let listener: lungaug::Listener = &|progress| console.follow(progress);
+        let evaluation = if let Some((run, dataset)) = self.run.zip(self.dataset) {
+            let hardware = self.machine.open(console)?;
+            lungaug::evaluate(&run, &dataset, options, adjust, &hardware, listener)?
+        } else {
+            let [reference, other] = <[PathBuf; 2]>::try_from(self.maps).expect("clap requires a run or two maps");
+            let mut files = MapFiles {
+                reference,
+                other,
+                images: self.images,
+                lungs: self.lungs,
+                other_map: self.map_other,
+                ..MapFiles::default()
+            };
+            adjust(&mut files.read_options);
+            lungaug::evaluate_maps(&files, &options, listener)?
         };
         console.result(&evaluation, &evaluation.warnings, || text::all(&evaluation))
     }

@@ -1,27 +1,29 @@
+use lungaug::core::HasRemedy;
 use lungaug::core::registry::{self, Descriptor};
 use serde_json::{Value, json};
 
 use crate::console::Console;
 
-/// List the augmentations, or explain one
+/// List the augmentations, or describe one and its parameters
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug list dwt")]
 pub struct List {
-    /// The augmentation to explain
+    /// Augmentation to describe [default: list them all]
     name: Option<String>,
 }
 
 impl List {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         if let Some(name) = self.name {
-            let step = registry::find(&name).map_err(|error| lungaug::Error::usage(error.to_string()))?;
-            return console
-                .result(&as_json(step), &[], || format!("{} ({})\n\n{}", step.name, step.kind.word(), step.help()));
+            let step = registry::find(&name).map_err(|error| lungaug::Error::usage(error.to_message()))?;
+            let text = || format!("{} ({})\n\n{}", step.name, step.kind.word(), step.help());
+            return console.result(&as_json(step), &[], text);
         }
         let all = registry::all()?;
         let line =
             |step: &&Descriptor| format!("{:<16} {:<10} {}\n", step.name, step.kind.word(), step.paragraphs()[0]);
-        console.result(&all.iter().map(|step| as_json(step)).collect::<Value>(), &[], || all.iter().map(line).collect())
+        let json: Value = all.iter().map(|step| as_json(step)).collect();
+        console.result(&json, &[], || all.iter().map(line).collect())
     }
 }
 

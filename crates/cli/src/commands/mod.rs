@@ -1,3 +1,5 @@
+//! The subcommands. Each module holds one's arguments and help, and prints its result.
+
 mod augment;
 mod bench;
 mod compare;

@@ -5,23 +5,23 @@ use lungaug::Phantoms;
 use crate::console::Console;
 use crate::options::Replace;
 
-/// Write a synthetic data set of labelled chest CT, to try things on
+/// Write a synthetic data set of labelled chest CT, for trying out the other commands
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug phantom --patients 24 -o cohort")]
 pub struct Phantom {
-    /// The folder to fill
+    /// Output folder
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// How many patients
+    /// Number of patients, with one scan each
     #[arg(long, value_name = "N", default_value_t = Phantoms::default().patients as u16)]
     patients: u16,
-    /// The slices of each
+    /// Number of slices in each scan
     #[arg(long, value_name = "N", default_value_t = Phantoms::default().slices)]
     slices: usize,
-    /// Their side in pixels
+    /// Height and width of a slice, in pixels
     #[arg(long, value_name = "N", default_value_t = Phantoms::default().size)]
     size: usize,
-    /// Which cohort
+    /// Random seed: each seed gives different patients
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
@@ -31,7 +31,7 @@ pub struct Phantom {
 impl Phantom {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         let cohort = Phantoms { patients: self.patients.into(), slices: self.slices, size: self.size, seed: self.seed };
-        console
-            .written(&lungaug::phantoms(cohort, &self.replace.at(self.output), &|progress| console.follow(progress))?)
+        let destination = self.replace.at(self.output);
+        console.written(&lungaug::phantoms(cohort, &destination, &|progress| console.follow(progress))?)
     }
 }

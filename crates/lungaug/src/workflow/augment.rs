@@ -1,3 +1,5 @@
+//! `augment` on one image: writes augmented copies, and a record of their random parameters.
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -12,27 +14,28 @@ use super::{Destination, Inputs, USUAL_MEMORY, Written, condensed};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
-pub(super) const MOST_COPIES: usize = 100_000;
-/// Making a copy takes up to this many bytes for each voxel.
-const BYTES_A_VOXEL: usize = 16;
+pub(super) const MAX_COPIES: usize = 100_000;
+/// An upper bound on the memory that making one copy takes.
+const BYTES_PER_VOXEL: usize = 16;
 
-/// What to do to an image.
+/// A pipeline, with the number of copies to make and their seed.
 #[derive(Clone, Debug)]
 pub struct Augmentation {
-    /// The steps.
+    /// The augmentation pipeline.
     pub pipeline: Pipeline,
-    /// How many copies to spread the first such step over. With none, there is one, drawn at random.
+    /// The number of copies, over which the first `eta`, `gamma` or elastic shift is spread evenly. With `None`, there
+    /// is one copy, and all its parameters are random.
     pub copies: Option<usize>,
-    /// With none, a fresh one is taken and reported.
+    /// The random seed. With `None`, a fresh one is taken and reported.
     pub seed: Option<u64>,
 }
 
-/// How [`augment`] writes.
+/// The output format and the memory budget of [`augment`].
 #[derive(Clone, Copy, Debug)]
 pub struct AugmentOptions {
-    /// With none, the input's format.
+    /// The output format. By default it is the input's.
     pub format: Option<Format>,
-    /// The bytes that scans and copies may take when they are worked on side by side. One at a time is always allowed.
+    /// The memory budget in bytes for the scans and copies that are processed in parallel. One is always allowed.
     pub memory: usize,
 }
 
@@ -42,10 +45,10 @@ impl Default for AugmentOptions {
     }
 }
 
-/// The version of the files that say how copies were made.
+/// The format version of the record files.
 pub(super) const RECORD_FORMAT: u32 = 1;
 
-/// The file that says how the copies of one image were made.
+/// The record file: the seed, and the random parameters of each copy.
 #[derive(Serialize, Deserialize)]
 struct RecordFile {
     format: u32,
@@ -54,43 +57,40 @@ struct RecordFile {
 }
 
 impl Augmentation {
-    pub(super) fn count(&self, most: usize) -> Result<usize> {
-        let count = self.copies.unwrap_or(1);
-        if (1..=most).contains(&count) {
-            Ok(count)
-        } else {
-            Err(Error::usage(format!("{count} copies were asked for; ask for 1 to {most}")))
-        }
+    /// The number of copies, which must be from 1 to `max`.
+    pub(super) fn count(&self, max: usize) -> Result<usize> {
+        let requested = self.copies.unwrap_or(1);
+        if (1..=max).contains(&requested) { Ok(requested) } else { Err(Error::CopyCount { requested, max }) }
     }
 
-    /// Hands each copy with its number to `finish`, on several threads. Gives the results in order.
+    /// Makes the copies in parallel, as many at once as fit in `memory` bytes, and passes each with its index to
+    /// `finish`. Returns the results in order.
     pub(super) fn for_each_copy<T: Send>(
         &self,
         sample: &Sample,
         partners: Option<&dyn Partners>,
-        (seed, memory): (Seed, usize),
+        seed: Seed,
+        memory: usize,
         finish: impl Fn(usize, lungaug_core::Result<Augmented>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let Some(count) = self.copies else {
             return Ok(vec![finish(0, self.pipeline.apply(sample.borrowed(), partners, seed))?]);
         };
-        let (copies, at_once) = (
-            self.pipeline.copies(sample, partners, count, seed),
-            (memory / BYTES_A_VOXEL / sample.image().values().len()).max(1),
-        );
+        let copies = self.pipeline.copies(sample, partners, count, seed);
+        let chunk_size = (memory / BYTES_PER_VOXEL / sample.image().values().len()).max(1);
         let mut results = Vec::with_capacity(count);
-        for first in (0..count).step_by(at_once) {
-            let numbers = (first..count.min(first + at_once)).into_par_iter();
-            results.extend(numbers.map(|number| finish(number, copies.get(number))).collect::<Result<Vec<_>>>()?);
+        for first in (0..count).step_by(chunk_size) {
+            let indices = (first..count.min(first + chunk_size)).into_par_iter();
+            results.extend(indices.map(|index| finish(index, copies.get(index))).collect::<Result<Vec<_>>>()?);
         }
         Ok(results)
     }
 }
 
-/// Writes augmented copies of an image and its mask into a folder, with a record of what was drawn.
+/// Writes augmented copies of an image and its mask into a folder, with a record of the random parameters.
 ///
-/// Copies are float32 where the format allows, since rounding erases much of a small noise. Their names sort in the
-/// order in which they were spread.
+/// Copies are float32 where the format allows, since rounding erases much of a small noise. Their numbers are
+/// zero-padded, so that the names sort in order.
 pub fn augment(
     inputs: &Inputs,
     augmentation: &Augmentation,
@@ -98,56 +98,62 @@ pub fn augment(
     options: AugmentOptions,
     listener: Listener,
 ) -> Result<Written> {
-    let (count, seed) = (augmentation.count(MOST_COPIES)?, augmentation.seed.unwrap_or_else(Seed::entropy));
-    let (stem, own_format) = Format::for_result_of(&inputs.image);
-    let format = options.format.unwrap_or(own_format);
-    let copy_stem = |number: usize| copy_stem(&stem, number, count);
+    let count = augmentation.count(MAX_COPIES)?;
+    let seed = augmentation.seed.unwrap_or_else(Seed::entropy);
+    let (stem, input_format) = Format::for_result_of(&inputs.image);
+    let format = options.format.unwrap_or(input_format);
     let (scan, partner) = inputs.read(&augmentation.pipeline)?;
+
     let outputs = Outputs::new(&destination.path, destination.replace, inputs.paths())?;
-    (0..count).try_for_each(|number| outputs.claim(format!("{}.{}", copy_stem(number), format.ending())).map(drop))?;
+    for index in 0..count {
+        outputs.claim(format!("{}.{}", copy_stem(&stem, index, count), format.ending()))?;
+    }
     let record_name = format!("{stem}_record.json");
     outputs.claim(&record_name)?;
 
     let writer =
         CopyWriter::new(&outputs, &scan, format, &inputs.read_options).map_err(|fault| fault.at(&inputs.image))?;
+    let write_copy = |index: usize, copy: lungaug_core::Result<Augmented>| {
+        let Augmented { sample, record } = copy.map_err(|error| in_file(&inputs.image, error.to_message()))?;
+        let image = copy_stem(&stem, index, count);
+        let written = writer.write(&sample, Stems { mask: Some(format!("{image}_mask")), image, lungs: None })?;
+        listener(Progress::Advanced);
+        Ok((written, record))
+    };
     listener(Progress::Stage("augmenting", count));
-    let copies = augmentation.for_each_copy(
-        &scan.sample,
-        partner.as_ref().map(|partner| partner as _),
-        (Seed::new(seed), options.memory),
-        |number, copy| {
-            let Augmented { sample, record } = copy.map_err(|error| in_file(&inputs.image, error.to_message()))?;
-            let stems = Stems { image: copy_stem(number), mask: Some(copy_stem(number) + "_mask"), lungs: None };
-            let written = writer.write(&sample, stems)?;
-            listener(Progress::Advanced);
-            Ok((written, record))
-        },
-    )?;
+    let partners = partner.as_ref().map(|partner| partner as &dyn Partners);
+    let copies = augmentation.for_each_copy(&scan.sample, partners, Seed::new(seed), options.memory, write_copy)?;
 
-    let (copies, records): (Vec<Written>, Vec<Record>) = copies.into_iter().unzip();
+    let mut files = Vec::new();
+    let mut warnings = scan.warnings.clone();
+    let mut record_file = RecordFile { format: RECORD_FORMAT, seed, copies: Vec::new() };
+    for (written, record) in copies {
+        files.extend(written.files);
+        warnings.extend(written.warnings);
+        record_file.copies.push(record);
+    }
     let earlier = earlier_copies(&destination.path, &record_name, &stem);
-    let records = serde_json::to_vec_pretty(&RecordFile { format: RECORD_FORMAT, seed, copies: records })
-        .expect("it is plain data");
-    let files: Vec<PathBuf> =
-        copies.iter().flat_map(|copy| copy.files.clone()).chain([outputs.bytes(record_name, records)?]).collect();
+    files.push(outputs.bytes(record_name, serde_json::to_vec_pretty(&record_file).expect("it is plain data"))?);
+
     let stale = StaleFiles::among(earlier, &files, inputs.paths());
     outputs.commit()?;
     stale.remove()?;
-    let warnings = scan.warnings.iter().cloned().chain(copies.into_iter().flat_map(|copy| copy.warnings)).collect();
     Ok(Written { files, seed: Some(seed), warnings: condensed(warnings) })
 }
 
-/// The name of a copy, counted from 0, of `count`.
-fn copy_stem(stem: &str, number: usize, count: usize) -> String {
-    format!("{stem}_{:01$}", number + 1, count.to_string().len())
+/// The file stem of the copy with this index: `ct_01` for the first of ten.
+fn copy_stem(stem: &str, index: usize, count: usize) -> String {
+    let digits = count.to_string().len();
+    format!("{stem}_{:0digits$}", index + 1)
 }
 
-/// The copies of an image, with their masks, that an earlier command wrote into `folder`, going by its record.
+/// The copies of an image and their masks that an earlier call wrote into `folder`, according to its record.
 fn earlier_copies(folder: &Path, record_name: &str, stem: &str) -> Vec<PathBuf> {
     let bytes = std::fs::read(folder.join(record_name)).unwrap_or_default();
     let count = serde_json::from_slice(&bytes).map_or(0, |earlier: RecordFile| earlier.copies.len());
-    let stems: HashSet<String> = (0..count).map(|number| copy_stem(stem, number, count)).collect();
-    let is_earlier =
-        |file: &PathBuf| image_stem(file).is_some_and(|own| stems.contains(own.strip_suffix("_mask").unwrap_or(&own)));
-    files_in(folder).into_iter().filter(is_earlier).collect()
+    let stems: HashSet<String> = (0..count).map(|index| copy_stem(stem, index, count)).collect();
+    let is_earlier_copy = |file: &PathBuf| {
+        image_stem(file).is_some_and(|stem| stems.contains(stem.strip_suffix("_mask").unwrap_or(&stem)))
+    };
+    files_in(folder).into_iter().filter(is_earlier_copy).collect()
 }

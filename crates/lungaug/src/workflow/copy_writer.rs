@@ -1,13 +1,16 @@
-use lungaug_core::{Labels, Sample, Voxels, counted};
+//! Writes one augmented copy: its image, its label map, its lung mask and any soft labels.
+
+use lungaug_core::{Labels, Message, Remedy, Sample, Voxels, counted};
 use lungaug_io::{DataType, Fault, Format, Outputs, ReadOptions, Scan, Values, Warning};
 
 use super::Written;
 use crate::{Error, Result};
 
-/// Rounding is reported when it leaves this share of the changed pixels as they were.
-const ERASED_SHARE: f64 = 0.25;
+/// A warning is given if rounding restores the original value of more than this fraction of the changed pixels.
+const MAX_ERASED_FRACTION: f64 = 0.25;
+const LOSSLESS_ADVICE: &str = "write a format that keeps every value";
 
-/// The names of a copy's files, without their ending. A mask without a name is not written.
+/// The names of a copy's files, without their extension. A mask without a name is not written.
 #[derive(Clone)]
 pub struct Stems {
     pub image: String,
@@ -15,7 +18,7 @@ pub struct Stems {
     pub lungs: Option<String>,
 }
 
-/// Writes what pipelines made of one scan.
+/// Writes the augmented copies of one scan.
 pub struct CopyWriter<'a> {
     outputs: &'a Outputs,
     source: &'a Scan,
@@ -31,75 +34,96 @@ impl<'a> CopyWriter<'a> {
         format: Format,
         read_options: &'a ReadOptions,
     ) -> Result<Self, Fault> {
-        source.geometry_of(&source.sample, format, read_options).map(|_| Self { outputs, source, format, read_options })
+        source.geometry_of(&source.sample, format, read_options)?;
+        Ok(Self { outputs, source, format, read_options })
     }
 
-    /// Writes the image, the mask and the lung mask under these stems.
-    pub fn write(&self, copy: &Sample, Stems { image, mask, lungs }: Stems) -> Result<Written> {
+    /// Writes the image and its masks under these stems.
+    pub fn write(&self, copy: &Sample, stems: Stems) -> Result<Written> {
         let geometry =
-            self.source.geometry_of(copy, self.format, self.read_options).map_err(|fault| fault.at(&image))?;
-        let mut written = Written::default();
-        let values = match self.format {
-            _ if copy.image() == self.source.sample.image() && self.format != Format::Png => {
-                Values::lossless(copy.image(), self.source.element)
-            }
-            Format::Png => self.rounded(copy, &mut written.warnings)?,
-            _ => Values::F32(copy.image().borrowed()),
+            self.source.geometry_of(copy, self.format, self.read_options).map_err(|fault| fault.at(&stems.image))?;
+        let write = |stem: &str, values: Values, format: Format| {
+            self.outputs.image(format!("{stem}.{}", format.ending()), &values, &geometry)
         };
-        let mut arrays = vec![(image.clone(), values, self.format)];
-        arrays.extend(mask.zip(copy.labels()).map(|(stem, labels)| (stem, Values::U8(labels.hard()), self.format)));
-        arrays.extend(lungs.zip(copy.lungs()).map(|(stem, voxels)| (stem, Values::U8(voxels.borrowed()), self.format)));
-        if let Some(Labels::Soft(soft)) = copy.labels() {
+        let mut warnings = Vec::new();
+        let image = if self.format == Format::Png {
+            self.rounded_for_png(copy, &mut warnings)?
+        } else if copy.image() == self.source.sample.image() {
+            Values::lossless(copy.image(), self.source.element)
+        } else {
+            Values::F32(copy.image().borrowed())
+        };
+
+        let mut files = vec![write(&stems.image, image, self.format)?];
+        if let Some((stem, labels)) = stems.mask.zip(copy.labels()) {
+            files.push(write(&stem, Values::U8(labels.hard()), self.format)?);
+        }
+        if let Some((stem, lungs)) = stems.lungs.zip(copy.lungs()) {
+            files.push(write(&stem, Values::U8(lungs.borrowed()), self.format)?);
+        }
+        if let Some(Labels::Soft(soft_labels)) = copy.labels() {
             let format = if self.format == Format::Png { Format::Npy } else { self.format };
-            // In a data set they get a folder of their own, where nothing takes them for images.
-            let stem = image.split_once('/').map_or(image.clone(), |(_, name)| format!("shares/{name}"));
-            arrays.extend(
-                soft.iter()
-                    .map(|(label, shares)| (format!("{stem}_share{label}"), Values::F32(shares.borrowed()), format)),
-            );
+            // In a data set, soft labels get a folder of their own, where nothing mistakes them for images.
+            let stem = stems.image.split_once('/').map_or(stems.image.clone(), |(_, name)| format!("shares/{name}"));
+            for (label, fractions) in soft_labels.iter() {
+                files.push(write(&format!("{stem}_share{label}"), Values::F32(fractions.borrowed()), format)?);
+            }
         }
-        for (stem, values, format) in arrays {
-            written.files.push(self.outputs.image(format!("{stem}.{}", format.ending()), &values, &geometry)?);
-        }
-        Ok(written)
+        Ok(Written { files, seed: None, warnings })
     }
 
-    /// The copy in its source's bit depth, saturated at the ends as the source is.
-    fn rounded(&self, copy: &Sample, warnings: &mut Vec<Warning>) -> Result<Values<'static>> {
-        const REMEDY: &str = "--format npy keeps every value";
-        let (scale, own, element) = (copy.scale, self.source.sample.scale, self.source.element);
-        let most = if element == DataType::U8 { 255.0 } else { 65535.0 };
-        let is_rescaled = scale.span() < own.span() / 20.0 || scale.floor < -scale.span() / 4.0;
-        if is_rescaled || own.floor < 0.0 || !matches!(element, DataType::U8 | DataType::U16 | DataType::I16) {
-            return Err(Error::usage(format!(
-                "a PNG cannot hold values from {} to {}; {REMEDY}",
-                scale.floor, scale.ceiling
-            )));
-        }
-        let (before, after) = (self.source.sample.image(), copy.image());
-        let whole: Voxels<f32> = after.map(|value| value.round().clamp(0.0, most));
-        let clipped = after.values().iter().filter(|value| !(-0.5..most + 0.5).contains(*value)).count();
-        if clipped > 0 {
-            warnings.push(Warning::new(
-                "clipped",
-                format!("the PNG's range of 0 to {most} clipped {}; {REMEDY}", counted(clipped, "pixels")),
-            ));
-        }
-        let changed = |image: &Voxels<f32>| {
-            image.values().iter().zip(before.values()).filter(|(new, old)| new != old).count() as f64
+    /// The copy's image, rounded and clipped to the bit depth of its source.
+    fn rounded_for_png(&self, copy: &Sample, warnings: &mut Vec<Warning>) -> Result<Values<'static>> {
+        self.check_fits_png(copy)?;
+        let is_8_bit = self.source.element == DataType::U8;
+        let max = if is_8_bit { 255.0 } else { 65535.0 };
+        let rounded: Voxels<f32> = copy.image().map(|value| value.round().clamp(0.0, max));
+
+        let mut warn = |code, cause: String| {
+            warnings
+                .push(Warning::new(code, format!("{cause}; {LOSSLESS_ADVICE}")).with_remedy(Remedy::UseLosslessFormat));
         };
-        let erased = if after.shape() == before.shape() { 1.0 - changed(&whole) / changed(after) } else { 0.0 };
-        if erased > ERASED_SHARE {
-            let message = format!(
-                "rounding to whole numbers erased the change in {:.0}% of the changed pixels; {REMEDY}",
-                100.0 * erased
-            );
-            warnings.push(Warning::new("change_erased", message));
+        let clipped = copy.image().values().iter().filter(|value| !(-0.5..max + 0.5).contains(*value)).count();
+        if clipped > 0 {
+            warn("clipped", format!("the PNG's range of 0 to {max} clipped {}", counted(clipped, "pixels")));
         }
-        Ok(if element == DataType::U8 {
-            Values::U8(whole.map(|value| value as u8))
+        let erased = erased_fraction(self.source.sample.image(), copy.image(), &rounded);
+        if let Some(fraction) = erased.filter(|&fraction| fraction > MAX_ERASED_FRACTION) {
+            let percent = 100.0 * fraction;
+            warn(
+                "change_erased",
+                format!("rounding to integers erased the change in {percent:.0}% of the changed pixels"),
+            );
+        }
+
+        if is_8_bit {
+            Ok(Values::U8(rounded.map(|value| value as u8)))
         } else {
-            Values::U16(whole.map(|value| value as u16))
-        })
+            Ok(Values::U16(rounded.map(|value| value as u16)))
+        }
     }
+
+    /// A PNG holds unsigned integers, which rules out HU, floating-point sources and normalised copies.
+    fn check_fits_png(&self, copy: &Sample) -> Result<()> {
+        let scale = copy.scale;
+        let source_scale = self.source.sample.scale;
+        let is_normalised = scale.span() < source_scale.span() / 20.0 || scale.floor < -scale.span() / 4.0;
+        let source_is_integer = matches!(self.source.element, DataType::U8 | DataType::U16 | DataType::I16);
+        if is_normalised || source_scale.floor < 0.0 || !source_is_integer {
+            let text = format!("a PNG cannot hold values from {} to {}; {LOSSLESS_ADVICE}", scale.floor, scale.ceiling);
+            return Err(Error::usage(Message::with_remedy(text, Remedy::UseLosslessFormat)));
+        }
+        Ok(())
+    }
+}
+
+/// Of the pixels that the augmentation changed, the fraction that rounding changes back.
+fn erased_fraction(original: &Voxels<f32>, augmented: &Voxels<f32>, rounded: &Voxels<f32>) -> Option<f64> {
+    if augmented.shape() != original.shape() {
+        return None;
+    }
+    let changed_pixels =
+        |image: &Voxels<f32>| image.values().iter().zip(original.values()).filter(|(new, old)| new != old).count();
+    let before_rounding = changed_pixels(augmented);
+    (before_rounding > 0).then(|| 1.0 - changed_pixels(rounded) as f64 / before_rounding as f64)
 }

@@ -1,51 +1,57 @@
+//! `doctor`: describes the build and the devices, and checks each execution backend against the CPU.
+
 use lungaug_core::simd;
 use lungaug_models::{Check, Device, DeviceRequest, Hardware};
 use serde::Serialize;
 
 use crate::Result;
 
-/// What this build is, what it finds on this machine, and whether it computes right there.
+/// The build, the devices of this machine, and the results of the numerical checks.
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {
     /// The version of lungaug.
     pub version: &'static str,
-    /// The processor and the system that it was built for.
+    /// The architecture and the operating system that it was built for.
     pub target: String,
     /// Whether it was built with CUDA.
     pub cuda: bool,
-    /// The instruction set in use.
+    /// The SIMD instruction set in use.
     pub simd: &'static str,
-    /// Each device that answers, with what it calls itself.
+    /// Each available device and its product name, such as `["cuda:0", "NVIDIA H100"]`.
     pub devices: Vec<[String; 2]>,
-    /// The checks of each executor on the chosen device.
+    /// The checks of each execution backend on the chosen device.
     pub executors: Vec<ExecutorChecks>,
-    /// Whether all of them passed.
+    /// Whether every check passed.
     pub passed: bool,
 }
 
-/// The checks of one executor.
+/// The checks of one execution backend.
 #[derive(Clone, Debug, Serialize)]
 pub struct ExecutorChecks {
-    /// Its device.
+    /// The device that it ran on.
     pub device: String,
-    /// Its name and its precision.
+    /// The backend's name and floating-point precision.
     pub executor: String,
-    /// One for each operation.
+    /// One check for each operation of the network.
     pub checks: Vec<Check>,
 }
 
-/// Checks each operation of each executor that suits the wish against the CPU.
+/// Compares each operation's output and gradient with the CPU's, for every execution backend that `request` allows.
 pub fn doctor(request: DeviceRequest) -> Result<Diagnosis> {
-    let checked =
-        |way: Hardware| ExecutorChecks { device: way.device().to_string(), executor: way.way(), checks: way.check() };
+    let checked = |hardware: Hardware| ExecutorChecks {
+        device: hardware.device().to_string(),
+        executor: hardware.way(),
+        checks: hardware.check(),
+    };
     let executors: Vec<_> = Hardware::candidates(request)?.into_iter().map(checked).collect();
-    let named = |device: Device| Ok([device.to_string(), Hardware::candidates(device.into())?.swap_remove(0).name]);
+    let with_product_name =
+        |device: Device| Ok([device.to_string(), Hardware::candidates(device.into())?.swap_remove(0).name]);
     Ok(Diagnosis {
         version: env!("CARGO_PKG_VERSION"),
         target: format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS),
         cuda: cfg!(feature = "cuda"),
         simd: simd::level_name(),
-        devices: [Device::Cpu].into_iter().chain(Hardware::gpus()).map(named).collect::<Result<_>>()?,
+        devices: [Device::Cpu].into_iter().chain(Hardware::gpus()).map(with_product_name).collect::<Result<_>>()?,
         passed: executors.iter().flat_map(|executor| &executor.checks).all(|check| check.passed),
         executors,
     })

@@ -1,3 +1,5 @@
+//! The input files of `augment` and `preview` on one image.
+
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{Pipeline, Sample};
@@ -9,15 +11,15 @@ use crate::{Error, Result};
 /// An image to augment, with the files that go with it.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
-    /// The image.
+    /// The image file, or a folder of DICOM files.
     pub image: PathBuf,
-    /// Its labels.
+    /// The image's label map.
     pub mask: Option<PathBuf>,
-    /// The image that a mix takes as its partner.
+    /// The second image of a mixing step, such as mixup or CutMix.
     pub partner: Option<PathBuf>,
-    /// The partner's labels.
+    /// The partner's label map.
     pub partner_mask: Option<PathBuf>,
-    /// How they are read.
+    /// How the files are read.
     pub read_options: ReadOptions,
 }
 
@@ -26,21 +28,23 @@ impl Inputs {
         [&self.mask, &self.partner, &self.partner_mask].into_iter().flatten().chain([&self.image]).map(PathBuf::as_path)
     }
 
-    /// The scan, and its partner if the pipeline mixes.
-    pub(super) fn read(&self, pipeline: &Pipeline) -> Result<(Scan, Option<Sample<'static>>)> {
-        let missing = match (&self.partner, &self.mask, &self.partner_mask) {
-            (None, ..) if pipeline.mixes() => Some("the pipeline mixes two images; give the second with --partner"),
-            (Some(_), ..) if !pipeline.mixes() => {
-                Some("no step uses the partner; add a mix such as perlin_mix, or drop --partner")
-            }
-            (Some(_), Some(_), None) => {
-                Some("a mix needs the labels of both images; give the partner's with --partner-mask")
-            }
-            _ => None,
-        };
-        if let Some(message) = missing {
-            return Err(Error::usage(message));
+    /// Checks that a partner is given exactly if the pipeline mixes, with a label map if the image has one.
+    fn check_partner(&self, pipeline: &Pipeline) -> Result<()> {
+        if self.partner.is_none() {
+            return if pipeline.mixes() { Err(Error::MissingPartner) } else { Ok(()) };
         }
+        if !pipeline.mixes() {
+            return Err(Error::UnusedPartner);
+        }
+        if self.mask.is_some() && self.partner_mask.is_none() {
+            return Err(Error::MissingPartnerMask);
+        }
+        Ok(())
+    }
+
+    /// Reads the scan, and its partner if the pipeline mixes.
+    pub(super) fn read(&self, pipeline: &Pipeline) -> Result<(Scan, Option<Sample<'static>>)> {
+        self.check_partner(pipeline)?;
         let mut scan = read_with_sides(&self.image, self.mask.as_deref(), &self.read_options)?;
         let Some(path) = &self.partner else { return Ok((scan, None)) };
         let mut read_options = ReadOptions { series: None, ..self.read_options.clone() };
@@ -51,7 +55,7 @@ impl Inputs {
     }
 }
 
-/// Reads a scan, and finds the labels that a flip must swap.
+/// Reads a scan, and finds the left and right labels that a flip must swap.
 fn read_with_sides(image: &Path, mask: Option<&Path>, options: &ReadOptions) -> Result<Scan> {
     let mut scan = ScanFiles { label: mask.map(Path::to_owned), ..ScanFiles::new(image.to_owned()) }.read(options)?;
     let warning = mark_sided_labels(&mut scan, &options.scheme);
@@ -59,8 +63,7 @@ fn read_with_sides(image: &Path, mask: Option<&Path>, options: &ReadOptions) -> 
     Ok(scan)
 }
 
-/// Checks a slice number that a user gave.
-pub(super) fn checked_slice(slice: usize, depth: usize) -> Result<usize> {
-    let fault = || Error::usage(format!("there is no slice {slice}; choose one from 0 to {}", depth - 1));
-    Some(slice).filter(|&slice| slice < depth).ok_or_else(fault)
+/// Returns a user's slice index, if a scan of `depth` slices has it.
+pub(super) fn checked_slice(index: usize, depth: usize) -> Result<usize> {
+    if index < depth { Ok(index) } else { Err(Error::NoSuchSlice { index, depth }) }
 }

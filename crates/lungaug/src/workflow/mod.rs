@@ -1,3 +1,5 @@
+//! The workflows, one for each command, and the types that they share.
+
 mod augment;
 mod augment_dataset;
 mod cohort;
@@ -32,7 +34,7 @@ pub use doctor::{Diagnosis, ExecutorChecks, doctor};
 pub use evaluate::*;
 pub use inputs::Inputs;
 pub use inspect::{Axes, Inspection, inspect};
-pub use inspect_dataset::{DataSetInspection, LabelShare, SplitSize, draft, inspect_dataset};
+pub use inspect_dataset::{DataSetInspection, LabelFrequency, SplitSize, draft, inspect_dataset};
 use lungaug_io::Warning;
 pub use lungs::{LungSummary, find_lungs, lungs};
 pub use phantoms::{Phantoms, phantoms};
@@ -45,15 +47,15 @@ pub use quantify::{
 use serde::Serialize;
 pub use train::*;
 
-/// The bytes that a workflow over a data set gives to the scans that it works on side by side, unless told otherwise.
+/// The default memory budget, in bytes, for the scans that a workflow processes in parallel.
 pub const USUAL_MEMORY: usize = 4 << 30;
 
 /// Where a workflow writes.
 #[derive(Clone, Debug)]
 pub struct Destination {
-    /// The file or folder.
+    /// The output file or folder.
     pub path: PathBuf,
-    /// Whether files that are already there may be replaced. An input never is.
+    /// Whether existing files may be overwritten. An input is never overwritten.
     pub replace: bool,
 }
 
@@ -66,28 +68,29 @@ impl<P: Into<PathBuf>> From<P> for Destination {
 /// What a workflow wrote.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Written {
-    /// The files.
+    /// The paths of the output files.
     #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
-    /// The seed that repeats them, if anything was drawn.
+    /// The seed that reproduces them, if anything was random.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
-    /// What a user should know about them.
+    /// Warnings about the inputs or the outputs.
     pub warnings: Vec<Warning>,
 }
 
-/// The first warning of each kind, with how many more there were.
+/// Keeps the first warning with each code, and adds to its message how many others had that code.
 fn condensed(warnings: Vec<Warning>) -> Vec<Warning> {
-    let mut kinds: Vec<(Warning, usize)> = Vec::new();
+    let mut with_repeats: Vec<(Warning, usize)> = Vec::new();
     for warning in warnings {
-        match kinds.iter_mut().find(|(first, _)| first.code == warning.code) {
-            Some((_, more)) => *more += 1,
-            None => kinds.push((warning, 0)),
+        match with_repeats.iter_mut().find(|(first, _)| first.code == warning.code) {
+            Some((_, repeats)) => *repeats += 1,
+            None => with_repeats.push((warning, 0)),
         }
     }
-    let counted = |(first, more): (Warning, usize)| match more {
-        0 => first,
-        _ => Warning { message: format!("{} (and {more} more like it)", first.message), ..first },
-    };
-    kinds.into_iter().map(counted).collect()
+    for (warning, repeats) in &mut with_repeats {
+        if *repeats > 0 {
+            warning.message += &format!(" (and {repeats} more like it)");
+        }
+    }
+    with_repeats.into_iter().map(|(warning, _)| warning).collect()
 }

@@ -1,3 +1,5 @@
+//! `phantom`: writes a data set of synthetic chest CT with label maps and lung masks.
+
 use lungaug_core::Shape;
 use lungaug_dataset::Split;
 use lungaug_io::{DataType, Outputs, Values, csv_text};
@@ -9,16 +11,16 @@ use crate::{Error, Listener, Progress, Result};
 
 const FOLDERS: [&str; 3] = ["images", "labels", "lungs"];
 
-/// A cohort of synthetic patients.
+/// The size and the seed of a synthetic data set.
 #[derive(Clone, Copy, Debug)]
 pub struct Phantoms {
-    /// How many. An eighth validate and a quarter test, and at least one does each.
+    /// The number of patients. An eighth go to validation and a quarter to the test split, at least one to each.
     pub patients: usize,
-    /// The slices of each.
+    /// The number of slices in each scan.
     pub slices: usize,
-    /// Their side in pixels.
+    /// The height and width of a slice, in pixels.
     pub size: usize,
-    /// Which cohort.
+    /// The random seed.
     pub seed: u64,
 }
 
@@ -32,20 +34,15 @@ impl Default for Phantoms {
 pub fn phantoms(cohort: Phantoms, destination: &Destination, listener: Listener) -> Result<Written> {
     let Phantoms { patients, slices, size, seed } = cohort;
     Shape([slices, size, size]).checked_len()?;
-    let (validation, test) = ((patients / 8).max(1), (patients / 4).max(1));
-    let training = patients.checked_sub(validation + test).filter(|&count| count > 0);
-    let training =
-        training.ok_or_else(|| Error::usage("each of the three splits needs a patient; ask for at least 3"))?;
-    let splits = [(Split::Train, training), (Split::Val, validation), (Split::Test, test)];
+    let splits = patient_splits(patients)?;
 
     let outputs = Outputs::new(&destination.path, destination.replace, [])?;
-    let (mut files, mut rows) = (
-        vec![outputs.claim("index.csv")?],
-        vec!["image,label,lungs,patient,split".split(',').map(String::from).collect()],
-    );
+    let mut files = vec![outputs.claim("index.csv")?];
+    let mut rows = vec![["image", "label", "lungs", "patient", "split"].map(String::from).to_vec()];
     listener(Progress::Stage("making phantoms", patients));
-    for (number, split) in (1..).zip(splits.into_iter().flat_map(|(split, count)| std::iter::repeat_n(split, count))) {
-        let (scan, name) = (patient(seed, number, Grid::covering(slices, size)), format!("phantom{number:02}"));
+    for (number, split) in (1..).zip(splits) {
+        let scan = patient(seed, number, Grid::covering(slices, size));
+        let name = format!("phantom{number:02}");
         let paths = FOLDERS.map(|folder| format!("{folder}/{name}.nii.gz"));
         let arrays = [Values::lossless(&scan.image, DataType::I16), Values::U8(scan.labels), Values::U8(scan.lungs)];
         for (path, values) in paths.iter().zip(arrays) {
@@ -59,4 +56,15 @@ pub fn phantoms(cohort: Phantoms, destination: &Destination, listener: Listener)
     outputs.bytes("index.csv", csv_text(rows))?;
     outputs.commit()?;
     Ok(Written { files, ..Written::default() })
+}
+
+/// The split of each patient, in order.
+fn patient_splits(patients: usize) -> Result<Vec<Split>> {
+    let validation = (patients / 8).max(1);
+    let test = (patients / 4).max(1);
+    if patients <= validation + test {
+        return Err(Error::usage("each of the three splits needs a patient; ask for at least 3"));
+    }
+    let training = patients - validation - test;
+    Ok([vec![Split::Train; training], vec![Split::Val; validation], vec![Split::Test; test]].concat())
 }

@@ -1,4 +1,6 @@
-use lungaug_core::{HasRemedy, Sample, Scale, Seed, Voxels};
+//! `preview` on one image: a contact sheet of augmented copies and their differences from the original.
+
+use lungaug_core::{Augmented, HasRemedy, Partners, Sample, Scale, Seed, Voxels};
 use lungaug_io::{Format, Outputs};
 use lungaug_report::{Sheet, Tile, View};
 
@@ -8,7 +10,7 @@ use crate::error::in_file;
 use crate::{Error, Result};
 
 pub(super) const TILE_SIDE: usize = 320;
-const MOST_COPIES: usize = 24;
+const MAX_COPIES: usize = 24;
 const COLUMNS: usize = 5;
 const LUNG_WINDOW_HU: [f32; 2] = [-1200.0, 300.0];
 
@@ -21,83 +23,115 @@ pub fn preview(
     destination: &Destination,
 ) -> Result<Written> {
     check_is_png(destination)?;
-    let (count, seed) = (augmentation.count(MOST_COPIES)?, augmentation.seed.unwrap_or_else(Seed::entropy));
+    augmentation.count(MAX_COPIES)?;
+    let seed = augmentation.seed.unwrap_or_else(Seed::entropy);
     let (scan, partner) = inputs.read(&augmentation.pipeline)?;
     let (outputs, name) = Outputs::file(&destination.path, destination.replace, inputs.paths())?;
     let depth = scan.sample.frame().shape[0];
-    let z = slice.map_or_else(|| Ok(fullest_slice(&scan.sample)), |slice| checked_slice(slice, depth))?;
-    let original = scan.sample.slice(z);
+    let z = match slice {
+        Some(index) => checked_slice(index, depth)?,
+        None => fullest_slice(&scan.sample),
+    };
 
-    let copies = augmentation.for_each_copy(
-        &scan.sample,
-        partner.as_ref().map(|partner| partner as _),
-        (Seed::new(seed), USUAL_MEMORY),
-        |_, copy| {
-            let copy = copy.map_err(|error| in_file(&inputs.image, error.to_message()))?.sample;
-            Ok(copy.slice(z * copy.frame().shape[0] / depth))
-        },
-    )?;
-    let differences: Vec<_> = copies.iter().map(|copy| difference(&original, copy)).collect();
-    let range = differences.iter().flatten().map(|(_, _, usual)| *usual).fold(0.0, f32::max);
-    let unit = if original.scale.calibration.is_some() { " HU" } else { "" };
+    let take_slice = |_, copy: lungaug_core::Result<Augmented>| {
+        let copy = copy.map_err(|error| in_file(&inputs.image, error.to_message()))?.sample;
+        // A crop or a resampling may have changed the number of slices.
+        Ok(copy.slice(z * copy.frame().shape[0] / depth))
+    };
+    let partners = partner.as_ref().map(|partner| partner as &dyn Partners);
+    let copies = augmentation.for_each_copy(&scan.sample, partners, Seed::new(seed), USUAL_MEMORY, take_slice)?;
 
-    let mut columns = vec![[Some(tile(&original, "original".into())), None]];
-    for (number, (copy, difference)) in copies.iter().zip(differences).enumerate() {
-        let mut shown = tile(copy, format!("copy {} of {count}", number + 1));
-        if !is_rescaled(original.scale, copy.scale) {
-            shown.view = view(original.scale);
-        }
-        let below = difference.map(|(image, rms, _)| Tile {
-            caption: format!("minus original: rms {}{unit}, blue to red \u{b1}{}", short(rms), short(range)),
-            image,
-            spacing: shown.spacing,
-            view: View::Difference(range),
-            labels: None,
-        });
-        columns.push([Some(shown), below]);
-    }
-    let rows = columns
-        .chunks(COLUMNS)
-        .flat_map(|columns| [0, 1].map(|row| columns.iter().map(|column| column[row].clone()).collect::<Vec<_>>()));
-    let rows = rows.filter(|row| row.iter().any(Option::is_some)).collect();
-    let place = if depth > 1 { format!(", slice {z}") } else { String::new() };
-    let sheet = Sheet { title: format!("{} (seed {seed}{place})", augmentation.pipeline), rows, names: scan.names };
+    let rows = into_rows(&columns(&scan.sample.slice(z), &copies));
+    let slice_note = if depth > 1 { format!(", slice {z}") } else { String::new() };
+    let title = format!("{} (seed {seed}{slice_note})", augmentation.pipeline);
+    let sheet = Sheet { title, rows, names: scan.names };
     let files = vec![outputs.bytes(name, sheet.png(TILE_SIDE))?];
     outputs.commit()?;
     Ok(Written { files, seed: Some(seed), warnings: scan.warnings })
 }
 
-pub(super) fn check_is_png(destination: &Destination) -> Result<()> {
-    let fault = || Error::usage(format!("{}: a preview is a PNG; end its name in .png", destination.path.display()));
-    Format::split(&destination.path).filter(|(_, format)| *format == Format::Png).map(drop).ok_or_else(fault)
+/// One image of the sheet, and under it its difference from the original.
+struct Column {
+    image: Tile,
+    difference: Option<Tile>,
 }
 
-/// The slice with the most pixels above label 1, or failing that above 0, or else the middle one.
+/// A column for the original and one for each copy. All differences share one colour scale.
+fn columns(original: &Sample, copies: &[Sample]) -> Vec<Column> {
+    let differences: Vec<_> = copies.iter().map(|copy| Difference::between(original, copy)).collect();
+    let limit = differences.iter().flatten().map(|difference| difference.colour_limit).fold(0.0, f32::max);
+    let unit = if original.scale.calibration.is_some() { " HU" } else { "" };
+
+    let mut columns = vec![Column { image: tile(original, "original".into()), difference: None }];
+    for (index, (copy, difference)) in copies.iter().zip(differences).enumerate() {
+        let mut image = tile(copy, format!("copy {} of {}", index + 1, copies.len()));
+        if !is_rescaled(original.scale, copy.scale) {
+            image.view = display_window(original.scale);
+        }
+        let difference = difference.map(|Difference { change, rms, .. }| Tile {
+            caption: format!("minus original: rms {}{unit}, blue to red \u{b1}{}", two_digits(rms), two_digits(limit)),
+            image: change,
+            spacing: image.spacing,
+            view: View::Difference(limit),
+            labels: None,
+        });
+        columns.push(Column { image, difference });
+    }
+    columns
+}
+
+/// Wraps the columns into rows of images, each followed by a row of differences if there are any.
+fn into_rows(columns: &[Column]) -> Vec<Vec<Option<Tile>>> {
+    let mut rows = Vec::new();
+    for group in columns.chunks(COLUMNS) {
+        rows.push(group.iter().map(|column| Some(column.image.clone())).collect());
+        if group.iter().any(|column| column.difference.is_some()) {
+            rows.push(group.iter().map(|column| column.difference.clone()).collect());
+        }
+    }
+    rows
+}
+
+pub(super) fn check_is_png(destination: &Destination) -> Result<()> {
+    match Format::split(&destination.path) {
+        Some((_, Format::Png)) => Ok(()),
+        _ => Err(Error::usage(format!("{}: a preview is a PNG; end its name in .png", destination.path.display()))),
+    }
+}
+
+/// The slice with the most pixels of the labels 2 to 254, which are usually lesions. Ties go to the slice with the
+/// most pixels of label 1, and then to the one nearest the middle.
 pub(super) fn fullest_slice(sample: &Sample) -> usize {
     let depth = sample.frame().shape[0];
-    let Some(labels) = sample.labels().map(|labels| labels.hard()) else { return depth / 2 };
-    let fullness = |&z: &usize| {
+    let middle = depth / 2;
+    let Some(labels) = sample.labels().map(|labels| labels.hard()) else { return middle };
+    let priority = |&z: &usize| {
         let counts = labels.slice(z).histogram();
-        (counts[2..255].iter().sum::<usize>(), counts[1], usize::MAX - z.abs_diff(depth / 2))
+        let lesion_pixels: usize = counts[2..255].iter().sum();
+        (lesion_pixels, counts[1], std::cmp::Reverse(z.abs_diff(middle)))
     };
-    (0..depth).max_by_key(fullness).unwrap_or(0)
+    (0..depth).max_by_key(priority).unwrap_or(0)
 }
 
-/// A slice with its outlines, in a lung window if it is in HU.
+/// A picture of a slice with the outlines of its labels, in a lung window if it is in HU.
 pub(super) fn tile(slice: &Sample, caption: String) -> Tile {
-    let labels = slice.labels().map(|labels| labels.hard().into_owned());
     Tile {
         caption,
         image: slice.image().clone().into_owned(),
         spacing: slice.frame().spacing,
-        view: view(slice.scale),
-        labels,
+        view: display_window(slice.scale),
+        labels: slice.labels().map(|labels| labels.hard().into_owned()),
     }
 }
 
-fn view(scale: Scale) -> View {
-    let lung_window = |[water, thousand]: [f32; 2]| LUNG_WINDOW_HU.map(|hu| water + hu * (thousand - water) / 1000.0);
-    View::Grey(scale.calibration.map_or([scale.floor, scale.ceiling], lung_window))
+/// The lung window if the values can be converted to HU, and otherwise their whole range.
+fn display_window(scale: Scale) -> View {
+    match scale.calibration {
+        Some([at_0_hu, at_1000_hu]) => {
+            View::Grey(LUNG_WINDOW_HU.map(|hu| at_0_hu + hu * (at_1000_hu - at_0_hu) / 1000.0))
+        }
+        None => View::Grey([scale.floor, scale.ceiling]),
+    }
 }
 
 /// Whether a window or a normalisation has changed the units.
@@ -105,20 +139,33 @@ fn is_rescaled(before: Scale, after: Scale) -> bool {
     before.calibration != after.calibration || after.span() < before.span() / 10.0
 }
 
-/// The change, its root mean square and its 99th percentile in size, where the two can be compared.
-fn difference(original: &Sample, copy: &Sample) -> Option<(Voxels<'static, f32>, f32, f32)> {
-    if original.frame() != copy.frame() || is_rescaled(original.scale, copy.scale) {
-        return None;
-    }
-    let change: Vec<f32> =
-        copy.image().values().iter().zip(original.image().values()).map(|(new, old)| new - old).collect();
-    let rms = (change.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() / change.len() as f64).sqrt();
-    let mut sizes: Vec<f32> = change.iter().map(|value| value.abs()).collect();
-    let usual = *sizes.select_nth_unstable_by((change.len() - 1) * 99 / 100, f32::total_cmp).1;
-    Some((Voxels::new(copy.frame().shape, change), rms as f32, usual.max(rms as f32)))
+/// A copy minus its original.
+struct Difference {
+    change: Voxels<'static, f32>,
+    /// The root mean square of the change.
+    rms: f32,
+    /// The 99th percentile of the absolute change, or the RMS if that is larger.
+    colour_limit: f32,
 }
 
-/// Two significant digits, or all of the whole ones.
-fn short(value: f32) -> String {
-    format!("{value:.*}", if value > 0.0 { (1.0 - value.log10().floor()).clamp(0.0, 9.0) as usize } else { 0 })
+impl Difference {
+    /// `None` if the two differ in their grid or their units.
+    fn between(original: &Sample, copy: &Sample) -> Option<Self> {
+        if original.frame() != copy.frame() || is_rescaled(original.scale, copy.scale) {
+            return None;
+        }
+        let change: Vec<f32> =
+            copy.image().values().iter().zip(original.image().values()).map(|(new, old)| new - old).collect();
+        let sum_of_squares: f64 = change.iter().map(|&value| f64::from(value).powi(2)).sum();
+        let rms = (sum_of_squares / change.len() as f64).sqrt() as f32;
+        let mut magnitudes: Vec<f32> = change.iter().map(|value| value.abs()).collect();
+        let (_, percentile, _) = magnitudes.select_nth_unstable_by((change.len() - 1) * 99 / 100, f32::total_cmp);
+        Some(Self { change: Voxels::new(copy.frame().shape, change), rms, colour_limit: percentile.max(rms) })
+    }
+}
+
+/// Formats a value with two significant digits, or as an integer if it is 10 or more.
+fn two_digits(value: f32) -> String {
+    let decimals = if value > 0.0 { (1.0 - value.log10().floor()).clamp(0.0, 9.0) as usize } else { 0 };
+    format!("{value:.decimals$}")
 }

@@ -39,7 +39,7 @@ pub struct Pair {
 pub struct Measured {
     /// The case's name.
     pub name: String,
-    /// The patient's id. Ids that differ only in letter case are one patient.
+    /// The patient's id. Cases belong to one patient if their ids are exactly equal.
     pub patient: String,
     /// The confusion matrix of the scored pixels.
     pub pixels: Vec<Pair>,

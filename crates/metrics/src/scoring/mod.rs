@@ -1,5 +1,6 @@
 //! From label maps to scores for each case, each patient and the whole data set.
 
+mod checks;
 mod group;
 mod measure;
 mod results;
@@ -8,6 +9,7 @@ mod summarise;
 #[cfg(test)]
 mod tests;
 
+pub use checks::{ScoringError, UnmatchedLabels};
 pub use measure::{Maps, Measured, Pair};
 pub use results::{Breakdown, CellClass, CellScores, ClassBreakdown, ClassResult, Scores};
 pub use rules::ScoringRules;

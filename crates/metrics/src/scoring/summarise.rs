@@ -119,7 +119,7 @@ impl<'a> Cohort<'a> {
         let mut cases_by_patient: Vec<Vec<&Group>> = Vec::new();
         let mut patient_indices = HashMap::new();
         for (case, group) in measured.iter().zip(&cases) {
-            let index = *patient_indices.entry(case.patient.to_lowercase()).or_insert(patient_ids.len());
+            let index = *patient_indices.entry(case.patient.as_str()).or_insert(patient_ids.len());
             if index == patient_ids.len() {
                 patient_ids.push(case.patient.as_str());
                 cases_by_patient.push(Vec::new());

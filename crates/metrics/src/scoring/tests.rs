@@ -1,6 +1,6 @@
 use lungaug_core::{Class, Voxels};
 
-use super::{Maps, Measured, ScoringRules};
+use super::{Maps, Measured, ScoringError, ScoringRules, UnmatchedLabels};
 use crate::Bootstrap;
 
 /// A case of one row of pixels. `digits` spells its reference, its prediction and, optionally, its lung mask.
@@ -14,7 +14,7 @@ fn case(rules: &ScoringRules, patient: &str, digits: &[&str], spacing: Option<[f
 #[test]
 fn dice_is_pooled_within_a_patient_and_averaged_over_patients() {
     let rules = ScoringRules::default();
-    let cases = [("a", ["1100", "1000"]), ("b", ["1111", "1111"]), ("A", ["1100", "0000"]), ("c", ["0000", "0001"])];
+    let cases = [("a", ["1100", "1000"]), ("b", ["1111", "1111"]), ("a", ["1100", "0000"]), ("c", ["0000", "0001"])];
     let scores = rules.summarise(&cases.map(|(patient, maps)| case(&rules, patient, &maps, None)), Bootstrap::NONE);
     let dice: Vec<_> = scores.by_patient.iter().map(|patient| patient.classes[1].dice).collect();
     assert_eq!(dice, [Some(0.4), Some(1.0), None]);
@@ -66,4 +66,33 @@ fn intervals_resample_patients_and_not_their_slices() {
     let [low, high] = interval(|number| number, 0).unwrap();
     assert!((low - 0.451).abs() < 0.006 && (high - 0.549).abs() < 0.006, "{low} {high}");
     assert_eq!(interval(|number| number, 0), Some([low, high]));
+}
+
+#[test]
+fn patient_ids_are_compared_as_they_are() {
+    let rules = ScoringRules::default();
+    let cases = ["a", "A", "a"].map(|patient| case(&rules, patient, &["1", "1"], None));
+    let scores = rules.summarise(&cases, Bootstrap::NONE);
+    assert_eq!(scores.by_patient.iter().map(|patient| &patient.patient).collect::<Vec<_>>(), ["a", "A"]);
+}
+
+#[test]
+fn meaningless_scores_are_refused() {
+    let check = |rules: &ScoringRules, reference: &str| {
+        let cases = [case(rules, "a", &[reference, "011"], None)];
+        rules.check_scores(&cases, &rules.summarise(&cases, Bootstrap::NONE), &[2, 3])
+    };
+    let rules = ScoringRules { inside_lung: true, outside: vec![0], ..ScoringRules::default() };
+    assert_eq!(check(&rules, "012"), Ok(()));
+    assert_eq!(check(&rules, "023"), Err(ScoringError::MasksMarkNoLung { labels: vec![2, 3] }));
+    assert_eq!(check(&rules, "000"), Err(ScoringError::NothingToScore { left_out: vec![0] }));
+}
+
+#[test]
+fn labels_are_unmatched_only_if_each_side_has_its_own() {
+    let rules = ScoringRules::default();
+    let unmatched =
+        |maps: &[&str]| rules.summarise(&[case(&rules, "a", maps, None)], Bootstrap::NONE).unmatched_labels();
+    assert_eq!(unmatched(&["012", "011"]), Ok(None));
+    assert_eq!(unmatched(&["012", "013"]), Ok(Some(UnmatchedLabels { reference: vec![2], other: vec![3] })));
 }

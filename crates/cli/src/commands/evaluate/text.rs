@@ -6,79 +6,95 @@ use lungaug::report::{mean_with_interval, with_interval};
 
 use crate::console::score;
 
+/// Every table of an evaluation, and the files that were written.
 pub fn all(evaluation: &Evaluation) -> String {
     let scores = &evaluation.scores;
-    let files = evaluation.files.iter().map(|file| format!("wrote {}\n", file.display())).collect();
-    let parts = [table(evaluation), by_patient(scores), cells(evaluation), confusion(scores), files];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    let mut sections = vec![table(evaluation), by_patient(scores)];
+    sections.extend(cells(evaluation));
+    sections.push(confusion(scores));
+    if !evaluation.files.is_empty() {
+        sections.push(evaluation.files.iter().map(|file| format!("wrote {}\n", file.display())).collect());
+    }
+    sections.join("\n")
 }
 
-/// A row for each class, led by its label and name, with the other columns aligned right.
+/// A table with a row for each class: its label, its name, and the columns that `values` returns for it.
 fn by_class<const N: usize>(
     scores: &Scores,
     header: [&str; N],
-    cells: impl Fn(usize, &ClassResult) -> [String; N],
+    values: impl Fn(usize, &ClassResult) -> [String; N],
 ) -> String {
-    let row = |(index, class): (usize, &ClassResult)| {
-        [class.label.to_string(), class.name.clone()].into_iter().chain(cells(index, class)).collect()
-    };
-    let header = ["label", "name"].into_iter().chain(header).map(String::from).collect();
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(scores.classes.iter().enumerate().map(row)).collect();
-    let widths: Vec<usize> =
-        (0..N + 2).map(|column| rows.iter().map(|row| row[column].chars().count()).fold(0, usize::max)).collect();
-    let cell = |(column, (text, &width)): (usize, (&String, &usize))| match column {
-        1 => format!("{text:<width$}"),
-        _ => format!("{text:>width$}"),
-    };
-    rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("  ") + "\n").collect()
+    let mut rows: Vec<Vec<String>> = vec![["label", "name"].into_iter().chain(header).map(String::from).collect()];
+    for (index, class) in scores.classes.iter().enumerate() {
+        let mut row = vec![class.label.to_string(), class.name.clone()];
+        row.extend(values(index, class));
+        rows.push(row);
+    }
+    aligned(&rows)
 }
 
+/// Pads each column to its widest entry. Names are aligned left, and everything else right.
+fn aligned(rows: &[Vec<String>]) -> String {
+    const NAME_COLUMN: usize = 1;
+    let pad = |(column, text): (usize, &String)| {
+        let width = rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        if column == NAME_COLUMN { format!("{text:<width$}") } else { format!("{text:>width$}") }
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(pad).collect::<Vec<_>>().join("  ") + "\n").collect()
+}
+
+/// The scores that are pooled over the pixels of all images.
 pub fn table(evaluation: &Evaluation) -> String {
     let scores = &evaluation.scores;
+    let split = evaluation.split.map_or(String::new(), |split| format!("split: {split}, "));
     let classes = by_class(scores, ["F1", "precision", "accuracy (recall)", "pixels"], |_, class| {
-        let (f1, pooled) = (with_interval(class.scores.f1, class.f1_interval, 3), class.scores);
-        [f1, score(pooled.precision), score(class.accuracy), pooled.pixels.to_string()]
+        let f1 = with_interval(class.scores.f1, class.f1_interval, 3);
+        [f1, score(class.scores.precision), score(class.accuracy), class.scores.pixels.to_string()]
     });
+    let accuracy = with_interval(scores.accuracy, scores.accuracy_interval, 3);
+    let majority = score(scores.majority_accuracy);
+    let mean_recall = with_interval(scores.mean_recall, scores.mean_recall_interval, 3);
+    let kappa = with_interval(scores.kappa, scores.kappa_interval, 3);
     format!(
-        "{}images: {}, patients: {}, scored: {}\n\n{classes}\n\
-         accuracy {} (the commonest class alone: {})\nmean recall {}\nkappa {}\n",
-        evaluation.split.map_or(String::new(), |split| format!("split: {split}, ")),
+        "{split}images: {}, patients: {}, scored: {}\n\n{classes}\n\
+         accuracy {accuracy} (always predicting the majority class: {majority})\n\
+         mean recall (balanced accuracy) {mean_recall}\n\
+         Cohen's kappa {kappa}\n",
         scores.cases,
         scores.by_patient.len(),
         scores.region(),
-        with_interval(scores.accuracy, scores.accuracy_interval, 3),
-        score(scores.majority_accuracy),
-        with_interval(scores.mean_recall, scores.mean_recall_interval, 3),
-        with_interval(scores.kappa, scores.kappa_interval, 3),
     )
 }
 
 fn by_patient(scores: &Scores) -> String {
-    let classes = by_class(scores, ["Dice", &scores.hd95_heading(), "missed images", "false alarms"], |_, class| {
-        let [missed, false_alarms] = [class.missed, class.false_alarms].map(|count| count.to_string());
-        [mean_with_interval(class.dice, 3), mean_with_interval(class.hd95, 1), missed, false_alarms]
+    let header = ["mean Dice", &scores.hd95_heading(), "missed images", "false-positive images"];
+    let classes = by_class(scores, header, |_, class| {
+        let dice = mean_with_interval(class.dice, 3);
+        let hd95 = mean_with_interval(class.hd95, 1);
+        [dice, hd95, class.missed.to_string(), class.false_alarms.to_string()]
     });
-    let note = scores.accuracy_interval.map_or("", |_| " (all brackets are 95% intervals from resampling them)");
+    let has_intervals = scores.accuracy_interval.is_some();
+    let note = if has_intervals { " (all brackets are 95% bootstrap confidence intervals)" } else { "" };
     format!("means over patients{note}\n{classes}")
 }
 
-fn cells(evaluation: &Evaluation) -> String {
-    let Some((side, cells)) = evaluation.cell_side.zip(evaluation.scores.cells.as_ref()) else { return String::new() };
+fn cells(evaluation: &Evaluation) -> Option<String> {
+    let side = evaluation.cell_side?;
+    let cells = evaluation.scores.cells.as_ref()?;
     let classes = by_class(&evaluation.scores, ["F1", "precision", "recall", "cells"], |index, _| {
         let CellClass { f1, f1_interval, precision, recall, cells, .. } = cells.classes[index];
         [with_interval(f1, f1_interval, 3), score(precision), score(recall), cells.to_string()]
     });
-    format!("cells of {side}x{side}\n{classes}")
+    Some(format!("grid cells of {side}x{side} pixels\n{classes}"))
 }
 
 fn confusion(scores: &Scores) -> String {
-    let labels = || scores.classes.iter().map(|class| class.label);
-    let header: String = labels().map(|label| format!("{label:>12}")).collect();
-    let row = |(label, counts): (u8, &Vec<u64>)| {
-        format!("{label:>5}{}\n", counts.iter().map(|count| format!("{count:>12}")).collect::<String>())
-    };
-    format!(
-        "pixels by true label (rows) and predicted label\n     {header}\n{}",
-        labels().zip(&scores.confusion).map(row).collect::<String>()
-    )
+    let header: String = scores.classes.iter().map(|class| format!("{:>12}", class.label)).collect();
+    let mut text =
+        format!("confusion matrix: pixels by true label (rows) and predicted label (columns)\n     {header}\n");
+    for (class, counts) in scores.classes.iter().zip(&scores.confusion) {
+        let counts: String = counts.iter().map(|count| format!("{count:>12}")).collect();
+        text += &format!("{:>5}{counts}\n", class.label);
+    }
+    text
 }

@@ -8,7 +8,7 @@ use super::listing::Entry;
 /// nnU-Net trains this many folds, and splits at random for any that its file of splits lacks.
 const NNUNET_FOLDS: usize = 5;
 
-/// The new `dataset.json`, unless it would say nothing.
+/// The new `dataset.json`, or `None` if it would be empty.
 pub fn dataset_json(data: &DataSet, layout: Layout, entries: &[Entry]) -> Option<Value> {
     let mut names = data.scheme().names.clone();
     names.extend(data.scheme().ignored.iter().map(|&label| (label, "ignore".to_owned())));
@@ -17,7 +17,7 @@ pub fn dataset_json(data: &DataSet, layout: Layout, entries: &[Entry]) -> Option
         return (!labels.is_empty()).then(|| json!({ "labels": labels }));
     }
 
-    // What else the source says of itself, such as its licence and its regions, still holds.
+    // The source's other keys, such as its licence and its regions, are carried over.
     let source = lungaug_io::read_text(&data.path.join("dataset.json")).ok();
     let source: Option<Value> = source.and_then(|text| serde_json::from_str(&text).ok());
     let mut json = source.filter(Value::is_object).unwrap_or(json!({"channel_names": {"0": "CT"}, "labels": labels}));
@@ -39,27 +39,27 @@ pub fn dataset_json(data: &DataSet, layout: Layout, entries: &[Entry]) -> Option
 }
 
 /// nnU-Net's `splits_final.json`, since its own folds would put copies of one scan on both sides. Fold 0 is the data
-/// set's own split, and the others share out its training patients.
+/// set's own split, and the others cross-validate over its training patients.
 pub fn nnunet_splits(entries: &[Entry]) -> Value {
     let originals = entries.iter().filter(|entry| !entry.is_copy && entry.case.split == Split::Train);
     let training: Vec<Case> = originals.map(|entry| entry.case.clone()).collect();
-    // With few patients, some folds repeat.
-    let (count, folds) = (2..NNUNET_FOLDS).rev().find_map(|count| Some((count, Folds::new(&training, count)?))).unzip();
+    // With too few patients for all the other folds, some folds repeat.
+    let folds = (2..NNUNET_FOLDS).rev().find_map(|count| Some((count, Folds::new(&training, count)?)));
 
     let split = |fold: usize| {
-        let is_validated = |case: &Case| match (fold, count, &folds) {
-            (1.., Some(count), Some(folds)) => folds.fold_of(&case.patient) == Some((fold - 1) % count),
+        let is_validation = |case: &Case| match &folds {
+            Some((count, folds)) if fold > 0 => folds.fold_of(&case.patient) == Some((fold - 1) % count),
             _ => case.split == Split::Val,
         };
-        let validated: Vec<&Entry> =
-            entries.iter().filter(|entry| !entry.is_copy && is_validated(entry.case)).collect();
-        let holds_validated = |entry: &Entry| {
-            is_validated(entry.case) || validated.iter().any(|other| entry.mixed_with.contains(&other.case.patient))
+        let validation: Vec<&Entry> =
+            entries.iter().filter(|entry| !entry.is_copy && is_validation(entry.case)).collect();
+        let has_validation_pixels = |entry: &Entry| {
+            is_validation(entry.case) || validation.iter().any(|other| entry.mixed_with.contains(&other.case.patient))
         };
-        let trained = entries.iter().filter(|entry| entry.case.split != Split::Test && !holds_validated(entry));
+        let training = entries.iter().filter(|entry| entry.case.split != Split::Test && !has_validation_pixels(entry));
         json!({
-            "train": trained.map(|entry| &entry.name).collect::<Vec<_>>(),
-            "val": validated.iter().map(|entry| &entry.name).collect::<Vec<_>>(),
+            "train": training.map(|entry| &entry.name).collect::<Vec<_>>(),
+            "val": validation.iter().map(|entry| &entry.name).collect::<Vec<_>>(),
         })
     };
     (0..NNUNET_FOLDS).map(split).collect()

@@ -14,11 +14,11 @@ pub const INDEX: &str = "index.csv";
 pub struct Listing<'a> {
     data: &'a DataSet,
     layout: Layout,
-    /// Whether labels are masks. A mix turns whole ROIs into images with masks.
+    /// Whether the targets are label maps, and not one class an image. A mix gives ROIs label maps.
     has_masks: bool,
-    /// Each case's own name and format.
+    /// The output name and format of each case.
     cases: Vec<(String, Format)>,
-    /// The digits of a copy's number.
+    /// The number of digits that a copy's number is padded to.
     digits: usize,
 }
 
@@ -26,12 +26,13 @@ pub struct Listing<'a> {
 pub struct Entry<'a> {
     /// The case that it is, or is a copy of.
     pub case: &'a Case,
+    /// Its unique name, from which its file names are made.
     pub name: String,
-    /// The name of that case.
+    /// The name of the original.
     source: String,
-    /// Whether it is a copy, made now or before.
+    /// Whether it is a copy, made now or by an earlier augmentation.
     pub is_copy: bool,
-    /// The patients that mixes have brought into it.
+    /// The patients whose pixels were mixed into it.
     pub mixed_with: BTreeSet<String>,
     pub stems: Stems,
     pub format: Format,
@@ -55,7 +56,7 @@ impl<'a> Listing<'a> {
     pub fn new(data: &'a DataSet, format: Option<Format>, mixes: bool, copies: usize) -> Self {
         let mut taken = HashSet::new();
         let name_and_format = |(number, case): (usize, &Case)| {
-            let (stem, own_format) = Format::for_result_of(&case.image);
+            let (stem, input_format) = Format::for_result_of(&case.image);
             let mut name = if data.layout == Layout::Nnunet { stem.trim_end_matches("_0000").to_owned() } else { stem };
             // An original's name must not be a copy's, as it could be in a data set that was augmented before.
             if case.roi.is_some() || ends_like_a_copy(&name) {
@@ -64,8 +65,8 @@ impl<'a> Listing<'a> {
             while !taken.insert(name.to_lowercase()) {
                 name += &format!("_{number}");
             }
-            let cannot_hold_hu = own_format == Format::Png && data.read_options.to_hu.is_some();
-            (name, format.unwrap_or(if cannot_hold_hu { Format::NiftiGz } else { own_format }))
+            let cannot_hold_hu = input_format == Format::Png && data.read_options.to_hu.is_some();
+            (name, format.unwrap_or(if cannot_hold_hu { Format::NiftiGz } else { input_format }))
         };
         Self {
             data,
@@ -76,20 +77,21 @@ impl<'a> Listing<'a> {
         }
     }
 
-    /// The case with this index, or one of its copies, counted from 0.
+    /// The entry of the case with this index, or of its copy with the index `copy`.
     pub fn entry(&self, index: usize, copy: Option<usize>) -> Entry<'a> {
         let case = &self.data.cases[index];
         let (source, format) = self.cases[index].clone();
-        let name = copy.map_or(source.clone(), |copy| format!("{source}_aug{:01$}", copy + 1, self.digits));
-        let part = if case.split == Split::Test { "Ts" } else { "Tr" };
+        let digits = self.digits;
+        let name = copy.map_or(source.clone(), |copy| format!("{source}_aug{:0digits$}", copy + 1));
+        let suffix = if case.split == Split::Test { "Ts" } else { "Tr" };
         let image = match self.layout {
             Layout::Table | Layout::Paired => format!("images/{name}"),
             Layout::Classes => format!("{}/{name}", self.class_name(case).replace(['/', '\\', '.'], "_")),
-            Layout::Nnunet => format!("images{part}/{name}_0000"),
-            Layout::Decathlon => format!("images{part}/{name}"),
+            Layout::Nnunet => format!("images{suffix}/{name}_0000"),
+            Layout::Decathlon => format!("images{suffix}/{name}"),
         };
         let mask = match self.layout {
-            Layout::Nnunet | Layout::Decathlon => format!("labels{part}/{name}"),
+            Layout::Nnunet | Layout::Decathlon => format!("labels{suffix}/{name}"),
             _ => format!("labels/{name}"),
         };
         let lungs = case.lungs.as_ref().map(|_| format!("lungs/{name}"));

@@ -8,23 +8,22 @@ mod record;
 use std::path::Path;
 
 use listing::{Entry, Listing};
-use lungaug_core::{Augmented, HasRemedy, Record, Seed};
+use lungaug_core::{Augmented, Record, Seed};
 use lungaug_dataset::{AUGMENTATION_RECORD, Case, DataSet, Split};
 use lungaug_io::{Outputs, ReadOptions, Scan};
 pub(super) use partners::CasePartners;
 
-use super::augment::MOST_COPIES;
+use super::augment::MAX_COPIES;
 use super::copy_writer::CopyWriter;
 use super::stale::StaleFiles;
 use super::{AugmentOptions, Augmentation, Destination, Written, condensed};
-use crate::error::in_file;
 use crate::{Listener, Progress, Result};
 
 /// An original or a copy that has been written.
 struct WrittenCase<'a> {
     entry: Entry<'a>,
     written: Written,
-    /// What was drawn for a copy.
+    /// The random parameters of a copy. An original has none.
     record: Option<Record>,
 }
 
@@ -40,10 +39,10 @@ pub fn augment_dataset(
     options: AugmentOptions,
     listener: Listener,
 ) -> Result<Written> {
-    let count = augmentation.count(MOST_COPIES)?;
+    let count = augmentation.count(MAX_COPIES)?;
     let seed = augmentation.seed.unwrap_or_else(Seed::entropy);
     let mut data = DataSet::open(dataset, read_options)?;
-    // Black and white masks are written as they were, for other tools that expect 255.
+    // Binary masks of 0 and 255 are written as they were, for other tools that expect 255.
     data.read_options.map.clone_from(&read_options.map);
     let cases: Vec<&Case> = data.cases.iter().collect();
     let partners = CasePartners::new(&data, data.split(Split::Train)?);
@@ -65,8 +64,7 @@ pub fn augment_dataset(
         if case.split == Split::Train {
             let case_seed = Seed::new(seed).index(index as u64);
             let write_copy = |copy: usize, result: lungaug_core::Result<Augmented>| {
-                let Augmented { sample, record } =
-                    result.map_err(|error| data.locate_error(case, in_file(&case.image, error.to_message())))?;
+                let Augmented { sample, record } = result.map_err(|error| partners.pipeline_error(case, &error))?;
                 let entry = listing.entry(index, Some(copy));
                 let written = writer.write(&sample, entry.stems.clone())?;
                 Ok(WrittenCase { entry, written, record: Some(record) })
@@ -74,7 +72,8 @@ pub fn augment_dataset(
             results.extend(augmentation.for_each_copy(
                 &scan.sample,
                 Some(&partners),
-                (case_seed, memory_per_thread),
+                case_seed,
+                memory_per_thread,
                 write_copy,
             )?);
         }
@@ -90,7 +89,7 @@ pub fn augment_dataset(
         for WrittenCase { mut entry, written, record } in results?? {
             if let Some(record) = record {
                 entry.mixed_with.extend(partners.patients_in(&record));
-                copies.push(record::Copy {
+                copies.push(record::CopyRecord {
                     image: entry.image_file(),
                     source: listing.entry(index, None).image_file(),
                     record,
@@ -102,10 +101,11 @@ pub fn augment_dataset(
         }
     }
 
-    let mut lists = listing.files(&entries);
-    lists.push((AUGMENTATION_RECORD, record::contents(seed, copies, &entries)));
-    let list_paths = lists.into_iter().map(|(name, contents)| outputs.bytes(name, contents));
-    all.files.splice(..0, list_paths.collect::<Result<Vec<_>, _>>()?);
+    let mut descriptions = listing.files(&entries);
+    descriptions.push((AUGMENTATION_RECORD, record::contents(seed, copies, &entries)));
+    // The CSV and the JSON files are reported before the images.
+    let description_paths = descriptions.into_iter().map(|(name, contents)| outputs.bytes(name, contents));
+    all.files.splice(..0, description_paths.collect::<Result<Vec<_>, _>>()?);
     let stale = StaleFiles::among(record::earlier_files(&destination.path, &entries), &all.files, data.files());
     outputs.commit()?;
     stale.remove()?;

@@ -1,4 +1,4 @@
-//! The file that says how the copies of a data set were made.
+//! The record file of an augmented data set: the seed, and each copy's source and random parameters.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -15,20 +15,23 @@ use crate::workflow::stale::{files_in, image_stem};
 struct RecordFile {
     format: u32,
     seed: u64,
-    copies: Vec<Copy>,
+    copies: Vec<CopyRecord>,
     /// For each copy that holds other patients' pixels, an image of each of them.
     #[serde(default)]
     mixed_with: BTreeMap<String, Vec<String>>,
 }
 
+/// One copy: its image's path, its source's path, and its random parameters.
 #[derive(Serialize, Deserialize)]
-pub struct Copy {
+pub struct CopyRecord {
     pub image: String,
     pub source: String,
     pub record: Record,
 }
 
-pub fn contents(seed: u64, copies: Vec<Copy>, entries: &[Entry]) -> Vec<u8> {
+/// The bytes of the record file.
+pub fn contents(seed: u64, copies: Vec<CopyRecord>, entries: &[Entry]) -> Vec<u8> {
+    // In reverse, so that each patient's first image is inserted last and stays.
     let originals = entries.iter().rev().filter(|entry| !entry.is_copy);
     let first_image: HashMap<&str, String> =
         originals.map(|entry| (entry.case.patient.as_str(), entry.image_file())).collect();
@@ -41,7 +44,7 @@ pub fn contents(seed: u64, copies: Vec<Copy>, entries: &[Entry]) -> Vec<u8> {
         .expect("it is plain data")
 }
 
-/// The images and masks that an earlier command wrote into `folder`, going by its record. Those of the cases in
+/// The images and masks that an earlier call wrote into `folder`, according to its record. Those of the cases in
 /// `entries` count too, since a case may have had another split or format then.
 pub fn earlier_files(folder: &Path, entries: &[Entry]) -> Vec<PathBuf> {
     let bytes = std::fs::read(folder.join(AUGMENTATION_RECORD)).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Takes a workflow through one scan, or through a cohort in which a scan that fails does not stop the rest.
+//! Runs a workflow on one scan, or on a cohort, in which a scan that fails does not stop the rest.
 
 mod naming;
 mod results;
@@ -17,17 +17,17 @@ use super::{Background, Destination, condensed};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
-/// The version of the layout of summaries.
+/// The format version of the JSON summaries.
 pub(super) const FORMAT: u32 = 1;
-/// Scans this small are processed in parallel: one cannot keep the threads busy, and one a thread takes little memory.
+/// Scans this small are processed in parallel: one alone cannot keep the threads busy, and each takes little memory.
 const SMALL_FILE_BYTES: u64 = 8 << 20;
 
-/// The scans to work on, and what is known of them.
+/// The scans to process, with their masks or the model that segments them.
 #[derive(Clone, Debug, Default)]
 pub struct Subjects {
     /// One scan, a folder of scans, or a CSV that lists them.
     pub input: PathBuf,
-    /// The run that labels them. It takes the place of any label map.
+    /// The run that segments them. Any label maps are then not used.
     pub model: Option<PathBuf>,
     /// The options of sliding-window inference and test-time augmentation.
     pub predict: PredictOptions,
@@ -35,7 +35,7 @@ pub struct Subjects {
     pub labels: Option<PathBuf>,
     /// The lung mask of one scan.
     pub lungs: Option<PathBuf>,
-    /// What 0 means in the label maps. With none, it is judged from each map.
+    /// What 0 means in the label maps. By default it is inferred from each map.
     pub background: Option<Background>,
     /// How the files are read.
     pub read_options: ReadOptions,
@@ -50,10 +50,10 @@ impl Subjects {
     }
 }
 
-/// The scans that an input stands for.
+/// The scans of an input: one file, or the members of a cohort.
 pub(super) struct Listing {
     pub cohort: Cohort,
-    /// Whether the input is one scan, and not a cohort, even of one.
+    /// Whether the input is a single scan. A cohort with one member is not.
     pub is_single: bool,
     pub folder: CohortFolder,
     input: PathBuf,
@@ -99,7 +99,7 @@ impl Listing {
         self.cohort.members.iter().flat_map(ScanFiles::files).chain([self.input.as_path()])
     }
 
-    /// The outputs for a map of each scan, and the one file's name if the destination is no folder.
+    /// The outputs for one map a scan. If the destination is a file and not a folder, its name comes with them.
     pub fn map_outputs<'d>(
         &self,
         Destination { path, replace }: &'d Destination,
@@ -115,9 +115,10 @@ impl Listing {
         Ok((outputs, Some(name)))
     }
 
-    /// Reads each scan, hands it to `compute`, and hands what that gives to `write`. Only a failure to write stops a cohort.
+    /// Reads each scan, passes it to `compute`, and passes the result to `write`. A scan that cannot be read or
+    /// computed is left out of a cohort, but a failure to write stops it.
     ///
-    /// `write` gives a scan's result and whatever else is to be kept of it. Both come back in the cohort's order.
+    /// `write` returns a scan's result and anything else to keep of it. Both are returned in the cohort's order.
     pub fn process<'m, Computed, T: AsRef<[Warning]> + Send, Kept: Send>(
         &self,
         mut model: Option<&mut Predictor<'m>>,
@@ -125,10 +126,11 @@ impl Listing {
         compute: impl Fn(&Scan, Option<&mut Predictor<'m>>, Listener) -> Result<Computed> + Sync,
         write: impl Fn(LoadedScan, Computed) -> Result<(T, Kept)> + Sync,
     ) -> Result<(Results<T>, Vec<Kept>)> {
+        let read_options = self.shared_read_options()?;
         // A cohort's progress counts scans, and a single scan's counts its slices.
         let scan_listener: Listener = if self.is_single { listener } else { &|_| () };
         let process_scan = |files: &ScanFiles, name: &str, model: Option<&mut Predictor<'m>>| -> Result<_> {
-            let scan = match self.read(files) {
+            let scan = match self.read(files, &read_options) {
                 Ok(scan) => scan,
                 Err(error) => return Ok(Err(error)),
             };
@@ -170,8 +172,22 @@ impl Listing {
         Ok((Results::Cohort(cohort), kept))
     }
 
-    fn read(&self, files: &ScanFiles) -> ScanOutcome<Scan> {
-        let mut scan = files.read(&self.cohort.read_options)?;
+    /// The options that every scan is read with. If a cohort's own label maps are in use, they are resolved together,
+    /// so that the value 255 and each named segment mean the same in all scans.
+    fn shared_read_options(&self) -> Result<ReadOptions> {
+        let read_options = self.cohort.read_options.clone();
+        let members: Vec<ScanFiles> =
+            self.cohort.members.iter().filter(|member| member.label.is_some()).cloned().collect();
+        if self.is_single || members.is_empty() {
+            return Ok(read_options);
+        }
+        let mut labelled = Cohort { members, read_options, problems: Vec::new() };
+        labelled.resolve_labels().map_err(|fault| fault.at(&self.input))?;
+        Ok(labelled.read_options)
+    }
+
+    fn read(&self, files: &ScanFiles, read_options: &ReadOptions) -> ScanOutcome<Scan> {
+        let mut scan = files.read(read_options)?;
         scan.warnings = scan.warnings.into_iter().map(|warning| self.folder.shown_warning(warning)).collect();
         Ok(scan)
     }
@@ -224,7 +240,7 @@ fn is_small(member: &ScanFiles) -> bool {
     !is_header && member.image.metadata().is_ok_and(|file| file.is_file() && file.len() < SMALL_FILE_BYTES)
 }
 
-/// An error of a scan in memory, as an error of the file that it concerns.
+/// Attributes an error from processing a scan to its label map or its image.
 fn with_file(files: &ScanFiles, error: Error) -> lungaug_io::Error {
     let concerns_labels = match &error {
         Error::Labels(_) => true,
@@ -236,7 +252,8 @@ fn with_file(files: &ScanFiles, error: Error) -> lungaug_io::Error {
 }
 
 impl LoadedScan<'_> {
-    /// The format of the scan's maps: its own where that is written. Only .npy takes uneven gaps without falsifying them.
+    /// The format of the scan's maps: its own if that can be written, but .npy for
+    /// unevenly spaced slices, which no header can describe.
     pub fn map_format(&self, read_options: &ReadOptions) -> Format {
         let is_even = read_options.assume_even || self.scan.space.is_even();
         if is_even { Format::for_result_of(&self.files.image).1 } else { Format::Npy }
@@ -261,7 +278,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_small_header_is_no_small_scan() {
+    fn a_detached_header_does_not_count_as_a_small_scan() {
         let folder = tempfile::tempdir().unwrap();
         for (name, expected) in [("ct.nii.gz", true), ("ct.mha", true), ("ct.mhd", false), ("ct.nhdr", false)] {
             std::fs::write(folder.path().join(name), "a few bytes").unwrap();

@@ -16,7 +16,7 @@ pub struct CohortFolder {
 }
 
 impl CohortFolder {
-    /// That of a cohort at `path`: a folder, or a CSV in one.
+    /// The folder of the cohort at `path`, which is that folder or a CSV in it.
     pub fn of(path: &Path) -> Self {
         let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) };
         let absolute = std::path::absolute(folder.join("."));

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use lungaug_io::Warning;
 use serde::Serialize;
 
-/// What a workflow found and wrote.
+/// The results of a workflow, and the files that it wrote.
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome<T> {
-    /// What it found.
+    /// The results.
     #[serde(flatten)]
     pub results: Results<T>,
-    /// The files.
+    /// The paths of the output files.
     #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
 }
@@ -29,9 +29,9 @@ pub enum Results<T> {
 /// The results of a cohort.
 #[derive(Clone, Debug, Serialize)]
 pub struct CohortResults<T> {
-    /// The version of this layout.
+    /// The format version of this JSON.
     pub format: u32,
-    /// Those of the scans that succeeded.
+    /// The results of the scans that succeeded.
     pub scans: Vec<Named<T>>,
     /// The scans that failed.
     pub failed: Vec<Failure>,
@@ -59,7 +59,7 @@ pub struct Failure {
 }
 
 impl<T: AsRef<[Warning]>> Results<T> {
-    /// What a user should know about them.
+    /// The warnings of the scan, or of the cohort.
     pub fn warnings(&self) -> &[Warning] {
         match self {
             Self::One(result) => result.as_ref(),

@@ -19,20 +19,20 @@ use serde::Serialize;
 
 use super::Destination;
 
-/// What to score, and where to write about it. A [`Split`] converts into the usual options for it.
+/// The options of an evaluation. A [`Split`] converts into the default options for that split.
 #[derive(Clone, Debug)]
 pub struct EvaluateOptions {
     /// The split that a run is scored on.
     pub split: Split,
-    /// How a run's network is passed over the images.
+    /// The options of sliding-window inference and test-time augmentation.
     pub predict: PredictOptions,
-    /// Whether to score only the lung. A model that has seen only lung always is.
+    /// Whether to score only the lung. A model that was trained on lung tissue alone is always scored that way.
     pub inside_lung: bool,
-    /// True labels to leave out, besides those that the run or the data set ignores.
+    /// Reference labels to leave out of every score, besides those that the run or the data set ignores.
     pub ignore: Vec<u8>,
-    /// Whether to measure HD95.
+    /// Whether to compute the 95th percentile Hausdorff distance (HD95).
     pub hd95: bool,
-    /// How intervals are drawn.
+    /// The settings of the bootstrap confidence intervals.
     pub bootstrap: Bootstrap,
     /// The folder for the HTML report, the scores as JSON, and a CSV by patient and one by case.
     pub report: Option<Destination>,
@@ -57,7 +57,7 @@ impl From<Split> for EvaluateOptions {
 pub struct Evaluation {
     /// The split, if a run was scored.
     pub split: Option<Split>,
-    /// The side of the cells that were scored, if any were.
+    /// The side in pixels of the grid cells that were scored, if any were.
     pub cell_side: Option<usize>,
     /// The scores.
     #[serde(flatten)]
@@ -66,6 +66,6 @@ pub struct Evaluation {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
-    /// What a user should know before trusting the scores.
+    /// Warnings about the data or the scores.
     pub warnings: Vec<Warning>,
 }

@@ -1,31 +1,36 @@
+//! Collects measured cases into an [`Evaluation`], and writes its HTML, JSON and CSV files.
+
 use std::path::Path;
 
-use lungaug_core::Voxels;
+use lungaug_core::{Voxels, counted};
 use lungaug_dataset::Split;
 use lungaug_io::{Outputs, Warning, csv_text};
 use lungaug_metrics::{Breakdown, Measured, Scores};
 use lungaug_report::{EvaluationPage, Scored};
 
-use super::worst::Worst;
+use super::worst::WorstCases;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
 use crate::Result;
 use crate::workflow::condensed;
 
-const FILES: [&str; 4] = ["report.html", "scores.json", "patients.csv", "cases.csv"];
-const WORST_CASES: usize = 6;
+const PAGE: &str = "report.html";
+const SCORES: &str = "scores.json";
+const PATIENT_TABLE: &str = "patients.csv";
+const CASE_TABLE: &str = "cases.csv";
 
-/// Gathers cases as they are scored, and ends in an [`Evaluation`] and its files.
+/// An evaluation in progress.
 pub struct Report<'a> {
     scorer: &'a Scorer,
     options: &'a EvaluateOptions,
     outputs: Option<Outputs>,
+    /// Each case with its index. They are scored in any order.
     measured: Vec<(usize, Measured)>,
-    worst: Worst,
+    worst: WorstCases,
     pub warnings: Vec<Warning>,
 }
 
 impl<'a> Report<'a> {
-    /// Checks, before any work, that the files may be written.
+    /// Checks, before any work, that the files may be written and replace none of `inputs`.
     pub fn new<'p>(
         scorer: &'a Scorer,
         options: &'a EvaluateOptions,
@@ -33,72 +38,80 @@ impl<'a> Report<'a> {
     ) -> Result<Self> {
         let outputs = options.report.as_ref().map(|to| Outputs::new(&to.path, to.replace, inputs)).transpose()?;
         if let Some(outputs) = &outputs {
-            FILES.into_iter().try_for_each(|name| outputs.claim(name).map(drop))?;
+            for name in [PAGE, SCORES, PATIENT_TABLE, CASE_TABLE] {
+                outputs.claim(name)?;
+            }
         }
-        let worst = Worst { cases: Vec::new(), most: if outputs.is_some() { WORST_CASES } else { 0 } };
-        Ok(Self { scorer, options, outputs, measured: Vec::new(), worst, warnings: Vec::new() })
+        Ok(Self { scorer, options, outputs, measured: Vec::new(), worst: WorstCases::default(), warnings: Vec::new() })
     }
 
-    /// `number` is the case's place in the results.
-    pub fn add(&mut self, number: usize, case: LabelledCase, predicted: &Voxels<u8>, measured: Measured) {
-        self.worst.consider(&self.scorer.scheme, &case, predicted, &measured);
-        self.measured.push((number, measured));
+    /// Adds a case. `index` is its position in the results.
+    pub fn add(&mut self, index: usize, case: LabelledCase, predicted: &Voxels<u8>, measured: Measured) {
+        if self.outputs.is_some() {
+            self.worst.consider(&self.scorer.scheme, &case, predicted, &measured);
+        }
+        self.measured.push((index, measured));
         self.warnings.extend(case.warnings);
     }
 
+    /// Summarises the cases that were added.
     pub fn scores(&mut self) -> Result<Scores> {
-        self.measured.sort_by_key(|(number, _)| *number);
+        self.measured.sort_by_key(|(index, _)| *index);
         let measured: Vec<Measured> = self.measured.drain(..).map(|(_, case)| case).collect();
         let scores = self.scorer.scores(&measured, self.options.bootstrap)?;
-        if let count @ 1.. = scores.cases_without_spacing {
-            let message = format!("HD95 is in mm, and leaves out the images that have no spacing: {count} of them");
+        if scores.cases_without_spacing > 0 {
+            let images = counted(scores.cases_without_spacing, "images");
+            let message = format!("HD95 is in mm, so it leaves out {images} without a voxel spacing");
             self.warnings.push(Warning::new("no_spacing", message));
         }
         Ok(scores)
     }
 
-    /// `split` is that of a run. Without one, two sets of maps were compared.
+    /// Writes the files, if any were asked for. `split` is `None` where two sets of label maps were compared.
     pub fn finish(self, scores: Scores, split: Option<Split>, provenance: Vec<(&str, String)>) -> Result<Evaluation> {
-        let (cell_side, warnings) =
-            (Some(self.scorer.read_options.cells).filter(|&side| side > 0), condensed(self.warnings));
+        let cell_side = self.scorer.cell_side;
+        let warnings = condensed(self.warnings);
         let mut evaluation = Evaluation { split, cell_side, scores, files: Vec::new(), warnings };
         let Some(outputs) = self.outputs else { return Ok(evaluation) };
+
+        let scores = &evaluation.scores;
         let page = EvaluationPage {
             scored: if split.is_some() { Scored::Model } else { Scored::OtherMaps },
-            scores: &evaluation.scores,
+            scores,
             cell_side,
-            worst: self.worst.cases,
+            worst: self.worst.0,
             warnings: evaluation.warnings.iter().map(|warning| warning.message.clone()).collect(),
             provenance: provenance.into_iter().map(|(name, value)| (name.into(), value)).collect(),
         };
-        let contents = [
-            page.html().into_bytes(),
-            serde_json::to_vec_pretty(&evaluation).expect("scores are plain data"),
-            table(&evaluation.scores, &evaluation.scores.by_patient),
-            table(&evaluation.scores, &evaluation.scores.by_case),
+        evaluation.files = vec![
+            outputs.bytes(PAGE, page.html())?,
+            outputs.bytes(SCORES, serde_json::to_vec_pretty(&evaluation).expect("scores are plain data"))?,
+            outputs.bytes(PATIENT_TABLE, table(scores, &scores.by_patient))?,
+            outputs.bytes(CASE_TABLE, table(scores, &scores.by_case))?,
         ];
-        for (name, contents) in FILES.into_iter().zip(contents) {
-            evaluation.files.push(outputs.bytes(name, contents)?);
-        }
         outputs.commit()?;
         Ok(evaluation)
     }
 }
 
-/// A row for each class of each patient or case.
-fn table(scores: &Scores, parts: &[Breakdown]) -> Vec<u8> {
+/// A CSV with a row for each class of each patient or case.
+fn table(scores: &Scores, breakdowns: &[Breakdown]) -> Vec<u8> {
     let hd95 = format!("hd95_{}", scores.hd95_unit.unwrap_or("px"));
-    let case = parts.first().and_then(|part| part.case.as_ref()).map(|_| "case");
-    let header =
-        case.into_iter().chain(["patient", "label", "name", "dice", &hd95, "recall", "pixels", "predicted_pixels"]);
-    let rows = parts.iter().flat_map(|part| {
-        part.classes.iter().zip(&scores.classes).map(move |(found, class)| {
-            let names = [part.patient.clone(), class.label.to_string(), class.name.clone()];
-            let scores =
-                [found.dice, found.hd95, found.recall].map(|score| score.map_or(String::new(), |s| s.to_string()));
-            let counts = [found.pixels, found.predicted_pixels].map(|count| count.to_string());
-            part.case.iter().cloned().chain(names).chain(scores).chain(counts).collect()
-        })
-    });
-    csv_text([header.map(String::from).collect()].into_iter().chain(rows))
+    let mut header = vec!["patient", "label", "name", "dice", &hd95, "recall", "pixels", "predicted_pixels"];
+    if breakdowns.first().is_some_and(|first| first.case.is_some()) {
+        header.insert(0, "case");
+    }
+    let cell = |score: Option<f64>| score.map_or(String::new(), |score| score.to_string());
+
+    let mut rows: Vec<Vec<String>> = vec![header.into_iter().map(String::from).collect()];
+    for breakdown in breakdowns {
+        for (result, class) in breakdown.classes.iter().zip(&scores.classes) {
+            let mut row = Vec::from_iter(breakdown.case.clone());
+            row.extend([breakdown.patient.clone(), class.label.to_string(), class.name.clone()]);
+            row.extend([cell(result.dice), cell(result.hd95), cell(result.recall)]);
+            row.extend([result.pixels.to_string(), result.predicted_pixels.to_string()]);
+            rows.push(row);
+        }
+    }
+    csv_text(rows)
 }

@@ -1,13 +1,14 @@
+//! Scores a trained run on one split of a data set.
+
 use std::path::Path;
 
-use lungaug_core::counted;
-use lungaug_dataset::{DataSet, listed_label_names, match_classes};
+use lungaug_core::{Message, counted};
+use lungaug_dataset::{DataSet, Split, listed_label_names, match_classes};
 use lungaug_io::{ReadOptions, Warning};
 use lungaug_models::{Hardware, Predictor, Run};
 
 use super::report::Report;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
-
 use crate::error::in_file;
 use crate::workflow::USUAL_MEMORY;
 use crate::workflow::path_text::shown_name;
@@ -26,58 +27,88 @@ pub fn evaluate(
     hardware: &Hardware,
     listener: Listener,
 ) -> Result<Evaluation> {
-    let (folder, run, options) = (run, Run::open(run)?, options.into());
-    let (split, mut read_options) = (options.split, run.mask_read_options());
-    let training_map_len = read_options.map.len();
-    adjust(&mut read_options);
-    let stated_map_len = read_options.map.len().saturating_sub(training_map_len);
-    read_options.scheme.ignored.extend(&options.ignore);
-    let name_mismatch = match_classes(&mut read_options, &listed_label_names(dataset)?, stated_map_len);
-    // A model that learned from pixels is scored against pixels, and by cell besides.
-    let cells = read_options.cells;
-    read_options.cells = if run.mask_read_options().cells > 0 { cells } else { 0 };
-    let mut data = DataSet::open(dataset, &read_options)?;
-    // A class of the run's own data set may have been renamed for training.
-    let is_other_data = run.split.as_ref().is_some_and(|record| !record.knows(&data));
-    match name_mismatch {
-        Some(mismatch) if is_other_data => return Err(in_file(&data.path, mismatch).into()),
-        Some(mismatch) if run.split.is_none() => {
-            data.warnings
-                .push(Warning { remedy: mismatch.remedy, ..Warning::new("class_names_differ", mismatch.text) });
-        }
-        _ => {}
+    let run_folder = run;
+    let run = Run::open(run_folder)?;
+    let options = options.into();
+    let split = options.split;
+
+    let (mut read_options, name_mismatch) = read_options_for(&run, dataset, adjust, &options.ignore)?;
+    let cell_side = Some(read_options.cells).filter(|&side| side > 0);
+    // A model that was trained on pixels is scored against pixels, and the scorer derives the cells from them.
+    if run.mask_read_options().cells == 0 {
+        read_options.cells = 0;
     }
-    if let Some(record) = &run.split {
-        data = record.apply(data, split)?;
-    }
-    let (cases, scorer) = (data.split(split)?, Scorer::for_run(&run, &data, &options).with_cells(cells));
+    let data = open_for_run(&run, dataset, &read_options, name_mismatch, split)?;
+    let cases = data.split(split)?;
+
+    let scorer = Scorer::for_run(&run, &data, &options).with_cells(cell_side);
     let mut report = Report::new(&scorer, &options, data.files())?;
     report.warnings.clone_from(&data.warnings);
     let mut predictor = Predictor::new(&run, hardware)?;
     predictor.set_options(options.predict)?;
 
     listener(Progress::Stage("scoring", cases.len()));
-    let load = |number: usize, scan| LabelledCase::new(&data, cases[number], scan);
-    for (number, loaded) in data.load_each(&cases, USUAL_MEMORY / 4, load) {
-        let (case, loaded) = (cases[number], loaded?);
+    let load = |index: usize, scan| LabelledCase::new(&data, cases[index], scan);
+    for (index, case) in data.load_each(&cases, USUAL_MEMORY / 4, load) {
+        let case = case?;
         let (predicted, measured) = scorer
-            .predict_and_measure(&mut predictor, &loaded, split)
-            .map_err(|error| data.locate_error(case, error))?;
-        report.add(number, loaded, &predicted, measured);
+            .predict_and_measure(&mut predictor, &case, split)
+            .map_err(|error| data.locate_error(cases[index], error))?;
+        report.add(index, case, &predicted, measured);
         listener(Progress::Advanced);
     }
 
     let scores = report.scores()?;
+    // The run's own classes come first.
     for class in &scores.classes[run.classes.classes.len()..] {
         let message = format!("the model never saw label {}, so all its pixels count as errors", class.label);
         report.warnings.push(Warning::new("unknown_label", message));
     }
     report.warnings.extend(scores.collapsed_to.map(collapse_warning));
     let provenance = vec![
-        ("run", shown_name(folder)),
+        ("run", shown_name(run_folder)),
         ("trained", format!("{}, by lungaug {}", counted(run.summary.steps, "steps"), run.version)),
         ("data set", shown_name(&data.path)),
         ("split", split.to_string()),
     ];
     report.finish(scores, Some(split), provenance)
+}
+
+/// The options that read a data set's masks as the run's classes, and a message if a label's names disagree.
+fn read_options_for(
+    run: &Run,
+    dataset: &Path,
+    adjust: impl FnOnce(&mut ReadOptions),
+    ignore: &[u8],
+) -> Result<(ReadOptions, Option<Message>)> {
+    let mut read_options = run.mask_read_options();
+    let training_map_len = read_options.map.len();
+    adjust(&mut read_options);
+    let user_map_len = read_options.map.len().saturating_sub(training_map_len);
+    read_options.scheme.ignored.extend(ignore);
+    let name_mismatch = match_classes(&mut read_options, &listed_label_names(dataset)?, user_map_len);
+    Ok((read_options, name_mismatch))
+}
+
+/// Opens a data set, and puts the patients that the run knows in the splits that it recorded for them.
+fn open_for_run(
+    run: &Run,
+    dataset: &Path,
+    read_options: &ReadOptions,
+    name_mismatch: Option<Message>,
+    scored: Split,
+) -> Result<DataSet> {
+    let mut data = DataSet::open(dataset, read_options)?;
+    let Some(recorded_split) = &run.split else {
+        // Without a recorded split, nothing shows whether this is the run's own data set.
+        if let Some(Message { text, remedy }) = name_mismatch {
+            data.warnings.push(Warning { remedy, ..Warning::new("class_names_differ", text) });
+        }
+        return Ok(data);
+    };
+    // In the run's own data set, a class may simply have been renamed for training.
+    if let Some(mismatch) = name_mismatch.filter(|_| !recorded_split.knows(&data)) {
+        return Err(in_file(&data.path, mismatch).into());
+    }
+    Ok(recorded_split.apply(data, scored)?)
 }

@@ -1,10 +1,11 @@
-use std::collections::BTreeSet;
+//! Scores the cases of a data set in memory, by the rules of `lungaug-metrics`.
+
 use std::path::{Path, PathBuf};
 
 use lungaug_core::warp::{Border, Mapping};
-use lungaug_core::{HasRemedy, Role, Sample, Voxels};
-use lungaug_dataset::{Case, DataSet, Split};
-use lungaug_io::{ReadOptions, Scan, Warning};
+use lungaug_core::{HasRemedy, LabelScheme, Sample, Voxels};
+use lungaug_dataset::{Case, DataSet, Split, cell_pairs};
+use lungaug_io::{Fault, Scan, Warning};
 use lungaug_metrics::{Bootstrap, Maps, Measured, Scores, ScoringRules};
 use lungaug_models::{Predictor, Run, image_hash};
 
@@ -16,36 +17,48 @@ use crate::workflow::train::oriented;
 /// A case of a data set in memory, ready to be predicted and scored any number of times.
 #[derive(Clone, Debug)]
 pub struct LabelledCase {
-    /// Its image's path within the data set, and its line if it is one of an image's ROIs.
+    /// The image's path within the data set. An ROI adds its line of the CSV.
     pub name: String,
-    /// Whose it is. Where nothing says, an image is its own patient.
+    /// The patient's id, as the data set resolves it.
     pub patient: String,
-    /// Its arrays, with the slices along z.
+    /// The image and its masks, reoriented so that the slices lie along z.
     pub sample: Sample<'static>,
-    /// What a user should know about its files.
+    /// The warnings from reading its files.
     pub warnings: Vec<Warning>,
     image: PathBuf,
-    /// Cells start at the first voxel of the file, whichever way that is stored.
+    /// Maps the sample back to the file's voxel order, because the grid of cells starts at the file's first voxel.
     to_stored: Mapping,
 }
 
 impl LabelledCase {
-    /// From the scan that `data` loaded for `case`.
+    /// Takes the scan that `data` loaded for `case`.
     pub fn new(data: &DataSet, case: &Case, scan: Scan) -> Self {
-        let root = if data.path.is_dir() { &data.path } else { data.path.parent().unwrap_or(Path::new("")) };
-        let within = case.image.strip_prefix(root).ok().or(case.image.file_name().map(Path::new));
-        let path = within.unwrap_or(&case.image).display().to_string();
-        let name = case.roi.and(case.line).map_or_else(|| path.clone(), |line| format!("{path} (line {line})"));
-        let patient = case.patient.clone();
         let [_, to_stored] = scan.space.geometry.reorientation(scan.sample.frame().shape);
         let (sample, warnings) = oriented(scan);
-        Self { name, patient, sample, warnings, image: case.image.clone(), to_stored }
+        let name = case_name(data, case);
+        Self { name, patient: case.patient.clone(), sample, warnings, image: case.image.clone(), to_stored }
     }
 
+    /// Calls `work` with this case's reference and lung mask beside a prediction.
     pub(super) fn with_maps<R>(&self, predicted: &Voxels<u8>, work: impl FnOnce(Maps) -> R) -> R {
         let truth = self.sample.labels().expect("a data set gives each case labels").hard();
-        let (lungs, spacing) = (self.sample.lungs(), self.sample.frame().spacing);
-        work(Maps { truth: &truth, predicted, lungs, spacing, is_roi: self.sample.border == Border::Reflect })
+        work(Maps {
+            truth: &truth,
+            predicted,
+            lungs: self.sample.lungs(),
+            spacing: self.sample.frame().spacing,
+            is_roi: self.sample.border == Border::Reflect,
+        })
+    }
+}
+
+fn case_name(data: &DataSet, case: &Case) -> String {
+    let root = if data.path.is_dir() { &data.path } else { data.path.parent().unwrap_or(Path::new("")) };
+    let relative = case.image.strip_prefix(root).ok().or(case.image.file_name().map(Path::new));
+    let path = relative.unwrap_or(&case.image).display();
+    match case.roi.and(case.line) {
+        Some(line) => format!("{path} (line {line})"),
+        None => path.to_string(),
     }
 }
 
@@ -53,117 +66,101 @@ impl LabelledCase {
 #[derive(Clone, Debug)]
 pub struct Scorer {
     pub(in crate::workflow) scheme: ScoringRules,
-    /// The side of the cells to score, or 0, and which labels are disease.
-    pub(super) read_options: ReadOptions,
+    /// The side of the grid cells to score, in pixels.
+    pub(super) cell_side: Option<usize>,
+    labels: LabelScheme,
+    /// Whether the model was trained on lung tissue alone.
     lung_only: bool,
-    learned_from_cells: bool,
+    trained_on_cells: bool,
     dataset: PathBuf,
 }
 
 impl Scorer {
-    /// For maps in which each label is a class.
+    /// A scorer for label maps in which each label is a class.
     pub fn new(data: &DataSet, options: &EvaluateOptions) -> Self {
-        let ignored = [data.scheme().ignored.clone(), options.ignore.clone()].concat();
-        let scheme = ScoringRules {
-            classes: Vec::new(),
-            names: data.scheme().names.clone(),
-            unlabelled: Some(data.scheme().unlabelled_marker()).filter(|marker| ignored.contains(marker)),
-            ignored,
-            outside: vec![0],
+        let cell_side = Some(data.read_options.cells).filter(|&side| side > 0);
+        let rules = ScoringRules {
             inside_lung: options.inside_lung,
-            // A cell's edge is not the disease's.
-            hd95: options.hd95 && data.read_options.cells == 0,
+            // The border of a cell is not that of the lesion.
+            hd95: options.hd95 && cell_side.is_none(),
+            ..ScoringRules::for_scheme(data.scheme(), &options.ignore)
         };
-        let (read_options, dataset) = (data.read_options.clone(), data.path.clone());
-        Self { scheme, read_options, lung_only: false, learned_from_cells: false, dataset }
+        Self {
+            scheme: rules,
+            cell_side,
+            labels: data.scheme().clone(),
+            lung_only: false,
+            trained_on_cells: false,
+            dataset: data.path.clone(),
+        }
     }
 
-    /// For a run's predictions on a data set that was opened with [its reading](Run::mask_read_options).
+    /// A scorer for a run's predictions. `data` must have been opened with [`Run::mask_read_options`].
     pub fn for_run(run: &Run, data: &DataSet, options: &EvaluateOptions) -> Self {
         let ignore = [&run.classes.ignored[..], &options.ignore].concat();
-        let mut scorer = Self::new(data, &EvaluateOptions { ignore, ..options.clone() });
-        let (classes, scheme) = (&run.classes.classes, &mut scorer.scheme);
-        scheme.classes = classes.clone();
-        let outside = classes.iter().filter(|class| class.role == Some(Role::Outside));
-        if let labels @ [_, ..] = &outside.flat_map(|class| class.members.clone()).collect::<Vec<_>>()[..] {
-            scheme.outside = labels.to_vec();
+        let scorer = Self::new(data, &EvaluateOptions { ignore, ..options.clone() });
+        Self {
+            scheme: scorer.scheme.for_model(&run.classes.classes, run.lung_only),
+            lung_only: run.lung_only,
+            trained_on_cells: run.mask_read_options().cells > 0,
+            ..scorer
         }
-        if run.lung_only {
-            scheme.inside_lung = true;
-            scheme.ignored.extend((0..=u8::MAX).filter(|label| !classes.iter().any(|c| c.members.contains(label))));
-        }
-        Self { lung_only: run.lung_only, learned_from_cells: run.mask_read_options().cells > 0, ..scorer }
     }
 
-    /// Also scores cells of this side, made from masks that were read as they are.
-    pub fn with_cells(mut self, side: usize) -> Self {
-        self.read_options.cells = side;
-        self
+    /// Also scores grid cells with this side in pixels, or no cells.
+    pub fn with_cells(self, cell_side: Option<usize>) -> Self {
+        Self { cell_side: cell_side.filter(|&side| side > 0), ..self }
     }
 
-    /// Labels a case and measures that. Outside the training split, an image that the model was trained on is an error.
+    /// Predicts a case's labels and measures them. Outside the training split, a training image is an error.
     pub fn predict_and_measure(
         &self,
         predictor: &mut Predictor,
         case: &LabelledCase,
         split: Split,
     ) -> Result<(Voxels<'static, u8>, Measured), lungaug_io::Error> {
-        let is_known = |print| predictor.run().trained_on.binary_search(&print).is_ok();
-        if split != Split::Train && image_hash(case.sample.image()).is_some_and(is_known) {
+        let is_training_image = |hash| predictor.run().trained_on.binary_search(&hash).is_ok();
+        if split != Split::Train && image_hash(case.sample.image()).is_some_and(is_training_image) {
             let cause = format!("the model was trained on this image, so it cannot be scored as {split}");
             return Err(in_file(&case.image, format!("{cause}; move it to the train split")));
         }
         let predicted =
             predictor.labels(&case.sample, || ()).map_err(|error| in_file(&case.image, error.to_message()))?;
-        self.measure(case, &predicted).map(|measured| (predicted, measured))
+        let measured = self.measure(case, &predicted)?;
+        Ok((predicted, measured))
     }
 
     /// Measures a prediction on the grid of the case's [sample](LabelledCase::sample).
     pub fn measure(&self, case: &LabelledCase, predicted: &Voxels<u8>) -> Result<Measured, lungaug_io::Error> {
         case.with_maps(predicted, |maps| {
-            if self.lung_only && !self.scheme.ignored.contains(&0) && maps.lungs.is_none() && !maps.is_roi {
-                let cause = "the model has seen only lung and has a class 0, so the mask cannot say where the lung is";
-                return Err(in_file(&case.image, format!("{cause}; add a `lungs` column")));
+            if self.lung_only {
+                self.scheme.check_lung_is_known(maps).map_err(|error| in_file(&case.image, error.to_message()))?;
             }
             let mut measured = self.scheme.measure(case.name.clone(), case.patient.clone(), maps);
-            if self.read_options.cells > 0 {
-                let stored = |map: &Voxels<u8>| case.to_stored.labels(map, Border::Air, 0);
-                let ([truth, predicted], lungs) = ([maps.truth, predicted].map(stored), maps.lungs.map(stored));
-                let (frame, by_majority) = (case.to_stored.frame, self.learned_from_cells);
-                let cells = lungaug_dataset::cell_pairs(
-                    [&truth, &predicted],
-                    lungs.as_ref(),
-                    frame,
-                    self.read_options.cells,
-                    &self.read_options.scheme,
-                    by_majority,
-                );
-                self.scheme.measure_cells(&mut measured, cells.map_err(|fault| fault.at(&case.image))?);
+            if let Some(side) = self.cell_side {
+                let cells = self.cell_labels(case, maps, side).map_err(|fault| fault.at(&case.image))?;
+                self.scheme.measure_cells(&mut measured, cells);
             }
             Ok(measured)
         })
     }
 
-    /// The scores of measured cases. It is an error if they would mean nothing.
+    /// The reference label and the predicted label of each grid cell.
+    fn cell_labels(&self, case: &LabelledCase, maps: Maps, side: usize) -> Result<Vec<(u8, u8)>, Fault> {
+        let as_stored = |map: &Voxels<u8>| case.to_stored.labels(map, Border::Air, 0);
+        let truth = as_stored(maps.truth);
+        let predicted = as_stored(maps.predicted);
+        let lungs = maps.lungs.map(as_stored);
+        let by_majority = self.trained_on_cells;
+        cell_pairs([&truth, &predicted], lungs.as_ref(), case.to_stored.frame, side, &self.labels, by_majority)
+    }
+
+    /// The scores of measured cases. It is an error if they would be meaningless.
     pub fn scores(&self, measured: &[Measured], bootstrap: Bootstrap) -> Result<Scores> {
-        let labels: BTreeSet<u8> = measured.iter().flat_map(|case| &case.pixels).map(|pair| pair.truth).collect();
         let scores = self.scheme.summarise(measured, bootstrap);
-        // Inside masks that mark nothing but disease, no false alarm could ever be counted.
-        let lung_is_by_labels = scores.left_out_labels.contains(&0) && !self.scheme.ignored.contains(&0);
-        let marks_no_lung =
-            labels.len() == 1 || labels.iter().all(|label| self.read_options.scheme.disease.contains(label));
-        let cause = match () {
-            () if labels.is_empty() => format!(
-                "no pixel is left to score, with the labels {:?} left out; check the masks, --map and --ignore",
-                scores.left_out_labels
-            ),
-            () if lung_is_by_labels && marks_no_lung => format!(
-                "the masks hold only {:?} besides 0, which does not tell healthy lung from disease; \
-                 give lung masks, or drop --inside-lung",
-                Vec::from_iter(labels)
-            ),
-            () => return Ok(scores),
-        };
-        Err(in_file(&self.dataset, cause).into())
+        self.scheme
+            .check_scores(measured, &scores, &self.labels.disease)
+            .map_err(|error| in_file(&self.dataset, error.to_message()))?;
+        Ok(scores)
     }
 }
