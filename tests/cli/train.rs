@@ -1,6 +1,6 @@
 use lungaug::core::warp::Border;
 use lungaug::core::{Geometry, Voxels};
-use lungaug::models::Settings;
+use lungaug::models::{Device, Hardware, Run, Settings, TrainingData};
 use lungaug::phantom::{Grid, patient};
 
 use crate::scratch::{Scratch, warning_codes};
@@ -29,13 +29,13 @@ fn a_run_learns_scores_and_predicts_on_the_input_s_grid() {
 
     // The same scan stored coronally, from the front, gets the same labels.
     let ([z, y, x], [dz, dy, dx]) = (image.space.geometry.direction.unwrap(), image.space.geometry.spacing.unwrap());
-    let turned =
+    let coronal =
         Geometry { direction: Some([y.map(|part| -part), z, x]), spacing: Some([dy, dz, dx]), ..image.space.geometry };
-    let [_, to_stored] = turned.reorientation([57, 3, 57]);
-    scratch.write("turned.nii.gz", &to_stored.image(&image.voxels, 0.0), &turned);
-    scratch.json("predict run turned.nii.gz -o out");
+    let [_, to_stored] = coronal.reorientation([57, 3, 57]);
+    scratch.write("coronal.nii.gz", &to_stored.image(&image.voxels, 0.0), &coronal);
+    scratch.json("predict run coronal.nii.gz -o out");
     assert_eq!(
-        scratch.read("out/turned_labels.nii.gz").labels(&Default::default()).unwrap(),
+        scratch.read("out/coronal_labels.nii.gz").labels(&Default::default()).unwrap(),
         to_stored.labels(&found.labels(&Default::default()).unwrap(), Border::Air, 0)
     );
 }
@@ -48,6 +48,27 @@ fn steps_repeat_to_the_bit_on_any_threads_and_from_the_saved_recipe() {
     scratch.json("train index.csv --recipe a/recipe.toml --seed 6 -o c");
     let [a, b, c] = ["a", "b", "c"].map(|run| scratch.bytes(&format!("{run}/weights.safetensors")));
     assert!(a == b && a != c);
+}
+
+#[test]
+fn the_models_crate_alone_trains_the_command_s_weights() {
+    let scratch = Scratch::with_cohort();
+    scratch.json("train index.csv --steps 3 --set width=4 --device cpu -o run");
+    let mut settings = Settings::default();
+    settings.set("steps", 3).unwrap();
+    settings.set("width", 4).unwrap();
+    let data = TrainingData::open(scratch.path("index.csv"), &settings).unwrap();
+    let run = data.train(&Hardware::open(Device::Cpu).unwrap()).unwrap();
+    assert_eq!(run.digest(), Run::open(&scratch.path("run")).unwrap().digest());
+}
+
+#[test]
+fn a_flip_of_labels_with_no_mirror_image_is_refused_before_training() {
+    let scratch = Scratch::with_cohort();
+    scratch.write_text("dataset.json", r#"{"labels": {"background": 0, "lung": 1, "right middle lobe": 2}}"#);
+    let message = scratch.failure("train index.csv -a flip(p=0.2) --steps 500 --set batch=1 --set width=2 -o run");
+    assert!(message.contains("flip: "), "{message}");
+    assert!(!scratch.path("run").exists());
 }
 
 #[test]

@@ -11,9 +11,9 @@ use lungaug::models::{CurvePoint, Event, Plan};
 use lungaug::{Progress, Written};
 use serde::Serialize;
 
-/// The length of the training bar, which shows a share.
+/// The length of the training bar, which shows a fraction.
 const TICKS: f64 = 1000.0;
-const MOST_LISTED_FILES: usize = 12;
+const MAX_LISTED_FILES: usize = 12;
 
 pub struct Console {
     json: bool,
@@ -87,7 +87,9 @@ impl Console {
         text: impl FnOnce() -> String,
     ) -> anyhow::Result<()> {
         self.bar.finish_and_clear();
-        warnings.iter().for_each(|warning| self.diagnostic("warning", warning, warning.remedy.as_ref()));
+        for warning in warnings {
+            self.diagnostic("warning", warning, warning.remedy.as_ref());
+        }
         let output = if self.json { serde_json::to_string_pretty(result)? } else { text() };
         match writeln!(std::io::stdout(), "{}", output.trim_end()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -99,9 +101,9 @@ impl Console {
 
     pub fn written(&self, written: &Written) -> anyhow::Result<()> {
         self.result(written, &written.warnings, || {
-            let listed = written.files.iter().take(MOST_LISTED_FILES).map(|file| format!("wrote {}\n", file.display()));
+            let listed = written.files.iter().take(MAX_LISTED_FILES).map(|file| format!("wrote {}\n", file.display()));
             let more =
-                written.files.len().checked_sub(MOST_LISTED_FILES + 1).map(|more| format!("and {} more\n", more + 1));
+                written.files.len().checked_sub(MAX_LISTED_FILES + 1).map(|more| format!("and {} more\n", more + 1));
             listed.chain(more).chain(written.seed.map(|seed| format!("--seed {seed} repeats this"))).collect()
         })
     }
@@ -121,50 +123,12 @@ pub fn score(value: Option<f64>) -> String {
     value.map_or("-".into(), |value| format!("{value:.3}"))
 }
 
-/// A choice as recipes spell it.
-fn word(choice: impl Serialize) -> String {
-    serde_json::to_value(choice).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
-}
-
+/// The plan of a training, with one labelled line for each choice.
 fn describe(plan: &Plan, [training, validation]: [usize; 2]) -> String {
-    let (recipe, network) = (&plan.recipe, plan.network);
-    let classes: Vec<_> =
-        plan.classes.classes.iter().map(|class| format!("{} {:?}", class.name, class.members)).collect();
-    let pixel = plan.preprocessing.pixel_mm.map_or(String::new(), |mm| format!(" ({mm:.2} mm a pixel)"));
-    let pieces = match (plan.tile, recipe.crop) {
-        (Some(side), _) => format!("ROIs of {side}x{side}"),
-        (None, 0) => "whole slices".into(),
-        (None, side) => format!("crops of {side}x{side}"),
-    };
     let kind = if plan.tile.is_some() { "ROIs" } else { "slices" };
-    let averaged = if recipe.average > 0.0 {
-        format!(", the last {:.0}% averaged", 100.0 * recipe.average)
-    } else {
-        String::new()
-    };
-    [
-        format!(
-            "data          {training} training and {}, in {}",
-            counted(validation, &format!("validation {kind}")),
-            plan.preprocessing.domain
-        ),
-        format!("classes       {}", classes.join(", ")),
-        format!("network       {} of width {} and depth {}", network.kind.word(), network.width, network.depth),
-        format!(
-            "batches       {} at zoom {:.2}{pixel}, {:.0}% drawn evenly by class",
-            counted(recipe.batch, &pieces),
-            recipe.zoom,
-            100.0 * recipe.balance
-        ),
-        format!(
-            "optimiser     {} on {}, {} rate of {}{averaged}",
-            word(recipe.optimiser),
-            word(recipe.loss),
-            word(recipe.schedule),
-            recipe.learning_rate
-        ),
-        format!("augmentation  {}", recipe.augmentation),
-        format!("prediction    {}", if recipe.flips { "the mean of four mirror images" } else { "one pass" }),
-    ]
-    .join("\n")
+    let validation = counted(validation, &format!("validation {kind}"));
+    let mut rows = vec![("data", format!("{training} training and {validation}, in {}", plan.preprocessing.domain))];
+    rows.extend(plan.rows());
+    let lines: Vec<String> = rows.iter().map(|(label, value)| format!("{label:<17}{value}")).collect();
+    lines.join("\n")
 }

@@ -7,7 +7,7 @@ use crate::options::{ReadFlags, pair, positive};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Overriding the recipe")]
 pub struct RecipeFlags {
-    /// Train for this many steps, which repeats to the bit
+    /// The number of training steps. Unlike a time limit, it makes a run reproducible
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     steps: Option<u32>,
     /// The labels that are disease, such as 2,3
@@ -16,31 +16,36 @@ pub struct RecipeFlags {
     /// The labels that lie outside the lung
     #[arg(long, value_name = "LABELS")]
     outside: Option<String>,
-    /// The labels that enter no loss and no score
+    /// The labels to leave out of the loss and the scores
     #[arg(long, value_name = "LABELS")]
     ignore: Option<String>,
     /// The labels to learn, such as 1,2,3 [default: all]
     #[arg(long, value_name = "LABELS")]
     classes: Option<String>,
-    /// Draw this many pure ROIs of each class from the labelled slices, and train on those
+    /// Sample this many single-class ROIs per class from the labelled slices, and train on those
     #[arg(long, value_name = "N")]
     rois_per_class: Option<u32>,
     /// Fine-tune: start from this run's network and weights
     #[arg(long, value_name = "RUN")]
     init: Option<String>,
-    /// The gigabytes that the data may take; the rest waits on disk [default: 4]
+    /// The memory budget for the data; slices beyond it are kept on disk [default: 4]
     #[arg(long, value_name = "GB", value_parser = positive)]
     memory: Option<f64>,
-    /// Override any setting, such as width=32
+    /// Override any setting, such as width=32, crop=96 (the patch size) or batch=8 (the batch size)
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair::<String, String>)]
     set: Vec<(String, String)>,
     #[command(flatten)]
     read_options: ReadFlags,
 }
 
-/// Sets those that were given.
+/// Overrides each setting whose flag was given.
 pub fn set_given<const N: usize>(settings: &mut Settings, flags: [(&str, Option<String>); N]) -> lungaug::Result<()> {
-    Ok(flags.into_iter().try_for_each(|(key, value)| value.map_or(Ok(()), |value| settings.set_text(key, &value)))?)
+    for (key, value) in flags {
+        if let Some(value) = value {
+            settings.set_text(key, &value)?;
+        }
+    }
+    Ok(())
 }
 
 impl RecipeFlags {
@@ -56,7 +61,9 @@ impl RecipeFlags {
             ("memory_gb", self.memory.map(|gigabytes| gigabytes.to_string())),
         ];
         set_given(settings, flags)?;
-        self.set.iter().try_for_each(|(key, value)| settings.set_text(key, value))?;
+        for (key, value) in &self.set {
+            settings.set_text(key, value)?;
+        }
         Ok(settings.edit_read_options(|read_options| self.read_options.adjust(read_options))?)
     }
 }

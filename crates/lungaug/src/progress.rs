@@ -1,3 +1,5 @@
+//! Progress reports from the workflows.
+
 use std::time::Duration;
 
 use lungaug_models::{Event, Plan};
@@ -12,20 +14,20 @@ pub enum Progress<'a> {
     Advanced,
     /// Training is about to start, on this many training and validation slices.
     Planned(&'a Plan, [usize; 2]),
-    /// Training has moved on.
+    /// A training has taken a step, or has validated.
     Training(Event),
     /// A study's runs are about to start.
     Estimated {
-        /// How many this command has to do.
+        /// The number of runs that this call will train.
         runs: usize,
-        /// How many the study has.
+        /// The number of runs in the study.
         of: usize,
-        /// How long they should take on this machine.
+        /// The expected time on this machine.
         time: Duration,
     },
-    /// The run of a study that is described has finished.
+    /// A run of a study has finished. This holds its description and its scores.
     Scored(&'a str, &'a RunScores),
 }
 
-/// Hears a workflow's progress, from any thread. Pass `&|_| ()` to ignore it.
+/// A callback for a workflow's progress, which any thread may call. Pass `&|_| ()` to ignore it.
 pub type Listener<'a> = &'a (dyn Fn(Progress) + Sync);

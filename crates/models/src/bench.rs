@@ -8,7 +8,7 @@ use lungaug_network::{Batch, Extent, Graph, Weights};
 use crate::batch::checked_extent;
 use crate::executor::memory::Workload;
 use crate::preprocessing::median;
-use crate::train::Learner;
+use crate::train::TrainableNetwork;
 use crate::{Architecture, CaseFingerprint, Hardware, NetworkKind, Plan, Recipe, Result, Settings};
 
 const MIN_TIMED_STEPS: usize = 3;
@@ -57,24 +57,25 @@ impl Plan {
     ) -> Result<f64> {
         let recipe = &self.recipe;
         let mean_slice_side = (self.resampled_pixels(training) / slice_count(training)).sqrt().ceil() as usize;
-        let patch_side = if recipe.crop > 0 { recipe.crop } else { self.tile.unwrap_or(mean_slice_side) };
+        let patch_side = recipe.crop.or(self.tile).unwrap_or(mean_slice_side);
         let images = checked_extent(recipe.batch, patch_side, patch_side)?;
         let graph = self.network.graph()?;
         hardware.check_memory(&graph, images, Workload::Training)?;
         let seconds_per_step = time_steps(graph, recipe, images, ESTIMATE_SECONDS, hardware)?;
 
-        let roi_count = self.draws_rois.then_some((recipe.rois_per_class * self.classes.classes.len()) as f64);
-        let samples_per_epoch = roi_count.unwrap_or(slice_count(training)) * (1 + recipe.copies) as f64;
+        let roi_count = self.sampled_rois_per_class().map(|count| (count * self.classes.classes.len()) as f64);
+        let samples_per_epoch = roi_count.unwrap_or(slice_count(training)) * (1 + recipe.copies.unwrap_or(0)) as f64;
         let steps_per_epoch = samples_per_epoch / recipe.batch as f64;
-        let step_limits = [recipe.steps as f64, recipe.epochs as f64 * steps_per_epoch];
-        let steps = step_limits.into_iter().filter(|&limit| limit > 0.0).fold(f64::INFINITY, f64::min);
+        let step_limits =
+            [recipe.steps.map(|steps| steps as f64), recipe.epochs.map(|epochs| epochs as f64 * steps_per_epoch)];
+        let steps = step_limits.into_iter().flatten().fold(f64::INFINITY, f64::min);
 
-        let validations =
-            if recipe.validations > 0 { recipe.validations as f64 } else { (steps / steps_per_epoch).ceil() };
+        let validations = recipe.validations.map_or((steps / steps_per_epoch).ceil(), |count| count as f64);
         let pixels_per_validation = match roi_count {
             Some(rois) => rois * (patch_side * patch_side) as f64,
             None => {
-                let validated_fraction = (crate::train::MOST_VALIDATED as f64 / slice_count(validation)).min(1.0);
+                let validated_fraction =
+                    (crate::train::MAX_VALIDATION_SLICES as f64 / slice_count(validation)).min(1.0);
                 self.resampled_pixels(validation) * validated_fraction
             }
         };
@@ -114,13 +115,13 @@ fn random_batch(graph: &Graph, extent: Extent) -> Batch {
 fn time_steps(graph: Graph, recipe: &Recipe, images: Extent, min_seconds: f64, hardware: &Hardware) -> Result<f64> {
     let batch = random_batch(&graph, images);
     let weights = Weights::initial(&graph, Seed::new(0));
-    let mut learner = Learner::new(graph, weights.into(), recipe, hardware)?;
+    let mut network = TrainableNetwork::new(graph, weights.into(), recipe, hardware)?;
     // The first step allocates the buffers, and is not timed.
-    learner.step(&batch, recipe.learning_rate)?;
+    network.step(&batch, recipe.learning_rate)?;
     let mut times = Vec::new();
     while times.len() < MIN_TIMED_STEPS || times.iter().sum::<f64>() < min_seconds {
         let start = Instant::now();
-        learner.step(&batch, recipe.learning_rate)?;
+        network.step(&batch, recipe.learning_rate)?;
         hardware.device.synchronize()?;
         times.push(start.elapsed().as_secs_f64());
     }

@@ -1,3 +1,5 @@
+//! This crate's errors.
+
 use std::path::PathBuf;
 
 use lungaug_core::{HasRemedy, Message, Remedy};
@@ -23,10 +25,13 @@ pub enum Error {
         /// What is wrong with it.
         message: Message,
     },
-    /// The loss is no longer a number.
+    /// A file of the data set cannot be read or used.
+    #[error(transparent)]
+    DataSet(#[from] lungaug_io::Error),
+    /// The loss became NaN or infinite at this step.
     #[error(
-        "the loss became NaN at step {0}; lower `learning_rate` or weaken the augmentation, and start again, or from the \
-         last good checkpoint"
+        "the loss became NaN at step {0}; lower `learning_rate` or weaken the augmentation, then start again or \
+         fine-tune from the last good checkpoint"
     )]
     Diverged(usize),
     /// An augmentation failed.
@@ -43,6 +48,7 @@ impl HasRemedy for Error {
             Self::Setting(message) | Self::Data(message) | Self::File { message, .. } => message.remedy(),
             Self::Diverged(_) => Some(Remedy::FineTune),
             Self::Augmentation(error) => error.remedy(),
+            Self::DataSet(error) => error.remedy(),
             Self::Candle(_) => None,
         }
     }

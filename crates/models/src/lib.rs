@@ -1,7 +1,42 @@
 //! Segmentation networks on candle: recipes, training, run folders and inference.
 //!
-//! To train, take the [`CaseFingerprint`] of each case, resolve [`Settings`] into a [`Plan`], fill a [`SliceSet`] each
-//! for training and validation, and finish a [`Trainer`]. The resulting [`Run`] is all that a [`Predictor`] needs.
+//! [`TrainingData`] reads a data set and plans a training from [`Settings`]. Training it gives a [`Run`], which is all
+//! that a [`Predictor`] needs.
+//!
+//! ```
+//! use lungaug_models::{Device, Hardware, Predictor, Settings, TrainingData};
+//! # use lungaug_phantom::{Grid, patient};
+//! # let folder = tempfile::tempdir()?;
+//! # for number in 0..2 {
+//! #     let scan = patient(0, number, Grid::covering(2, 48));
+//! #     let path = |kind: &str| folder.path().join(format!("{kind}{number}.nii"));
+//! #     lungaug_io::write(&path("ct"), &lungaug_io::Values::F32(scan.image), &scan.geometry)?;
+//! #     lungaug_io::write(&path("mask"), &lungaug_io::Values::U8(scan.labels), &scan.geometry)?;
+//! # }
+//! # let index_csv = folder.path().join("index.csv");
+//! # std::fs::write(&index_csv, "image,label,split\nct0.nii,mask0.nii,train\nct1.nii,mask1.nii,val\n")?;
+//! # let new_scan = patient(0, 2, Grid::covering(2, 48)).into_sample();
+//!
+//! let mut settings = Settings::load("auto")?;
+//! settings.set("steps", 5)?;
+//! settings.set("width", 4)?;
+//! let data = TrainingData::open(&index_csv, &settings)?;
+//!
+//! let hardware = Hardware::open(Device::Cpu)?;
+//! let run = data.train(&hardware)?;
+//! let labels = Predictor::new(&run, &hardware)?.labels(&new_scan, || ())?;
+//! assert_eq!(labels.shape(), new_scan.image().shape());
+//!
+//! // Or take the augmented batches as candle tensors, for a network of your own.
+//! for batch in data.batches(&candle_core::Device::Cpu)?.take(2) {
+//!     let batch = batch?;
+//!     assert_eq!(batch.images.dim(1)?, 1);
+//!     assert_eq!(batch.targets.dim(1)?, data.class_count());
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! `examples/custom_network.rs` trains a candle-nn network of its own on such batches.
 //!
 //! The networks are also ordinary candle-nn modules. [`SegmentationNetwork`] shows how to load a run's weights into one.
 //!

@@ -1,7 +1,9 @@
+//! A trained model, and the folder that stores it.
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lungaug_core::{LabelScheme, Laterality};
+use lungaug_core::{HasRemedy, LabelScheme, Laterality, Message, Remedy, Warning};
 use lungaug_dataset::SplitRecord;
 use lungaug_io::{Fault, ReadOptions, read_text};
 use serde::de::DeserializeOwned;
@@ -24,18 +26,18 @@ pub struct Run {
     pub version: String,
     /// The network.
     pub network: Architecture,
-    /// How images reach it.
+    /// The resampling and intensity normalisation.
     pub preprocessing: Preprocessing,
-    /// What it tells apart.
+    /// The classes.
     #[serde(flatten)]
     pub classes: Classes,
-    /// The side of the square that fills holes in its prediction, or 0.
+    /// The side of the square for the morphological closing of a prediction, or 0 for none.
     pub closing: usize,
-    /// Whether its predictions are averaged over the four mirror images by default.
+    /// Whether predictions use test-time augmentation with flips by default.
     pub flips: bool,
-    /// Whether it has seen nothing but lung, so that what it says of anything else means nothing.
+    /// Whether it was trained on lung tissue only, so that its predictions elsewhere are meaningless.
     pub lung_only: bool,
-    /// The side of the ROIs that it was trained on. It is shown tiles of that size.
+    /// The side of the ROIs that it was trained on. Sliding-window inference uses that patch size.
     pub tile: Option<usize>,
     /// How the training masks were read.
     #[serde(rename = "reading")]
@@ -48,7 +50,7 @@ pub struct Run {
     /// Which cases of its data set were in which split. Runs of the first release do not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub split: Option<SplitRecord>,
-    /// How training went.
+    /// The outcome of the training.
     pub summary: Summary,
     /// The [fingerprints](crate::image_hash) of the training images, in ascending order.
     pub trained_on: Vec<u64>,
@@ -56,27 +58,27 @@ pub struct Run {
     pub(crate) weights: Option<Weights>,
 }
 
-/// How training went.
+/// The outcome of a training.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
-    /// The steps that were taken.
+    /// The number of steps taken.
     pub steps: usize,
     /// Whether the validation loss stopped improving before the limit.
     pub stopped_early: bool,
     /// The validation of the weights that were kept.
     pub kept: CurvePoint,
-    /// The label that they give nearly every validation pixel, if they have collapsed to one class.
+    /// The label that those weights predict for nearly every validation pixel, if they have collapsed to one class.
     pub collapsed_to: Option<u8>,
 }
 
 /// One validation, at the network's resolution.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CurvePoint {
-    /// The steps before it.
+    /// The number of steps so far.
     pub step: usize,
-    /// The passes over the data before it.
+    /// The number of epochs so far.
     pub epoch: f32,
-    /// The time since the command began.
+    /// The wall-clock time so far, which includes reading the data.
     pub seconds: f32,
     /// The mean training loss since the last validation.
     pub train_loss: f32,
@@ -99,7 +101,7 @@ impl Run {
             network,
             preprocessing,
             classes,
-            closing: recipe.closing,
+            closing: recipe.closing.unwrap_or(0),
             flips: recipe.flips,
             lung_only,
             tile,
@@ -125,9 +127,14 @@ impl Run {
         ReadOptions { to_hu: None, scheme, ..self.read_options.clone() }
     }
 
-    /// The same model, for slices that have been brought to its resolution already.
+    /// The same model without resampling, for slices that are at its target spacing already.
     pub fn at_own_resolution(&self) -> Self {
         Self { preprocessing: Preprocessing { pixel_mm: None, zoom: 1.0, ..self.preprocessing }, ..self.clone() }
+    }
+
+    /// A warning if the model predicted one class for nearly every validation pixel.
+    pub fn collapse_warning(&self) -> Option<Warning> {
+        self.summary.collapsed_to.map(collapse_warning)
     }
 
     /// A hash of its weights.
@@ -142,7 +149,9 @@ impl Run {
     /// The contents of [`FILES`](Self::FILES), in order.
     pub fn files(&self, recipe: &Recipe, curve: &[CurvePoint]) -> Result<[Vec<u8>; 4]> {
         let mut table = csv::Writer::from_writer(Vec::new());
-        curve.iter().try_for_each(|point| table.serialize(point)).expect("a point is a row of numbers");
+        for point in curve {
+            table.serialize(point).expect("a point is a row of numbers");
+        }
         Ok([
             serde_json::to_vec_pretty(self).expect("a run is plain data"),
             self.weights().to_safetensors(&self.network.graph()?)?,
@@ -155,23 +164,15 @@ impl Run {
     pub fn open(folder: &Path) -> Result<Self> {
         let [description, weights] = [DESCRIPTION, WEIGHTS].map(|name| folder.join(name));
         if folder.is_file() {
-            return Err(Error::file(folder, "it is a file; give the folder that `lungaug train` wrote"));
+            return Err(Error::file(folder, "it is a file; give the folder that a training wrote"));
         }
-        let remedy = match folder.join(Checkpoint::FILE).exists() {
-            true => "its training has not finished: go on with `lungaug train --resume`",
-            false => "give a folder that `lungaug train` wrote",
-        };
-        let unreadable = |path: &Path, fault| match fault {
-            Fault::Missing => Error::file(path, format!("file not found; {remedy}")),
-            _ => Error::file(path, fault.to_string()),
-        };
-        let json = read_text(&description).map_err(|fault| unreadable(&description, fault))?;
-        let mut run: Self = versioned(&description, &json, FORMAT, |error| damaged(&description, error))?;
+        let json = read_text(&description).map_err(|fault| unreadable(folder, &description, fault))?;
+        let mut run: Self = parse_versioned(&description, &json, FORMAT, |error| damaged(&description, error))?;
         let graph = run.network.graph().map_err(|error| damaged(&description, error))?;
         if run.classes.classes.len() != graph.outputs.max(2) || run.tile == Some(0) {
             return Err(damaged(&description, "its classes or tiles do not match its network"));
         }
-        let bytes = std::fs::read(&weights).map_err(|error| unreadable(&weights, error.into()))?;
+        let bytes = std::fs::read(&weights).map_err(|error| unreadable(folder, &weights, error.into()))?;
         run.weights = Some(Weights::from_safetensors(&graph, &bytes).map_err(|cause| damaged(&weights, cause))?);
         Ok(run)
     }
@@ -186,12 +187,33 @@ impl Run {
     }
 }
 
+/// The warning for a model that predicts this label for nearly every pixel.
+pub fn collapse_warning(label: u8) -> Warning {
+    let message = format!(
+        "the model has collapsed to one class: it gives nearly every pixel label {label}; train for longer, lower \
+         `learning_rate`, or check the labels"
+    );
+    Warning::new("collapsed", message)
+}
+
+/// The error for a file of the run in `folder` that cannot be read.
+fn unreadable(folder: &Path, path: &Path, fault: Fault) -> Error {
+    let message = match fault {
+        Fault::Missing if folder.join(Checkpoint::FILE).exists() => {
+            Message::with_remedy("file not found; the training has not finished, so resume it", Remedy::Resume)
+        }
+        Fault::Missing => "file not found; give the folder that a training wrote".into(),
+        _ => fault.to_message(),
+    };
+    Error::file(path, message)
+}
+
 fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::file(path, format!("it is damaged ({cause}); copy the run again"))
 }
 
 /// Reads JSON whose `format` is no newer than `newest`.
-pub(crate) fn versioned<T: DeserializeOwned>(
+pub(crate) fn parse_versioned<T: DeserializeOwned>(
     path: &Path,
     json: &str,
     newest: u32,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lungaug_core::counted;
-use lungaug_study::{Results, Row, TextTable};
+use lungaug_study::{ArmResult, StudyResults, TextTable};
 use maud::{Markup, html};
 
 use crate::{IntervalPlot, IntervalRow, Line, LinePlot, Page, Table};
@@ -16,7 +16,7 @@ const NOISE_PARAMETERS: [&str; 2] = ["eta=", "std="];
 /// A study's results as a page. `provenance` holds names and values for its last section.
 ///
 /// An arm appears in the plot against noise level only if its pipeline spells out `eta` or `std`.
-pub fn study_page(results: &Results, provenance: Vec<(String, String)>) -> Page {
+pub fn study_page(results: &StudyResults, provenance: Vec<(String, String)>) -> Page {
     let primary = results.table(0);
     let arms = results.arms.iter().map(|arm| vec![arm.name.clone(), arm.pipeline_text()]);
     let (other_metrics, by_class): (Vec<usize>, Vec<usize>) =
@@ -56,7 +56,7 @@ fn html_table(TextTable { header, rows, .. }: TextTable) -> Table {
 }
 
 /// The tables of the comparisons with these indices.
-fn collapsible_tables(results: &Results, indices: &[usize]) -> Markup {
+fn collapsible_tables(results: &StudyResults, indices: &[usize]) -> Markup {
     html! {
         @for &index in indices {
             @let table = results.table(index);
@@ -65,18 +65,18 @@ fn collapsible_tables(results: &Results, indices: &[usize]) -> Markup {
     }
 }
 
-fn largest_size(results: &Results) -> usize {
+fn largest_size(results: &StudyResults) -> usize {
     results.sizes[results.sizes.len() - 1]
 }
 
 /// Each arm's row in the primary metric, at the largest training set size.
-fn rows_at_largest_size(results: &Results) -> impl Iterator<Item = &Row> {
+fn rows_at_largest_size(results: &StudyResults) -> impl Iterator<Item = &ArmResult> {
     results.comparisons[0].rows.iter().filter(|row| row.size == largest_size(results))
 }
 
 /// Each arm's test score, with the score of each seed, patient or case behind it.
-fn score_plot(results: &Results) -> IntervalPlot {
-    let plot_row = |row: &Row| {
+fn score_plot(results: &StudyResults) -> IntervalPlot {
+    let plot_row = |row: &ArmResult| {
         let test = row.test?;
         let observations = row.values.values().copied().collect();
         Some(IntervalRow { name: row.arm.clone(), value: test.mean, interval: test.interval, observations })
@@ -93,8 +93,8 @@ fn score_plot(results: &Results) -> IntervalPlot {
 }
 
 /// Each arm's paired difference from the baseline.
-fn difference_plot(results: &Results) -> IntervalPlot {
-    let plot_row = |row: &Row| {
+fn difference_plot(results: &StudyResults) -> IntervalPlot {
+    let plot_row = |row: &ArmResult| {
         let difference = row.versus_baseline?.test.difference;
         let name = row.arm.clone();
         Some(IntervalRow { name, value: difference.mean, interval: difference.interval, observations: Vec::new() })
@@ -109,7 +109,7 @@ fn difference_plot(results: &Results) -> IntervalPlot {
 }
 
 /// Each arm's test score against the training set size, if there are several sizes. Every plot has the baseline.
-fn size_plots(results: &Results) -> Vec<LinePlot> {
+fn size_plots(results: &StudyResults) -> Vec<LinePlot> {
     if results.sizes.len() < 2 {
         return Vec::new();
     }
@@ -125,8 +125,8 @@ fn size_plots(results: &Results) -> Vec<LinePlot> {
 }
 
 /// The test score against the noise level. A line joins arms whose pipelines differ only in their first noise level.
-fn noise_plots(results: &Results) -> Vec<LinePlot> {
-    let mut families = BTreeMap::<_, Vec<(f64, &Row)>>::new();
+fn noise_plots(results: &StudyResults) -> Vec<LinePlot> {
+    let mut families = BTreeMap::<_, Vec<(f64, &ArmResult)>>::new();
     for (arm, row) in results.arms.iter().zip(rows_at_largest_size(results)) {
         if let Some(NoiseLevel { before, level, after }) = NoiseLevel::find(&arm.augmentation) {
             families.entry((before, after)).or_default().push((level, row));
@@ -166,7 +166,7 @@ impl<'a> NoiseLevel<'a> {
 }
 
 /// A line through the test scores of rows, each of which comes with its x.
-fn score_line(name: &str, mut rows: Vec<(f64, &Row)>) -> Line {
+fn score_line(name: &str, mut rows: Vec<(f64, &ArmResult)>) -> Line {
     rows.sort_by(|(a, _), (b, _)| a.total_cmp(b));
     let mut line = Line { name: name.into(), ..Line::default() };
     for (x, row) in rows {
@@ -178,7 +178,7 @@ fn score_line(name: &str, mut rows: Vec<(f64, &Row)>) -> Line {
     line
 }
 
-fn line_plot(results: &Results, variable: &str, x_label: &str, lines: Vec<Line>) -> LinePlot {
+fn line_plot(results: &StudyResults, variable: &str, x_label: &str, lines: Vec<Line>) -> LinePlot {
     let metric = results.comparisons[0].subject();
     LinePlot { title: format!("Test {metric} against {variable}"), x_label: x_label.into(), y_label: metric, lines }
 }

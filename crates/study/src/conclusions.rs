@@ -3,9 +3,9 @@
 use lungaug_core::counted;
 
 use crate::results::SIGNIFICANCE_LEVEL;
-use crate::{Measure, Results, Unit, Verdict};
+use crate::{Metric, PairingUnit, StudyResults, Verdict};
 
-impl Results {
+impl StudyResults {
     /// The findings in the primary metric. The last sentence names the best arm.
     pub(crate) fn conclude(&self, collapsed_runs: usize) -> Vec<String> {
         let primary = &self.comparisons[0];
@@ -81,22 +81,24 @@ impl Results {
         let unit = self.comparisons[0].unit;
         let seeds = counted(self.seeds as usize, "seeds");
         let evaluation = match self.folds {
-            0 => "Scores were computed on the test set.".into(),
-            folds => format!(
+            None => "Scores were computed on the test set.".into(),
+            Some(folds) => format!(
                 "Scores come from {folds}-fold cross-validation by patient, in which each fold served once as the test \
                  set and once as the validation set."
             ),
         };
         let scope = match unit {
-            Unit::Seeds => "The tests reflect variation between training runs, for these same test patients.",
-            Unit::Patients => "The tests reflect variation between patients, for these same trained models.",
-            Unit::Cases => "Cases of one patient are not independent, so pair by patients if a patient has several.",
+            PairingUnit::Seeds => "The tests reflect variation between training runs, for these same test patients.",
+            PairingUnit::Patients => "The tests reflect variation between patients, for these same trained models.",
+            PairingUnit::Cases => {
+                "Cases of one patient are not independent, so pair by patients if a patient has several."
+            }
         };
         let definition = match self.comparisons[0].score {
-            Measure::F1 => "F1 is the Dice coefficient, averaged over the foreground classes.",
-            Measure::Accuracy => "Accuracy is the fraction of pixels that were classified correctly.",
-            Measure::MeanRecall => "Mean recall (balanced accuracy) is the recall averaged over the classes.",
-            Measure::RoiAccuracy => "ROI accuracy is the pixel accuracy on sampled regions that hold a single class.",
+            Metric::F1 => "F1 is the Dice coefficient, averaged over the foreground classes.",
+            Metric::Accuracy => "Accuracy is the fraction of pixels that were classified correctly.",
+            Metric::MeanRecall => "Mean recall (balanced accuracy) is the recall averaged over the classes.",
+            Metric::RoiAccuracy => "ROI accuracy is the pixel accuracy on sampled regions that hold a single class.",
         };
         let unit = unit.word();
         format!(

@@ -5,13 +5,13 @@ use std::str::FromStr;
 use lungaug_core::counted;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Size, Study};
+use crate::{Error, Result, Study, TrainingSize};
 
 const MAX_RUNS: usize = 100_000;
 
 /// One run of a study: a combination of arm, training set size, fold and seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cell {
+pub struct RunSpec {
     /// The index of the arm in the study.
     pub arm: usize,
     /// The size of the training set.
@@ -24,16 +24,16 @@ pub struct Cell {
 
 /// All the runs of a study.
 #[derive(Clone, Debug)]
-pub struct Grid {
+pub struct RunGrid {
     /// The training set sizes, in ascending order.
     pub sizes: Vec<usize>,
     /// What a size counts, in the plural, such as "patients".
     pub size_unit: &'static str,
     /// The runs, ordered by seed, then fold, then size, then arm.
-    pub cells: Vec<Cell>,
+    pub runs: Vec<RunSpec>,
 }
 
-impl Grid {
+impl RunGrid {
     /// Lists the runs of `study`. `full_size` is the size of the whole training set.
     pub fn new(study: &Study, full_size: usize, size_unit: &'static str) -> Result<Self> {
         let sizes = training_sizes(&study.sizes, full_size);
@@ -43,34 +43,34 @@ impl Grid {
                 "a training set size of {size} is more than the {available} available; use a smaller size"
             )));
         }
-        let folds = study.folds.max(1);
-        let runs = study.seeds as usize * folds * sizes.len() * study.arms.len();
-        if runs > MAX_RUNS {
+        let folds = study.folds.unwrap_or(1);
+        let count = study.seeds as usize * folds * sizes.len() * study.arms.len();
+        if count > MAX_RUNS {
             return Err(Error::Design(format!(
-                "the study has {runs} runs, and the limit is {MAX_RUNS}; split it into smaller studies"
+                "the study has {count} runs, and the limit is {MAX_RUNS}; split it into smaller studies"
             )));
         }
 
-        let mut cells = Vec::with_capacity(runs);
+        let mut runs = Vec::with_capacity(count);
         for seed in 0..study.seeds {
             for fold in 0..folds {
                 for &size in &sizes {
-                    cells.extend((0..study.arms.len()).map(|arm| Cell { arm, size, fold, seed }));
+                    runs.extend((0..study.arms.len()).map(|arm| RunSpec { arm, size, fold, seed }));
                 }
             }
         }
-        Ok(Self { sizes, size_unit, cells })
+        Ok(Self { sizes, size_unit, runs })
     }
 }
 
 /// The distinct sizes as counts, in ascending order. With none requested, the whole training set.
-fn training_sizes(requested: &[Size], full_size: usize) -> Vec<usize> {
+fn training_sizes(requested: &[TrainingSize], full_size: usize) -> Vec<usize> {
     if requested.is_empty() {
         return vec![full_size];
     }
-    let count = |size: &Size| match *size {
-        Size::Count(count) => count,
-        Size::Percent(percent) => ((full_size as f64 * percent / 100.0).round() as usize).max(1),
+    let count = |size: &TrainingSize| match *size {
+        TrainingSize::Count(count) => count,
+        TrainingSize::Percent(percent) => ((full_size as f64 * percent / 100.0).round() as usize).max(1),
     };
     let mut sizes: Vec<usize> = requested.iter().map(count).collect();
     sizes.sort();
@@ -87,7 +87,7 @@ pub struct Shard {
 
 impl Shard {
     /// Whether the run with this index in the grid belongs to the shard.
-    pub fn holds(self, index: usize) -> bool {
+    pub fn contains(self, index: usize) -> bool {
         index % self.count + 1 == self.number
     }
 }

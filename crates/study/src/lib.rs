@@ -1,7 +1,27 @@
 //! Which augmentation helps: grids of training runs, and their comparison. It trains nothing itself.
 //!
-//! A [`Study`] names the arms, and its [`Grid`] lists the runs. Each finished run gives a [`RunScores`], and
-//! [`Results`] compares them.
+//! A [`Study`] names the arms, and its [`RunGrid`] lists the runs. Each finished run gives a [`RunScores`], and
+//! [`StudyResults`] compares them.
+//!
+//! ```
+//! use lungaug_study::{Arm, FORMAT, RunGrid, Metric, StudyResults, RunScores, SplitScores, Study};
+//!
+//! let arms = vec![Arm::new("identity"), Arm::new("flip")];
+//! let study = Study { dataset: "index.csv".into(), arms, seeds: 3, ..Study::default() }.completed()?;
+//! let grid = RunGrid::new(&study, 10, "patients")?;
+//!
+//! let mut scores = Vec::new();
+//! for run in &grid.runs {
+//!     // A real study trains and evaluates a model here.
+//!     let f1 = [[0.70, 0.72, 0.71], [0.80, 0.81, 0.82]][run.arm][run.seed as usize];
+//!     let test = SplitScores { overall: [(Metric::F1, f1)].into(), ..SplitScores::default() };
+//!     scores.push(RunScores { format: FORMAT, steps: 1000, usual: Metric::F1, validation: test.clone(), test });
+//! }
+//! let results = StudyResults::new(&study, &grid, &scores)?;
+//! assert_eq!(results.best.name, "flip");
+//! println!("{}", results.table(0).aligned());
+//! # Ok::<(), lungaug_study::Error>(())
+//! ```
 
 mod conclusions;
 mod error;
@@ -13,10 +33,10 @@ mod study;
 mod tables;
 
 pub use error::{Error, Result};
-pub use grid::{Cell, Grid, Shard};
-pub use results::{Comparison, ContrastResult, Difference, Results, Row, Verdict};
-pub use scores::{ByMeasure, Measure, RunScores, SplitScores};
-pub use study::{Arm, Contrast, Size, Study, Unit};
+pub use grid::{RunGrid, RunSpec, Shard};
+pub use results::{ArmResult, Comparison, ContrastResult, Difference, StudyResults, Verdict};
+pub use scores::{ByMetric, Metric, RunScores, SplitScores};
+pub use study::{Arm, Contrast, PairingUnit, Study, TrainingSize};
 pub use tables::TextTable;
 
 /// The version of the layout of studies and of their results.

@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 use lungaug_metrics::{Estimate, PairedTest};
 use serde::Serialize;
 
-use crate::{Arm, ByMeasure, Contrast, Measure, Unit};
+use crate::{Arm, ByMetric, Contrast, Metric, PairingUnit};
 
 /// A difference is significant if its Holm-adjusted p-value is below this.
 pub(crate) const SIGNIFICANCE_LEVEL: f64 = 0.05;
 
 /// The results of a finished study.
 #[derive(Clone, Debug, Serialize)]
-pub struct Results {
+pub struct StudyResults {
     /// The version of this format.
     pub format: u32,
     /// The study's title.
@@ -29,14 +29,15 @@ pub struct Results {
     pub size_unit: &'static str,
     /// The number of seeds.
     pub seeds: u32,
-    /// The number of cross-validation folds, or 0 for the data set's own split.
-    pub folds: usize,
+    /// The number of cross-validation folds. `None`, written as 0, is the data set's own split.
+    #[serde(with = "crate::study::zero_is_none")]
+    pub folds: Option<usize>,
     /// The arm with the highest validation score at the largest size.
     pub best: Arm,
     /// The findings, as sentences.
     pub conclusions: Vec<String>,
     /// The test scores of a [constant prediction](crate::SplitScores::trivial), averaged over the runs.
-    pub trivial: ByMeasure,
+    pub trivial: ByMetric,
     /// The comparison by the primary metric, then those by the other metrics, then those for each class.
     pub comparisons: Vec<Comparison>,
     /// The planned contrasts.
@@ -47,18 +48,18 @@ pub struct Results {
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     /// The metric.
-    pub score: Measure,
+    pub score: Metric,
     /// The class that the metric is restricted to, if any.
     pub class: Option<String>,
     /// The unit of the paired tests.
-    pub unit: Unit,
+    pub unit: PairingUnit,
     /// The rows, ordered by size and then by arm.
-    pub rows: Vec<Row>,
+    pub rows: Vec<ArmResult>,
 }
 
 /// One arm at one size.
 #[derive(Clone, Debug, Serialize)]
-pub struct Row {
+pub struct ArmResult {
     /// The arm's name.
     pub arm: String,
     /// The training set size.
@@ -104,7 +105,7 @@ pub struct ContrastResult {
     #[serde(flatten)]
     pub contrast: Contrast,
     /// The unit of the paired tests.
-    pub unit: Unit,
+    pub unit: PairingUnit,
     /// The difference. It is `None` if the data lacks the class, or the contrast needs two sizes and there is one.
     pub difference: Option<Difference>,
 }

@@ -9,7 +9,7 @@ lungaug_core::choice! {
     /// A metric that arms can be compared by.
     #[derive(PartialOrd, Ord, Serialize, Deserialize)]
     #[serde(rename_all = "snake_case")]
-    pub enum Measure {
+    pub enum Metric {
         /// The mean F1 (Dice) of the foreground classes. See [`lungaug_metrics::foreground_labels`].
         F1 = "f1",
         /// The fraction of pixels that are classified correctly. For a single class, its recall.
@@ -21,7 +21,7 @@ lungaug_core::choice! {
     }
 }
 
-impl Measure {
+impl Metric {
     /// All metrics, in the order that tables show them.
     pub const ALL: [Self; 4] = [Self::F1, Self::Accuracy, Self::MeanRecall, Self::RoiAccuracy];
 
@@ -37,7 +37,7 @@ impl Measure {
 }
 
 /// The value of each metric that is defined.
-pub type ByMeasure = BTreeMap<Measure, f64>;
+pub type ByMetric = BTreeMap<Metric, f64>;
 
 /// The scores of one finished run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub struct RunScores {
     /// The number of training steps.
     pub steps: usize,
     /// The default metric for this kind of model.
-    pub usual: Measure,
+    pub usual: Metric,
     /// The validation scores, which select the best arm.
     pub validation: SplitScores,
     /// The test scores, which are reported.
@@ -58,16 +58,16 @@ pub struct RunScores {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SplitScores {
     /// The scores pooled over all pixels.
-    pub overall: ByMeasure,
+    pub overall: ByMetric,
     /// The scores of a constant prediction: the accuracy of always predicting the most frequent class, and the mean F1
     /// of predicting each foreground class everywhere.
-    pub trivial: ByMeasure,
+    pub trivial: ByMetric,
     /// The name and the pooled scores of each class that occurs in the reference.
-    pub classes: Vec<(String, ByMeasure)>,
+    pub classes: Vec<(String, ByMetric)>,
     /// The scores of each patient.
-    pub patients: BTreeMap<String, ByMeasure>,
+    pub patients: BTreeMap<String, ByMetric>,
     /// The scores of each image.
-    pub cases: BTreeMap<String, ByMeasure>,
+    pub cases: BTreeMap<String, ByMetric>,
     /// Whether one label was predicted for nearly every pixel.
     pub collapsed: bool,
 }
@@ -80,17 +80,17 @@ impl SplitScores {
         let in_reference = || scores.classes.iter().filter(|class| class.scores.pixels > 0);
         let foreground_classes = || in_reference().filter(|class| foreground.contains(&class.label));
         let overall = defined([
-            (Measure::F1, mean(foreground_classes().map(|class| class.scores.f1))),
-            (Measure::Accuracy, scores.accuracy),
-            (Measure::MeanRecall, scores.mean_recall),
-            (Measure::RoiAccuracy, roi_scores.and_then(|scores| scores.accuracy)),
+            (Metric::F1, mean(foreground_classes().map(|class| class.scores.f1))),
+            (Metric::Accuracy, scores.accuracy),
+            (Metric::MeanRecall, scores.mean_recall),
+            (Metric::RoiAccuracy, roi_scores.and_then(|scores| scores.accuracy)),
         ]);
 
         let total_pixels: u64 = scores.classes.iter().map(|class| class.scores.pixels).sum();
         let constant_f1 = |pixels: u64| 2.0 * pixels as f64 / (pixels + total_pixels) as f64;
         let trivial = defined([
-            (Measure::F1, mean(foreground_classes().map(|class| Some(constant_f1(class.scores.pixels))))),
-            (Measure::Accuracy, scores.majority_accuracy),
+            (Metric::F1, mean(foreground_classes().map(|class| Some(constant_f1(class.scores.pixels))))),
+            (Metric::Accuracy, scores.majority_accuracy),
         ]);
 
         Self {
@@ -104,7 +104,7 @@ impl SplitScores {
     }
 
     /// The pooled scores of the class with this name, or of all classes for `None`.
-    pub(crate) fn pooled(&self, class: Option<&str>) -> Option<&ByMeasure> {
+    pub(crate) fn pooled(&self, class: Option<&str>) -> Option<&ByMetric> {
         let Some(class) = class else {
             return Some(&self.overall);
         };
@@ -112,24 +112,24 @@ impl SplitScores {
     }
 }
 
-fn class_scores(class: &ClassResult, roi_scores: Option<&Scores>) -> ByMeasure {
+fn class_scores(class: &ClassResult, roi_scores: Option<&Scores>) -> ByMetric {
     let on_rois = roi_scores.and_then(|scores| scores.classes.iter().find(|other| other.label == class.label));
     defined([
-        (Measure::F1, class.scores.f1),
-        (Measure::Accuracy, class.accuracy),
-        (Measure::RoiAccuracy, on_rois.and_then(|class| class.accuracy)),
+        (Metric::F1, class.scores.f1),
+        (Metric::Accuracy, class.accuracy),
+        (Metric::RoiAccuracy, on_rois.and_then(|class| class.accuracy)),
     ])
 }
 
 /// The scores of each patient or case, under its name.
-fn scores_by_name(breakdowns: &[Breakdown], foreground: &[u8]) -> BTreeMap<String, ByMeasure> {
+fn scores_by_name(breakdowns: &[Breakdown], foreground: &[u8]) -> BTreeMap<String, ByMetric> {
     let mut by_name = BTreeMap::new();
     for Breakdown { patient, case, accuracy, classes, .. } in breakdowns {
         let foreground_classes = classes.iter().filter(|class| foreground.contains(&class.label));
         let scores = defined([
-            (Measure::F1, mean(foreground_classes.map(|class| class.dice))),
-            (Measure::Accuracy, *accuracy),
-            (Measure::MeanRecall, mean(classes.iter().map(|class| class.recall))),
+            (Metric::F1, mean(foreground_classes.map(|class| class.dice))),
+            (Metric::Accuracy, *accuracy),
+            (Metric::MeanRecall, mean(classes.iter().map(|class| class.recall))),
         ]);
         by_name.insert(case.as_ref().unwrap_or(patient).clone(), scores);
     }
@@ -142,6 +142,6 @@ fn mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
     t_estimate(&values).map(|estimate| estimate.mean)
 }
 
-fn defined<const N: usize>(scores: [(Measure, Option<f64>); N]) -> ByMeasure {
-    scores.into_iter().filter_map(|(measure, score)| Some((measure, score?))).collect()
+fn defined<const N: usize>(scores: [(Metric, Option<f64>); N]) -> ByMetric {
+    scores.into_iter().filter_map(|(metric, score)| Some((metric, score?))).collect()
 }

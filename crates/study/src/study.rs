@@ -1,13 +1,15 @@
+//! The design of a study, and its TOML file.
+
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use crate::{Error, FORMAT, Measure, Result};
+use crate::{Error, FORMAT, Metric, Result};
 
-const MOST_SEEDS: u32 = 1000;
-const MOST_FOLDS: usize = 100;
+const MAX_SEEDS: u32 = 1000;
+const MAX_FOLDS: usize = 100;
 
 /// The design of a study, as its TOML file has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +20,7 @@ pub struct Study {
     /// A hash of the design and the data, in the copy that a study's folder keeps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    /// The version of lungaug that began it, in that copy too. Format 1 may lack it, and was then begun by 0.1.0.
+    /// The version of lungaug that began the study, in the same copy. A copy without it was begun by 0.1.0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// The heading of its report.
@@ -29,23 +31,27 @@ pub struct Study {
     pub dataset: PathBuf,
     /// The recipe that all arms share: a built-in one, or a file.
     pub recipe: String,
-    /// How many seeds, which count from 0.
+    /// The number of training seeds, which count from 0.
     pub seeds: u32,
-    /// The sizes of the training set. With none, all of it.
-    pub sizes: Vec<Size>,
-    /// The folds by patient. With 0, the data set's own split is used.
-    pub folds: usize,
-    /// What arms are judged by. By default F1, and accuracy for a model of ROIs.
+    /// The sizes of the training set. If empty, the whole training set is used.
+    pub sizes: Vec<TrainingSize>,
+    /// The number of cross-validation folds, by patient. `None`, written as 0, uses the data set's own split.
+    #[serde(with = "zero_is_none")]
+    pub folds: Option<usize>,
+    /// The primary metric. By default F1, and accuracy for a model of ROIs.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub score: Option<Measure>,
-    /// What is paired.
-    pub pair: Unit,
+    pub score: Option<Metric>,
+    /// The unit of the paired tests.
+    pub pair: PairingUnit,
     /// Settings that override the recipe's.
     pub settings: Table,
     /// The arms. The first is the baseline.
     pub arms: Vec<Arm>,
     /// Further comparisons, planned ahead.
     pub contrasts: Vec<Contrast>,
+    /// The file that it was read from, which errors about its settings name.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
 }
 
 /// One augmentation to try.
@@ -60,32 +66,35 @@ pub struct Arm {
     /// The score that a paper gives it, to show beside its own at the largest size.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub published: Option<f64>,
+    /// The file that it was read from, which errors about its pipeline name.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
 }
 
 /// One arm against another, at the largest size.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Contrast {
-    /// What it puts to the test.
+    /// The hypothesis that it tests.
     pub claim: String,
     /// The arm's name.
     pub arm: String,
-    /// The other arm's. With none, the same arm at the smallest size.
+    /// The reference arm's name. With `None`, the same arm at the smallest size.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<String>,
-    /// What is compared, if not the study's score.
+    /// The metric, if not the study's primary one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub score: Option<Measure>,
-    /// The name of the one class that it is taken on.
+    pub score: Option<Metric>,
+    /// The name of the class to restrict the metric to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
 }
 
 lungaug_core::choice! {
-    /// What one pair of a paired test is. It is never a pixel, since pixels are not independent.
+    /// The unit of a paired test. It is never a pixel, since pixels are not independent.
     #[derive(Serialize, Deserialize)]
     #[serde(rename_all = "lowercase")]
-    pub enum Unit {
+    pub enum PairingUnit {
         /// A seed, with the mean over its folds.
         Seeds = "seeds",
         /// A test patient, with the mean over seeds.
@@ -98,28 +107,28 @@ lungaug_core::choice! {
 /// The size of a training set.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "toml::Value", into = "toml::Value")]
-pub enum Size {
-    /// So many patients, or ROIs of each class where the recipe draws them.
+pub enum TrainingSize {
+    /// A number of patients, or of ROIs per class where the recipe samples ROIs.
     Count(usize),
-    /// So many percent of them.
+    /// A percentage of those.
     Percent(f64),
 }
 
-impl FromStr for Size {
+impl FromStr for TrainingSize {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let size = match text.trim().strip_suffix('%') {
             Some(percent) => {
-                percent.trim().parse().ok().filter(|&share| share > 0.0 && share <= 100.0).map(Self::Percent)
+                percent.trim().parse().ok().filter(|&percent| percent > 0.0 && percent <= 100.0).map(Self::Percent)
             }
             None => text.trim().parse().ok().filter(|&count| count > 0).map(Self::Count),
         };
-        size.ok_or_else(|| format!("`{text}` is not a size; give a count such as 20, or a share such as \"50%\""))
+        size.ok_or_else(|| format!("`{text}` is not a size; give a count such as 20, or a percentage such as \"50%\""))
     }
 }
 
-impl TryFrom<toml::Value> for Size {
+impl TryFrom<toml::Value> for TrainingSize {
     type Error = String;
 
     fn try_from(value: toml::Value) -> Result<Self, String> {
@@ -127,11 +136,11 @@ impl TryFrom<toml::Value> for Size {
     }
 }
 
-impl From<Size> for toml::Value {
-    fn from(size: Size) -> Self {
+impl From<TrainingSize> for toml::Value {
+    fn from(size: TrainingSize) -> Self {
         match size {
-            Size::Count(count) => Self::Integer(count as i64),
-            Size::Percent(percent) => Self::String(format!("{percent}%")),
+            TrainingSize::Count(count) => Self::Integer(count as i64),
+            TrainingSize::Percent(percent) => Self::String(format!("{percent}%")),
         }
     }
 }
@@ -148,20 +157,21 @@ impl Default for Study {
             recipe: "auto".into(),
             seeds: 5,
             sizes: Vec::new(),
-            folds: 0,
+            folds: None,
             score: None,
-            pair: Unit::Seeds,
+            pair: PairingUnit::Seeds,
             settings: Table::new(),
             arms: Vec::new(),
             contrasts: Vec::new(),
+            file: None,
         }
     }
 }
 
 impl Arm {
-    /// An arm that is called by its pipeline.
+    /// An arm that is named after its pipeline.
     pub fn new(augmentation: impl Into<String>) -> Self {
-        Self { name: String::new(), augmentation: augmentation.into(), published: None }
+        Self { name: String::new(), augmentation: augmentation.into(), published: None, file: None }
     }
 }
 
@@ -175,18 +185,28 @@ impl Study {
             return Err(fault("it comes from a newer lungaug; upgrade to read it".into()));
         }
         let mut study: Self = toml::from_str(&text).map_err(|error| fault(error.to_string()))?;
+        study.resolve_paths(path);
+        study.file = Some(path.to_owned());
+        for arm in &mut study.arms {
+            arm.file = Some(path.to_owned());
+        }
+        Ok(study)
+    }
+
+    /// Makes the paths in the study, which are relative to its file at `path`, usable from the working directory.
+    fn resolve_paths(&mut self, path: &Path) {
         let beside = |name: &str| path.with_file_name(name).to_string_lossy().into_owned();
-        if !study.dataset.as_os_str().is_empty() {
-            study.dataset = path.with_file_name(&study.dataset);
+        if !self.dataset.as_os_str().is_empty() {
+            self.dataset = path.with_file_name(&self.dataset);
         }
-        if Path::new(&study.recipe).extension().is_some() {
-            study.recipe = beside(&study.recipe);
+        if Path::new(&self.recipe).extension().is_some() {
+            self.recipe = beside(&self.recipe);
         }
-        if let Some(toml::Value::String(init)) = study.settings.get_mut("init").filter(|init| init.as_str() != Some(""))
+        if let Some(toml::Value::String(init)) = self.settings.get_mut("init")
+            && !init.is_empty()
         {
             *init = beside(init);
         }
-        Ok(study)
     }
 
     /// The text of its TOML file.
@@ -195,36 +215,61 @@ impl Study {
             .map_err(|error| Error::Design(format!("the study cannot be saved ({error}); check its paths")))
     }
 
-    /// Checks the design, and names each arm apart from the others. A lone arm gets `identity` as its baseline.
+    /// Checks the design, and gives each arm a unique name. A lone arm gets `identity` as its baseline.
     pub fn completed(mut self) -> Result<Self> {
         if self.arms.len() == 1 {
             self.arms.insert(0, Arm::new("identity"));
         }
-        for index in 0..self.arms.len() {
-            let (earlier, [arm, ..]) = self.arms.split_at_mut(index) else { break };
+        self.name_arms();
+        self.check().map_err(Error::Design)?;
+        Ok(self)
+    }
+
+    fn name_arms(&mut self) {
+        let mut taken = Vec::new();
+        for arm in &mut self.arms {
             let given = if arm.name.trim().is_empty() { &arm.augmentation } else { &arm.name };
             let name = given.split_whitespace().collect::<Vec<_>>().join(" ");
             let mut candidates = [name.clone()].into_iter().chain((2..).map(|number| format!("{name} ({number})")));
-            arm.name = candidates.find(|name| earlier.iter().all(|other| other.name != *name)).unwrap_or_default();
+            arm.name = candidates.find(|candidate| !taken.contains(candidate)).unwrap_or_default();
+            taken.push(arm.name.clone());
         }
-        let unknown = (self.contrasts.iter().flat_map(|contrast| contrast.against.iter().chain([&contrast.arm])))
-            .find(|&name| self.arms.iter().all(|arm| arm.name != *name));
-        let fault = if self.arms.is_empty() {
-            "a study needs arms; give each with -a, the baseline first".into()
-        } else if self.dataset.as_os_str().is_empty() {
-            "the study names no data set; set `dataset`, or give --data".into()
-        } else if !(1..=MOST_SEEDS).contains(&self.seeds) {
-            format!("`seeds` is {}; set it from 1 to {MOST_SEEDS}", self.seeds)
-        } else if self.folds > 0 && !(3..=MOST_FOLDS).contains(&self.folds) {
-            format!(
-                "`folds` is {}, and one fold tests while another validates; set it from 3 to {MOST_FOLDS}",
-                self.folds
-            )
-        } else if let Some(name) = unknown {
-            format!("a contrast names `{name}`, which is no arm; check its spelling")
-        } else {
-            return Ok(self);
-        };
-        Err(Error::Design(fault))
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if self.arms.is_empty() {
+            return Err("a study needs arms; give an augmentation pipeline for each, the baseline first".into());
+        }
+        if self.dataset.as_os_str().is_empty() {
+            return Err("the study names no data set; set `dataset`".into());
+        }
+        if !(1..=MAX_SEEDS).contains(&self.seeds) {
+            return Err(format!("`seeds` is {}; set it from 1 to {MAX_SEEDS}", self.seeds));
+        }
+        if let Some(folds) = self.folds.filter(|folds| !(3..=MAX_FOLDS).contains(folds)) {
+            return Err(format!(
+                "`folds` is {folds}, and one fold tests while another validates; set it from 3 to {MAX_FOLDS}"
+            ));
+        }
+        for name in self.contrasts.iter().flat_map(|contrast| contrast.against.iter().chain([&contrast.arm])) {
+            if self.arms.iter().all(|arm| arm.name != *name) {
+                return Err(format!("a contrast names `{name}`, which is no arm; check its spelling"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A serde adapter for an optional count. TOML has no null, so files spell `None` as 0.
+pub(crate) mod zero_is_none {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(count: &Option<usize>, serializer: S) -> Result<S::Ok, S::Error> {
+        count.unwrap_or(0).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
+        let count = usize::deserialize(deserializer)?;
+        Ok((count > 0).then_some(count))
     }
 }

@@ -3,10 +3,10 @@
 mod csv;
 mod markdown;
 
-use lungaug_core::counted;
+use lungaug_core::{Pipeline, counted};
 use lungaug_metrics::Estimate;
 
-use crate::{Arm, Comparison, ContrastResult, Difference, Measure, Results, Verdict};
+use crate::{Arm, Comparison, ContrastResult, Difference, Metric, StudyResults, Verdict};
 
 const DIFFERENCE_HEADER: [&str; 4] = ["difference", "p", "p (Holm)", "verdict"];
 
@@ -49,9 +49,13 @@ impl Verdict {
 }
 
 impl Arm {
-    /// The arm's pipeline as reports print it, on one line.
+    /// The arm's pipeline as reports print it: on one line, and without its default parameters.
     pub fn pipeline_text(&self) -> String {
-        self.augmentation.split_whitespace().collect::<Vec<_>>().join(" ")
+        match self.augmentation.parse::<Pipeline>() {
+            Ok(pipeline) => pipeline.concise(),
+            // The program may not link the crate of every step.
+            Err(_) => self.augmentation.split_whitespace().collect::<Vec<_>>().join(" "),
+        }
     }
 }
 
@@ -62,7 +66,7 @@ impl Comparison {
     }
 }
 
-impl Results {
+impl StudyResults {
     /// The table of the comparison with this index. Index 0 is the primary metric.
     pub fn table(&self, index: usize) -> TextTable {
         let comparison = &self.comparisons[index];
@@ -124,10 +128,10 @@ impl Results {
     }
 }
 
-fn subject(measure: Measure, class: Option<&str>) -> String {
+fn subject(metric: Metric, class: Option<&str>) -> String {
     match class {
-        Some(class) => format!("{} of {class}", measure.name()),
-        None => measure.name().into(),
+        Some(class) => format!("{} of {class}", metric.name()),
+        None => metric.name().into(),
     }
 }
 

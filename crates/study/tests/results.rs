@@ -1,9 +1,9 @@
 //! A study's verdicts and findings follow from the scores of its runs.
 
-use lungaug_study::{Arm, FORMAT, Grid, Measure, Results, RunScores, SplitScores, Study, Verdict};
+use lungaug_study::{Arm, FORMAT, Metric, RunGrid, RunScores, SplitScores, Study, StudyResults, Verdict};
 
 /// The results of arms whose F1, with each of three seeds, is given.
-fn results(arms: &[(&str, [f64; 3])]) -> Results {
+fn results(arms: &[(&str, [f64; 3])]) -> StudyResults {
     let study = Study {
         dataset: "index.csv".into(),
         arms: arms.iter().map(|(pipeline, _)| Arm::new(*pipeline)).collect(),
@@ -11,15 +11,15 @@ fn results(arms: &[(&str, [f64; 3])]) -> Results {
         ..Study::default()
     };
     let study = study.completed().unwrap();
-    let grid = Grid::new(&study, 10, "patients").unwrap();
+    let grid = RunGrid::new(&study, 10, "patients").unwrap();
     let mut scores = Vec::new();
-    for run in &grid.cells {
+    for run in &grid.runs {
         let (_, f1_by_seed) = arms[run.arm];
         let split =
-            SplitScores { overall: [(Measure::F1, f1_by_seed[run.seed as usize])].into(), ..SplitScores::default() };
-        scores.push(RunScores { format: FORMAT, steps: 1, usual: Measure::F1, validation: split.clone(), test: split });
+            SplitScores { overall: [(Metric::F1, f1_by_seed[run.seed as usize])].into(), ..SplitScores::default() };
+        scores.push(RunScores { format: FORMAT, steps: 1, usual: Metric::F1, validation: split.clone(), test: split });
     }
-    Results::new(&study, &grid, &scores).unwrap()
+    StudyResults::new(&study, &grid, &scores).unwrap()
 }
 
 #[test]

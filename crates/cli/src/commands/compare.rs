@@ -1,9 +1,10 @@
+//! `lungaug compare`.
+
 use std::path::PathBuf;
 
 use lungaug::core::counted;
-use lungaug::models::Error::Setting;
 use lungaug::study::slurm::Submission;
-use lungaug::study::{Arm, Measure, Shard, Size, Study, Unit};
+use lungaug::study::{Arm, Metric, PairingUnit, Shard, Study, TrainingSize};
 use lungaug::{Compared, Part};
 
 use crate::console::Console;
@@ -15,16 +16,16 @@ const EXAMPLES: &str = "Examples:
   lungaug compare study.toml --slurm --sbatch=--cpus-per-task=8 -o study";
 const WORKERS: &str = "Sharing the work";
 
-/// Train with each of several augmentations, and say with statistics which helps
+/// Train with each of several augmentation pipelines, and compare them statistically
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Compare {
     /// A data set, or a study's TOML file, which the options override
     input: PathBuf,
-    /// The study's folder. The same command again goes on where it stopped
+    /// The study's folder. Repeating the command resumes the study
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// The pipeline of one arm. The first is the baseline, and a lone one is compared with identity
+    /// The augmentation pipeline of one arm. The first is the baseline, and a lone one is compared with identity
     #[arg(short, long, value_name = "PIPELINE")]
     augmentation: Vec<String>,
     /// The data set of a study's TOML file
@@ -33,21 +34,21 @@ pub struct Compare {
     /// The recipe that all arms share: auto, kayal, bae, or a TOML file [default: auto]
     #[arg(long)]
     recipe: Option<String>,
-    /// How many seeds [default: 5]
+    /// The number of training seeds [default: 5]
     #[arg(long, value_name = "N")]
     seeds: Option<u32>,
-    /// Sizes of the training set, such as 5,20 or 25%,100%: patients, or drawn ROIs of each class [default: all]
+    /// Sizes of the training set, such as 5,20 or 25%,100%: patients, or sampled ROIs per class [default: all]
     #[arg(long, value_delimiter = ',')]
-    sizes: Vec<Size>,
-    /// Set the data set's split aside, and cross-validate over this many folds by patient
+    sizes: Vec<TrainingSize>,
+    /// Cross-validate over K folds by patient, instead of using the data set's split
     #[arg(long, value_name = "K")]
     folds: Option<usize>,
-    /// What the arms are judged by [default: f1, or accuracy for a model of ROIs]
-    #[arg(long, value_parser = choice::<Measure>())]
-    score: Option<Measure>,
-    /// What the tests pair [default: seeds]
-    #[arg(long, value_parser = choice::<Unit>())]
-    pair: Option<Unit>,
+    /// The primary metric [default: f1, or accuracy for a model of ROIs]
+    #[arg(long, value_parser = choice::<Metric>())]
+    score: Option<Metric>,
+    /// The unit of the paired tests [default: seeds]
+    #[arg(long, value_parser = choice::<PairingUnit>())]
+    pair: Option<PairingUnit>,
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
@@ -55,10 +56,10 @@ pub struct Compare {
     /// Estimate the time, and stop
     #[arg(long, group = "part", help_heading = WORKERS)]
     dry_run: bool,
-    /// Runs side by side [default: one for each GPU, or for each 8 threads]
+    /// The number of runs to train in parallel [default: one for each GPU, or for each 8 threads]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = WORKERS)]
     jobs: Option<u16>,
-    /// Train only share I of N. Whichever ends last writes the results
+    /// Train only shard I of N. The shard that ends last writes the results
     #[arg(long, value_name = "I/N", group = "part", help_heading = WORKERS)]
     shard: Option<Shard>,
     /// Train nothing, and write the results of the finished runs
@@ -82,12 +83,15 @@ impl Compare {
         if !self.augmentation.is_empty() {
             study.arms = self.augmentation.iter().map(Arm::new).collect();
         }
+        if study.arms.is_empty() && !is_file {
+            return Err(lungaug::Error::usage("a study needs arms; give each with -a, the baseline first"));
+        }
         Ok(Study {
             dataset: self.data.clone().unwrap_or(study.dataset),
             recipe: self.recipe.clone().unwrap_or(study.recipe),
             seeds: self.seeds.unwrap_or(study.seeds),
             sizes: if self.sizes.is_empty() { study.sizes } else { self.sizes.clone() },
-            folds: self.folds.unwrap_or(study.folds),
+            folds: self.folds.map_or(study.folds, |folds| (folds > 0).then_some(folds)),
             score: self.score.or(study.score),
             pair: self.pair.unwrap_or(study.pair),
             ..study
@@ -96,17 +100,8 @@ impl Compare {
 
     pub fn run(self, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
         let study = self.study()?;
-        let mut settings = lungaug::study_settings(&study).map_err(|error| match error {
-            // Only a study's file gives it settings of its own.
-            lungaug::Error::Model(Setting(message)) => anyhow::anyhow!("{}: {message}", self.input.display()),
-            _ => error.into(),
-        })?;
-        settings.lay_fault_on(&self.input);
+        let mut settings = lungaug::study_settings(&study)?;
         self.settings.apply(&mut settings)?;
-        for arm in study.arms.iter().filter(|_| self.augmentation.is_empty()) {
-            let in_study = |error| anyhow::anyhow!("{}: {error}", self.input.display());
-            arm.augmentation.parse::<lungaug::core::Pipeline>().map_err(in_study)?;
-        }
         let part = match self.shard {
             Some(shard) => Part::Shard(shard),
             None if self.slurm => Part::Slurm(Submission {
@@ -146,7 +141,10 @@ fn text(Compared { runs, pending, slurm, results, files, .. }: &Compared) -> Str
                 .collect();
             let sentences = [&results.notes[..], &results.conclusions].concat().join("\n");
             let files: String = files.iter().map(|file| format!("wrote {}\n", file.display())).collect();
-            format!("\n{tables}{sentences}\nThe pipeline of that arm:\n\n    {}\n\n{files}", results.best.augmentation)
+            format!(
+                "\n{tables}{sentences}\nThe pipeline of that arm:\n\n    {}\n\n{files}",
+                results.best.pipeline_text()
+            )
         }
     }
 }

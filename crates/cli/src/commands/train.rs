@@ -1,5 +1,8 @@
+//! `lungaug train`.
+
 use std::path::PathBuf;
 
+use lungaug::Training;
 use lungaug::core::counted;
 use lungaug::models::Settings;
 
@@ -7,7 +10,7 @@ use crate::console::{Console, score};
 use crate::options::{Machine, Replace, positive};
 use crate::recipe_flags::{RecipeFlags, set_given};
 
-/// Train a network on a data set, and write a run folder
+/// Train a segmentation network on a data set, and write a run folder
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lungaug train index.csv --max-seconds 120 -o run\n  \
                         lungaug train index.csv --recipe kayal --disease 2 -a dct --set width=16 -o run\n  \
@@ -18,19 +21,19 @@ pub struct Train {
     /// The run folder to write
     #[arg(short, long, value_name = "RUN")]
     output: PathBuf,
-    /// auto, kayal, bae, or a TOML file
+    /// The training recipe: auto, kayal, bae, or a TOML file
     #[arg(long, default_value = "auto")]
     recipe: String,
-    /// The pipeline, instead of the recipe's
+    /// The augmentation pipeline, instead of the recipe's
     #[arg(short, long, value_name = "PIPELINE")]
     augmentation: Option<String>,
-    /// Finish the whole command within this time
+    /// The time limit for the whole command, in seconds
     #[arg(long, value_name = "S", conflicts_with = "steps", value_parser = positive)]
     max_seconds: Option<f64>,
-    /// Seeds the weights, the order of the data and the augmentation [default: 0]
+    /// The seed of the initial weights, the data order and the augmentation [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
-    /// Go on from the checkpoint in the run folder
+    /// Resume from the checkpoint in the run folder
     #[arg(long)]
     resume: bool,
 
@@ -55,19 +58,24 @@ impl Train {
     }
 
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (settings, hardware, destination) =
-            (self.settings()?, self.machine.open(console)?, self.replace.at(self.output));
+        let settings = self.settings()?;
+        let hardware = self.machine.open(console)?;
+        let destination = self.replace.at(self.output);
         let train = if self.resume { lungaug::resume } else { lungaug::train };
         let training = train(&self.dataset, &settings, &hardware, &destination, &|progress| console.follow(progress))?;
-        console.result(&training, &training.warnings, || {
-            let (summary, run) = (&training.summary, training.run.display());
-            let early = if summary.stopped_early { ", and stopped early" } else { "" };
-            let (step, f1) = (summary.kept.step, score(summary.kept.val_f1.map(f64::from)));
-            let resumed = training.resumed_from.map_or(String::new(), |steps| format!("went on from step {steps}\n"));
-            format!(
-                "{resumed}trained {} in {:.1} s{early}\nwrote {run}, with the weights of step {step} (validation F1 {f1})",
-                counted(summary.steps, "steps"), training.seconds
-            )
-        })
+        console.result(&training, &training.warnings, || text(&training))
     }
+}
+
+fn text(training: &Training) -> String {
+    let Training { run, summary, seconds, .. } = training;
+    let resumed = training.resumed_from.map_or(String::new(), |step| format!("resumed from step {step}\n"));
+    let steps = counted(summary.steps, "steps");
+    let early = if summary.stopped_early { ", and stopped early" } else { "" };
+    let f1 = score(summary.kept.val_f1.map(f64::from));
+    format!(
+        "{resumed}trained {steps} in {seconds:.1} s{early}\nwrote {}, with the weights of step {} (validation F1 {f1})",
+        run.display(),
+        summary.kept.step
+    )
 }

@@ -119,7 +119,7 @@ impl Predictor<'_> {
                 warnings.push(Warning::new("no_lung", message).with_remedy(Remedy::SupplyLungs));
             }
         }
-        warnings.extend(collapse_warning(self.run()));
+        warnings.extend(self.run().collapse_warning());
         let region = lungs.as_ref().map(|lungs| &lungs.mask);
 
         let Some(scratch) = scratch else {
@@ -172,7 +172,7 @@ impl Predictor<'_> {
             cell_side: Some(run.mask_read_options().cells).filter(|&side| side > 0),
         };
         let mut labelling = Labelling::predicted(map, model)?;
-        labelling.add_warnings(collapse_warning(run));
+        labelling.add_warnings(run.collapse_warning());
         Ok(labelling)
     }
 
@@ -230,15 +230,6 @@ fn is_roi(frame: Frame, patch_size: usize) -> bool {
         };
         pixels <= patch_size || pixels <= MAX_ROI_PATCHES * patch_size && !may_span_chest
     })
-}
-
-fn collapse_warning(run: &Run) -> Option<Warning> {
-    let label = run.summary.collapsed_to?;
-    let message = format!(
-        "the model has collapsed to one class: it gives nearly every pixel label {label}; train for longer, lower \
-         `learning_rate`, or check the labels"
-    );
-    Some(Warning::new("collapsed", message))
 }
 
 #[cfg(test)]

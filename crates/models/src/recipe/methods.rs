@@ -1,16 +1,17 @@
-//! How a model was trained, in words for a paper.
+//! The methods paragraph: how a model was trained, as prose for a paper.
 
-use lungaug_core::counted;
+use lungaug_core::{Pipeline, counted};
 use toml::Table;
 
-use super::{Keep, LossKind, OptimiserKind, Recipe, Schedule, Settings};
-use crate::{NetworkKind, Plan, Summary};
+use super::settings::built_in_recipe;
+use super::{Keep, LossKind, OptimiserKind, Recipe, Schedule};
+use crate::{Domain, NetworkKind, Plan, Result, Summary};
 
 struct Paper {
     recipe: &'static str,
     authors: &'static str,
     citation: &'static str,
-    /// What the recipe does where the paper is silent, or otherwise than the paper.
+    /// What the recipe does where the paper is silent, and where it departs from the paper.
     own_choices: &'static str,
 }
 
@@ -39,109 +40,170 @@ const FUSIONNET: &str = "Quan, Hildebrand and Jeong (2016), FusionNet: a deep fu
                          for image segmentation in connectomics";
 
 impl Recipe {
-    /// Each setting's name, and its value as a recipe file has it.
-    pub fn listed(&self) -> Vec<(String, String)> {
-        let table = Table::try_from(self).expect("a recipe is plain data");
-        table
-            .into_iter()
-            .map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), String::from)))
-            .collect()
+    fn followed_paper(&self) -> Option<&'static Paper> {
+        PAPERS.iter().find(|paper| self.paper.as_deref() == Some(paper.recipe))
     }
-    /// How it departs from the paper that it follows, if it follows one.
+
+    /// How the recipe departs from the paper that it follows, if it follows one.
     pub fn departures(&self) -> Option<String> {
-        let paper = PAPERS.iter().find(|paper| paper.recipe == self.paper)?;
-        let (own, published) = (Table::try_from(self).ok()?, Settings::built_in_choices(paper.recipe)?);
-        let pipeline = |recipe: &Table| {
-            recipe["augmentation"].as_str()?.parse().ok().map(|parsed: lungaug_core::Pipeline| parsed.to_string())
+        let paper = self.followed_paper()?;
+        let own = Table::try_from(self).ok()?;
+        let (_, published) = built_in_recipe(paper.recipe)?;
+        let mut changes = Vec::new();
+        for (key, published_value) in &published {
+            if key == "augmentation" {
+                let published_pipeline = published_value.as_str()?.parse::<Pipeline>().ok()?.concise();
+                if self.pipeline().ok()?.concise() != published_pipeline {
+                    changes.push(format!("the augmentation above replaced \"{published_pipeline}\""));
+                }
+            } else if own[key] != *published_value {
+                changes.push(format!("the setting {key} was {} instead of {published_value}", own[key]));
+            }
+        }
+        let Paper { authors, own_choices, .. } = paper;
+        let mut text = format!("The recipe follows {authors}, with these implementation choices: {own_choices}.");
+        if !changes.is_empty() {
+            text += &format!(" In this run, {}.", changes.join(", "));
+        }
+        Some(text)
+    }
+
+    /// The loss function's name in a sentence.
+    pub(super) fn loss_name(&self) -> &'static str {
+        match self.loss {
+            LossKind::Dice => "soft Dice loss",
+            LossKind::CrossEntropy => "cross-entropy",
+            LossKind::Both => "the sum of soft Dice loss and cross-entropy",
+        }
+    }
+
+    /// The optimiser's name in a sentence, with its weight decay.
+    pub(super) fn optimiser_name(&self) -> String {
+        let name = match self.optimiser {
+            OptimiserKind::Adagrad => "Adagrad",
+            OptimiserKind::AdamW if self.weight_decay == 0.0 => "Adam",
+            OptimiserKind::AdamW => "AdamW",
         };
-        let changes: Vec<String> = (published.iter())
-            .filter(
-                |&(key, value)| {
-                    if key == "augmentation" { pipeline(&own) != pipeline(&published) } else { own[key] != *value }
-                },
-            )
-            .map(|(key, value)| format!("{key} is {} and not {value}", own[key]))
-            .collect();
-        let changes = if changes.is_empty() { String::new() } else { format!(" In this run, {}.", changes.join(", ")) };
-        Some(format!(
-            "The recipe follows {}, with these choices of lungaug's: {}.{changes}",
-            paper.authors, paper.own_choices
-        ))
+        if self.weight_decay == 0.0 { name.into() } else { format!("{name} (weight decay {})", self.weight_decay) }
+    }
+
+    pub(super) fn network_name(&self) -> &'static str {
+        match self.network {
+            NetworkKind::Unet => "U-Net",
+            NetworkKind::FusionNet => "FusionNet",
+        }
     }
 }
 
 impl Plan {
     /// A methods paragraph, then each citation as a paragraph of its own. `data` is a sentence on the data set.
-    pub fn methods(&self, data: &str, summary: &Summary) -> String {
-        let Recipe { seed, batch, augmentation, learning_rate, width, depth, .. } = &self.recipe;
-        let (recipe, version, steps) = (&self.recipe, env!("CARGO_PKG_VERSION"), summary.steps);
-        let (network, network_citation) = match recipe.network {
-            NetworkKind::Unet => ("U-Net", UNET),
-            NetworkKind::FusionNet => ("FusionNet", FUSIONNET),
-        };
+    pub fn methods(&self, data: &str, summary: &Summary) -> Result<String> {
+        let pipeline = self.recipe.pipeline()?;
+        let mut sentences = vec![self.network_sentence(), data.to_owned(), self.preprocessing_sentence()];
+        sentences.push(self.sampling_sentence());
+        sentences.push(self.augmentation_sentence(&pipeline));
+        if self.recipe.init.is_some() {
+            sentences.push("The network was initialised with the weights of a previously trained model.".into());
+        }
+        sentences.push(self.optimisation_sentence(summary.steps));
+        sentences.push(self.selection_sentence(summary));
+        if self.recipe.flips {
+            sentences.push("Test-time augmentation averaged the predictions over all four in-plane flips.".into());
+        }
+        sentences.extend(self.recipe.departures());
+        Ok(format!("{}\n\n{}.", sentences.join(" "), self.citations(&pipeline).join(".\n\n")))
+    }
+
+    fn network_sentence(&self) -> String {
         let names: Vec<&str> = self.classes.classes.iter().map(|class| class.name.as_str()).collect();
+        format!(
+            "A 2D {} with {} at full resolution and {} was trained with lungaug {} to segment {} classes ({}).",
+            self.recipe.network_name(),
+            counted(self.recipe.width, "channels"),
+            counted(self.recipe.depth, "downsampling stages"),
+            env!("CARGO_PKG_VERSION"),
+            names.len(),
+            names.join(", ")
+        )
+    }
+
+    fn preprocessing_sentence(&self) -> String {
         let resolution = match self.preprocessing.pixel_mm {
-            Some(mm) => format!("resampled to {mm:.2} mm a pixel"),
-            None if recipe.zoom == 1.0 => "kept at their own resolution".into(),
-            None => format!("resized by {:.2}", recipe.zoom),
+            Some(mm) => format!("resampled to a target spacing of {mm:.2} mm"),
+            None if self.recipe.zoom == 1.0 => "kept at their native resolution".into(),
+            None => format!("resampled by a factor of {:.2}", self.recipe.zoom),
         };
         let [low, high] = self.preprocessing.window;
-        let pieces = match (self.tile, recipe.crop) {
-            (Some(side), _) => format!("ROIs of {side}x{side} pixels"),
-            (None, 0) => "whole slices".into(),
-            (None, side) => format!("crops of {side}x{side} pixels"),
-        };
-        let loss = match recipe.loss {
-            LossKind::Dice => "soft Dice loss",
-            LossKind::CrossEntropy => "cross-entropy",
-            LossKind::Both => "the sum of soft Dice loss and cross-entropy",
-        };
-        let optimiser = match recipe.optimiser {
-            OptimiserKind::Adagrad => "Adagrad".into(),
-            OptimiserKind::AdamW if recipe.weight_decay == 0.0 => "Adam".into(),
-            OptimiserKind::AdamW => format!("AdamW (weight decay {})", recipe.weight_decay),
-        };
-        let schedule =
-            if recipe.schedule == Schedule::Cosine { "a cosine schedule that peaked at" } else { "a rate of" };
-        let kept = match recipe.keep {
-            Keep::Best => {
-                format!("The weights with the lowest validation loss, from step {}, were kept.", summary.kept.step)
-            }
-            Keep::Last if recipe.average > 0.0 && !summary.stopped_early => {
-                format!("The weights were averaged over the last {:.0}% of the run.", 100.0 * recipe.average)
-            }
-            Keep::Last => "The final weights were kept.".into(),
-        };
-        let sentences = [
-            Some(format!(
-                "A 2D {network} with {} at full resolution and {} was trained with lungaug \
-                 {version} to tell apart {} classes ({}). {data}",
-                counted(*width, "channels"),
-                counted(*depth, "poolings"),
-                names.len(),
-                names.join(", ")
-            )),
-            (!recipe.init.is_empty()).then(|| "Training started from the weights of an earlier model.".into()),
-            Some(format!(
-                "Slices were {resolution}, and values were clipped to the range from {low} to {high} and standardised."
-            )),
-            Some(format!(
-                "Training took {} on batches of {}, with seed {seed}, and minimised {loss} with \
-                 {optimiser} and {schedule} {learning_rate}. {kept} The augmentation was {augmentation}.",
-                counted(steps, "steps"),
-                counted(*batch, &pieces)
-            )),
-            (recipe.copies > 0)
-                .then(|| format!("It made {} of each slice with disease.", counted(recipe.copies, "fixed copies"))),
-            recipe.flips.then(|| "Predictions were averaged over the four mirror images.".into()),
-            recipe.departures(),
-        ];
+        let unit = if self.preprocessing.domain == Domain::Hu { " HU" } else { "" };
+        format!("Slices were {resolution}, and intensities were clipped to [{low}, {high}]{unit} and standardised.")
+    }
 
-        let mut citations = vec![network_citation];
-        let paper = PAPERS.iter().filter(|paper| paper.recipe == recipe.paper).map(|paper| paper.citation);
-        for citation in paper.chain(recipe.pipeline().iter().flat_map(|pipeline| pipeline.citations())) {
-            citations.extend(Some(citation).filter(|citation| !citations.contains(citation)));
+    fn sampling_sentence(&self) -> String {
+        let Recipe { batch, crop, balance, .. } = self.recipe;
+        let Some(side) = self.tile.or(crop) else {
+            return format!("Each batch held {}.", counted(batch, "whole slices"));
+        };
+        let samples = counted(batch, if self.tile.is_some() { "ROIs" } else { "crops" });
+        let mut text = format!("The patch size was {side}x{side} pixels, and each batch held {samples} of that size");
+        if balance > 0.0 {
+            text += &format!(", each sampled around a uniformly chosen class with probability {balance}");
         }
-        format!("{}\n\n{}.", sentences.into_iter().flatten().collect::<Vec<_>>().join(" "), citations.join(".\n\n"))
+        text + "."
+    }
+
+    fn augmentation_sentence(&self, pipeline: &Pipeline) -> String {
+        if pipeline.concise() == "identity" {
+            return "No data augmentation was applied.".into();
+        }
+        let steps = pipeline.describe();
+        match self.recipe.copies {
+            None => format!("Data augmentation was applied on the fly, and consisted of {steps}."),
+            Some(copies) => {
+                let copies = counted(copies, "fixed copies");
+                format!("Each slice with disease was supplemented by {copies}, augmented with {steps}.")
+            }
+        }
+    }
+
+    fn optimisation_sentence(&self, steps: usize) -> String {
+        let Recipe { learning_rate, seed, .. } = self.recipe;
+        let schedule = match self.recipe.schedule {
+            Schedule::Constant => format!("a constant learning rate of {learning_rate}"),
+            Schedule::Cosine => {
+                format!("a learning rate that warmed up to {learning_rate} and then followed a cosine decay")
+            }
+        };
+        format!(
+            "Training minimised {} for {} (random seed {seed}), using {} and {schedule}.",
+            self.recipe.loss_name(),
+            counted(steps, "steps"),
+            self.recipe.optimiser_name()
+        )
+    }
+
+    fn selection_sentence(&self, summary: &Summary) -> String {
+        if self.recipe.keep == Keep::Best {
+            return format!("The weights with the lowest validation loss, from step {}, were kept.", summary.kept.step);
+        }
+        match self.recipe.average {
+            Some(fraction) if !summary.stopped_early => {
+                format!("The weights were averaged over the last {:.0}% of training.", 100.0 * fraction)
+            }
+            _ => "The final weights were kept.".into(),
+        }
+    }
+
+    fn citations(&self, pipeline: &Pipeline) -> Vec<&'static str> {
+        let mut citations = vec![match self.recipe.network {
+            NetworkKind::Unet => UNET,
+            NetworkKind::FusionNet => FUSIONNET,
+        }];
+        let paper = self.recipe.followed_paper().map(|paper| paper.citation);
+        for citation in paper.into_iter().chain(pipeline.citations()) {
+            if !citations.contains(&citation) {
+                citations.push(citation);
+            }
+        }
+        citations
     }
 }

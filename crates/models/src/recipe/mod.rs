@@ -1,34 +1,45 @@
+//! The settings of a training. [`Settings`] collects what the user chose, a [`Recipe`] is the typed whole, and a
+//! [`Plan`] adds what follows from the data.
+
+mod auto;
+mod check;
 mod methods;
 mod plan;
 mod settings;
-mod sizes;
+mod table;
+mod zero_is_none;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use lungaug_core::{LabelScheme, Pipeline};
 use lungaug_io::ReadOptions;
 use lungaug_kernels::Loss;
+// Links `dwt`, which the built-in recipe `kayal` names.
+use lungaug_spectral as _;
 pub use plan::Plan;
 use serde::{Deserialize, Serialize};
-pub use settings::Settings;
+pub use settings::{Origin, Settings};
 
-use crate::{Error, NetworkKind, Result};
+use crate::{NetworkKind, Result};
 
 const FORMAT: u32 = 1;
 
-/// Every setting of a training run. A limit of 0 is no limit.
+/// Every setting of a training run. In a file, `None` is written as 0 or "".
+// A study names its runs by a hash of this struct's JSON, so the keys, their order and their spelling are fixed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
     /// The version of this format.
     pub format: u32,
-    /// The built-in recipe of the paper that it follows, or nothing.
-    pub paper: String,
-    /// Seeds the weights, the order of the data and the augmentation.
+    /// The built-in recipe whose paper this one follows.
+    #[serde(with = "zero_is_none")]
+    pub paper: Option<String>,
+    /// The seed of the initial weights, the data order and the augmentation.
     pub seed: u32,
-    /// The pipeline. It runs after `zoom`, so its pixels are the network's.
+    /// The text of the augmentation [pipeline](Self::pipeline). It runs after resampling, in the network's pixels.
     pub augmentation: String,
-    /// What the classes are.
+    /// Multi-class or binary segmentation.
     pub task: Task,
     /// The labels that are disease.
     pub disease: Vec<u8>,
@@ -36,63 +47,75 @@ pub struct Recipe {
     pub outside: Vec<u8>,
     /// The labels that enter no loss and no score.
     pub ignore: Vec<u8>,
-    /// The labels to learn. With none, all that are not ignored.
+    /// The labels to learn. If empty, all that are not ignored.
     pub classes: Vec<u8>,
-    /// How many pure ROIs of each class are drawn from labelled slices. With 0, the slices themselves are used.
-    pub rois_per_class: usize,
-    /// Their side.
+    /// The number of single-class ROIs to sample for each class. With `None`, the slices themselves are trained on.
+    #[serde(with = "zero_is_none")]
+    pub rois_per_class: Option<usize>,
+    /// The side of those ROIs, in pixels.
     pub roi_size: usize,
-    /// The run folder whose weights training starts from, or nothing.
-    pub init: String,
-    /// The family of network.
+    /// The run folder to fine-tune from.
+    #[serde(with = "zero_is_none")]
+    pub init: Option<PathBuf>,
+    /// The network family.
     pub network: NetworkKind,
-    /// Its channels at full resolution.
+    /// The number of channels at full resolution.
     pub width: usize,
-    /// Its number of poolings.
+    /// The number of poolings.
     pub depth: usize,
-    /// What slices are resized by.
+    /// The factor that slices are resampled by. The target spacing is their pixel size divided by it.
     pub zoom: f64,
-    /// Whether scans are also brought to one pixel size, where all state theirs.
+    /// Whether all scans are resampled to one target spacing, if every scan states its own.
     pub match_spacing: bool,
-    /// The side of the square that is cut from each slice. With 0, whole slices are used.
-    pub crop: usize,
-    /// The images in one step.
+    /// The patch size: the side of the square that is cropped from each slice. With `None`, whole slices are used.
+    #[serde(with = "zero_is_none")]
+    pub crop: Option<usize>,
+    /// The batch size.
     pub batch: usize,
-    /// How many fixed augmented copies of each diseased slice join the originals. With 0, every draw is augmented anew.
-    pub copies: usize,
-    /// The share of images that are picked, and cropped, around a class drawn evenly.
+    /// Offline augmentation: the number of fixed copies that join each slice with disease. With `None`, every sample
+    /// is augmented on the fly.
+    #[serde(with = "zero_is_none")]
+    pub copies: Option<usize>,
+    /// Foreground oversampling: the probability that a patch is centred on a class, which is drawn uniformly.
     pub balance: f64,
-    /// What is minimised.
+    /// The loss function.
     pub loss: LossKind,
-    /// How.
+    /// The optimiser.
     pub optimiser: OptimiserKind,
-    /// The optimiser's rate, at its peak.
+    /// The peak learning rate.
     pub learning_rate: f64,
-    /// The share of each weight that is lost in a step, as a multiple of the rate.
+    /// The decoupled weight decay.
     pub weight_decay: f64,
-    /// How the rate changes.
+    /// The learning rate schedule.
     pub schedule: Schedule,
-    /// The share of the run, at its end, over which the weights are averaged.
-    pub average: f64,
-    /// The most steps.
-    pub steps: usize,
-    /// The most passes over the data.
-    pub epochs: usize,
-    /// The most seconds for the whole command.
-    pub max_seconds: f64,
-    /// How often to validate over the run. With 0, after every epoch.
-    pub validations: usize,
-    /// How many validations in a row may fail to improve the loss before training stops.
-    pub patience: usize,
-    /// The least fall in the validation loss that counts as an improvement.
+    /// Stochastic weight averaging: the final fraction of the run over which the weights are averaged.
+    #[serde(with = "zero_is_none")]
+    pub average: Option<f64>,
+    /// The maximum number of steps.
+    #[serde(with = "zero_is_none")]
+    pub steps: Option<usize>,
+    /// The maximum number of epochs.
+    #[serde(with = "zero_is_none")]
+    pub epochs: Option<usize>,
+    /// The time limit, which includes reading the data.
+    #[serde(with = "zero_is_none")]
+    pub max_seconds: Option<f64>,
+    /// The number of validations over the run. With `None`, one after every epoch.
+    #[serde(with = "zero_is_none")]
+    pub validations: Option<usize>,
+    /// Early stopping: the number of validations in a row without improvement that ends the run.
+    #[serde(with = "zero_is_none")]
+    pub patience: Option<usize>,
+    /// The smallest decrease of the validation loss that counts as an improvement.
     pub min_improvement: f64,
     /// Which weights the run keeps.
     pub keep: Keep,
-    /// Whether predictions are averaged over the four mirror images, unless a command says otherwise.
+    /// Whether predictions use test-time augmentation with flips by default.
     pub flips: bool,
-    /// The side of the square that fills holes in a binary prediction.
-    pub closing: usize,
-    /// The gigabytes that the data may take. Slices past it wait on disk. The network's own memory comes on top.
+    /// The side of the square for a morphological closing, which fills holes in a binary prediction.
+    #[serde(with = "zero_is_none")]
+    pub closing: Option<usize>,
+    /// The memory budget for the data, in gigabytes. Slices beyond it are kept on disk. The network's memory is extra.
     pub memory_gb: f64,
     /// The time between two checkpoints.
     pub checkpoint_seconds: f64,
@@ -103,61 +126,69 @@ pub struct Recipe {
     pub read_options: ReadOptions,
 }
 
-/// What a model's classes are.
+/// How labels become a model's classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Task {
-    /// One for each label.
+    /// Multi-class segmentation, with a class for each label.
     Classes,
-    /// The disease labels against all the others.
+    /// Binary segmentation of the disease labels against all others.
     Binary,
 }
 
-/// What training minimises.
+/// The loss function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LossKind {
-    /// One minus soft Dice.
+    /// Soft Dice loss.
     Dice,
     /// Cross-entropy.
     CrossEntropy,
-    /// Their sum.
+    /// The sum of both.
     #[serde(rename = "dice+cross_entropy")]
     Both,
 }
 
 impl From<LossKind> for Loss {
     fn from(kind: LossKind) -> Self {
-        let weight = |is_used: bool| f32::from(u8::from(is_used));
-        Self { cross_entropy: weight(kind != LossKind::Dice), dice: weight(kind != LossKind::CrossEntropy) }
+        match kind {
+            LossKind::Dice => Self { cross_entropy: 0.0, dice: 1.0 },
+            LossKind::CrossEntropy => Self { cross_entropy: 1.0, dice: 0.0 },
+            LossKind::Both => Self { cross_entropy: 1.0, dice: 1.0 },
+        }
     }
 }
 
-/// How the weights are updated.
+/// The optimiser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[allow(missing_docs)]
 pub enum OptimiserKind {
+    /// Adagrad.
     Adagrad,
+    /// Adam with decoupled weight decay.
     AdamW,
 }
 
-/// How the learning rate changes over a run.
+/// The learning rate schedule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Schedule {
-    /// Not at all.
+    /// A constant learning rate.
     Constant,
-    /// It rises for 3% of the run, then falls along half a cosine.
+    /// A linear warm-up over about 3% of the run, then cosine annealing to 1% of the peak.
     Cosine,
 }
 
 impl Schedule {
-    /// The share of the peak rate when this share of the run is done. It is never 0.
-    pub(crate) fn at(self, done: f64) -> f64 {
+    /// The factor on the peak learning rate once the fraction `done` of the run is over. It is never 0.
+    pub(crate) fn factor(self, done: f64) -> f64 {
         match self {
             Self::Constant => 1.0,
-            Self::Cosine => (0.1 + done / 0.03).min(1.0) * (0.505 + 0.495 * (std::f64::consts::PI * done).cos()),
+            Self::Cosine => {
+                let warm_up = (0.1 + done / 0.03).min(1.0);
+                let annealing = 0.505 + 0.495 * (std::f64::consts::PI * done).cos();
+                warm_up * annealing
+            }
         }
     }
 }
@@ -173,7 +204,7 @@ pub enum Keep {
 }
 
 impl Recipe {
-    /// How the data set's files are read, with the names and the disease labels.
+    /// The options for reading the data set's files, including the names and roles of the labels.
     pub fn full_read_options(&self) -> ReadOptions {
         let names = self.names.iter().filter_map(|(label, name)| Some((label.parse().ok()?, name.clone()))).collect();
         let scheme = LabelScheme {
@@ -186,47 +217,8 @@ impl Recipe {
         ReadOptions { scheme, ..self.read_options.clone() }
     }
 
-    pub(crate) fn pipeline(&self) -> Result<Pipeline> {
+    /// The augmentation pipeline.
+    pub fn pipeline(&self) -> Result<Pipeline> {
         Ok(self.augmentation.parse()?)
-    }
-
-    fn check(&self) -> Result<()> {
-        let bounds = [
-            ("zoom", self.zoom, 0.01, 8.0),
-            ("crop", self.crop as f64, 0.0, 4096.0),
-            ("batch", self.batch as f64, 1.0, 4096.0),
-            ("copies", self.copies as f64, 0.0, 1000.0),
-            ("balance", self.balance, 0.0, 1.0),
-            ("rois_per_class", self.rois_per_class as f64, 0.0, 100_000.0),
-            ("roi_size", self.roi_size as f64, 4.0, 512.0),
-            ("average", self.average, 0.0, 1.0),
-            ("checkpoint_seconds", self.checkpoint_seconds, 0.0, 1e8),
-            ("learning_rate", self.learning_rate, 1e-12, 100.0),
-            ("weight_decay", self.weight_decay, 0.0, 10.0),
-            ("max_seconds", self.max_seconds, 0.0, 1e8),
-            ("min_improvement", self.min_improvement, 0.0, 100.0),
-            ("closing", self.closing as f64, 0.0, 99.0),
-            ("memory_gb", self.memory_gb, 0.0001, 1e6),
-        ];
-        let roles = [&self.disease[..], &self.outside, &self.ignore];
-        let is_shared = |label: &&u8| roles.iter().filter(|labels| labels.contains(label)).count() > 1;
-        let fault = if let Some((name, value, low, high)) =
-            bounds.into_iter().find(|&(_, value, low, high)| !(low..=high).contains(&value))
-        {
-            format!("`{name}` is {value}; set it from {low} to {high}")
-        } else if self.steps == 0 && self.epochs == 0 && self.max_seconds == 0.0 {
-            "training would never end; set `steps`, `epochs` or `max_seconds`".into()
-        } else if let Some(label) = roles.into_iter().flatten().find(is_shared) {
-            format!("label {label} is in two of `disease`, `outside` and `ignore`; keep it in one")
-        } else if let Some(key) =
-            self.names.keys().find(|key| !key.parse::<u8>().is_ok_and(|label| label.to_string() == **key))
-        {
-            format!("`names` has the key `{key}`; its keys are labels from 0 to 255, as in names.2=infection")
-        } else if self.closing > 0 && self.task != Task::Binary {
-            "`closing` fills holes in a binary prediction; set `task` to \"binary\", or `closing` to 0".into()
-        } else {
-            return self.pipeline().map(drop);
-        };
-        Err(Error::setting(fault))
     }
 }

@@ -1,32 +1,35 @@
+//! Completes a recipe from the fingerprints of the data: the classes, the preprocessing and the network.
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use lungaug_core::{Laterality, Role};
+use lungaug_core::{Laterality, Message, Remedy, Role};
 use lungaug_dataset::SplitRecord;
 use serde::{Deserialize, Serialize};
 
-use super::{Recipe, Settings, Task};
+use super::auto::DataSetFingerprint;
+use super::{Origin, Recipe, Settings, Task};
 use crate::network::Weights;
 use crate::{Architecture, CaseFingerprint, Classes, Error, Preprocessing, Result, Run};
 
 /// A recipe with nothing left open, and all that it takes from the data.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
-    /// The settings.
+    /// The complete settings.
     pub recipe: Recipe,
     /// The settings as they were given.
     pub asked: Settings,
-    /// What the model tells apart.
+    /// The model's classes.
     pub classes: Classes,
-    /// How images reach the network.
+    /// The resampling and intensity normalisation.
     pub preprocessing: Preprocessing,
     /// The network.
     pub network: Architecture,
-    /// Whether ROIs are drawn from labelled slices.
+    /// Whether ROIs are sampled from labelled slices.
     pub draws_rois: bool,
-    /// Whether it learns from nothing but lung.
+    /// Whether the model is trained on lung tissue only.
     pub lung_only: bool,
-    /// The side of the ROIs that it learns from.
+    /// The side of the training ROIs in pixels, for a model of ROIs.
     pub tile: Option<usize>,
     /// The [fingerprints](crate::image_hash) of the training images, in ascending order.
     pub trained_on: Vec<u64>,
@@ -38,101 +41,127 @@ pub struct Plan {
     /// Which cases of the data set are in which split.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub split: Option<SplitRecord>,
-    /// What [`Recipe::init`] passes on: without the head, if the classes differ.
+    /// The pretrained weights from [`Recipe::init`], without the output layer if the classes differ.
     #[serde(skip)]
-    pub(crate) inherited: Option<Weights>,
+    pub(crate) pretrained: Option<Weights>,
 }
 
 impl Settings {
-    /// Fills in what is left open. Validation cases give only their labels.
+    /// Plans every setting that was left open. Of the validation cases, only the labels are used.
     pub fn plan(&self, training: &[CaseFingerprint], validation: &[CaseFingerprint]) -> Result<Plan> {
-        let draft = self.draft()?;
-        let parent = (!draft.init.is_empty()).then(|| Run::open_latest(Path::new(&draft.init))).transpose()?;
-        let settings = parent.as_ref().map_or(Ok(self.clone()), |parent| self.fitted_to(parent))?;
-        let (mut recipe, is_all_rois) = (settings.draft()?, training.iter().all(|case| case.is_roi));
-        let draws_rois = recipe.rois_per_class > 0 && !is_all_rois;
-        let seen = settings.plan_sizes(&mut recipe, training, draws_rois)?;
-        let classes = plan_labels(&mut recipe, training.iter().chain(validation), draws_rois)?;
-        recipe.augmentation = recipe.pipeline()?.to_string();
+        let Some(init) = self.draft()?.init else {
+            return self.plan_from_data(training, validation);
+        };
+        let parent = Run::open_latest(&init)?;
+        let mut plan = self.matched_to(&parent, &init)?.plan_from_data(training, validation)?;
+        plan.asked = self.clone();
+        plan.inherit_from(&parent)?;
+        Ok(plan)
+    }
+
+    fn plan_from_data(&self, training: &[CaseFingerprint], validation: &[CaseFingerprint]) -> Result<Plan> {
+        let mut recipe = self.draft()?;
+        let data = DataSetFingerprint::of(training, &recipe)?;
+        let input_side = self.plan_input(&mut recipe, &data);
+        self.plan_network(&mut recipe, input_side);
+        self.plan_augmentation(&mut recipe, &data, input_side)?;
+        let classes = plan_classes(&mut recipe, training.iter().chain(validation), data.draws_rois)?;
 
         let outputs = if recipe.task == Task::Binary { 1 } else { classes.classes.len() };
         let network = Architecture { kind: recipe.network, width: recipe.width, depth: recipe.depth, outputs };
-        let head = network.graph()?.head;
-        let mut preprocessing = Preprocessing::fit(training, recipe.zoom, recipe.match_spacing);
-        let mut trained_on: BTreeSet<u64> = training.iter().filter_map(|case| case.image_hash).collect();
-        let inherited = parent.map(|parent| {
-            let Preprocessing { pixel_mm, zoom, .. } = preprocessing;
-            let is_rezoomed = zoom != parent.preprocessing.zoom;
-            preprocessing = if is_rezoomed {
-                Preprocessing { pixel_mm, zoom, ..parent.preprocessing }
-            } else {
-                parent.preprocessing
-            };
-            trained_on.extend(&parent.trained_on);
-            let mut weights = parent.weights().clone();
-            if parent.network != network || !parent.classes.are_same_as(&classes) {
-                weights.parameters.truncate(head.start);
-            }
-            weights
-        });
+        // A network that cannot be built is reported before any slice is prepared.
+        network.graph()?;
 
-        let tile = (draws_rois || is_all_rois).then_some(seen);
-        let sees_lung_alone = tile.is_some() || recipe.read_options.cells > 0 || classes.ignored.contains(&0);
-        let lung_only = sees_lung_alone && classes.classes.iter().all(|class| class.role != Some(Role::Outside));
-        let (trained_on, data) =
-            (trained_on.into_iter().collect(), [training, validation].map(CaseFingerprint::digest));
+        let sees_only_labelled_regions =
+            data.trains_on_rois || recipe.read_options.cells > 0 || classes.ignored.contains(&0);
+        let has_outside_class = classes.classes.iter().any(|class| class.role == Some(Role::Outside));
+        let trained_on: BTreeSet<u64> = training.iter().filter_map(|case| case.image_hash).collect();
         Ok(Plan {
+            preprocessing: Preprocessing::fit(training, recipe.zoom, recipe.match_spacing),
             laterality: usual_laterality(training, &classes),
-            split: None,
             recipe,
             asked: self.clone(),
             classes,
-            preprocessing,
             network,
-            draws_rois,
-            lung_only,
-            tile,
-            trained_on,
-            data,
-            inherited,
+            draws_rois: data.draws_rois,
+            lung_only: sees_only_labelled_regions && !has_outside_class,
+            tile: data.trains_on_rois.then_some(input_side),
+            trained_on: trained_on.into_iter().collect(),
+            data: [training, validation].map(CaseFingerprint::digest),
+            split: None,
+            pretrained: None,
         })
     }
 
-    /// These settings with the network and the resolution of the run that they start from.
-    fn fitted_to(&self, parent: &Run) -> Result<Self> {
-        let (mut settings, Architecture { kind, width, depth, .. }) = (self.clone(), parent.network);
-        let shape =
+    /// These settings with the network and the resolution of the run in `folder`, which they fine-tune.
+    fn matched_to(&self, parent: &Run, folder: &Path) -> Result<Self> {
+        let mut settings = self.clone();
+        let origin = Origin::File(folder.to_owned());
+        let Architecture { kind, width, depth, .. } = parent.network;
+        let architecture: [(&str, toml::Value); 3] =
             [("network", kind.word().into()), ("width", (width as i64).into()), ("depth", (depth as i64).into())];
-        for (key, value) in shape {
-            let chosen: &mut toml::Value = settings.chosen.entry(key).or_insert(Clone::clone(&value));
-            if *chosen != value {
-                return Err(Error::setting(format!(
-                    "`{key}` is {chosen}, but {value} in the run of --init; set it to that"
-                )));
+        for (key, value) in architecture {
+            if let Some(chosen) = self.chosen().get(key).filter(|chosen| **chosen != value) {
+                let message = format!("`{key}` is {chosen}, but {value} in the run to fine-tune; set it to that");
+                return Err(self.locate_error(&[key], Error::setting(message)));
             }
+            settings.insert(key, value, origin.clone());
         }
-        settings.chosen.entry("zoom").or_insert(parent.preprocessing.zoom.into());
+        if self.origin("zoom") == Origin::Planner {
+            settings.insert("zoom", parent.preprocessing.zoom.into(), origin);
+        }
         Ok(settings)
     }
 }
 
-fn plan_labels<'a>(
+impl Plan {
+    /// The number of ROIs to sample for each class, if the plan samples any.
+    pub(crate) fn sampled_rois_per_class(&self) -> Option<usize> {
+        self.recipe.rois_per_class.filter(|_| self.draws_rois)
+    }
+
+    /// Takes over the preprocessing, the weights and the record of training images from the run that is fine-tuned.
+    fn inherit_from(&mut self, parent: &Run) -> Result<()> {
+        let Preprocessing { pixel_mm, zoom, .. } = self.preprocessing;
+        self.preprocessing = parent.preprocessing;
+        if zoom != parent.preprocessing.zoom {
+            self.preprocessing.pixel_mm = pixel_mm;
+            self.preprocessing.zoom = zoom;
+        }
+
+        self.trained_on.extend(&parent.trained_on);
+        self.trained_on.sort_unstable();
+        self.trained_on.dedup();
+
+        let mut weights = parent.weights().clone();
+        if parent.network != self.network || !parent.classes.are_same_as(&self.classes) {
+            weights.parameters.truncate(self.network.graph()?.head.start);
+        }
+        self.pretrained = Some(weights);
+        Ok(())
+    }
+}
+
+/// Fills in the recipe's `disease` and `classes` where the labels of the data imply them, and resolves the classes.
+fn plan_classes<'a>(
     recipe: &mut Recipe,
     cases: impl Iterator<Item = &'a CaseFingerprint>,
     draws_rois: bool,
 ) -> Result<Classes> {
     let present: BTreeSet<u8> = cases.flat_map(|case| case.labels.iter().copied()).collect();
     let present: Vec<u8> = present.into_iter().filter(|label| !recipe.ignore.contains(label)).collect();
-    if let (Task::Binary, [], [0, only]) = (recipe.task, &recipe.disease[..], &present[..]) {
-        recipe.disease = vec![*only];
-    }
-    if recipe.copies > 0 && recipe.disease.is_empty() && recipe.task != Task::Binary {
-        return Err(Error::setting(
-            "`copies` replicates the slices with disease; say which labels are, with --disease",
-        ));
+    if recipe.disease.is_empty() {
+        if recipe.task == Task::Binary {
+            if let [0, foreground] = present[..] {
+                recipe.disease = vec![foreground];
+            }
+        } else if recipe.copies.is_some() {
+            let text = "`copies` replicates the slices with disease; say which labels are disease";
+            return Err(Error::setting(Message::with_remedy(text, Remedy::StateDisease(None))));
+        }
     }
     if draws_rois && recipe.classes.is_empty() {
-        // What a mask leaves at 0 is no pattern of the lung.
+        // The background of a mask is no pattern of the lung.
         recipe.classes = present.iter().copied().filter(|&label| label != 0 || recipe.outside.contains(&0)).collect();
     }
     Classes::resolve(recipe, &present)

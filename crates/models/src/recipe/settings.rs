@@ -1,89 +1,114 @@
+//! The settings that a user chose, in layers: the defaults, a recipe, then overrides. Each remembers its origin.
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lungaug_core::nearest_match;
+use lungaug_core::{HasRemedy, nearest_match};
 use lungaug_io::{Fault, ReadOptions, read_text};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
+use super::check::InvalidSettings;
 use super::{FORMAT, Recipe};
 use crate::{Checkpoint, Error, Result, Run};
 
-const AUTO: &str = include_str!("../../recipes/auto.toml");
+const DEFAULTS: &str = include_str!("../../recipes/auto.toml");
+/// The name of each built-in recipe, and what it sets on top of the defaults.
 const BUILT_IN: [(&str, &str); 3] = [
     ("auto", ""),
     ("bae", include_str!("../../recipes/bae.toml")),
     ("kayal", include_str!("../../recipes/kayal.toml")),
 ];
-/// What is planned from the data unless it is set. These values only give each setting's type.
-const PLANNED: &str =
+/// Placeholders for the settings that are planned from the data unless they are set.
+const PLACEHOLDERS: &str =
     "augmentation = 'identity'\nnetwork = 'unet'\nwidth = 1\ndepth = 0\nzoom = 1.0\ncrop = 0\nbatch = 1\nflips = false";
+/// The limits on a run's length.
 const LIMITS: [&str; 3] = ["steps", "epochs", "max_seconds"];
 
-fn built_in(text: &str) -> Table {
+fn parse_built_in(text: &str) -> Table {
     text.parse().expect("the built-in recipes are TOML")
 }
 
-/// The settings that were chosen. What they leave open is taken from `auto`, or planned from the data.
+/// Where a setting's value came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It is the default that every recipe starts from.
+    Default,
+    /// The built-in recipe of this name.
+    BuiltIn(&'static str),
+    /// A recipe or study file.
+    File(PathBuf),
+    /// A call of [`Settings::set`] or [`Settings::set_text`].
+    Override,
+    /// It is not set, and will be planned from the data.
+    Planner,
+}
+
+/// The settings that were chosen. The others have their defaults, or are planned from the data.
+///
+/// A value's type is checked when it is set. Its range is checked by [`draft`](Self::draft), since an override may
+/// still correct it. An error names the file that the value came from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Settings {
-    pub(super) chosen: Table,
-    /// The limits that [`set`](Self::set) has set.
+    chosen: Table,
+    /// The origin of each value that is no default.
     #[serde(skip)]
-    own_limits: Vec<String>,
-    /// The recipe's file, unless it is built in.
+    origins: BTreeMap<String, Origin>,
+    /// The limits that were set on top of the recipe.
     #[serde(skip)]
-    file: Option<PathBuf>,
-    /// A fault that a file brought, which a later setting may still mend.
+    overridden_limits: Vec<String>,
     #[serde(skip)]
-    fault: Option<(PathBuf, String)>,
+    recipe_file: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    /// The recipe `auto`.
+    fn default() -> Self {
+        let chosen = parse_built_in(DEFAULTS);
+        Self { chosen, origins: BTreeMap::new(), overridden_limits: Vec::new(), recipe_file: None }
+    }
 }
 
 impl Settings {
-    /// A built-in recipe by its name, or else the TOML file at this path.
+    /// A built-in recipe by its name (`auto`, `bae` or `kayal`), or else the TOML file at this path.
     pub fn load(recipe: &str) -> Result<Self> {
-        let mut settings = Self::auto();
-        if let Some(choices) = Self::built_in_choices(recipe) {
-            settings.chosen.extend(choices);
-            return Ok(settings);
-        }
-        let names = BUILT_IN.map(|(name, _)| name).join(", ");
-        let text = read_text(Path::new(recipe)).map_err(|fault| match fault {
-            Fault::Missing => Error::file(recipe, format!("file not found; give a TOML file, or one of {names}")),
-            _ => Error::file(recipe, fault.to_string()),
-        })?;
-        let mut table: Table = text.parse().map_err(|error: toml::de::Error| Error::file(recipe, error.to_string()))?;
-        if table.is_empty() {
-            return Err(Error::file(recipe, format!("it holds no setting; add some, or give one of {names}")));
-        }
-        if table.get("format").and_then(Value::as_integer).is_some_and(|format| format > FORMAT.into()) {
-            return Err(Error::file(recipe, "it comes from a newer lungaug; upgrade to read it"));
-        }
-        if let Some(base) = table.remove("base") {
-            let choices = base.as_str().and_then(Self::built_in_choices);
-            settings
-                .chosen
-                .extend(choices.ok_or_else(|| Error::file(recipe, format!("set `base` to one of {names}")))?);
-        }
-        table
-            .into_iter()
-            .try_for_each(|(key, value)| settings.set(&key, value))
-            .map_err(|error| Error::file(recipe, error.to_string()))?;
-        settings.lay_fault_on(Path::new(recipe));
-        Ok(Self { own_limits: Vec::new(), file: Some(recipe.into()), ..settings })
+        Self::built_in(recipe).map_or_else(|| Self::from_file(Path::new(recipe)), Ok)
     }
 
-    /// Makes [`draft`](Self::draft) name `file` for as long as it finds the fault that the settings have now.
-    pub fn lay_fault_on(&mut self, file: &Path) {
-        if let Err(fault @ (Error::Setting(_) | Error::Augmentation(_))) = self.draft() {
-            self.fault = Some((file.into(), fault.to_string()));
+    fn built_in(recipe: &str) -> Option<Self> {
+        let (name, values) = built_in_recipe(recipe)?;
+        let mut settings = Self::default();
+        for (key, value) in values {
+            settings.insert(&key, value, Origin::BuiltIn(name));
         }
+        Some(settings)
+    }
+
+    fn from_file(path: &Path) -> Result<Self> {
+        let mut table = read_recipe(path)?;
+        let mut settings = match table.remove("base") {
+            None => Self::default(),
+            Some(base) => (base.as_str().and_then(Self::built_in))
+                .ok_or_else(|| Error::file(path, format!("set `base` to one of {}", built_in_names())))?,
+        };
+        settings.set_from_file(table, path)?;
+        settings.overridden_limits.clear();
+        settings.recipe_file = Some(path.to_owned());
+        Ok(settings)
+    }
+
+    /// Overrides a setting. `names.2` is the name of label 2.
+    ///
+    /// Setting any of `steps`, `epochs` and `max_seconds` removes the recipe's own limits.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
+        self.set_with_origin(key, value.into(), Origin::Override)
     }
 
     /// Overrides a setting with text as it is typed: `0.5`, `adamw`, `2,3`, or any TOML value.
     pub fn set_text(&mut self, key: &str, text: &str) -> Result<()> {
         let text = text.trim();
-        let value = match self.complete().get(key) {
+        let value = match self.with_placeholders().get(key) {
             Some(Value::Array(_)) if !text.starts_with('[') => format!("[{text}]").parse().ok(),
             Some(Value::String(_)) if !text.starts_with(['"', '\'']) => None,
             _ => text.parse::<Value>().ok(),
@@ -91,96 +116,229 @@ impl Settings {
         self.set(key, value.unwrap_or_else(|| text.into()))
     }
 
-    /// Overrides a setting. `names.2` is the name of label 2. The limits on a run's length that are set this way
-    /// replace all of the recipe's own.
-    pub fn set(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
-        let (known, mut changed) = (self.complete(), self.clone());
-        let (key, value) = match key.split_once('.') {
-            Some(("names", label)) => {
-                let mut names = known["names"].as_table().cloned().unwrap_or_default();
-                names.insert(label.into(), value.into());
-                ("names", Value::Table(names))
-            }
-            _ => (key, value.into()),
-        };
-        if !known.contains_key(key) {
-            let keys: Vec<&str> = known.keys().map(String::as_str).collect();
-            let remedy = nearest_match(key, keys.clone())
-                .map_or(format!("choose from {}", keys.join(", ")), |near| format!("did you mean `{near}`?"));
-            return Err(Error::setting(format!("unknown setting `{key}`; {remedy}")));
+    /// Overrides settings with values that were read from `file`, which any error about them will name.
+    pub fn set_from_file(&mut self, values: Table, file: &Path) -> Result<()> {
+        for (key, value) in values {
+            let origin = Origin::File(file.to_owned());
+            self.set_with_origin(&key, value, origin).map_err(|error| Error::file(file, error.to_message()))?;
         }
-        if LIMITS.contains(&key) && value.as_integer() != Some(0) && value.as_float() != Some(0.0) {
-            changed.own_limits.push(key.into());
-            let inherited = LIMITS.into_iter().filter(|limit| !self.own_limits.iter().any(|own| own == limit));
-            changed.chosen.extend(inherited.map(|limit| (limit.to_owned(), Value::Integer(0))));
-        }
-        changed.chosen.insert(key.into(), value.clone());
-        let wrong = |error: toml::de::Error| Error::setting(format!("`{key}` cannot be {value}: {}", error.message()));
-        changed.complete().try_into::<Recipe>().map_err(wrong)?;
-        *self = changed;
         Ok(())
     }
 
-    /// Changes how files are read. Names that `change` adds become the recipe's.
+    fn set_with_origin(&mut self, key: &str, value: Value, origin: Origin) -> Result<()> {
+        if let Some(label) = key.strip_prefix("names.") {
+            let mut names = self.chosen.get("names").and_then(Value::as_table).cloned().unwrap_or_default();
+            names.insert(label.into(), value);
+            return self.set_with_origin("names", names.into(), origin);
+        }
+        self.check_value(key, &value)?;
+        let is_zero = value.as_integer() == Some(0) || value.as_float() == Some(0.0);
+        if LIMITS.contains(&key) && !is_zero {
+            self.remove_recipe_limits(&origin);
+            self.overridden_limits.push(key.into());
+        }
+        self.insert(key, value, origin);
+        Ok(())
+    }
+
+    pub(super) fn insert(&mut self, key: &str, value: Value, origin: Origin) {
+        self.chosen.insert(key.into(), value);
+        self.origins.insert(key.into(), origin);
+    }
+
+    fn remove_recipe_limits(&mut self, origin: &Origin) {
+        for limit in LIMITS {
+            if !self.overridden_limits.iter().any(|overridden| overridden == limit) {
+                self.insert(limit, Value::Integer(0), origin.clone());
+            }
+        }
+    }
+
+    /// Checks that the setting exists, and that the value has its type.
+    fn check_value(&self, key: &str, value: &Value) -> Result<()> {
+        let mut table = self.with_placeholders();
+        if !table.contains_key(key) {
+            let known: Vec<&str> = table.keys().map(String::as_str).collect();
+            let advice = match nearest_match(key, known.iter().copied()) {
+                Some(nearest) => format!("did you mean `{nearest}`?"),
+                None => format!("choose from {}", known.join(", ")),
+            };
+            return Err(Error::setting(format!("unknown setting `{key}`; {advice}")));
+        }
+        table.insert(key.into(), value.clone());
+        let recipe: Recipe = table.try_into().map_err(|error: toml::de::Error| {
+            Error::setting(format!("`{key}` cannot be {value}: {}", error.message()))
+        })?;
+        let is_label = |text: &str| text.parse::<u8>().is_ok_and(|label| label.to_string() == text);
+        match recipe.names.keys().find(|text| !is_label(text)) {
+            None => Ok(()),
+            Some(text) => Err(Error::setting(format!(
+                "`names` has the key `{text}`; its keys are labels from 0 to 255, as in names.2=infection"
+            ))),
+        }
+    }
+
+    /// Changes how files are read. Label names that `change` adds become the recipe's.
     pub fn edit_read_options(&mut self, change: impl FnOnce(&mut ReadOptions)) -> Result<()> {
-        let mut read_options = self.unchecked()?.full_read_options();
+        let mut read_options = self.unchecked_recipe()?.full_read_options();
         change(&mut read_options);
-        self.set(
-            "names",
-            read_options
-                .scheme
-                .names
-                .iter()
-                .map(|(label, name)| (label.to_string(), name.as_str().into()))
-                .collect::<Table>(),
-        )?;
-        self.set("reading", Value::try_from(read_options).map_err(|error| Error::setting(error.to_string()))?)
+        let names = &read_options.scheme.names;
+        let names: Table = names.iter().map(|(label, name)| (label.to_string(), name.as_str().into())).collect();
+        self.set("names", names)?;
+        let reading = Value::try_from(read_options).map_err(|error| Error::setting(error.to_string()))?;
+        self.set("reading", reading)
     }
 
-    /// The first setting that differs from `earlier`, unless these are `auto` untouched and so ask for nothing.
+    /// Where the value of a setting came from.
+    pub fn origin(&self, key: &str) -> Origin {
+        match self.origins.get(key) {
+            Some(origin) => origin.clone(),
+            None if self.chosen.contains_key(key) => Origin::Default,
+            None => Origin::Planner,
+        }
+    }
+
+    /// The key of the first setting that differs from `earlier`. Plain defaults ask for nothing, so they never differ.
     pub fn first_change(&self, earlier: &Self) -> Option<String> {
-        let auto = Self::auto();
-        let is_untouched = self.chosen.len() == auto.chosen.len() && self.unchecked().ok() == auto.unchecked().ok();
+        let defaults = Self::default();
+        let has_same_keys = self.chosen.len() == defaults.chosen.len();
+        if has_same_keys && self.unchecked_recipe().ok() == defaults.unchecked_recipe().ok() {
+            return None;
+        }
         let mut keys = self.chosen.keys().chain(earlier.chosen.keys());
-        keys.find(|&key| !is_untouched && self.chosen.get(key) != earlier.chosen.get(key)).cloned()
+        keys.find(|&key| self.chosen.get(key) != earlier.chosen.get(key)).cloned()
     }
 
-    /// The settings that are not left open.
+    /// All settings that are not left to the planner.
     pub fn chosen(&self) -> &Table {
         &self.chosen
     }
 
-    /// The files that a training with them reads, besides its data: the recipe, and the run that it starts from.
-    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let parent = self.chosen.get("init").and_then(Value::as_str).filter(|init| !init.is_empty()).map(Path::new);
-        let names = Run::FILES.into_iter().chain([Checkpoint::FILE]);
-        names.filter_map(move |name| Some(parent?.join(name))).chain(self.file.clone())
+    /// The files that a training reads besides its data: the recipe, and those of the run that it fine-tunes.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::from_iter(self.recipe_file.clone());
+        if let Some(parent) = self.unchecked_recipe().ok().and_then(|recipe| recipe.init) {
+            files.extend(Run::FILES.map(|name| parent.join(name)));
+            files.push(parent.join(Checkpoint::FILE));
+        }
+        files
     }
 
-    fn auto() -> Self {
-        Self { chosen: built_in(AUTO), own_limits: Vec::new(), file: None, fault: None }
-    }
-
-    /// What a built-in recipe sets beyond `auto`.
-    pub(super) fn built_in_choices(recipe: &str) -> Option<Table> {
-        BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(recipe)).map(|(_, text)| built_in(text))
-    }
-
-    fn unchecked(&self) -> Result<Recipe> {
-        self.complete().try_into().map_err(|error: toml::de::Error| Error::setting(error.to_string()))
-    }
-
-    fn complete(&self) -> Table {
-        built_in(PLANNED).into_iter().chain(self.chosen.clone()).collect()
-    }
-
-    /// The recipe with stand-ins for what is planned from the data, so that it can be checked before any is read.
+    /// The validated recipe, with placeholders for what is planned from the data. It needs no data to be read.
     pub fn draft(&self) -> Result<Recipe> {
-        let recipe = self.unchecked()?;
-        recipe.check().map_err(|error| match &self.fault {
-            Some((file, fault)) if *fault == error.to_string() => Error::file(file, fault.as_str()),
-            _ => error,
-        })?;
+        let recipe = self.unchecked_recipe()?;
+        recipe.check().map_err(|InvalidSettings { keys, error }| self.locate_error(&keys, *error))?;
         Ok(recipe)
+    }
+
+    /// Names the file that set any of these keys, unless an override has a part in the error.
+    pub(super) fn locate_error(&self, keys: &[&str], error: Error) -> Error {
+        let mut file = None;
+        for key in keys {
+            match self.origin(key) {
+                Origin::Override => return error,
+                Origin::File(path) => file = file.or(Some(path)),
+                Origin::Default | Origin::BuiltIn(_) | Origin::Planner => {}
+            }
+        }
+        match file {
+            Some(file) => Error::file(file, error.to_message()),
+            None => error,
+        }
+    }
+
+    fn unchecked_recipe(&self) -> Result<Recipe> {
+        self.with_placeholders().try_into().map_err(|error: toml::de::Error| Error::setting(error.to_string()))
+    }
+
+    fn with_placeholders(&self) -> Table {
+        let mut table = parse_built_in(PLACEHOLDERS);
+        table.extend(self.chosen.clone());
+        table
+    }
+}
+
+/// A built-in recipe's own spelling of its name, and what it sets on top of the defaults.
+pub(super) fn built_in_recipe(name: &str) -> Option<(&'static str, Table)> {
+    let (name, text) = BUILT_IN.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+    Some((name, parse_built_in(text)))
+}
+
+fn built_in_names() -> String {
+    BUILT_IN.map(|(name, _)| name).join(", ")
+}
+
+fn read_recipe(path: &Path) -> Result<Table> {
+    let names = built_in_names();
+    let text = read_text(path).map_err(|fault| match fault {
+        Fault::Missing => Error::file(path, format!("file not found; give a TOML file, or one of {names}")),
+        _ => Error::file(path, fault.to_message()),
+    })?;
+    let table: Table = text.parse().map_err(|error: toml::de::Error| Error::file(path, error.to_string()))?;
+    if table.is_empty() {
+        return Err(Error::file(path, format!("it holds no setting; add some, or give one of {names}")));
+    }
+    if table.get("format").and_then(Value::as_integer).is_some_and(|format| format > FORMAT.into()) {
+        return Err(Error::file(path, "it comes from a newer lungaug; upgrade to read it"));
+    }
+    if let Some(key) = table.keys().find(|key| *key != "base" && key.eq_ignore_ascii_case("base")) {
+        return Err(Error::file(path, format!("unknown setting `{key}`; did you mean `base`?")));
+    }
+    Ok(table)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_file(text: &str) -> Result<Settings> {
+        let mut settings = Settings::load("bae")?;
+        settings.set_from_file(text.parse().unwrap(), Path::new("mine.toml"))?;
+        Ok(settings)
+    }
+
+    #[test]
+    fn each_value_remembers_its_origin() {
+        let mut settings = with_file("depth = 1").unwrap();
+        settings.set("batch", 2).unwrap();
+        assert_eq!(settings.origin("seed"), Origin::Default);
+        assert_eq!(settings.origin("width"), Origin::BuiltIn("bae"));
+        assert_eq!(settings.origin("depth"), Origin::File("mine.toml".into()));
+        assert_eq!(settings.origin("batch"), Origin::Override);
+        assert_eq!(settings.origin("crop"), Origin::Planner);
+    }
+
+    #[test]
+    fn an_error_names_the_file_only_while_the_bad_value_is_the_file_s() {
+        let mut settings = with_file("balance = 2").unwrap();
+        assert!(matches!(settings.draft(), Err(Error::File { path, .. }) if path == Path::new("mine.toml")));
+        settings.set("balance", 2).unwrap();
+        assert!(matches!(settings.draft(), Err(Error::Setting(_))));
+        settings.set("balance", 0.5).unwrap();
+        assert_eq!(settings.draft().unwrap().balance, 0.5);
+    }
+
+    #[test]
+    fn a_mistyped_key_or_number_is_refused_by_name() {
+        let slips = [
+            ("Steps = 10", "did you mean `steps`"),
+            ("steps = 10.0", "`steps` cannot be 10.0"),
+            ("steps = '10'", "`steps` cannot be \"10\""),
+            ("names = { two = 'lesion' }", "the key `two`"),
+        ];
+        for (text, expected) in slips {
+            let message = with_file(text).unwrap_err().to_string();
+            assert!(message.starts_with("mine.toml: ") && message.contains(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn every_built_in_recipe_is_valid_and_stores_none_as_zero() {
+        for (name, _) in BUILT_IN {
+            let recipe = Settings::load(name).unwrap().draft().unwrap();
+            assert!(recipe.init.is_none() && recipe.max_seconds.is_none());
+            let json = serde_json::to_string(&recipe).unwrap();
+            assert!(json.contains(r#""init":"""#) && json.contains(r#""max_seconds":0.0"#), "{json}");
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! All that an unfinished training needs to go on as if it had never stopped, in one safetensors file.
+//! All that an unfinished training needs to resume exactly, in one safetensors file.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -8,11 +8,11 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::budget::Spent;
+use super::budget::BudgetUsed;
 use super::history::History;
-use super::learner::LearnerState;
+use super::trainable::NetworkState;
 use crate::network::Weights;
-use crate::run::versioned;
+use crate::run::parse_versioned;
 use crate::{Error, Plan, Result, Run};
 
 const FORMAT: u32 = 1;
@@ -24,10 +24,12 @@ pub struct Checkpoint {
     format: u32,
     /// What is being trained.
     pub plan: Plan,
-    pub(super) spent: Spent,
+    #[serde(rename = "spent")]
+    pub(super) used: BudgetUsed,
     pub(super) history: History,
-    pub(super) learner: LearnerState,
-    /// The weights that [`History::summary`] speaks of.
+    #[serde(rename = "learner")]
+    pub(super) state: NetworkState,
+    /// The weights that the run would keep if it ended now.
     #[serde(skip)]
     pub(super) kept: Option<Weights>,
 }
@@ -38,27 +40,27 @@ impl Checkpoint {
 
     pub(super) fn new(
         plan: &Plan,
-        spent: Spent,
+        used: BudgetUsed,
         history: History,
-        learner: LearnerState,
+        state: NetworkState,
         kept: Option<Weights>,
     ) -> Self {
-        Self { format: FORMAT, plan: plan.clone(), spent, history, learner, kept }
+        Self { format: FORMAT, plan: plan.clone(), used, history, state, kept }
     }
 
     /// The steps that have been taken.
     pub fn steps(&self) -> usize {
-        self.spent.steps
+        self.used.steps
     }
 
     /// The contents of its file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let LearnerState { weights, memory, average, .. } = &self.learner;
-        let flat = [("weights", Some(weights)), ("average", average.as_ref()), ("kept", self.kept.as_ref())];
-        let flat: Vec<_> = flat.into_iter().filter_map(|(name, weights)| Some((name, weights?.to_flat()))).collect();
-        let tensors = flat.iter().map(|(name, values)| (*name, values)).chain([("optimiser", memory)]);
-        let tensors = tensors.map(|(name, values)| {
-            (name, TensorView::new(Dtype::F32, vec![values.len()], bytemuck::cast_slice(values)).expect("it is a row"))
+        let mut rows = vec![("weights", self.state.weights.to_flat()), ("optimiser", self.state.memory.clone())];
+        rows.extend(self.state.average.as_ref().map(|average| ("average", average.to_flat())));
+        rows.extend(self.kept.as_ref().map(|kept| ("kept", kept.to_flat())));
+        let tensors = rows.iter().map(|(name, values)| {
+            let view = TensorView::new(Dtype::F32, vec![values.len()], bytemuck::cast_slice(values));
+            (*name, view.expect("the shape is the length"))
         });
         let description = serde_json::to_string(self).expect("a checkpoint is plain data");
         safetensors::serialize(tensors, Some(HashMap::from([(DESCRIPTION.into(), description)])))
@@ -72,23 +74,25 @@ impl Checkpoint {
         let (_, header) = SafeTensors::read_metadata(&bytes).map_err(|error| damaged(path, error))?;
         let description = header.metadata().as_ref().and_then(|entries| entries.get(DESCRIPTION));
         let mut checkpoint: Self =
-            versioned(path, description.map_or("", String::as_str), FORMAT, |error| damaged(path, error))?;
+            parse_versioned(path, description.map_or("", String::as_str), FORMAT, |error| damaged(path, error))?;
         let graph = checkpoint.plan.network.graph().map_err(|error| damaged(path, error))?;
         let row = |name: &str| Some(bytemuck::pod_collect_to_vec::<u8, f32>(tensors.tensor(name).ok()?.data()));
         let weights = |name: &str| Weights::from_flat(&graph, row(name)?);
-        let memory = row("optimiser").filter(|memory| memory.len() == 2 * graph.parameter_count());
-        (checkpoint.learner.weights, checkpoint.learner.memory) =
-            weights("weights").zip(memory).ok_or_else(|| damaged(path, "its tensors do not match its network"))?;
-        (checkpoint.learner.average, checkpoint.kept) = (weights("average"), weights("kept"));
+        let mismatch = || damaged(path, "its tensors do not match its network");
+        let has_two_moments = |moments: &Vec<f32>| moments.len() == 2 * graph.parameter_count();
+        checkpoint.state.weights = weights("weights").ok_or_else(mismatch)?;
+        checkpoint.state.memory = row("optimiser").filter(has_two_moments).ok_or_else(mismatch)?;
+        checkpoint.state.average = weights("average");
+        checkpoint.kept = weights("kept");
         Ok(checkpoint)
     }
 
     /// Its latest weights as a run, to fine-tune from.
     pub(crate) fn into_run(self) -> Run {
-        Run::new(&self.plan, self.history.summary, self.learner.weights)
+        Run::new(&self.plan, self.history.summary, self.state.weights)
     }
 }
 
 fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::file(path, format!("it is cut off or damaged ({cause}); copy it again, or delete it and train anew"))
+    Error::file(path, format!("it is truncated or damaged ({cause}); copy it again, or delete it and train again"))
 }

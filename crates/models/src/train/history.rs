@@ -1,9 +1,10 @@
-//! The learning curve, and what is decided from it.
+//! The learning curve, and the early stopping and choice of weights that follow from it.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{CurvePoint, Keep, Recipe, Summary};
 
+/// The fields, tuples included, are stored in checkpoints as they are.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     pub curve: Vec<CurvePoint>,
@@ -17,7 +18,9 @@ pub struct History {
 
 impl History {
     pub fn count_loss(&mut self, loss: f32) {
-        self.losses = (self.losses.0 + f64::from(loss), self.losses.1 + 1);
+        let (sum, count) = &mut self.losses;
+        *sum += f64::from(loss);
+        *count += 1;
     }
 
     pub fn take_mean_loss(&mut self) -> f32 {
@@ -29,7 +32,8 @@ impl History {
     pub fn add(&mut self, point: CurvePoint, collapsed_to: Option<u8>, recipe: &Recipe) -> bool {
         let is_kept = self.curve.is_empty() || recipe.keep == Keep::Last || point.val_loss < self.summary.kept.val_loss;
         if is_kept {
-            (self.summary.kept, self.summary.collapsed_to) = (point, collapsed_to);
+            self.summary.kept = point;
+            self.summary.collapsed_to = collapsed_to;
         }
         self.best = match self.best {
             Some((best, stale)) if point.val_loss >= best - recipe.min_improvement as f32 => Some((best, stale + 1)),
@@ -41,6 +45,7 @@ impl History {
     }
 
     pub fn is_out_of_patience(&self, recipe: &Recipe) -> bool {
-        recipe.patience > 0 && self.best.is_some_and(|(_, stale)| stale >= recipe.patience)
+        let Some((_, stale)) = self.best else { return false };
+        recipe.patience.is_some_and(|patience| stale >= patience)
     }
 }

@@ -1,30 +1,36 @@
-mod assemble;
+//! The training loop. [`TrainingData`] reads and preprocesses a data set, and a [`Trainer`] optimises a network on it.
+
+mod batches;
 mod budget;
 mod checkpoint;
+mod collate;
+mod data;
 mod history;
-mod learner;
 mod rois;
 mod sampler;
 mod slices;
 mod spill;
+mod trainable;
 mod validate;
 
 use std::time::{Duration, Instant};
 
-use budget::Budget;
+pub use batches::{TensorBatch, TrainingBatches};
+use budget::{Budget, BudgetUsed};
 pub use checkpoint::Checkpoint;
+pub use data::{DataProgress, TrainingData};
 use history::History;
-pub(crate) use learner::Learner;
 use lungaug_core::Seed;
 use sampler::Sampler;
-pub use slices::SliceSet;
-pub(crate) use validate::MOST_VALIDATED;
+pub use slices::SliceStore;
+pub(crate) use trainable::TrainableNetwork;
+pub(crate) use validate::MAX_VALIDATION_SLICES;
 
 use crate::batch::Batch;
 use crate::network::Weights;
 use crate::{CurvePoint, Error, Hardware, Plan, Result, Run};
 
-/// Weights are averaged over every so many steps. Those in between would add little.
+/// Weight averaging takes a snapshot every so many steps. More would add little.
 const AVERAGING_STRIDE: usize = 8;
 
 /// What training reports as it goes.
@@ -32,11 +38,11 @@ const AVERAGING_STRIDE: usize = 8;
 pub enum Event {
     /// A step was taken.
     Step {
-        /// How many so far.
+        /// The number of steps so far.
         steps: usize,
         /// Its loss.
         loss: f32,
-        /// The share of the run that is done, unless it stops early.
+        /// The fraction of the run that is done, unless it stops early.
         done: f64,
         /// An estimate of the time that is left.
         left: Duration,
@@ -50,86 +56,92 @@ pub enum Event {
 /// With a limit in steps or epochs, the weights depend only on the plan, the slices, the build and the SIMD level.
 pub struct Trainer<'a> {
     plan: &'a Plan,
-    validation: &'a SliceSet,
+    validation: &'a SliceStore,
     sampler: Sampler<'a>,
-    /// The next step's batch, and the memory of the one after it.
-    batches: [Batch; 2],
-    learner: Learner,
+    /// The batch for the next step.
+    batch: Batch,
+    /// The buffer that the following batch is prefetched into.
+    prefetched: Batch,
+    network: TrainableNetwork,
     budget: Budget,
     history: History,
+    /// The weights that the run would keep if it ended now.
     kept: Option<Weights>,
 }
 
 impl<'a> Trainer<'a> {
-    /// Starts, or goes on from a checkpoint of the same plan. `began` is when `max_seconds` started to run.
+    /// Starts a training, or resumes from a checkpoint of the same plan. The time limit counts from `began`.
     pub fn new(
-        plan: &'a Plan,
-        [training, validation]: [&'a SliceSet; 2],
+        data: &'a TrainingData,
         hardware: &Hardware,
         began: Instant,
-        earlier: Option<Checkpoint>,
+        resumed: Option<Checkpoint>,
     ) -> Result<Self> {
-        for (slices, split) in [(training, "training"), (validation, "validation")] {
-            if slices.is_empty() {
-                let cause = if plan.draws_rois { "hold no pure ROI" } else { "hold nothing but ignored pixels" };
-                return Err(Error::data(format!("the {split} masks {cause}; check them, `classes` and `ignore`")));
+        let TrainingData { plan, training, validation, .. } = data;
+        let graph = plan.network.graph()?;
+        let Checkpoint { state, used, history, kept, .. } = resumed.unwrap_or_else(|| {
+            let mut weights = Weights::initial(&graph, Seed::new(plan.recipe.seed.into()).child(1));
+            if let Some(pretrained) = &plan.pretrained {
+                weights.inherit(pretrained);
             }
-        }
-        let (recipe, graph, seed) = (&plan.recipe, plan.network.graph()?, Seed::new(plan.recipe.seed.into()));
-        let (state, spent, history, kept) = match earlier {
-            Some(Checkpoint { learner, spent, history, kept, .. }) => (learner, spent, history, kept),
-            None => {
-                let mut weights = Weights::initial(&graph, seed.child(1));
-                plan.inherited.iter().for_each(|inherited| weights.inherit(inherited));
-                (weights.into(), Default::default(), History::default(), None)
-            }
-        };
-        let (mut sampler, mut batches) = (Sampler::new(plan, training, seed.child(0))?, <[Batch; 2]>::default());
-        sampler.fill(spent.steps, &mut batches[0])?;
-        let learner = Learner::new(graph, state, recipe, hardware)?;
-        let budget = Budget::new(recipe, sampler.epoch_len(), validate::pixels(plan, validation), began, spent);
-        Ok(Self { plan, validation, sampler, batches, learner, budget, history, kept })
+            Checkpoint::new(plan, BudgetUsed::default(), History::default(), weights.into(), None)
+        });
+        let mut sampler = Sampler::new(plan, training)?;
+        let mut batch = Batch::default();
+        sampler.fill(used.steps, &mut batch)?;
+        let network = TrainableNetwork::new(graph, state, &plan.recipe, hardware)?;
+        let budget = Budget::new(&plan.recipe, sampler.epoch_len(), validate::pixels(plan, validation), began, used);
+        Ok(Self { plan, validation, sampler, batch, prefetched: Batch::default(), network, budget, history, kept })
     }
 
-    /// Takes a step, and validates if that is due. Says whether there are more to take.
+    /// Takes a step, and validates if that is due. Returns whether there are more steps to take.
     fn advance(&mut self, mut report: impl FnMut(Event)) -> Result<bool> {
-        let Self { plan, sampler, batches: [batch, next], learner, budget, .. } = self;
-        let (recipe, number) = (&plan.recipe, budget.spent.steps + 1);
-        let rate = recipe.learning_rate * recipe.schedule.at(budget.spent.done);
-        // The next batch is made in the gaps that the step leaves on the threads.
-        let (loss, filled) = rayon::join(|| learner.step(batch, rate), || sampler.fill(number, next));
-        let loss = filled.and(loss)?;
-        budget.count_step(batch.extent.pixels());
-        std::mem::swap(batch, next);
-        if !loss.is_finite() {
-            return Err(Error::Diverged(number));
-        }
-        self.history.count_loss(loss);
-        report(Event::Step { steps: number, loss, done: budget.spent.done, left: budget.left() });
+        let loss = self.step()?;
+        let BudgetUsed { steps, done, .. } = self.budget.used;
+        report(Event::Step { steps, loss, done, left: self.budget.time_left() });
 
-        let is_last = budget.spent.done >= 1.0;
-        if budget.spent.done > 1.0 - recipe.average && (is_last || number.is_multiple_of(AVERAGING_STRIDE)) {
-            learner.add_to_average()?;
+        let is_last = done >= 1.0;
+        let is_averaging = self.plan.recipe.average.is_some_and(|fraction| done > 1.0 - fraction);
+        if is_averaging && (is_last || steps.is_multiple_of(AVERAGING_STRIDE)) {
+            self.network.add_to_average()?;
         }
         if is_last {
-            learner.adopt_average()?;
+            self.network.adopt_average()?;
         }
-        if is_last || budget.is_validation_due() {
+        if is_last || self.budget.is_validation_due() {
             report(Event::Validated(self.validate()?));
         }
         self.history.summary.stopped_early = !is_last && self.history.is_out_of_patience(&self.plan.recipe);
         Ok(!is_last && !self.history.summary.stopped_early)
     }
 
+    /// Takes one optimiser step, and returns its loss.
+    fn step(&mut self) -> Result<f32> {
+        let Self { plan, sampler, batch, prefetched, network, budget, history, .. } = self;
+        let number = budget.used.steps + 1;
+        let learning_rate = plan.recipe.learning_rate * plan.recipe.schedule.factor(budget.used.done);
+        // The next batch is prefetched on whichever threads the step leaves idle.
+        let (loss, filled) = rayon::join(|| network.step(batch, learning_rate), || sampler.fill(number, prefetched));
+        filled?;
+        let loss = loss?;
+        budget.count_step(batch.extent.pixels());
+        std::mem::swap(batch, prefetched);
+        if !loss.is_finite() {
+            return Err(Error::Diverged(number));
+        }
+        history.count_loss(loss);
+        Ok(loss)
+    }
+
     fn validate(&mut self) -> Result<CurvePoint> {
-        let (scores, weights) =
-            (validate::scores(self.plan, self.validation, &mut self.learner)?, self.learner.weights()?);
+        let scores = validate::scores(self.plan, self.validation, &mut self.network)?;
+        let weights = self.network.weights()?;
         self.budget.count_validation();
         if !(scores.loss.is_finite() && weights.is_finite()) {
-            return Err(Error::Diverged(self.budget.spent.steps));
+            return Err(Error::Diverged(self.budget.used.steps));
         }
         let point = CurvePoint {
-            step: self.budget.spent.steps,
+            step: self.budget.used.steps,
             epoch: self.budget.epochs() as f32,
             seconds: self.budget.seconds() as f32,
             train_loss: self.history.take_mean_loss(),
@@ -142,16 +154,16 @@ impl<'a> Trainer<'a> {
         Ok(point)
     }
 
-    /// The present state. It fails if a weight is no longer a number, so that it never replaces a good one.
+    /// The present state. It fails if a weight is NaN, so that a good checkpoint is never replaced by a bad one.
     pub fn checkpoint(&self) -> Result<Checkpoint> {
-        let state = self.learner.state()?;
+        let state = self.network.state()?;
         if !(state.weights.is_finite() && state.memory.iter().all(|value| value.is_finite())) {
-            return Err(Error::Diverged(self.budget.spent.steps));
+            return Err(Error::Diverged(self.budget.used.steps));
         }
-        Ok(Checkpoint::new(self.plan, self.budget.spent, self.history.clone(), state, self.kept.clone()))
+        Ok(Checkpoint::new(self.plan, self.budget.used, self.history.clone(), state, self.kept.clone()))
     }
 
-    /// Takes the steps that are left, and gives the run with its learning curve. `between` is called after each step
+    /// Trains to the end, and returns the run with its learning curve. `between` is called after each step
     /// but the last.
     pub fn finish<E: From<Error>>(
         mut self,

@@ -1,9 +1,11 @@
+//! The preprocessed slices of one split, in memory up to a budget and on disk beyond it.
+
 use std::path::Path;
 
 use lungaug_core::warp::Border;
 use lungaug_core::{Frame, Sample};
 
-use super::rois::RoiDraw;
+use super::rois::RoiReservoir;
 use super::spill::{Spill, Spilled};
 use crate::{Classes, Domain, Plan, Result};
 
@@ -12,19 +14,19 @@ enum Slice {
     OnDisk(Spilled),
 }
 
-/// The slices of one split, at the resolution that the network works at.
-pub struct SliceSet {
+/// The slices of one split, at the network's target spacing.
+pub struct SliceStore {
     slices: Vec<Slice>,
     /// The bytes that slices may still take in memory.
-    room: usize,
+    free_memory: usize,
     spill: Spill,
-    /// For each class, the slices that hold it.
-    holders: Vec<Vec<usize>>,
-    rois: Option<RoiDraw>,
+    /// For each class, the indices of the slices that contain it.
+    slices_by_class: Vec<Vec<usize>>,
+    rois: Option<RoiReservoir>,
 }
 
 impl Plan {
-    /// The slices of a case that hold any counted label, resized. The case's slices must lie along z.
+    /// The slices of a case that contain any class, resampled to the target spacing. The case's slices must lie along z.
     pub fn slices(&self, case: &Sample) -> Vec<Sample<'static>> {
         let indices = self.classes.indices();
         let is_labelled = |slice: &Sample| {
@@ -49,15 +51,19 @@ impl Plan {
     }
 }
 
-impl SliceSet {
+impl SliceStore {
     /// An empty set. Slices past `memory` bytes go to a temporary file in `folder`.
     pub fn new(plan: &Plan, memory: usize, folder: &Path) -> Result<Self> {
-        let (holders, rois) =
-            (vec![Vec::new(); plan.classes.classes.len()], plan.draws_rois.then(|| RoiDraw::new(plan)));
-        Ok(Self { slices: Vec::new(), room: memory, spill: Spill::new(folder)?, holders, rois })
+        Ok(Self {
+            slices: Vec::new(),
+            free_memory: memory,
+            spill: Spill::new(folder)?,
+            slices_by_class: vec![Vec::new(); plan.classes.classes.len()],
+            rois: plan.sampled_rois_per_class().map(|count| RoiReservoir::new(plan, count)),
+        })
     }
 
-    /// Adds a slice from [`Plan::slices`], or draws ROIs from it.
+    /// Adds a slice from [`Plan::slices`], or samples ROIs from it.
     pub fn push(&mut self, slice: Sample<'static>, plan: &Plan) -> Result<()> {
         match &mut self.rois {
             Some(rois) if slice.border != Border::Reflect => rois.offer(&slice, plan),
@@ -66,32 +72,37 @@ impl SliceSet {
         Ok(())
     }
 
-    /// Adds the ROIs that were drawn. It follows the last [`push`](Self::push).
+    /// Adds the ROIs that were sampled. Call it after the last [`push`](Self::push).
     pub fn close(&mut self, plan: &Plan) -> Result<()> {
-        self.rois.take().into_iter().flat_map(RoiDraw::into_rois).try_for_each(|roi| self.keep(roi, &plan.classes))
+        for roi in self.rois.take().into_iter().flat_map(RoiReservoir::into_rois) {
+            self.keep(roi, &plan.classes)?;
+        }
+        Ok(())
     }
 
     /// For each class, how many slices hold it.
     pub fn class_counts(&self) -> impl Iterator<Item = usize> {
-        self.holders.iter().map(Vec::len)
+        self.slices_by_class.iter().map(Vec::len)
     }
 
     fn keep(&mut self, slice: Sample<'static>, classes: &Classes) -> Result<()> {
         let labels = slice.labels().map(|labels| labels.hard().distinct()).unwrap_or_default();
-        for (holders, class) in self.holders.iter_mut().zip(&classes.classes) {
-            holders.extend(class.members.iter().any(|label| labels.contains(label)).then_some(self.slices.len()));
+        for (indices, class) in self.slices_by_class.iter_mut().zip(&classes.classes) {
+            if class.members.iter().any(|label| labels.contains(label)) {
+                indices.push(self.slices.len());
+            }
         }
-        let room = self.room.checked_sub(Spill::bytes_of(&slice));
-        self.room = room.unwrap_or(self.room);
-        self.slices.push(if room.is_some() {
-            Slice::InMemory(slice)
+        let bytes = Spill::bytes_of(&slice);
+        if bytes <= self.free_memory {
+            self.free_memory -= bytes;
+            self.slices.push(Slice::InMemory(slice));
         } else {
-            Slice::OnDisk(self.spill.write(&slice)?)
-        });
+            self.slices.push(Slice::OnDisk(self.spill.write(&slice)?));
+        }
         Ok(())
     }
 
-    /// How many slices there are.
+    /// The number of slices.
     pub fn len(&self) -> usize {
         self.slices.len()
     }
@@ -101,7 +112,7 @@ impl SliceSet {
         self.slices.is_empty()
     }
 
-    /// One of them.
+    /// The slice with this index.
     pub fn get(&self, index: usize) -> lungaug_core::Result<Sample<'_>> {
         match &self.slices[index] {
             Slice::InMemory(slice) => Ok(slice.borrowed()),
@@ -116,7 +127,7 @@ impl SliceSet {
         }
     }
 
-    pub(super) fn holders(&self) -> &[Vec<usize>] {
-        &self.holders
+    pub(super) fn slices_by_class(&self) -> &[Vec<usize>] {
+        &self.slices_by_class
     }
 }

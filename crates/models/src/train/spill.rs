@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use lungaug_core::warp::Border;
-use lungaug_core::{Frame, Laterality, Sample, Scale, Voxels};
+use lungaug_core::{Frame, Laterality, Message, Remedy, Sample, Scale, Voxels};
 
 use crate::{Error, Result};
 
@@ -15,7 +15,7 @@ pub struct Spill {
     file: Mutex<File>,
 }
 
-/// Where a slice's arrays lie in the file, and all the rest of it.
+/// Where a slice's arrays lie in the file, and its metadata.
 pub struct Spilled {
     offset: u64,
     pub frame: Frame,
@@ -27,7 +27,8 @@ pub struct Spilled {
 }
 
 fn no_room(folder: &Path, error: std::io::Error) -> Error {
-    Error::file(folder, format!("slices cannot be kept on disk ({error}); free some space, or raise --memory"))
+    let text = format!("slices cannot be kept on disk ({error}); free some space, or raise the memory budget");
+    Error::file(folder, Message::with_remedy(text, Remedy::RaiseMemory))
 }
 
 impl Spill {
@@ -52,8 +53,8 @@ impl Spill {
         let offset = file
             .seek(SeekFrom::End(0))
             .and_then(|offset| parts.try_for_each(|part| file.write_all(part)).map(|()| offset));
-        let (offset, &Sample { scale, border, fill_label, .. }) =
-            (offset.map_err(|error| no_room(&self.folder, error))?, slice);
+        let offset = offset.map_err(|error| no_room(&self.folder, error))?;
+        let Sample { scale, border, fill_label, .. } = *slice;
         Ok(Spilled {
             offset,
             frame: slice.frame(),
@@ -66,8 +67,8 @@ impl Spill {
     }
 
     pub fn read(&self, spilled: &Spilled) -> lungaug_core::Result<Sample<'static>> {
-        let (mut image, mut masks) =
-            (Voxels::filled(spilled.frame.shape, 0.0), vec![Voxels::filled(spilled.frame.shape, 0); spilled.masks]);
+        let mut image = Voxels::filled(spilled.frame.shape, 0.0);
+        let mut masks = vec![Voxels::filled(spilled.frame.shape, 0); spilled.masks];
         let parts =
             [bytemuck::cast_slice_mut(image.values_mut())].into_iter().chain(masks.iter_mut().map(Voxels::values_mut));
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
@@ -78,7 +79,9 @@ impl Spill {
         read.map_err(|error| lungaug_core::Error::invalid(no_room(&self.folder, error).to_string()))?;
 
         let mut slice = Sample::new(image)?.with_spacing(spilled.frame.spacing)?.with_labels(masks.remove(0))?;
-        (slice.scale, slice.border, slice.fill_label) = (spilled.scale, spilled.border, spilled.fill_label);
+        slice.scale = spilled.scale;
+        slice.border = spilled.border;
+        slice.fill_label = spilled.fill_label;
         slice.laterality.clone_from(&spilled.laterality);
         if let Some(lungs) = masks.pop() { slice.with_lungs(lungs) } else { Ok(slice) }
     }

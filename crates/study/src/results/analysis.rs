@@ -4,37 +4,18 @@ use std::collections::BTreeMap;
 
 use lungaug_metrics::{Estimate, holm, paired_t_test, t_estimate};
 
-use super::{Comparison, ContrastResult, Difference, Results, Row, SIGNIFICANCE_LEVEL, Verdict};
+use super::{ArmResult, Comparison, ContrastResult, Difference, SIGNIFICANCE_LEVEL, StudyResults, Verdict};
 use crate::{
-    Arm, ByMeasure, Cell, Contrast, Error, FORMAT, Grid, Measure, Result, RunScores, SplitScores, Study, Unit,
+    Arm, ByMetric, Contrast, Error, FORMAT, Metric, PairingUnit, Result, RunGrid, RunScores, RunSpec, SplitScores,
+    Study,
 };
 
 /// A score for each seed, patient or case, under its name.
 type ScoreByUnit = BTreeMap<String, f64>;
 
-impl Results {
+impl StudyResults {
     /// Compares the arms of a finished study. `scores` has one entry for each run of `grid`, in the same order.
-    ///
-    /// ```
-    /// use lungaug_study::{Arm, FORMAT, Grid, Measure, Results, RunScores, SplitScores, Study};
-    ///
-    /// let arms = vec![Arm::new("identity"), Arm::new("flip")];
-    /// let study = Study { dataset: "index.csv".into(), arms, seeds: 3, ..Study::default() }.completed()?;
-    /// let grid = Grid::new(&study, 10, "patients")?;
-    ///
-    /// let mut scores = Vec::new();
-    /// for run in &grid.cells {
-    ///     // A real study trains and evaluates a model here.
-    ///     let f1 = [[0.70, 0.72, 0.71], [0.80, 0.81, 0.82]][run.arm][run.seed as usize];
-    ///     let test = SplitScores { overall: [(Measure::F1, f1)].into(), ..SplitScores::default() };
-    ///     scores.push(RunScores { format: FORMAT, steps: 1000, usual: Measure::F1, validation: test.clone(), test });
-    /// }
-    /// let results = Results::new(&study, &grid, &scores)?;
-    /// assert_eq!(results.best.name, "flip");
-    /// println!("{}", results.table(0).aligned());
-    /// # Ok::<(), lungaug_study::Error>(())
-    /// ```
-    pub fn new(study: &Study, grid: &Grid, scores: &[RunScores]) -> Result<Self> {
+    pub fn new(study: &Study, grid: &RunGrid, scores: &[RunScores]) -> Result<Self> {
         let primary = study.score.unwrap_or(scores[0].usual);
         let analysis = Analysis::new(study, grid, scores, primary);
         let comparisons = analysis.comparisons(&class_names(scores));
@@ -75,20 +56,20 @@ fn class_names(scores: &[RunScores]) -> Vec<&str> {
     names
 }
 
-fn mean_trivial_scores(scores: &[RunScores]) -> ByMeasure {
-    let mean = |measure| {
-        let values: Vec<f64> = scores.iter().filter_map(|run| run.test.trivial.get(&measure).copied()).collect();
-        Some((measure, t_estimate(&values)?.mean))
+fn mean_trivial_scores(scores: &[RunScores]) -> ByMetric {
+    let mean = |metric| {
+        let values: Vec<f64> = scores.iter().filter_map(|run| run.test.trivial.get(&metric).copied()).collect();
+        Some((metric, t_estimate(&values)?.mean))
     };
-    Measure::ALL.into_iter().filter_map(mean).collect()
+    Metric::ALL.into_iter().filter_map(mean).collect()
 }
 
 /// What a comparison measures, and the unit of its paired tests.
 #[derive(Clone, Copy)]
 struct Outcome<'a> {
-    measure: Measure,
+    metric: Metric,
     class: Option<&'a str>,
-    unit: Unit,
+    unit: PairingUnit,
 }
 
 /// A study with the scores of its runs.
@@ -96,15 +77,15 @@ struct Analysis<'a> {
     study: &'a Study,
     /// The training set sizes, in ascending order.
     sizes: &'a [usize],
-    primary: Measure,
+    primary: Metric,
     /// The runs of each arm index and size.
-    runs: BTreeMap<(usize, usize), Vec<(Cell, &'a RunScores)>>,
+    runs: BTreeMap<(usize, usize), Vec<(RunSpec, &'a RunScores)>>,
 }
 
 impl<'a> Analysis<'a> {
-    fn new(study: &'a Study, grid: &'a Grid, scores: &'a [RunScores], primary: Measure) -> Self {
+    fn new(study: &'a Study, grid: &'a RunGrid, scores: &'a [RunScores], primary: Metric) -> Self {
         let mut runs = BTreeMap::<_, Vec<_>>::new();
-        for (&cell, run) in grid.cells.iter().zip(scores) {
+        for (&cell, run) in grid.runs.iter().zip(scores) {
             runs.entry((cell.arm, cell.size)).or_default().push((cell, run));
         }
         Self { study, sizes: &grid.sizes, primary, runs }
@@ -114,10 +95,10 @@ impl<'a> Analysis<'a> {
         self.sizes[self.sizes.len() - 1]
     }
 
-    fn outcome<'c>(&self, measure: Measure, class: Option<&'c str>) -> Outcome<'c> {
+    fn outcome<'c>(&self, metric: Metric, class: Option<&'c str>) -> Outcome<'c> {
         // Scores of a class and of ROIs are not kept by patient or case, so they can only be paired by seed.
-        let is_pooled = class.is_some() || measure == Measure::RoiAccuracy;
-        Outcome { measure, class, unit: if is_pooled { Unit::Seeds } else { self.study.pair } }
+        let is_pooled = class.is_some() || metric == Metric::RoiAccuracy;
+        Outcome { metric, class, unit: if is_pooled { PairingUnit::Seeds } else { self.study.pair } }
     }
 
     /// Each unit's mean score, over the runs of one arm and size that score it.
@@ -127,12 +108,14 @@ impl<'a> Analysis<'a> {
             let scores = split(run);
             let seed_name = format!("seed {}", cell.seed);
             let units: Vec<_> = match outcome.unit {
-                Unit::Seeds => scores.pooled(outcome.class).map(|scores| (&seed_name, scores)).into_iter().collect(),
-                Unit::Patients => scores.patients.iter().collect(),
-                Unit::Cases => scores.cases.iter().collect(),
+                PairingUnit::Seeds => {
+                    scores.pooled(outcome.class).map(|scores| (&seed_name, scores)).into_iter().collect()
+                }
+                PairingUnit::Patients => scores.patients.iter().collect(),
+                PairingUnit::Cases => scores.cases.iter().collect(),
             };
             for (unit, scores) in units {
-                by_unit.entry(unit.clone()).or_default().extend(scores.get(&outcome.measure));
+                by_unit.entry(unit.clone()).or_default().extend(scores.get(&outcome.metric));
             }
         }
         by_unit.into_iter().filter_map(|(unit, values)| Some((unit, t_estimate(&values)?.mean))).collect()
@@ -145,10 +128,10 @@ impl<'a> Analysis<'a> {
     /// The comparisons that have a test score: by each metric with the primary one first, then the same for each class.
     fn comparisons(&self, classes: &[&str]) -> Vec<Comparison> {
         let mut measures = vec![self.primary];
-        measures.extend(Measure::ALL.into_iter().filter(|&measure| measure != self.primary));
-        let mut outcomes: Vec<Outcome> = measures.iter().map(|&measure| self.outcome(measure, None)).collect();
-        for &measure in &measures {
-            outcomes.extend(classes.iter().map(|&class| self.outcome(measure, Some(class))));
+        measures.extend(Metric::ALL.into_iter().filter(|&metric| metric != self.primary));
+        let mut outcomes: Vec<Outcome> = measures.iter().map(|&metric| self.outcome(metric, None)).collect();
+        for &metric in &measures {
+            outcomes.extend(classes.iter().map(|&class| self.outcome(metric, Some(class))));
         }
         let comparisons = outcomes.into_iter().map(|outcome| self.comparison(outcome));
         comparisons.filter(|comparison| comparison.rows.iter().any(|row| row.test.is_some())).collect()
@@ -161,7 +144,7 @@ impl<'a> Analysis<'a> {
             for (index, arm) in self.study.arms.iter().enumerate() {
                 let test = self.test_scores(index, size, outcome);
                 let validation = self.scores(index, size, outcome, |run| &run.validation);
-                rows.push(Row {
+                rows.push(ArmResult {
                     arm: arm.name.clone(),
                     size,
                     validation: estimate(&validation).map(|estimate| estimate.mean),
@@ -172,7 +155,7 @@ impl<'a> Analysis<'a> {
             }
         }
         apply_holm_correction(rows.iter_mut().filter_map(|row| row.versus_baseline.as_mut()));
-        Comparison { score: outcome.measure, class: outcome.class.map(String::from), unit: outcome.unit, rows }
+        Comparison { score: outcome.metric, class: outcome.class.map(String::from), unit: outcome.unit, rows }
     }
 
     fn contrasts(&self) -> Vec<ContrastResult> {

@@ -3,12 +3,12 @@
 use lungaug_io::csv_text;
 use lungaug_metrics::Estimate;
 
-use crate::{Arm, Comparison, Results, Row};
+use crate::{Arm, ArmResult, Comparison, StudyResults};
 
 const HEADER: &str = "score,class,unit,size,arm,augmentation,pairs,validation,test,test_low,test_high,\
                       difference,difference_low,difference_high,t,p,holm_p,verdict";
 
-impl Results {
+impl StudyResults {
     /// Every comparison as one CSV file, with numbers at full precision.
     pub fn csv(&self) -> Vec<u8> {
         let mut records: Vec<Vec<String>> = vec![HEADER.split(',').map(String::from).collect()];
@@ -21,7 +21,7 @@ impl Results {
     }
 }
 
-fn record(comparison: &Comparison, row: &Row, arm: &Arm) -> Vec<String> {
+fn record(comparison: &Comparison, row: &ArmResult, arm: &Arm) -> Vec<String> {
     let mut fields = vec![
         comparison.score.word().into(),
         comparison.class.clone().unwrap_or_default(),

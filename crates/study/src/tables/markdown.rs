@@ -1,11 +1,11 @@
 //! `results.md`: the findings, the methods and every table.
 
-use crate::{Results, TextTable};
+use crate::{StudyResults, TextTable};
 
 /// The columns at the start of a table that hold names. The rest hold numbers.
 const NAME_COLUMNS: usize = 2;
 
-impl Results {
+impl StudyResults {
     /// The results as a Markdown document.
     pub fn markdown(&self) -> String {
         let mut blocks = vec![format!("# {}", escaped(&self.title))];

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use lungaug_core::{Message, Remedy};
 use lungaug_dataset::relative_path;
 use lungaug_io::{At, Fault, Outputs};
-use lungaug_study::{Cell, FORMAT, Measure, Results, RunScores, Study};
+use lungaug_study::{FORMAT, Metric, RunScores, RunSpec, Study, StudyResults};
 
 use super::design::Design;
 use crate::error::in_file;
@@ -37,7 +38,7 @@ impl<'a> StudyFolder<'a> {
             let free = folder.check_names(false);
             folder.unless_begun(free)?;
         } else if Study::open(&folder.path.join(DESIGN)).is_ok_and(|saved| saved.id.is_none()) {
-            let message = "it is a study as someone wrote it, which the saved design would replace";
+            let message = "it is a hand-written study, which the saved design would replace";
             return Err(in_file(&folder.path.join(DESIGN), format!("{message}; choose another output")).into());
         }
         Ok(folder)
@@ -53,14 +54,14 @@ impl<'a> StudyFolder<'a> {
         let saved = Some(self.path.join(DESIGN)).filter(|file| file.exists());
         let id = saved.map(|file| Study::open(&file)).transpose()?.and_then(|saved| saved.id);
         if id.is_some() && id != self.design.study.id {
-            let remedy =
-                "choose another output, or pass --force to replace its results and keep the runs that still apply";
-            return Err(in_file(&self.path, format!("it holds a study with other settings or data; {remedy}")).into());
+            let text = "it holds a study with other settings or data; choose another output, or replace its results, \
+                        which keeps the runs that still apply";
+            return Err(in_file(&self.path, Message::with_remedy(text, Remedy::Overwrite)).into());
         }
         Ok(id.is_some())
     }
 
-    /// A name that is taken is no fault if this study took it.
+    /// An existing file is no error if this same study wrote it.
     fn unless_begun(&self, outcome: Result<()>) -> Result<()> {
         if self.is_begun()? { Ok(()) } else { outcome }
     }
@@ -73,7 +74,7 @@ impl<'a> StudyFolder<'a> {
         Ok(paths)
     }
 
-    /// Saves the design. The results of an earlier one go, so that none is taken for this one's.
+    /// Saves the design. The results of an earlier design are removed, so that they are not mistaken for this one's.
     pub fn save_design(&self) -> Result<()> {
         let save = || {
             let outputs = Outputs::new(&self.path, self.replace, [])?;
@@ -136,14 +137,14 @@ impl<'a> StudyFolder<'a> {
         (0..self.design.names.len()).filter(|&index| self.scores(index).is_none()).collect()
     }
 
-    pub fn write_results(&self) -> Result<(Results, Vec<PathBuf>)> {
+    pub fn write_results(&self) -> Result<(StudyResults, Vec<PathBuf>)> {
         // Another study may have been forced into the folder while the runs were trained.
         self.is_begun()?;
         let Design { study, grid, names, .. } = self.design;
         let scores = (0..names.len())
             .map(|index| self.scores(index).ok_or_else(|| Fault::Missing.at(self.run(index).join(SCORES))));
         let scores = scores.collect::<Result<Vec<_>, _>>()?;
-        let results = Results::new(study, grid, &scores)?;
+        let results = StudyResults::new(study, grid, &scores)?;
         let settings =
             study.settings.iter().filter(|(key, _)| !["augmentation", "seed", "init"].contains(&key.as_str()));
         let provenance = vec![
@@ -161,24 +162,24 @@ impl<'a> StudyFolder<'a> {
         Ok((results, Self::write(self.path.clone(), RESULTS.into_iter().zip(contents))?))
     }
 
+    /// A CSV with a row of overall scores for each run.
     fn runs_table(&self, scores: &[RunScores]) -> Vec<u8> {
         let Design { study, grid, names, .. } = self.design;
-        let columns =
-            || ["validation", "test"].into_iter().flat_map(|split| Measure::ALL.map(|measure| (split, measure)));
-        let header = ["arm", "size", "fold", "seed", "steps", "run"].map(String::from).into_iter();
-        let header = header.chain(columns().map(|(split, measure)| format!("{split}_{}", measure.word()))).collect();
-        let row = |((&Cell { arm, size, fold, seed }, name), run): ((&Cell, &String), &RunScores)| {
-            let figure =
-                |(split, measure)| if split == "test" { &run.test } else { &run.validation }.overall.get(&measure);
-            let figures = columns().map(|column| figure(column).map_or(String::new(), f64::to_string));
-            let numbers = [size, fold, seed as usize, run.steps].map(|number| number.to_string());
-            [study.arms[arm].name.clone()]
-                .into_iter()
-                .chain(numbers)
-                .chain([format!("runs/{name}")])
-                .chain(figures)
-                .collect()
-        };
-        lungaug_io::csv_text([header].into_iter().chain(grid.cells.iter().zip(names).zip(scores).map(row)))
+        let mut header = ["arm", "size", "fold", "seed", "steps", "run"].map(String::from).to_vec();
+        for split in ["validation", "test"] {
+            header.extend(Metric::ALL.map(|metric| format!("{split}_{}", metric.word())));
+        }
+        let mut rows = vec![header];
+        for ((spec, name), run) in grid.runs.iter().zip(names).zip(scores) {
+            let RunSpec { arm, size, fold, seed } = *spec;
+            let mut row = vec![study.arms[arm].name.clone()];
+            row.extend([size, fold, seed as usize, run.steps].map(|number| number.to_string()));
+            row.push(format!("runs/{name}"));
+            for split in [&run.validation, &run.test] {
+                row.extend(Metric::ALL.map(|metric| split.overall.get(&metric).map_or(String::new(), f64::to_string)));
+            }
+            rows.push(row);
+        }
+        lungaug_io::csv_text(rows)
     }
 }

@@ -3,6 +3,7 @@
 mod design;
 mod folder;
 mod one_run;
+mod run_names;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -13,47 +14,47 @@ use folder::StudyFolder;
 use lungaug_core::Warning;
 use lungaug_models::{Hardware, Settings};
 use lungaug_study::slurm::{Jobs, Submission};
-use lungaug_study::{Results, Shard, Study};
+use lungaug_study::{Shard, Study, StudyResults};
 use serde::Serialize;
 
 use super::Destination;
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
-/// What one command does towards a study. Whichever finds every run finished writes the results.
+/// Which part of a study to work on. Whichever call finds every run finished writes the results.
 #[derive(Clone, Debug, Default)]
 pub enum Part {
     /// Every run that is not finished.
     #[default]
     All,
-    /// One share of those.
+    /// One shard of those runs.
     Shard(Shard),
-    /// It hands them to Slurm.
+    /// Submit those runs to Slurm.
     Slurm(Submission),
-    /// No run. One that is missing is an error.
+    /// Only write the results. An unfinished run is an error.
     Merge,
-    /// It estimates the time, and writes nothing.
+    /// Only estimate the time, and write nothing.
     Estimate,
 }
 
-/// How far a study has come.
+/// The state of a study after a call of [`compare`].
 #[derive(Clone, Debug, Serialize)]
 pub struct Compared {
-    /// How many runs it has.
+    /// The number of runs in the study.
     pub runs: usize,
-    /// How many of them this command trained.
+    /// The number of runs that this call trained.
     pub trained: usize,
-    /// How many are not finished.
+    /// The number of unfinished runs.
     pub pending: usize,
-    /// The time that this command's runs were expected to take on this machine.
+    /// The time that this call's runs were expected to take on this machine.
     pub estimated_seconds: Option<f64>,
     /// The jobs that were submitted.
     pub slurm: Option<Jobs>,
     /// The results, once every run is finished.
-    pub results: Option<Results>,
+    pub results: Option<StudyResults>,
     /// What a user should know about the data set.
     pub warnings: Vec<Warning>,
-    /// Their files.
+    /// The files that hold the results.
     #[serde(serialize_with = "crate::workflow::path_text::each")]
     pub files: Vec<PathBuf>,
 }
@@ -63,13 +64,20 @@ pub fn study_settings(study: &Study) -> Result<Settings> {
     let mut settings = Settings::load(&study.recipe)?;
     // Stopping early would give the arms different numbers of steps.
     settings.set("patience", 0)?;
-    study.settings.clone().into_iter().try_for_each(|(key, value)| settings.set(&key, value))?;
+    match &study.file {
+        Some(file) => settings.set_from_file(study.settings.clone(), file)?,
+        None => {
+            for (key, value) in &study.settings {
+                settings.set(key, value.clone())?;
+            }
+        }
+    }
     Ok(settings)
 }
 
-/// Works on a study in a folder, which keeps each finished run. Runs go side by side, one on each of `workers`.
+/// Works on a study in a folder, which keeps each finished run. Runs train in parallel, one on each of `workers`.
 ///
-/// A run is used again only if its settings and its data are the same. A changed design uses no run of another version.
+/// A run is reused only if its settings and its data are the same. A changed design uses no run of another version.
 pub fn compare(
     study: Study,
     settings: &Settings,
@@ -79,9 +87,10 @@ pub fn compare(
     listener: Listener,
 ) -> Result<Compared> {
     let design = Design::new(study, settings, StudyFolder::saved_design(destination).as_ref(), listener)?;
-    let (folder, runs) = (StudyFolder::claim(destination, &design)?, design.grid.cells.len());
+    let folder = StudyFolder::claim(destination, &design)?;
+    let runs = design.grid.runs.len();
     let own: Vec<usize> = match part {
-        Part::Shard(shard) => folder.pending().into_iter().filter(|&index| shard.holds(index)).collect(),
+        Part::Shard(shard) => folder.pending().into_iter().filter(|&index| shard.contains(index)).collect(),
         Part::Merge => Vec::new(),
         _ => folder.pending(),
     };
@@ -104,12 +113,14 @@ pub fn compare(
     }
 
     folder.save_design()?;
-    if let (Part::Slurm(submission), false) = (part, own.is_empty()) {
+    if let Part::Slurm(submission) = part
+        && !own.is_empty()
+    {
         let (file, logs) = folder.for_slurm()?;
         return Ok(Compared { slurm: Some(submission.submit(&file, &logs, &own, runs)?), ..compared });
     }
     listener(Progress::Stage("runs", own.len()));
-    side_by_side(&own, workers, |index, hardware| {
+    in_parallel(&own, workers, |index, hardware| {
         let scores = one_run::train_and_score(&design, index, &folder, hardware)?;
         listener(Progress::Scored(&design.describe(index), &scores));
         listener(Progress::Advanced);
@@ -117,53 +128,55 @@ pub fn compare(
     })?;
 
     let pending = folder.pending();
-    (compared.trained, compared.pending) = (own.len(), pending.len());
-    match pending.first() {
-        None => {
-            (compared.results, compared.files) =
-                folder.write_results().map(|(results, files)| (Some(results), files))?
-        }
-        Some(&first) if matches!(part, Part::Merge) => {
-            let (count, first) = (pending.len(), design.describe(first));
-            let cause = match count {
-                1 => format!("1 of its {runs} runs is not finished: {first}"),
-                _ => format!("{count} of its {runs} runs are not finished, such as {first}"),
-            };
-            return Err(in_file(&destination.path, format!("{cause}; give the command that began it again")).into());
-        }
-        Some(_) => {}
+    compared.trained = own.len();
+    compared.pending = pending.len();
+    if pending.is_empty() {
+        let (results, files) = folder.write_results()?;
+        compared.results = Some(results);
+        compared.files = files;
+    } else if matches!(part, Part::Merge) {
+        let first = design.describe(pending[0]);
+        let cause = match pending.len() {
+            1 => format!("1 of its {runs} runs is not finished: {first}"),
+            count => format!("{count} of its {runs} runs are not finished, such as {first}"),
+        };
+        return Err(in_file(&destination.path, format!("{cause}; run the study again to finish it")).into());
     }
     Ok(compared)
 }
 
-/// Runs `work` with its share of the threads. Threads change no result.
-fn with_share_of_threads<R: Send>(
-    threads: usize,
-    workers: usize,
-    work: impl FnOnce() -> Result<R> + Send,
-) -> Result<R> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads((threads / workers).max(1)).build();
-    pool.map_err(|error| Error::usage(format!("{error}; use fewer --jobs")))?.install(work)
+/// Runs `work` on a pool of this many threads, and at least one. The number of threads changes no result.
+fn with_thread_pool<R: Send>(threads: usize, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.max(1)).build();
+    pool.map_err(|error| Error::usage(format!("{error}; train fewer runs in parallel")))?.install(work)
 }
 
-/// Each worker takes the next run. After a failure none is begun.
-fn side_by_side(
+/// Each worker takes the next run from a queue, with an equal part of the threads. After a failure, no run is begun.
+fn in_parallel(
     runs: &[usize],
     workers: &[Hardware],
     work: impl Fn(usize, &Hardware) -> Result<()> + Sync,
 ) -> Result<()> {
-    let (queue, threads) = (Mutex::new(runs.iter()), rayon::current_num_threads());
-    let (queue, workers) =
-        (|| queue.lock().expect("no work is done under the lock"), &workers[..workers.len().min(runs.len())]);
-    let drain = |hardware: &Hardware| {
-        let mut next = std::iter::from_fn(|| queue().next());
-        next.try_for_each(|&index| work(index, hardware)).inspect_err(|_| *queue() = [].iter())
+    let workers = &workers[..workers.len().min(runs.len())];
+    let threads_each = rayon::current_num_threads() / workers.len().max(1);
+    let queue = Mutex::new(runs.iter());
+    let lock_queue = || queue.lock().expect("no work is done under the lock");
+    let next_run = || lock_queue().next();
+    let work_through_queue = |hardware: &Hardware| {
+        while let Some(&index) = next_run() {
+            if let Err(error) = work(index, hardware) {
+                *lock_queue() = [].iter();
+                return Err(error);
+            }
+        }
+        Ok(())
     };
     std::thread::scope(|scope| {
-        let start = |hardware| scope.spawn(move || with_share_of_threads(threads, workers.len(), || drain(hardware)));
+        let start = |hardware| scope.spawn(move || with_thread_pool(threads_each, || work_through_queue(hardware)));
         let started: Vec<_> = workers.iter().map(start).collect();
-        started
-            .into_iter()
-            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        for worker in started {
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        Ok(())
     })
 }

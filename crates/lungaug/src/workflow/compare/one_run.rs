@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::Instant;
 
+use lungaug_core::{HasRemedy, Message};
 use lungaug_dataset::{DataSet, Split};
 use lungaug_metrics::{Bootstrap, Maps, Scores, foreground_labels};
-use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Run, SliceSet};
-use lungaug_study::{FORMAT, Measure, RunScores, SplitScores};
+use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Run, SliceStore};
+use lungaug_study::{FORMAT, Metric, RunScores, SplitScores};
 
 use super::design::Design;
 use super::folder::StudyFolder;
@@ -15,24 +16,26 @@ use crate::workflow::USUAL_MEMORY;
 use crate::workflow::train::train_on;
 use crate::{Destination, Error, EvaluateOptions, LabelledCase, Result, Scorer};
 
-/// The ROIs of each class that a model of drawn ROIs is scored on. They are the same for every run.
+/// The ROIs of each class that a model of sampled ROIs is scored on. They are the same for every run.
 const SCORED_ROIS: usize = 100;
 
 pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hardware: &Hardware) -> Result<RunScores> {
-    let (cell, path) = (design.grid.cells[index], folder.run(index));
-    let (data, settings) = (design.data(cell)?, design.settings(cell)?);
+    let spec = design.grid.runs[index];
+    let path = folder.run(index);
+    let data = design.data(spec)?;
+    let settings = design.settings(spec)?;
     // A checkpoint that cannot be read only costs time.
-    let earlier = Checkpoint::open(&path.join(Checkpoint::FILE)).ok();
+    let resumed = Checkpoint::open(&path.join(Checkpoint::FILE)).ok();
     let destination = Destination { path: path.clone(), replace: true };
-    let trained = train_on(&data, &settings, earlier, hardware, &destination, Instant::now(), &|_| ());
+    let trained = train_on(&data, &settings, resumed, hardware, &destination, Instant::now(), &|_| ());
     let (_, plan) = trained.map_err(|error| match error {
         Error::File(error) => error,
-        _ => in_file(&path, format!("{}: {error}", design.describe(index))),
+        _ => in_file(&path, Message { text: format!("{}: {error}", design.describe(index)), remedy: error.remedy() }),
     })?;
 
     let run = Run::open(&path)?;
     let [validation, test] = [Split::Val, Split::Test].map(|split| score(&run, &plan, &data, split, &path, hardware));
-    let usual = if run.tile.is_some() { Measure::Accuracy } else { Measure::F1 };
+    let usual = if run.tile.is_some() { Metric::Accuracy } else { Metric::F1 };
     let scores = RunScores { format: FORMAT, steps: run.summary.steps, usual, validation: validation?, test: test? };
     folder.save_scores(index, &scores).map(|()| scores)
 }
@@ -47,13 +50,17 @@ fn score(
 ) -> Result<SplitScores> {
     let scorer = Scorer::for_run(run, data, &EvaluateOptions { hd95: false, ..split.into() });
     let mut plan = plan.clone();
-    (plan.recipe.seed, plan.recipe.rois_per_class) = (0, SCORED_ROIS);
-    let mut rois = plan.draws_rois.then(|| SliceSet::new(&plan, USUAL_MEMORY / 4, scratch)).transpose()?;
-    let (cases, mut predictor, mut measured) = (data.split(split)?, Predictor::new(run, hardware)?, Vec::new());
+    plan.recipe.seed = 0;
+    plan.recipe.rois_per_class = Some(SCORED_ROIS);
+    let mut rois = plan.draws_rois.then(|| SliceStore::new(&plan, USUAL_MEMORY / 4, scratch)).transpose()?;
+    let cases = data.split(split)?;
+    let mut predictor = Predictor::new(run, hardware)?;
+    let mut measured = Vec::new();
     for (number, loaded) in
         data.load_each(&cases, USUAL_MEMORY / 4, |number, scan| LabelledCase::new(data, cases[number], scan))
     {
-        let (case, loaded) = (cases[number], loaded?);
+        let case = cases[number];
+        let loaded = loaded?;
         measured.push(
             scorer
                 .predict_and_measure(&mut predictor, &loaded, split)
@@ -61,7 +68,9 @@ fn score(
                 .1,
         );
         if let Some(rois) = &mut rois {
-            plan.slices(&loaded.sample).into_iter().try_for_each(|slice| rois.push(slice, &plan))?;
+            for slice in plan.slices(&loaded.sample) {
+                rois.push(slice, &plan)?;
+            }
         }
     }
     let on_rois = rois.map(|rois| score_rois(run, &plan, rois, &scorer, hardware)).transpose()?;
@@ -70,13 +79,14 @@ fn score(
     Ok(SplitScores::new(&scorer.scores(&measured, Bootstrap::NONE)?, on_rois.as_ref(), &targets))
 }
 
-fn score_rois(run: &Run, plan: &Plan, mut rois: SliceSet, scorer: &Scorer, hardware: &Hardware) -> Result<Scores> {
+fn score_rois(run: &Run, plan: &Plan, mut rois: SliceStore, scorer: &Scorer, hardware: &Hardware) -> Result<Scores> {
     rois.close(plan)?;
     let run = run.at_own_resolution();
     let mut predictor = Predictor::new(&run, hardware)?;
     let measure = |index: usize| {
         let roi = rois.get(index)?;
-        let (truth, predicted) = (roi.labels().expect("an ROI has a class").hard(), predictor.labels(&roi, || ())?);
+        let truth = roi.labels().expect("an ROI has a class").hard();
+        let predicted = predictor.labels(&roi, || ())?;
         let maps = Maps { truth: &truth, predicted: &predicted, lungs: None, spacing: None, is_roi: true };
         Ok(scorer.scheme.measure(String::new(), String::new(), maps))
     };

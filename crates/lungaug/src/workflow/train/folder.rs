@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use lungaug_core::{Message, Remedy};
 use lungaug_dataset::DataSet;
 use lungaug_io::{FolderLock, Outputs};
 use lungaug_models::{Checkpoint, Run, Settings};
@@ -12,7 +13,7 @@ use crate::{Destination, Result};
 /// The name of a run's page.
 pub const PAGE: &str = "report.html";
 
-/// It holds no staging between writes, so a training that is killed leaves nothing but its checkpoint.
+/// No temporary file exists between writes, so a training that is killed leaves nothing but its checkpoint.
 pub struct RunFolder {
     destination: Destination,
     inputs: Vec<PathBuf>,
@@ -31,7 +32,9 @@ impl RunFolder {
     fn outputs(&self) -> Result<Outputs> {
         let outputs =
             Outputs::new(&self.destination.path, self.destination.replace, self.inputs.iter().map(PathBuf::as_path))?;
-        Run::FILES.into_iter().chain([PAGE]).try_for_each(|name| outputs.claim(name).map(drop))?;
+        for name in Run::FILES.into_iter().chain([PAGE]) {
+            outputs.claim(name)?;
+        }
         Ok(outputs)
     }
 
@@ -42,13 +45,13 @@ impl RunFolder {
     fn check_is_free(&self) -> Result<()> {
         let outputs = self.outputs()?;
         if self.checkpoint().exists() && !self.destination.replace {
-            let remedy = "go on with --resume, start again with --force, or choose another output";
-            return Err(in_file(&self.destination.path, format!("it holds an unfinished training; {remedy}")).into());
+            let text = "it holds an unfinished training; resume it, replace it, or choose another output";
+            return Err(in_file(&self.destination.path, Message::with_remedy(text, Remedy::ResumeOrOverwrite)).into());
         }
         Ok(outputs.claim(Checkpoint::FILE).map(drop)?)
     }
 
-    /// A folder on the run's disk that exists already.
+    /// An existing folder on the run's disk, for temporary files.
     pub fn scratch(&self) -> &Path {
         self.destination.path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."))
     }
@@ -59,7 +62,7 @@ impl RunFolder {
             return Ok(());
         }
         self.lock = Some(FolderLock::take(&self.destination.path)?);
-        // Another may have begun, or finished, while the data was read.
+        // Another training may have begun, or finished, while the data was read.
         self.check_is_free()
     }
 
@@ -69,10 +72,12 @@ impl RunFolder {
         Ok(outputs.commit()?)
     }
 
-    /// Writes the run's files. The checkpoint goes last, so that one or the other is always there.
+    /// Writes the run's files. The checkpoint is removed last, so that the folder always holds one or the other.
     pub fn finish(self, files: impl IntoIterator<Item = (&'static str, Vec<u8>)>) -> Result<()> {
         let outputs = self.outputs()?;
-        files.into_iter().try_for_each(|(name, contents)| outputs.bytes(name, contents).map(drop))?;
+        for (name, contents) in files {
+            outputs.bytes(name, contents)?;
+        }
         outputs.commit()?;
         // A run of one step has none, and one that is left over does no harm.
         let _ = std::fs::remove_file(self.checkpoint());

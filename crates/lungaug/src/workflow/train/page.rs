@@ -6,14 +6,14 @@ use std::path::Path;
 use lungaug_core::{Class, Role, counted};
 use lungaug_dataset::{DataSet, PatientSource, Split};
 use lungaug_io::Warning;
-use lungaug_models::{CurvePoint, Hardware, Predictor, Run, SliceSet};
+use lungaug_models::{CurvePoint, Hardware, Predictor, Run, SliceStore, TrainingData};
 use lungaug_report::{LegendEntry, Tile, TrainingPage, Validation, decimals};
 
-use super::prepare::Prepared;
 use crate::Result;
 use crate::workflow::path_text::shown_name;
 use crate::workflow::preview::tile;
 
+/// The number of sample predictions on the page.
 const SLICES: usize = 4;
 /// An ROI shows one class, so it takes more to show all.
 const ROIS: usize = 12;
@@ -21,8 +21,10 @@ const ROIS: usize = 12;
 pub fn page(
     folder: &Path,
     data: &DataSet,
-    Prepared { plan, sets, warnings }: &Prepared,
-    (run, curve): (&Run, &[CurvePoint]),
+    prepared: &TrainingData,
+    run: &Run,
+    curve: &[CurvePoint],
+    warnings: &[Warning],
     hardware: &Hardware,
 ) -> Result<String> {
     let kept = run.summary.kept;
@@ -47,10 +49,10 @@ pub fn page(
         name: folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         summary: summary.map(|(name, value)| (name.into(), value)).into(),
         curve: curve.iter().map(point).collect(),
-        plan: plan.recipe.listed(),
-        samples: samples(run, &sets[1], hardware)?,
+        plan: prepared.plan.rows().into_iter().map(|(label, value)| (label.into(), value)).collect(),
+        samples: samples(run, &prepared.validation, hardware)?,
         legend: run.classes.classes.iter().filter(is_drawn).map(entry).collect(),
-        methods: plan.methods(&counts(data, sets, plan.tile.is_some()), &run.summary),
+        methods: prepared.plan.methods(&data_sentence(data, prepared), &run.summary)?,
         warnings: warnings.iter().map(|Warning { message, .. }| message.clone()).collect(),
         provenance: provenance.map(|(name, value)| (name.into(), value)).into(),
     };
@@ -58,10 +60,12 @@ pub fn page(
 }
 
 /// Evenly spaced validation slices, with their labels and with the prediction.
-fn samples(run: &Run, slices: &SliceSet, hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
+fn samples(run: &Run, slices: &SliceStore, hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
     let run = run.at_own_resolution();
-    let (mut predictor, count) = (Predictor::new(&run, hardware)?, run.tile.map_or(SLICES, |_| ROIS).min(slices.len()));
-    let (classes, indices) = (&run.classes.classes, run.classes.indices());
+    let mut predictor = Predictor::new(&run, hardware)?;
+    let count = run.tile.map_or(SLICES, |_| ROIS).min(slices.len());
+    let classes = &run.classes.classes;
+    let indices = run.classes.indices();
     let of_class = |label: u8| classes.get(usize::from(indices[usize::from(label)])).map_or(label, |class| class.label);
     let sample = |number: usize| {
         let slice = slices.get((2 * number + 1) * slices.len() / (2 * count))?;
@@ -74,22 +78,24 @@ fn samples(run: &Run, slices: &SliceSet, hardware: &Hardware) -> Result<Vec<[Til
     (0..count).map(sample).collect()
 }
 
-fn counts(data: &DataSet, sets: &[SliceSet; 2], are_rois: bool) -> String {
-    let of_split = |split: Split| {
+/// The sizes of the splits, for the methods paragraph.
+fn data_sentence(data: &DataSet, prepared: &TrainingData) -> String {
+    let size_of = |split: Split| {
         let cases = || data.cases.iter().filter(move |case| case.split == split);
+        let images = counted(cases().count(), "images");
         let patients: BTreeSet<&str> = cases().map(|case| case.patient.as_str()).collect();
-        let whose = match data.patient_source {
-            PatientSource::Unknown => String::new(),
-            _ => format!(" (patients: {})", patients.len()),
-        };
-        format!("{}{whose}", cases().count())
+        if patients.is_empty() || matches!(data.patient_source, PatientSource::Unknown) {
+            images
+        } else {
+            format!("{images} of {}", counted(patients.len(), "patients"))
+        }
     };
-    let ([training, validation, test], kind) =
-        ([Split::Train, Split::Val, Split::Test].map(of_split), if are_rois { "ROIs" } else { "slices" });
+    let [training, validation, test] = [Split::Train, Split::Val, Split::Test].map(size_of);
+    let kind = if prepared.plan.tile.is_some() { "ROIs" } else { "slices" };
     format!(
-        "The numbers of images were {training} for training, {validation} for validation and {test} for testing, \
+        "The data set was split into {training} for training, {validation} for validation and {test} for testing, \
          which gave {} training and {}.",
-        sets[0].len(),
-        counted(sets[1].len(), &format!("validation {kind}"))
+        prepared.training.len(),
+        counted(prepared.validation.len(), &format!("validation {kind}"))
     )
 }

@@ -10,9 +10,9 @@ use crate::{Hardware, Recipe, Result};
 /// Batch norm's momentum: the weight of each batch in the running statistics.
 const MOMENTUM: f32 = 0.1;
 
-/// What a checkpoint stores of a [`Learner`]. The skipped fields are stored as tensors.
+/// What a checkpoint stores of a [`TrainableNetwork`]. The skipped fields are stored as tensors.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct LearnerState {
+pub struct NetworkState {
     /// The number of optimiser steps taken.
     steps: usize,
     /// The number of snapshots in `average`.
@@ -27,14 +27,14 @@ pub struct LearnerState {
     pub average: Option<Weights>,
 }
 
-impl From<Weights> for LearnerState {
+impl From<Weights> for NetworkState {
     fn from(weights: Weights) -> Self {
         Self { weights, ..Self::default() }
     }
 }
 
 /// Takes training steps on the batches that it is given.
-pub struct Learner {
+pub struct TrainableNetwork {
     graph: Graph,
     executor: Box<dyn Executor>,
     optimiser: Optimiser,
@@ -45,8 +45,8 @@ pub struct Learner {
     average: Option<Weights>,
 }
 
-impl Learner {
-    pub fn new(graph: Graph, state: LearnerState, recipe: &Recipe, hardware: &Hardware) -> Result<Self> {
+impl TrainableNetwork {
+    pub fn new(graph: Graph, state: NetworkState, recipe: &Recipe, hardware: &Hardware) -> Result<Self> {
         let Weights { parameters, moments } = state.weights;
         Ok(Self {
             executor: hardware.executor(&graph)?,
@@ -101,8 +101,8 @@ impl Learner {
         Ok(Weights { parameters: self.optimiser.parameters()?.to_vec1()?, moments: self.running_moments.clone() })
     }
 
-    pub fn state(&self) -> Result<LearnerState> {
-        Ok(LearnerState {
+    pub fn state(&self) -> Result<NetworkState> {
+        Ok(NetworkState {
             steps: self.steps,
             averaged: self.averaged,
             weights: self.weights()?,
