@@ -11,13 +11,15 @@ import lungaug
 
 
 class LungaugTransform(BasicTransform):
-    """nnU-Net labels what lies outside the scan -1. That label is kept, and given to what warps bring in."""
+    """nnU-Net labels what lies outside the scan -1. That label is kept, and spatial steps pad with it."""
 
     def __init__(self, pipeline: str, spacing: tuple[float, ...]) -> None:
-        self.pipeline, self.spacing = lungaug.Pipeline(pipeline), spacing
+        self.pipeline = lungaug.Pipeline(pipeline)
+        self.spacing = spacing
 
     def apply(self, data_dict: dict[str, Any], **params: Any) -> dict[str, Any]:
-        image, labels = data_dict["image"], data_dict["segmentation"]
+        image = data_dict["image"]
+        labels = data_dict["segmentation"]
         axes = "c" + "zyx"[-len(self.spacing) :]
         result = self.pipeline(image, labels, axes=axes, spacing=self.spacing, fill_label=-1)
         return {**data_dict, "image": result["image"], "segmentation": result["mask"]}

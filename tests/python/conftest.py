@@ -1,3 +1,5 @@
+"""Synthetic scans, and the command line as the Python package installs it."""
+
 import json
 import subprocess
 import sys
@@ -13,12 +15,14 @@ vars(torch.jit).setdefault("interface", lambda cls: cls)
 
 @pytest.fixture(scope="session")
 def scan():
+    """The image and the mask of one slice."""
     scan = lungaug.phantom(size=96)
     return scan["image"], scan["mask"]
 
 
 @pytest.fixture(scope="session")
 def volume():
+    """The image and the mask of a small volume."""
     scan = lungaug.phantom(slices=24, size=40)
     return scan["image"], scan["mask"]
 

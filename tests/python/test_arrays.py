@@ -65,11 +65,8 @@ def test_labels_of_any_value_survive(scan, values):
 
 def test_a_bool_mask_widens_for_a_partner_s_label(scan):
     x, m = scan
-    assert set(np.unique(lungaug.PerlinMix()(x, m > 0, partner={"image": x, "mask": m * 0 + 5}, seed=0)["mask"])) == {
-        0,
-        1,
-        5,
-    }
+    mixed = lungaug.PerlinMix()(x, m > 0, partner={"image": x, "mask": np.full_like(m, 5)}, seed=0)
+    assert set(np.unique(mixed["mask"])) == {0, 1, 5}
 
 
 @pytest.mark.parametrize("axes", ["cxyz", "zyxc", "xyz", "yzx"])
@@ -86,7 +83,7 @@ def test_in_plane_steps_act_in_the_axial_plane_for_any_axis_order(volume, axes):
     assert_same(found, {"image": arranged(expected["image"], axes), "mask": arranged(expected["mask"], spatial)})
 
 
-def test_channels_share_their_draws(scan):
+def test_channels_share_their_random_parameters(scan):
     x, m = scan
     found = PIPE(np.stack([x, x / 2], -1), np.stack([m, m > 1, m > 2], -1), axes="yxc", seed=3)
     assert_same({key: found[key][..., 1] for key in found}, PIPE(x / 2, m > 1, seed=3))
@@ -120,6 +117,8 @@ def test_blur_is_scipy_s_and_true_to_the_spacing(volume):
         ({"image": np.zeros((8, 8)), "spacing": (1, 1, 1)}, "one for each of the axes"),
         ({"image": np.zeros((8, 8)), "spacing": (1, 0)}, "positive number"),
         ({"image": np.zeros((8, 8)), "label": 1}, "unknown argument 'label'"),
+        ({"image": np.zeros((8, 8)), "left_right_axis": "c"}, "give 'x', 'y' or 'z'"),
+        ({"image": np.zeros((8, 8)), "border": "wrap"}, "`border` is .wrap."),
         ({"image": "ct.nii.gz"}, "real numbers"),
     ],
 )

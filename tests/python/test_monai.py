@@ -1,3 +1,5 @@
+"""`Augmentd` reads and updates the affine of a MetaTensor, and follows MONAI's seeding."""
+
 import numpy as np
 import pytest
 import torch
@@ -24,6 +26,21 @@ def test_in_plane_steps_act_in_the_axial_plane(item, volume, orientation):
     expected = lungaug.Affine(degrees=30, scale=1)(*volume, spacing=(5, 0.7, 0.7))
     np.testing.assert_allclose(result["image"][0].numpy().T, expected["image"], atol=0.1)
     np.testing.assert_array_equal(result["label"][0].numpy().T, expected["mask"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "swapping_axes"),
+    [("RAS", "x"), ("SRA", "x"), ("RA", "x"), ("SR", "x"), ("AS", "")],
+)
+def test_a_flip_swaps_labels_only_along_the_patient_s_left_right_axis(columns, swapping_axes):
+    """`columns` says where each of the array's axes points. "AS" is a sagittal slice, which has no such axis."""
+    affine = torch.eye(4, dtype=torch.float64)
+    all_columns = columns + "".join(letter for letter in "RAS" if letter not in columns)
+    affine[:3, :3] = affine[:3, ["RAS".index(letter) for letter in all_columns]]
+    ones = MetaTensor(torch.ones(1, *[6] * len(columns)), affine=affine)
+    for axis in "xyz"[: len(columns)]:
+        result = Augmentd(f"flip(axes={axis}, chance=1, swap=[1, 2])")({"image": ones, "label": ones})
+        assert result["label"].unique().tolist() == [2 if axis in swapping_axes else 1]
 
 
 def test_a_crop_moves_the_affine(item):

@@ -43,31 +43,42 @@ def test_objects_compose_into_the_same_pipeline_as_text():
 
 
 def test_a_record_replays_from_json(scan):
-    pipe, partners = lungaug.Pipeline("nnunet + perlin_mix + dwt"), [lungaug.phantom(i, size=96) for i in range(3)]
+    pipe = lungaug.Pipeline("nnunet + perlin_mix + dwt")
+    partners = [lungaug.phantom(patient, size=96) for patient in range(3)]
     first = pipe(*scan, partner=partners, record=True)
     again = lungaug.Pipeline(first["record"]["pipeline"]).replay(json.dumps(first["record"]), *scan, partner=partners)
     np.testing.assert_array_equal(again["image"], first["image"])
 
 
+def test_a_record_carries_the_left_right_axis(scan):
+    image, mask = scan
+    flip = lungaug.Flip(axes="y", chance=1, swap=[1, 2])
+    swapped = np.choose(mask, [0, 2, 1, 3, 4, 5, 6])[::-1]
+    first = flip(image, mask, left_right_axis="y", record=True)
+    np.testing.assert_array_equal(first["mask"], swapped)
+    np.testing.assert_array_equal(flip.replay(first["record"], image, mask)["mask"], swapped)
+    np.testing.assert_array_equal(flip(image, mask)["mask"], mask[::-1])
+
+
 @pytest.mark.parametrize("text", ["dct + affine", "crop(size=40) + dwt", "pad(size=100, p=0) + cutmix"])
 def test_a_batch_equals_single_calls_on_any_threads(scan, text):
-    pipe, xs, ms = (
-        lungaug.Pipeline(text),
-        np.stack([scan[0] + i for i in range(5)]),
-        np.stack([scan[1]] * 5).astype(int),
-    )
-    partners = [{"image": x, "mask": m} for x, m in zip(xs, ms, strict=True)]
-    singles = [pipe(xs[i], ms[i], partner=partners, seed=7, epoch=2, index=10 + i) for i in range(5)]
+    pipe = lungaug.Pipeline(text)
+    images = np.stack([scan[0] + i for i in range(5)])
+    masks = np.stack([scan[1]] * 5).astype(int)
+    partners = [{"image": x, "mask": m} for x, m in zip(images, masks, strict=True)]
+    singles = [pipe(images[i], masks[i], partner=partners, seed=7, epoch=2, index=10 + i) for i in range(5)]
     for threads, container in [(1, np.asarray), (2, torch.tensor), (7, list)]:
-        batch = pipe.batch(images=container(xs), masks=container(ms), seed=7, epoch=2, index=10, threads=threads)
-        assert type(batch["images"]) is type(container(xs))
+        batch = pipe.batch(images=container(images), masks=container(masks), seed=7, epoch=2, index=10, threads=threads)
+        assert type(batch["images"]) is type(container(images))
         np.testing.assert_array_equal(batch["images"], [single["image"] for single in singles])
         np.testing.assert_array_equal(batch["masks"], [single["mask"] for single in singles])
 
 
 class Slices(torch.utils.data.Dataset):
     def __init__(self, image, seed):
-        self.image, self.seed, self.epoch = image, seed, 0
+        self.image = image
+        self.seed = seed
+        self.epoch = 0
 
     def __len__(self):
         return 8
@@ -78,7 +89,11 @@ class Slices(torch.utils.data.Dataset):
 
 def two_epochs(dataset, workers):
     loader = torch.utils.data.DataLoader(dataset, num_workers=workers)
-    return [image.numpy().tobytes() for dataset.epoch in range(2) for image in loader]
+    images = []
+    for epoch in range(2):
+        dataset.epoch = epoch
+        images.extend(image.numpy().tobytes() for image in loader)
+    return images
 
 
 @pytest.mark.filterwarnings("ignore:This DataLoader")
@@ -110,7 +125,9 @@ def test_a_call_uses_one_thread_and_releases_the_gil():
     script = """
 import os, sys, threading, numpy, lungaug
 sys.setswitchinterval(1000)
-pipe, image, counts = lungaug.Pipeline("dct + affine + elastic"), numpy.zeros((60, 256, 256), "f4"), set()
+pipe = lungaug.Pipeline("dct + affine + elastic")
+image = numpy.zeros((60, 256, 256), "f4")
+counts = set()
 before = len(os.listdir("/proc/self/task"))
 worker = threading.Thread(target=lambda: (pipe(image), counts.add("done")))
 worker.start()
@@ -126,7 +143,8 @@ def test_metrics_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     truth = rng.choice([-1, 0, 2, 700], (40, 50))
     predicted = np.where(rng.random(truth.shape) < 0.6, truth.clip(0), rng.choice([0, 2, 700], truth.shape))
-    scores, kept = lungaug.metrics.score(truth, torch.tensor(predicted), ignore=-1), truth >= 0
+    scores = lungaug.metrics.score(truth, torch.tensor(predicted), ignore=-1)
+    kept = truth >= 0
     precision, recall, f1, _ = sklearn.metrics.precision_recall_fscore_support(truth[kept], predicted[kept])
     assert scores.labels == [0, 2, 700] and scores.accuracy == pytest.approx((truth == predicted)[kept].mean())
     np.testing.assert_allclose(

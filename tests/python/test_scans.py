@@ -1,4 +1,4 @@
-"""Lung fields, prediction and quantification from Python give what the command line gives."""
+"""Lung segmentation, prediction and quantification from Python give what the command line gives."""
 
 import numpy as np
 import pytest
@@ -10,12 +10,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @pytest.fixture
 def scan_files(tmp_path):
-    """Stored from the head down and mirrored, with slices that lean."""
+    """Stored from the head down and mirrored, with a gantry tilt."""
     direction = [[0, 0.28, -0.96], [0, 1, 0], [-1, 0, 0]]
     for patient in range(2):
         scan = lungaug.phantom(patient, slices=10, size=96)
         for kind in ["image", "mask"]:
-            stored, path = scan[kind][::-1, :, ::-1], tmp_path / f"{kind}{patient}.nii"
+            stored = scan[kind][::-1, :, ::-1]
+            path = tmp_path / f"{kind}{patient}.nii"
             lungaug.write(path, stored, spacing=scan["spacing"], origin=(0, 0, 0), direction=direction)
     (tmp_path / "index.csv").write_text("image,label,split\nimage0.nii,mask0.nii,train\nimage1.nii,mask1.nii,val\n")
     return tmp_path / "image1.nii", tmp_path / "mask1.nii"
@@ -54,7 +55,7 @@ def test_an_array_with_a_spacing_has_a_volume_and_no_sides():
 
 def test_bad_input_names_its_cause(tmp_path):
     image = lungaug.phantom(size=64)["image"]
-    with pytest.raises(ValueError, match="give a folder that `lungaug train` wrote"):
+    with pytest.raises(ValueError, match="give a folder that"):
         lungaug.Run(tmp_path)
     with pytest.raises(ValueError, match="HU"):
         lungaug.lungs(image + 1024)

@@ -84,7 +84,8 @@ def test_eta_zero_is_the_identity_and_the_energy_is_rho_squared(name, scan):
 @pytest.mark.parametrize(("name", "transform"), [("dct", dct), ("dwt", dwt)])
 @pytest.mark.parametrize("thick", [0, 1, 2])
 def test_a_thick_stack_is_transformed_slice_by_slice(name, transform, thick):
-    x, spacing = textured(20, 24, 28), [5 if axis == thick else 0.7 for axis in range(3)]
+    x = textured(20, 24, 28)
+    spacing = [5 if axis == thick else 0.7 for axis in range(3)]
     copy = lungaug.Pipeline(f"{name}(eta=0.05)").copies(x, n=1, seed=2, spacing=spacing)[0]["image"]
     assert_standard_normal(*factors(lambda a: transform(a, axes=[i for i in range(3) if i != thick]), x, copy, 0.05))
 

@@ -1,4 +1,4 @@
-//! Arrays of y, x or z, y, x or channel, z, y, x.
+//! Converts between NumPy arrays and the library's `Voxels`. The axes are y, x or z, y, x or channel, z, y, x.
 
 use lungaug::core::Voxels;
 use lungaug::core::ndarray::ArrayD;
@@ -6,6 +6,19 @@ use numpy::{Element, IntoPyArray, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::errors::value_error;
+
+/// A NumPy array of any dtype.
+pub type Array<'py> = Bound<'py, PyAny>;
+
+/// A NumPy array in z, y, x, which takes over the memory.
+pub fn to_numpy<'py, T: Element + Copy>(py: Python<'py>, voxels: Voxels<T>) -> Array<'py> {
+    Joined::from(voxels).into_array(py, 3)
+}
+
+/// An array's first channel, borrowed.
+pub fn first_channel<'a, T: Element + Copy>(array: &'a PyReadonlyArrayDyn<T>) -> PyResult<Voxels<'a, T>> {
+    Ok(channels(array)?.swap_remove(0))
+}
 
 /// An array's channels, borrowed.
 pub fn channels<'a, T: Element + Copy>(array: &'a PyReadonlyArrayDyn<T>) -> PyResult<Vec<Voxels<'a, T>>> {
@@ -23,17 +36,20 @@ pub fn channels<'a, T: Element + Copy>(array: &'a PyReadonlyArrayDyn<T>) -> PyRe
     if !array.is_c_contiguous() {
         return Err(value_error("the native module takes only C-contiguous arrays"));
     }
-    let (values, len) = (array.as_slice()?, shape.iter().product::<usize>());
+    let values = array.as_slice()?;
+    let len: usize = shape.iter().product();
     Ok((0..count).map(|channel| Voxels::new(shape, &values[channel * len..][..len])).collect())
 }
 
 /// Channels of one size, end to end.
 pub struct Joined<T> {
+    /// The lengths along channel, z, y and x.
     pub shape: [usize; 4],
     pub values: Vec<T>,
 }
 
 impl<T: Element + Copy> Joined<T> {
+    /// Appends a channel, or starts with it.
     pub fn push(joined: &mut Option<Self>, channel: Voxels<T>) {
         match joined {
             Some(joined) => {
@@ -45,7 +61,7 @@ impl<T: Element + Copy> Joined<T> {
     }
 
     /// An array of the last `rank` axes, which takes over the memory.
-    pub fn into_array(self, py: Python<'_>, rank: usize) -> Bound<'_, PyAny> {
+    pub fn into_array(self, py: Python<'_>, rank: usize) -> Array<'_> {
         let array = ArrayD::from_shape_vec(&self.shape[4 - rank..], self.values);
         array.expect("no step adds slices to a 2D image").into_pyarray(py).into_any()
     }

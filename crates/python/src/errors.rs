@@ -1,23 +1,28 @@
+//! The Python exception for each error of the library.
+
+use std::fmt::Display;
+
+use lungaug::core::HasRemedy;
 use lungaug::io::Fault;
 use pyo3::PyErr;
 use pyo3::exceptions::{PyFileExistsError, PyFileNotFoundError, PyOSError, PyValueError};
 
-pub fn value_error(error: impl ToString) -> PyErr {
-    PyValueError::new_err(error.to_string())
+use crate::remedies::with_help;
+
+/// A `ValueError` for a message that has no remedy.
+pub fn value_error(message: impl Display) -> PyErr {
+    PyValueError::new_err(message.to_string())
 }
 
-pub fn workflow_error(error: lungaug::Error) -> PyErr {
-    match error {
-        lungaug::Error::File(error) => file_error(error),
-        _ => value_error(error),
-    }
-}
-
-pub fn file_error(error: lungaug::io::Error) -> PyErr {
-    match error.fault {
-        Fault::Missing => PyFileNotFoundError::new_err(error.to_string()),
-        Fault::Exists => PyFileExistsError::new_err(error.to_string().replace("--force", "replace=True")),
-        Fault::System(_) => PyOSError::new_err(error.to_string()),
-        _ => value_error(error),
+/// The exception for a library error, with the keyword that resolves it.
+pub fn exception(error: impl Into<lungaug::Error>) -> PyErr {
+    let error = error.into();
+    let message = with_help(&error, error.remedy().as_ref());
+    let lungaug::Error::File(file_error) = error else { return PyValueError::new_err(message) };
+    match file_error.fault {
+        Fault::Missing => PyFileNotFoundError::new_err(message),
+        Fault::Exists => PyFileExistsError::new_err(message),
+        Fault::System(_) => PyOSError::new_err(message),
+        _ => PyValueError::new_err(message),
     }
 }

@@ -1,89 +1,210 @@
-use std::path::PathBuf;
+//! Reads and writes images, and makes synthetic ones.
 
-use lungaug::core::{Geometry, Voxels};
-use lungaug::io::{DataType, Outputs, ReadOptions, ToHu, Values};
+use std::path::{Path, PathBuf};
+
+use lungaug::core::{Geometry, Shape, UnitSource, Voxels, Warning};
+use lungaug::dataset::ScanFiles;
+use lungaug::io::{DataType, Outputs, ReadOptions, Space, Values};
 use lungaug::phantom::Grid;
-use numpy::PyReadonlyArrayDyn;
+use numpy::{PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
 
-use crate::arrays::{Joined, channels};
-use crate::errors::{file_error, value_error};
+use crate::arrays::{Array, first_channel, to_numpy};
+use crate::errors::{exception, value_error};
+use crate::interrupt::Pool;
+use crate::keywords::{choice, to_hu};
+use crate::remedies::warning_texts;
 
-/// The spacing, the origin and the direction.
-pub type GeometryTuple = (Option<[f64; 3]>, Option<[f64; 3]>, Option<[[f64; 3]; 3]>);
-pub type Array<'py> = Bound<'py, PyAny>;
+/// A [`Geometry`] as Python holds it.
+#[derive(FromPyObject, IntoPyObject)]
+#[pyo3(from_item_all)]
+pub struct GeometryDict {
+    spacing: Option<[f64; 3]>,
+    origin: Option<[f64; 3]>,
+    direction: Option<[[f64; 3]; 3]>,
+}
 
-/// Runs `work` without the GIL, on a pool that ends with it. A forked child would find the global pool without threads.
-pub fn on_own_pool<R: Send>(py: Python, threads: usize, work: impl FnOnce() -> R + Send) -> PyResult<R> {
-    py.detach(|| {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build_scoped(|thread| thread.run(), |pool| pool.install(work))
+impl From<Geometry> for GeometryDict {
+    fn from(Geometry { spacing, origin, direction }: Geometry) -> Self {
+        Self { spacing, origin, direction }
+    }
+}
+
+impl From<GeometryDict> for Geometry {
+    fn from(GeometryDict { spacing, origin, direction }: GeometryDict) -> Self {
+        Self { spacing, origin, direction }
+    }
+}
+
+/// The keywords of `lungaug.read` that become [`ReadOptions`].
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ReadKeywords {
+    series: Option<String>,
+    hu_offset: Option<f32>,
+    hu_window: Option<[f32; 2]>,
+    spacing: Option<Vec<f64>>,
+    orientation: Option<String>,
+    mask_order: Option<String>,
+    priority: Vec<String>,
+}
+
+impl ReadKeywords {
+    fn into_options(self) -> PyResult<ReadOptions> {
+        let parse_orientation =
+            |code: String| code.parse().map_err(|advice| value_error(format!("`orientation` is {code:?}; {advice}")));
+        Ok(ReadOptions {
+            series: self.series,
+            to_hu: to_hu("hu", self.hu_offset, self.hu_window)?,
+            spacing: self.spacing.map(TryInto::try_into).transpose().map_err(value_error)?,
+            orientation: self.orientation.map(parse_orientation).transpose()?,
+            mask_order: self.mask_order.map(|word| choice("mask_order", &word)).transpose()?,
+            priority: self.priority,
+            ..ReadOptions::default()
+        })
+    }
+}
+
+/// What a file or a folder holds.
+struct Contents {
+    voxels: Voxels<'static, f32>,
+    space: Space,
+    /// Whether the values are HU, where the user or the file states it.
+    is_hu: Option<bool>,
+    names: Vec<(u8, String)>,
+    /// Each is led by the file that it concerns.
+    warnings: Vec<Warning>,
+    /// Each warning's code and message.
+    warnings_by_code: Vec<(&'static str, String)>,
+}
+
+fn by_code(warnings: &[Warning]) -> Vec<(&'static str, String)> {
+    warnings.iter().map(|warning| (warning.code, warning.message.clone())).collect()
+}
+
+fn read_file(path: &Path, like: Option<&Path>, options: &ReadOptions) -> lungaug::io::Result<Contents> {
+    let (image, names) = lungaug::io::read_resolved(path, like, options)?;
+    let units = image.units();
+    let warnings_by_code = by_code(&image.warnings);
+    // A mask that is placed on an image has that image's grid, and so its warnings.
+    let subject = like.unwrap_or(path);
+    Ok(Contents {
+        voxels: image.voxels,
+        space: image.space,
+        is_hu: (units.source != UnitSource::Guess).then_some(units.is_hu),
+        names,
+        warnings: image.warnings.into_iter().map(|warning| warning.about(subject.display())).collect(),
+        warnings_by_code,
     })
-    .map_err(value_error)
 }
 
-pub fn array<'py, T: numpy::Element + Copy>(py: Python<'py>, voxels: Voxels<T>) -> Array<'py> {
-    Joined::from(voxels).into_array(py, 3)
+/// Merges a folder of binary masks into one label map on the grid of the image `like`.
+fn read_mask_folder(folder: PathBuf, like: PathBuf, options: &ReadOptions) -> lungaug::io::Result<Contents> {
+    let scan = ScanFiles { label: Some(folder), ..ScanFiles::new(like) }.read(options)?;
+    let labels = scan.sample.labels().expect("the scan was read with labels");
+    Ok(Contents {
+        voxels: labels.hard().map(f32::from),
+        space: scan.space,
+        is_hu: None,
+        names: scan.names,
+        warnings_by_code: by_code(&scan.warnings),
+        warnings: scan.warnings,
+    })
 }
 
-/// The array, its geometry, each slice's position, the names of its labels, and warnings by code.
-type Contents<'py> = (Array<'py>, GeometryTuple, Vec<[f64; 3]>, Vec<(u8, String)>, Vec<(&'static str, String)>);
+#[derive(IntoPyObject)]
+pub struct ReadResult<'py> {
+    array: Array<'py>,
+    geometry: GeometryDict,
+    slice_positions: Vec<[f64; 3]>,
+    is_hu: Option<bool>,
+    names: Vec<(u8, String)>,
+    warnings: Vec<String>,
+    warnings_by_code: Vec<(&'static str, String)>,
+}
 
-/// `to_hu` is an offset and a window. With `like`, the file is a mask to be placed on that image.
+/// With `like`, `path` is a mask or a folder of binary masks, which is placed on that image's grid.
 #[pyfunction]
 pub fn read(
     py: Python<'_>,
     path: PathBuf,
     like: Option<PathBuf>,
-    series: Option<String>,
-    to_hu: (Option<f32>, Option<[f32; 2]>),
-    priority: Vec<String>,
-    threads: usize,
-) -> PyResult<Contents<'_>> {
-    let read_options = ReadOptions {
-        series,
-        to_hu: to_hu.0.map(ToHu::Offset).or(to_hu.1.map(ToHu::Window)),
-        priority,
-        ..ReadOptions::default()
-    };
-    let (image, names) =
-        on_own_pool(py, threads, || lungaug::io::read_resolved(&path, like.as_deref(), &read_options))?
-            .map_err(file_error)?;
-    let Geometry { spacing, origin, direction } = image.space.fitted();
-    let warnings = image.warnings.into_iter().map(|warning| (warning.code, warning.message)).collect();
-    Ok((array(py, image.voxels), (spacing, origin, direction), image.space.slice_positions, names, warnings))
+    keywords: ReadKeywords,
+    threads: Option<usize>,
+) -> PyResult<ReadResult<'_>> {
+    let options = keywords.into_options()?;
+    let contents = Pool::new(py, threads)?.run(move |_| {
+        let contents = match like {
+            Some(like) if path.is_dir() => read_mask_folder(path, like, &options),
+            like => read_file(&path, like.as_deref(), &options),
+        };
+        contents.map_err(exception)
+    })?;
+    Ok(ReadResult {
+        array: to_numpy(py, contents.voxels),
+        geometry: contents.space.fitted().into(),
+        slice_positions: contents.space.slice_positions,
+        is_hu: contents.is_hu,
+        names: contents.names,
+        warnings: warning_texts(&contents.warnings),
+        warnings_by_code: contents.warnings_by_code,
+    })
 }
 
+/// Writes the file whole or not at all.
 #[pyfunction]
 pub fn write(
     py: Python,
     path: PathBuf,
-    array: PyReadonlyArrayDyn<f32>,
-    geometry: GeometryTuple,
+    array: Py<PyArrayDyn<f32>>,
+    geometry: GeometryDict,
     replace: bool,
-    threads: usize,
+    threads: Option<usize>,
 ) -> PyResult<()> {
-    let (voxels, (spacing, origin, direction)) = (channels(&array)?.swap_remove(0), geometry);
-    let written = on_own_pool(py, threads, || {
-        let (outputs, name) = Outputs::file(&path, replace, [])?;
-        outputs.image(name, &Values::lossless(&voxels, DataType::U8), &Geometry { spacing, origin, direction })?;
-        outputs.commit()
+    let (outputs, name) = py.detach(|| Outputs::file(&path, replace, [])).map_err(exception)?;
+    let name = name.to_owned();
+    let staging_folder = outputs.scratch().to_owned();
+    let pool = Pool::new(py, threads)?;
+    let staged = pool.run(move |cancellation| {
+        // The work may outlive an interrupted call, so it borrows the array itself. That saves a copy.
+        Python::attach(|py| {
+            let array = array.into_bound(py).try_readonly()?;
+            let voxels = first_channel(&array)?;
+            py.detach(|| {
+                let values = Values::lossless(&voxels, DataType::U8);
+                cancellation.checkpoint();
+                outputs.image(name, &values, &geometry.into()).map_err(exception)
+            })
+        })?;
+        Ok(outputs)
     });
-    written?.map_err(file_error)
+    match staged {
+        Ok(outputs) => pool.run_to_end(|| outputs.commit().map_err(exception)),
+        Err(error) => {
+            // Abandoned work removes its partial file when it ends, but the process may end first.
+            let _ = py.detach(|| std::fs::remove_dir_all(staging_folder));
+            Err(error)
+        }
+    }
 }
 
-/// The image, the labels, the lung mask and the spacing.
+#[derive(IntoPyObject)]
+pub struct Phantom<'py> {
+    image: Array<'py>,
+    mask: Array<'py>,
+    lungs: Array<'py>,
+    spacing: [f64; 3],
+}
+
 #[pyfunction]
-pub fn phantom(
-    py: Python<'_>,
-    seed: u64,
-    patient: u64,
-    slices: usize,
-    size: usize,
-) -> PyResult<([Array<'_>; 3], [f64; 3])> {
-    lungaug::core::Shape([slices, size, size]).checked_len().map_err(value_error)?;
+pub fn phantom(py: Python<'_>, seed: u64, patient: u64, slices: usize, size: usize) -> PyResult<Phantom<'_>> {
+    Shape([slices, size, size]).checked_len().map_err(exception)?;
     let grid = Grid::covering(slices, size);
-    let scan = on_own_pool(py, 0, || lungaug::phantom::patient(seed, patient, grid))?;
-    Ok(([array(py, scan.image), array(py, scan.labels), array(py, scan.lungs)], grid.spacing))
+    let scan = Pool::new(py, None)?.run(move |_| Ok(lungaug::phantom::patient(seed, patient, grid)))?;
+    Ok(Phantom {
+        image: to_numpy(py, scan.image),
+        mask: to_numpy(py, scan.labels),
+        lungs: to_numpy(py, scan.lungs),
+        spacing: grid.spacing,
+    })
 }

@@ -1,38 +1,60 @@
-use lungaug::core::{self, Record, Seed};
+//! Runs a pipeline on one sample, on copies of it, or on a batch.
+
+use lungaug::core::{self, HasRemedy, Record, Seed};
 use numpy::PyReadwriteArrayDyn;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::batch::{in_parallel, settle, slots};
-use crate::errors::value_error;
-use crate::item::{Arrays, Item, OptionTuple, Options, Outcome, PartnerChannels};
+use crate::batch::{in_parallel, move_into_slot, slots};
+use crate::errors::{exception, value_error};
+use crate::interrupt::SignalPoller;
+use crate::item::{Item, Options, PartnerChannels, PipelineKeywords, SampleArrays};
+use crate::outcome::Outcome;
+use crate::remedies::with_help;
 
-/// The seed, the epoch and the index.
-type SeedTuple = (u64, u64, u64);
+/// The seed, the epoch and the index. It is a tuple because even the shortest call extracts it.
+type SeedParts = (u64, u64, u64);
 
-fn seed_of(given: Option<SeedTuple>) -> Seed {
-    given.map_or_else(|| Seed::new(Seed::entropy()), |(seed, epoch, index)| Seed::new(seed).epoch(epoch).index(index))
+fn seed_of(parts: Option<SeedParts>) -> Seed {
+    match parts {
+        Some((seed, epoch, index)) => Seed::new(seed).epoch(epoch).index(index),
+        None => Seed::new(Seed::entropy()),
+    }
+}
+
+/// The arrays that receive a batch's results, where those are to be stacked.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct StackedOutputs<'py> {
+    image: Option<PyReadwriteArrayDyn<'py, f32>>,
+    mask: Option<PyReadwriteArrayDyn<'py, u8>>,
 }
 
 #[pyclass(frozen, module = "lungaug._native")]
 pub struct Pipeline(core::Pipeline);
 
-/// Runs `work` on an item and its partners without the GIL. Gives its result and the item's ranks.
-fn detached<R: Send>(
+/// Runs `work` on a sample and its partners without the GIL.
+fn without_gil<R: Send>(
     py: Python,
-    (arrays, partners): (Arrays, Option<Vec<Arrays>>),
-    options: Option<OptionTuple>,
-    work: impl FnOnce(&Item, &PartnerChannels) -> core::Result<R> + Send,
-) -> PyResult<(R, [usize; 3])> {
-    let options = Options::new(options)?;
-    let (item, partners) = (Item::new(&arrays, options)?, Item::all(partners.as_deref().unwrap_or_default(), options)?);
-    let result = py.detach(|| work(&item, &PartnerChannels::new(&partners, item.channels())?));
-    Ok((result.map_err(value_error)?, item.ranks))
+    sample: &SampleArrays,
+    partners: &[SampleArrays],
+    options: Options,
+    work: impl FnOnce(&Item, &PartnerChannels) -> PyResult<R> + Send,
+) -> PyResult<R> {
+    let item = Item::new(sample, options)?;
+    let partners = Item::all(partners, options)?;
+    py.detach(|| work(&item, &PartnerChannels::new(&partners, item.channel_count()).map_err(exception)?))
 }
 
 impl Pipeline {
-    fn apply_to(&self, item: &Item, partners: &PartnerChannels, seed: Seed) -> core::Result<Outcome> {
-        item.finish(&self.0, self.0.apply(item.sample(0)?, partners.of(0), seed)?, partners)
+    fn apply_to(&self, item: &Item, partners: &PartnerChannels, seed: Option<SeedParts>) -> core::Result<Outcome> {
+        let first_channel = self.0.apply(item.sample(0)?, partners.of(0), seed_of(seed))?;
+        item.finish(&self.0, first_channel, partners)
+    }
+
+    fn replay_on(&self, item: &Item, partners: &PartnerChannels, record: &Record) -> core::Result<Outcome> {
+        let first_channel = self.0.replay(record, item.sample(0)?, partners.of(0))?;
+        item.finish(&self.0, first_channel, partners)
     }
 }
 
@@ -40,7 +62,7 @@ impl Pipeline {
 impl Pipeline {
     #[new]
     fn new(text: &str) -> PyResult<Self> {
-        text.parse().map(Self).map_err(value_error)
+        text.parse().map(Self).map_err(exception)
     }
 
     fn __str__(&self) -> String {
@@ -50,64 +72,76 @@ impl Pipeline {
     fn apply<'py>(
         &self,
         py: Python<'py>,
-        arrays: Arrays,
-        partners: Option<Vec<Arrays>>,
-        seed: Option<SeedTuple>,
-        options: Option<OptionTuple>,
+        sample: SampleArrays,
+        partners: Vec<SampleArrays>,
+        seed: Option<SeedParts>,
+        keywords: PipelineKeywords,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (outcome, ranks) =
-            detached(py, (arrays, partners), options, |item, partners| self.apply_to(item, partners, seed_of(seed)))?;
-        outcome.into_dict(py, ranks)
+        let outcome = without_gil(py, &sample, &partners, Options::new(keywords)?, |item, partners| {
+            self.apply_to(item, partners, seed).map_err(exception)
+        })?;
+        outcome.into_dict(py)
     }
 
-    /// `apply` for arguments as the user gave them, or `None` if they need the conversions in Python. Those take longer
-    /// than augmenting a small image.
-    fn apply_usual<'py>(
+    /// The fast path of `apply`, for arguments as the user gave them. Gives `None` if they need the conversions in
+    /// Python, which take longer than augmenting a small image.
+    fn apply_unconverted<'py>(
         &self,
         image: &Bound<'py, PyAny>,
         mask: Option<&Bound<'py, PyAny>>,
         spacing: Option<&Bound<'py, PyAny>>,
         partner: Option<&Bound<'py, PyAny>>,
-        seed: Option<SeedTuple>,
+        seed: Option<SeedParts>,
     ) -> PyResult<Option<Bound<'py, PyDict>>> {
-        let usual = Arrays::usual(image, mask, spacing).and_then(|arrays| {
-            let partners = partner.map_or(Some(None), |partner| Some(Some(vec![arrays.usual_partner(partner)?])))?;
-            Some((arrays, partners))
-        });
-        usual.map(|(arrays, partners)| self.apply(image.py(), arrays, partners, seed, None)).transpose()
+        let py = image.py();
+        let Some(sample) = SampleArrays::unconverted(image, mask, spacing) else { return Ok(None) };
+        let partner = match partner.map(|partner| sample.unconverted_partner(partner)) {
+            Some(None) => return Ok(None),
+            partner => partner.flatten(),
+        };
+        let outcome = without_gil(py, &sample, partner.as_slice(), Options::DEFAULT, |item, partners| {
+            self.apply_to(item, partners, seed).map_err(exception)
+        })?;
+        outcome.into_dict(py).map(Some)
     }
 
     fn replay<'py>(
         &self,
         py: Python<'py>,
-        arrays: Arrays,
-        partners: Option<Vec<Arrays>>,
+        sample: SampleArrays,
+        partners: Vec<SampleArrays>,
         record: &str,
-        options: Option<OptionTuple>,
+        keywords: PipelineKeywords,
     ) -> PyResult<Bound<'py, PyDict>> {
         let record: Record =
-            serde_json::from_str(record).map_err(|error| value_error(core::Error::Record(error.to_string())))?;
-        let (outcome, ranks) = detached(py, (arrays, partners), options, |item, partners| {
-            item.finish(&self.0, self.0.replay(&record, item.sample(0)?, partners.of(0))?, partners)
+            serde_json::from_str(record).map_err(|error| exception(core::Error::Record(error.to_string())))?;
+        let outcome = without_gil(py, &sample, &partners, Options::new(keywords)?, |item, partners| {
+            self.replay_on(item, partners, &record).map_err(exception)
         })?;
-        outcome.into_dict(py, ranks)
+        outcome.into_dict(py)
     }
 
     fn copies<'py>(
         &self,
         py: Python<'py>,
-        arrays: Arrays,
-        partners: Option<Vec<Arrays>>,
-        seed: Option<SeedTuple>,
-        options: Option<OptionTuple>,
+        sample: SampleArrays,
+        partners: Vec<SampleArrays>,
+        seed: Option<SeedParts>,
+        keywords: PipelineKeywords,
         count: usize,
     ) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        let (outcomes, ranks) = detached(py, (arrays, partners), options, |item, partners| {
-            let sample = item.sample(0)?;
+        let outcomes = without_gil(py, &sample, &partners, Options::new(keywords)?, |item, partners| {
+            let mut signals = SignalPoller::new();
+            let sample = item.sample(0).map_err(exception)?;
             let copies = self.0.copies(&sample, partners.of(0), count, seed_of(seed));
-            copies.iter().map(|copy| item.finish(&self.0, copy?, partners)).collect::<core::Result<Vec<_>>>()
+            let mut outcomes = Vec::new();
+            for copy in copies.iter() {
+                outcomes.push(copy.and_then(|copy| item.finish(&self.0, copy, partners)).map_err(exception)?);
+                signals.poll()?;
+            }
+            Ok(outcomes)
         })?;
-        outcomes.into_iter().map(|outcome| outcome.into_dict(py, ranks)).collect()
+        outcomes.into_iter().map(|outcome| outcome.into_dict(py)).collect()
     }
 
     /// Mixes take their partners from the batch. An image or a mask that keeps its size is written into `stacked`, and
@@ -115,30 +149,32 @@ impl Pipeline {
     fn batch<'py>(
         &self,
         py: Python<'py>,
-        batch: Vec<Arrays>,
-        seeds: Vec<Option<SeedTuple>>,
-        options: Option<OptionTuple>,
+        samples: Vec<SampleArrays>,
+        seeds: Vec<Option<SeedParts>>,
+        keywords: PipelineKeywords,
         threads: usize,
-        mut stacked: (Option<PyReadwriteArrayDyn<f32>>, Option<PyReadwriteArrayDyn<u8>>),
+        mut stacked: StackedOutputs,
     ) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        let items = Item::all(&batch, Options::new(options)?)?;
-        let images = slots(stacked.0.as_mut().map(|array| array.as_slice_mut()).transpose()?, items.len());
-        let masks = slots(stacked.1.as_mut().map(|array| array.as_slice_mut()).transpose()?, items.len());
-        let jobs: Vec<_> = seeds.into_iter().zip(images.zip(masks)).collect();
+        let items = Item::all(&samples, Options::new(keywords)?)?;
+        let image_slots = slots(stacked.image.as_mut().map(|array| array.as_slice_mut()).transpose()?, items.len());
+        let mask_slots = slots(stacked.mask.as_mut().map(|array| array.as_slice_mut()).transpose()?, items.len());
+        let jobs: Vec<_> = seeds.into_iter().zip(image_slots.zip(mask_slots)).collect();
         let outcomes = py.detach(|| {
-            let channels = items.iter().map(Item::channels).max().unwrap_or(0);
-            let partners =
-                PartnerChannels::new(if self.0.mixes() { &items } else { &[] }, channels).map_err(value_error)?;
-            let outcomes = in_parallel(jobs, threads, |index, (seed, (image, mask))| {
-                let outcome = self.apply_to(&items[index], &partners, seed_of(seed));
-                let mut outcome =
-                    outcome.map_err(|error| value_error(format!("item {index} of the batch: {error}")))?;
-                settle(&mut outcome.image, image, items[index].shape());
-                settle(&mut outcome.mask, mask, items[index].shape());
+            let channel_count = items.iter().map(Item::channel_count).max().unwrap_or(0);
+            let partner_items = if self.0.mixes() { &items[..] } else { &[] };
+            let partners = PartnerChannels::new(partner_items, channel_count).map_err(exception)?;
+            in_parallel(jobs, threads, |index, (seed, (image_slot, mask_slot))| -> PyResult<Outcome> {
+                let item = &items[index];
+                let mut outcome = self.apply_to(item, &partners, seed).map_err(|error| item_error(index, &error))?;
+                move_into_slot(&mut outcome.image, image_slot, item.shape());
+                move_into_slot(&mut outcome.mask, mask_slot, item.shape());
                 Ok(outcome)
-            });
-            outcomes.into_iter().collect::<PyResult<Vec<_>>>()
+            })
         })?;
-        outcomes.into_iter().zip(&items).map(|(outcome, item)| outcome.into_dict(py, item.ranks)).collect()
+        outcomes.into_iter().map(|outcome| outcome?.into_dict(py)).collect()
     }
+}
+
+fn item_error(index: usize, error: &core::Error) -> PyErr {
+    value_error(with_help(format_args!("item {index} of the batch: {error}"), error.remedy().as_ref()))
 }

@@ -1,24 +1,49 @@
+//! Describes the registered augmentations, from which `augmentations.py` makes its classes.
+
 use lungaug::core::params::ParamType;
 use lungaug::core::registry::{self, Descriptor};
 use pyo3::prelude::*;
 
 use crate::errors::value_error;
 
-/// A parameter's name, its default as text, whether a tuple is a range to it, and whether it takes the unnamed arguments.
-type Parameter = (&'static str, &'static str, bool, bool);
+#[derive(IntoPyObject)]
+struct ParameterDescription {
+    name: &'static str,
+    /// The default, as a pipeline's text has it.
+    default: &'static str,
+    /// Whether a tuple of two stands for a range.
+    is_range: bool,
+    /// Whether it takes the positional arguments.
+    is_positional: bool,
+}
 
-/// An augmentation's name, class name, docstring and parameters.
-type Description = (&'static str, String, String, Vec<Parameter>);
+#[derive(IntoPyObject)]
+pub struct AugmentationDescription {
+    name: &'static str,
+    class_name: String,
+    doc: String,
+    parameters: Vec<ParameterDescription>,
+}
+
+fn describe(step: &Descriptor) -> AugmentationDescription {
+    let parameters = step.all_params().map(|param| ParameterDescription {
+        name: param.name,
+        default: param.default,
+        is_range: matches!(
+            param.kind,
+            ParamType::Range | ParamType::LengthRange | ParamType::Optional(ParamType::Range)
+        ),
+        is_positional: param.kind == ParamType::Pipelines,
+    });
+    AugmentationDescription {
+        name: step.name,
+        class_name: step.type_name(),
+        doc: step.help(),
+        parameters: parameters.collect(),
+    }
+}
 
 #[pyfunction]
-pub fn augmentations() -> PyResult<Vec<Description>> {
-    let describe = |step: &&Descriptor| {
-        let takes_range =
-            |kind| matches!(kind, ParamType::Range | ParamType::LengthRange | ParamType::Optional(ParamType::Range));
-        let params = step
-            .all_params()
-            .map(|param| (param.name, param.default, takes_range(param.kind), param.kind == ParamType::Pipelines));
-        (step.name, step.type_name(), step.help(), params.collect())
-    };
-    Ok(registry::all().map_err(value_error)?.iter().map(describe).collect())
+pub fn augmentations() -> PyResult<Vec<AugmentationDescription>> {
+    Ok(registry::all().map_err(value_error)?.iter().map(|step| describe(step)).collect())
 }

@@ -1,69 +1,120 @@
-//! Runs, lung fields and quantification.
+//! Prediction with a trained model, lung segmentation and quantification.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lungaug::Background;
-use lungaug::core::params::{Parameter, Value};
-use lungaug::core::{Geometry, LabelScheme, Sample, Voxels};
-use lungaug::io::{DataType, ReadOptions, Scan, Space, ToHu, Warning};
+use lungaug::core::{LabelScheme, Sample, Scale};
+use lungaug::io::{DataType, ReadOptions, Scan, Space};
 use lungaug::models::{self, Device, Hardware, PredictOptions, Predictor};
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
 
-use crate::arrays::channels;
-use crate::errors::{value_error, workflow_error};
-use crate::files::{Array, GeometryTuple, array, on_own_pool};
+use crate::arrays::{Array, first_channel, to_numpy};
+use crate::errors::{exception, value_error};
+use crate::files::GeometryDict;
+use crate::interrupt::Pool;
+use crate::keywords::{choice, to_hu};
+use crate::remedies::warning_texts;
 
-type Mask<'py> = Option<PyReadonlyArrayDyn<'py, u8>>;
-/// The image, its labels, its lung mask, its geometry and each slice's position.
-type ScanTuple<'py> = (PyReadonlyArrayDyn<'py, f32>, Mask<'py>, Mask<'py>, GeometryTuple, Vec<[f64; 3]>);
-/// The tile, the overlap, whether to flip, and the offset and the window that the model was trained with.
-type OptionsTuple = (Option<usize>, Option<f64>, Option<bool>, Option<f32>, Option<[f32; 2]>);
-
-fn owned<T: numpy::Element + Copy>(array: &PyReadonlyArrayDyn<T>) -> PyResult<Voxels<'static, T>> {
-    Ok(channels(array)?.swap_remove(0).into_owned())
+/// An image with its masks and its geometry.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ScanArrays<'py> {
+    image: PyReadonlyArrayDyn<'py, f32>,
+    labels: Option<PyReadonlyArrayDyn<'py, u8>>,
+    lungs: Option<PyReadonlyArrayDyn<'py, u8>>,
+    geometry: GeometryDict,
+    slice_positions: Vec<[f64; 3]>,
+    /// Whether the values are HU, where the user or the file states it.
+    is_hu: Option<bool>,
 }
 
-fn scan((image, labels, lungs, (spacing, origin, direction), positions): ScanTuple) -> PyResult<Scan> {
-    let space = Space::from_fitted(Geometry { spacing, origin, direction }, positions);
-    let sample = Sample::new(owned(&image)?).and_then(|own| own.with_spacing(space.geometry.spacing));
-    let mut sample = sample.map_err(value_error)?;
-    if !space.slice_positions.is_empty() && space.slice_positions.len() != sample.frame().shape[0] {
-        return Err(value_error("the image has not one position for each slice; give it as `read` gave it"));
+impl ScanArrays<'_> {
+    /// A scan that owns copies of the arrays.
+    fn into_scan(self) -> PyResult<Scan> {
+        let space = Space::from_fitted(self.geometry.into(), self.slice_positions);
+        let image = first_channel(&self.image)?.into_owned();
+        if !space.slice_positions.is_empty() && space.slice_positions.len() != image.shape()[0] {
+            return Err(value_error("the image does not have one position for each slice; give it as `read` gave it"));
+        }
+        let mut sample = Sample::new(image).map_err(exception)?;
+        sample = sample.with_spacing(space.geometry.spacing).map_err(exception)?;
+        if self.is_hu.is_some() {
+            sample.scale = Scale::of(sample.image(), self.is_hu).map_err(exception)?;
+        }
+        if let Some(axis) = space.geometry.left_right_axis() {
+            sample.laterality.axis = axis;
+        }
+        if let Some(labels) = &self.labels {
+            sample = sample.with_labels(first_channel(labels)?.into_owned()).map_err(exception)?;
+        }
+        if let Some(lungs) = &self.lungs {
+            sample = sample.with_lungs(first_channel(lungs)?.into_owned()).map_err(exception)?;
+        }
+        Ok(Scan { sample, space, element: DataType::F32, names: Vec::new(), warnings: Vec::new() })
     }
-    if let Some(labels) = labels {
-        sample = sample.with_labels(owned(&labels)?).map_err(value_error)?;
-    }
-    if let Some(lungs) = lungs {
-        sample = sample.with_lungs(owned(&lungs)?).map_err(value_error)?;
-    }
-    Ok(Scan { sample, space, element: DataType::F32, names: Vec::new(), warnings: Vec::new() })
 }
 
-fn messages(warnings: &[Warning]) -> Vec<String> {
-    warnings.iter().map(|warning| warning.message.clone()).collect()
+/// The keywords that become [`PredictOptions`].
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct PredictKeywords {
+    tile: Option<usize>,
+    overlap: Option<f64>,
+    flips: Option<bool>,
+    trained_offset: Option<f32>,
+    trained_window: Option<[f32; 2]>,
 }
 
-/// A model that keeps its buffers from call to call.
+impl PredictKeywords {
+    fn into_options(self) -> PyResult<PredictOptions> {
+        let trained_as = to_hu("trained", self.trained_offset, self.trained_window)?;
+        Ok(PredictOptions { tile: self.tile, overlap: self.overlap, flips: self.flips, trained_as })
+    }
+}
+
+/// A predictor that keeps its buffers from call to call, and serves one call at a time.
+#[derive(Clone)]
+struct SharedPredictor(Arc<Mutex<Predictor<'static>>>);
+
+impl SharedPredictor {
+    fn lock_with(&self, options: PredictOptions) -> PyResult<MutexGuard<'_, Predictor<'static>>> {
+        // An interrupted call poisons the lock. It stops between two slices, which leaves the predictor intact.
+        let mut predictor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        predictor.set_options(options).map_err(exception)?;
+        Ok(predictor)
+    }
+}
+
+/// A trained model on its device.
 #[pyclass(frozen)]
 pub struct Run {
-    predictor: Mutex<Predictor<'static>>,
+    predictor: SharedPredictor,
+    /// Each class's label and name.
+    #[pyo3(get)]
+    classes: Vec<(u8, String)>,
     /// Why a slower executor is used than the device could have.
     #[pyo3(get)]
     notice: Option<String>,
 }
 
 impl Run {
-    fn with(
-        &self,
-        (tile, overlap, flips, offset, window): OptionsTuple,
-    ) -> lungaug::Result<MutexGuard<'_, Predictor<'static>>> {
-        let mut predictor = self.predictor.lock().unwrap_or_else(PoisonError::into_inner);
-        let trained_as = offset.map(ToHu::Offset).or(window.map(ToHu::Window));
-        predictor.set_options(PredictOptions { tile, overlap, flips, trained_as })?;
-        Ok(predictor)
+    fn open(folder: PathBuf, device: Device) -> lungaug::Result<Self> {
+        let run = models::Run::open(&folder)?;
+        let hardware = Hardware::open(device)?;
+        let classes = run.classes.classes.iter().map(|class| (class.label, class.name.clone())).collect();
+        let predictor = SharedPredictor(Arc::new(Mutex::new(Predictor::owning(run, &hardware)?)));
+        Ok(Self { predictor, classes, notice: hardware.notice })
     }
+}
+
+#[derive(IntoPyObject)]
+struct Prediction<'py> {
+    labels: Array<'py>,
+    /// One array for each class, if they were asked for.
+    probabilities: Vec<Array<'py>>,
+    warnings: Vec<String>,
 }
 
 #[pymethods]
@@ -71,71 +122,101 @@ impl Run {
     #[new]
     fn new(py: Python, folder: PathBuf, device: String) -> PyResult<Self> {
         let device: Device = device.parse().map_err(value_error)?;
-        let open = || {
-            let (run, hardware) = (models::Run::open(&folder)?, Hardware::open(device)?);
-            Ok(Self { predictor: Mutex::new(Predictor::owning(run, &hardware)?), notice: hardware.notice })
-        };
-        on_own_pool(py, 0, open)?.map_err(workflow_error)
+        Pool::new(py, None)?.run(move |_| Self::open(folder, device).map_err(exception))
     }
 
-    /// Each class's label and name.
-    fn classes(&self, py: Python) -> Vec<(u8, String)> {
-        py.detach(|| {
-            let predictor = self.predictor.lock().unwrap_or_else(PoisonError::into_inner);
-            predictor.run().classes.classes.iter().map(|class| (class.label, class.name.clone())).collect()
-        })
-    }
-
-    /// The labels, each class's probabilities if they are asked for, and the warnings.
     fn predict<'py>(
         &self,
         py: Python<'py>,
-        given: ScanTuple,
-        options: OptionsTuple,
+        scan: ScanArrays,
+        keywords: PredictKeywords,
         with_probabilities: bool,
-        threads: usize,
-    ) -> PyResult<(Array<'py>, Vec<Array<'py>>, Vec<String>)> {
-        let (scan, scratch) = (scan(given)?, with_probabilities.then(std::env::temp_dir));
-        let predict = || lungaug::predict_scan(&scan, &mut *self.with(options)?, scratch.as_deref(), &|_| ());
-        let prediction = on_own_pool(py, threads, predict)?.map_err(workflow_error)?;
-        let mut planes = Vec::new();
-        if let Some(mut probabilities) = prediction.probabilities {
-            for class in 0..self.classes(py).len() {
-                planes.push(array(py, py.detach(|| probabilities.of(class))?));
+        threads: Option<usize>,
+    ) -> PyResult<Prediction<'py>> {
+        let scan = scan.into_scan()?;
+        let options = keywords.into_options()?;
+        let scratch = with_probabilities.then(std::env::temp_dir);
+        let predictor = self.predictor.clone();
+        let pool = Pool::new(py, threads)?;
+        let prediction = pool.run(move |cancellation| {
+            let mut predictor = predictor.lock_with(options)?;
+            lungaug::predict_scan(&scan, &mut predictor, scratch.as_deref(), &|_| cancellation.checkpoint())
+                .map_err(exception)
+        })?;
+
+        let mut probabilities = Vec::new();
+        if let Some(mut stored) = prediction.probabilities {
+            for class in 0..self.classes.len() {
+                probabilities.push(to_numpy(py, pool.run_to_end(|| Ok(stored.of(class)?))?));
             }
         }
-        Ok((array(py, prediction.labels), planes, messages(&prediction.warnings)))
+        let warnings = warning_texts(&prediction.warnings);
+        Ok(Prediction { labels: to_numpy(py, prediction.labels), probabilities, warnings })
     }
 }
 
-/// The lung mask and the warnings.
-#[pyfunction]
-pub fn lungs<'py>(py: Python<'py>, given: ScanTuple, threads: usize) -> PyResult<(Array<'py>, Vec<String>)> {
-    let scan = scan(given)?;
-    let (mask, summary) =
-        on_own_pool(py, threads, || lungaug::find_lungs(&scan, None, &|_| ()))?.map_err(workflow_error)?;
-    Ok((array(py, mask), messages(&summary.warnings)))
+#[derive(IntoPyObject)]
+pub struct Lungs<'py> {
+    mask: Array<'py>,
+    warnings: Vec<String>,
 }
 
-/// The summary as JSON, the lung mask and the labels. `meaning` holds the labels' names, which are disease, and what 0 is.
+#[pyfunction]
+pub fn lungs<'py>(py: Python<'py>, scan: ScanArrays, threads: Option<usize>) -> PyResult<Lungs<'py>> {
+    let scan = scan.into_scan()?;
+    let (mask, summary) = Pool::new(py, threads)?
+        .run(move |cancellation| lungaug::find_lungs(&scan, None, &|_| cancellation.checkpoint()).map_err(exception))?;
+    Ok(Lungs { mask: to_numpy(py, mask), warnings: warning_texts(&summary.warnings) })
+}
+
+/// The keywords of `lungaug.quantify` that say what a label map means.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct LabelKeywords {
+    names: BTreeMap<u8, String>,
+    disease: Vec<u8>,
+    background: Option<String>,
+    unlabelled: Option<String>,
+}
+
+#[derive(IntoPyObject)]
+pub struct Quantified<'py> {
+    summary_json: String,
+    lungs: Array<'py>,
+    labels: Option<Array<'py>>,
+    warnings: Vec<String>,
+}
+
 #[pyfunction]
 pub fn quantify<'py>(
     py: Python<'py>,
-    given: ScanTuple,
-    model: Option<(Py<Run>, OptionsTuple)>,
-    meaning: (Vec<(u8, String)>, Vec<u8>, Option<String>),
-    threads: usize,
-) -> PyResult<(String, Array<'py>, Option<Array<'py>>)> {
-    let (scan, (names, disease, background)) = (scan(given)?, meaning);
-    let scheme = LabelScheme { names: names.into_iter().collect(), disease, ..LabelScheme::default() };
-    let read_options = ReadOptions { scheme, ..ReadOptions::default() };
-    let parse = |word| Background::from_value(&Value::Word(word)).ok_or("the background must be outside or healthy");
-    let background = background.map(parse).transpose().map_err(value_error)?;
-    let work = || {
-        let mut predictor = model.as_ref().map(|(run, options)| run.get().with(*options)).transpose()?;
-        lungaug::quantify_scan(&scan, predictor.as_deref_mut(), &read_options, background, &|_| ())
+    scan: ScanArrays,
+    model: Option<Py<Run>>,
+    predict_keywords: PredictKeywords,
+    label_keywords: LabelKeywords,
+    threads: Option<usize>,
+) -> PyResult<Quantified<'py>> {
+    let scan = scan.into_scan()?;
+    let predictor = model.map(|run| run.get().predictor.clone());
+    let predict_options = predict_keywords.into_options()?;
+    let LabelKeywords { names, disease, background, unlabelled } = label_keywords;
+    let background = background.map(|word| choice("background", &word)).transpose()?;
+    let read_options = ReadOptions {
+        scheme: LabelScheme { names, disease, ..LabelScheme::default() },
+        unlabelled: unlabelled.map(|word| choice("unlabelled", &word)).transpose()?,
+        ..ReadOptions::default()
     };
-    let found = on_own_pool(py, threads, work)?.map_err(workflow_error)?;
-    let summary = serde_json::to_string(&found.summary).map_err(value_error)?;
-    Ok((summary, array(py, found.lungs), found.labels.map(|labels| array(py, labels))))
+
+    let quantified = Pool::new(py, threads)?.run(move |cancellation| {
+        let mut predictor = predictor.as_ref().map(|shared| shared.lock_with(predict_options)).transpose()?;
+        let model = predictor.as_deref_mut();
+        lungaug::quantify_scan(&scan, model, &read_options, background, &|_| cancellation.checkpoint())
+            .map_err(exception)
+    })?;
+    Ok(Quantified {
+        summary_json: serde_json::to_string(&quantified.summary).map_err(value_error)?,
+        lungs: to_numpy(py, quantified.lungs),
+        labels: quantified.labels.map(|labels| to_numpy(py, labels)),
+        warnings: warning_texts(&quantified.summary.warnings),
+    })
 }

@@ -6,6 +6,9 @@
 ['image', 'mask']
 """
 
+import os as _os
+
+from . import _native
 from . import metrics as metrics
 from ._files import Image as Image
 from ._files import phantom as phantom
@@ -21,3 +24,7 @@ from ._scans import quantify as quantify
 from .augmentations import *  # noqa: F403
 
 __version__ = VERSION
+
+if hasattr(_os, "register_at_fork"):
+    # After Ctrl-C, work may still be winding down in the background, and hold locks that a child would inherit.
+    _os.register_at_fork(before=_native.join_abandoned_threads)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ORDER = "czyx"
-_MOST_CHANNELS = 4
+_MAX_CHANNELS = 4
 
 
 def is_tensor(array: Any) -> bool:
@@ -36,21 +36,21 @@ def like(given: Any, array: NDArray[Any]) -> Any:
 def default_axes(shape: Sequence[int]) -> str:
     if len(shape) not in (2, 3):
         raise ValueError(f"an image of shape {tuple(shape)} needs `axes`, such as axes='czyx'")
-    if len(shape) == 3 and shape[2] <= _MOST_CHANNELS < min(shape[:2]):
+    if len(shape) == 3 and shape[2] <= _MAX_CHANNELS < min(shape[:2]):
         raise ValueError(f"the last axis of {tuple(shape)} looks like channels; give axes='yxc', or axes='zyx'")
     return "zyx"[-len(shape) :]
 
 
 class Layout:
-    """One order of axes."""
+    """One order of axes, such as "cxyz", with its transposition to the native order and back."""
 
     def __init__(self, axes: str) -> None:
         if not {"y", "x"} <= set(axes) <= set(_ORDER) or len(set(axes)) != len(axes):
             raise ValueError(f"axes={axes!r} must name y and x, and may name z and c, each once")
         self.axes = axes
         self.spatial = axes.replace("c", "")
-        self._forward = [axes.index(letter) for letter in _ORDER if letter in axes]
-        self._back = [self._forward.index(axis) for axis in range(len(axes))]
+        self._to_native_order = [axes.index(letter) for letter in _ORDER if letter in axes]
+        self._from_native_order = [self._to_native_order.index(axis) for axis in range(len(axes))]
         self._lacks_slices = "c" in axes and "z" not in axes
 
     def for_mask(self, mask: NDArray[Any]) -> "Layout":
@@ -60,12 +60,17 @@ class Layout:
     def to_native(self, array: NDArray[Any], dtype: type[np.generic], name: str) -> NDArray[Any]:
         if array.ndim != len(self.axes):
             raise ValueError(f"the {name} has shape {array.shape}, which does not fit the axes {self.axes!r}")
-        array = array.transpose(self._forward)
+        array = array.transpose(self._to_native_order)
         return np.require(array[:, None] if self._lacks_slices else array, dtype, ["C", "A"])
 
     def from_native(self, array: NDArray[Any], stacked: bool = False) -> NDArray[Any]:
-        array = array[..., 0, :, :] if self._lacks_slices else array
-        return np.ascontiguousarray(array.transpose([0] + [axis + 1 for axis in self._back] if stacked else self._back))
+        """A `stacked` array has a batch axis first, which stays there."""
+        if self._lacks_slices:
+            array = array[..., 0, :, :]
+        order = self._from_native_order
+        if stacked:
+            order = [0, *(axis + 1 for axis in order)]
+        return np.ascontiguousarray(array.transpose(order))
 
     def spacing_to_native(self, spacing: Any) -> list[float] | None:
         if spacing is None:

@@ -1,4 +1,6 @@
-"""One call's arguments on their way to the native module, and its results on their way back."""
+"""Converts a pipeline call's arguments for the native module, and its results back."""
+
+from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,16 +9,18 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._arrays import as_numpy, default_axes, layout, like
-from ._labels import LabelCodes, whole
+from ._labels import LabelCodes, rounded_labels
 
-_MASKS = ("mask", "lungs")
+_MASK_KEYS = ("mask", "lungs")
 
 
 class Options(TypedDict, total=False):
     """The keywords that every way of running a pipeline takes. `Pipeline.__call__` explains them."""
 
     axes: str | None
+    left_right_axis: str
     scale: tuple[float, float] | None
     border: str
     fill_label: int
@@ -25,79 +29,97 @@ class Options(TypedDict, total=False):
 
 
 class Call:
-    """Samples of one axis order: the first is the one to augment, or all are a batch."""
+    """The samples of one call, which share an axis order: a sample and then its partners, or a batch.
+
+    Attributes:
+        arrays: Each sample, as the native module takes it.
+        keywords: The options, as the native module takes them.
+    """
 
     def __init__(self, samples: Sequence[Mapping[str, Any]], options: Options) -> None:
-        if unknown := options.keys() - Options.__annotations__.keys():
-            known = ", ".join(["mask", "lungs", "spacing", "partner", "seed", *Options.__annotations__])
-            raise TypeError(f"unknown argument {min(unknown)!r}; choose from {known}")
-        if any(not isinstance(sample, Mapping) or "image" not in sample for sample in samples):
-            raise TypeError("a partner is a dict such as {'image': x, 'mask': m}")
+        _check_arguments(samples, options)
         self._samples = samples
         self._classes = options.get("classes")
         images = [as_numpy(sample["image"], "image") for sample in samples]
-        self.layout = layout((options.get("axes") or default_axes(images[0].shape)).lower())
-        self._masks = {
-            key: [None if sample.get(key) is None else whole(as_numpy(sample[key], key)) for sample in samples]
-            for key in _MASKS
-        }
+        self._layout = layout((options.get("axes") or default_axes(images[0].shape)).lower())
+
         fill_label = int(options.get("fill_label", 0))
+        self._masks = {key: [_mask_of(sample, key) for sample in samples] for key in _MASK_KEYS}
         self._codes = {
             key: LabelCodes([mask for mask in masks if mask is not None], fill_label if key == "mask" else 0)
             for key, masks in self._masks.items()
         }
-        self.arrays = [
-            (
-                self.layout.to_native(image, np.float32, "image"),
-                self._native_mask("mask", number),
-                self._native_mask("lungs", number),
-                self.layout.spacing_to_native(sample.get("spacing", samples[0].get("spacing"))),
-            )
-            for number, (sample, image) in enumerate(zip(samples, images, strict=True))
-        ]
-        wants = self._classes is not None, bool(options.get("record"))
-        self.options = (
-            options.get("scale"),
-            options.get("border", "air"),
-            self._codes["mask"].code(fill_label),
-            *wants,
-        )
+        self.arrays = [self._native_sample(number, image) for number, image in enumerate(images)]
+        self.keywords: _native.PipelineKeywords = {
+            "scale": options.get("scale"),
+            "border": options.get("border", "air"),
+            "fill_label": self._codes["mask"].code(fill_label),
+            "left_right_axis": "zyx".index(options.get("left_right_axis", "x")),
+            "with_soft_labels": self._classes is not None,
+            "with_record": bool(options.get("record")),
+        }
+
+    def _native_sample(self, number: int, image: NDArray[Any]) -> _native.SampleArrays:
+        spacing = self._samples[number].get("spacing", self._samples[0].get("spacing"))
+        return {
+            "image": self._layout.to_native(image, np.float32, "image"),
+            "mask": self._native_mask("mask", number),
+            "lungs": self._native_mask("lungs", number),
+            "spacing": self._layout.spacing_to_native(spacing),
+        }
 
     def _native_mask(self, key: str, number: int) -> NDArray[np.uint8] | None:
         mask = self._masks[key][number]
-        return (
-            None if mask is None else self.layout.for_mask(mask).to_native(self._codes[key].encode(mask), np.uint8, key)
-        )
+        if mask is None:
+            return None
+        return self._layout.for_mask(mask).to_native(self._codes[key].encode(mask), np.uint8, key)
 
     def restore(self, key: str, array: NDArray[Any], number: int = 0, stacked: bool = False) -> Any:
-        """An image or a mask in the form that sample `number` gave it."""
+        """An image or a mask in the axis order and the type that sample `number` gave it."""
         if key == "image":
-            return like(self._samples[number][key], self.layout.from_native(array, stacked))
+            return like(self._samples[number][key], self._layout.from_native(array, stacked))
         given = self._masks[key][number]
         assert given is not None
-        labels = self._codes[key].decode(self.layout.for_mask(given).from_native(array, stacked), given.dtype)
-        return like(self._samples[number][key], labels)
+        codes = self._layout.for_mask(given).from_native(array, stacked)
+        return like(self._samples[number][key], self._codes[key].decode(codes, given.dtype))
 
     def result(self, native: dict[str, Any], number: int = 0) -> dict[str, Any]:
-        result = {key: self.restore(key, native[key], number) for key in ("image", *_MASKS) if key in native}
+        """The dict that the user gets for sample `number`."""
+        result = {key: self.restore(key, native[key], number) for key in ("image", *_MASK_KEYS) if key in native}
         if self._classes is not None:
             result["soft_mask"] = like(self._samples[number].get("mask"), self._soft_mask(native, self._classes))
-        if "details" in native:
-            record, spacing, shift = native["details"]
-            result["record"] = json.loads(record)
-            if spacing is not None:
-                result["spacing"] = self.layout.vector_from_native(spacing)
-                result["origin_shift"] = self.layout.vector_from_native(shift)
+        if details := native.get("details"):
+            result["record"] = json.loads(details["record_json"])
+            if details["spacing"] is not None:
+                result["spacing"] = self._layout.vector_from_native(details["spacing"])
+                result["origin_shift"] = self._layout.vector_from_native(details["origin_shift"])
         return result
 
     def _soft_mask(self, native: dict[str, Any], classes: int) -> NDArray[np.float32]:
-        if "shares" not in native:
+        if "soft_labels" not in native:
             raise ValueError("`classes` asks for soft labels; give a mask")
-        planes = np.zeros((classes, *native["shares"][0][1].shape), np.float32)
-        for code, shares in native["shares"]:
+        fractions_by_code = dict(native["soft_labels"])
+        shape = next(iter(fractions_by_code.values())).shape
+        planes = np.zeros((classes, *shape), np.float32)
+        for code, fractions in fractions_by_code.items():
             label = self._codes["mask"].label(code)
             if label >= classes:
                 raise ValueError(f"the mask holds label {label}; give `classes` of at least {label + 1}")
             if label >= 0:
-                planes[label] = shares
-        return layout("c" + self.layout.spatial).from_native(planes)
+                planes[label] = fractions
+        return layout("c" + self._layout.spatial).from_native(planes)
+
+
+def _check_arguments(samples: Sequence[Mapping[str, Any]], options: Options) -> None:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        known = ", ".join(["mask", "lungs", "spacing", "partner", "seed", *Options.__annotations__])
+        raise TypeError(f"unknown argument {min(unknown)!r}; choose from {known}")
+    if any(not isinstance(sample, Mapping) or "image" not in sample for sample in samples):
+        raise TypeError("a partner is a dict such as {'image': x, 'mask': m}")
+    if options.get("left_right_axis", "x") not in ("z", "y", "x"):
+        raise ValueError(f"left_right_axis is {options['left_right_axis']!r}; give 'x', 'y' or 'z'")
+
+
+def _mask_of(sample: Mapping[str, Any], key: str) -> NDArray[Any] | None:
+    mask = sample.get(key)
+    return None if mask is None else rounded_labels(as_numpy(mask, key))

@@ -1,21 +1,32 @@
 """Images on disk, and synthetic ones."""
 
-import warnings
+from __future__ import annotations
+
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import as_numpy, layout
+from ._warnings import warn_all
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Where an image was read from and how, so that a mask can be placed on it later."""
+
+    path: str
+    keywords: _native.ReadKeywords
 
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """What a file holds. Geometry that it does not state is None.
+    """What a file holds. Geometry that neither the file nor the user states is None.
 
     Attributes:
         array: float32 in z, y, x, or in y, x for one slice.
@@ -25,6 +36,7 @@ class Image:
         slice_positions: Each slice's first pixel, where the file gives each its own. Uneven gaps show here.
         names: The names of a segmentation's labels.
         warnings: What is doubtful about the file, by code.
+        is_hu: Whether the values are HU, where the user or the file states it. With None, their appearance decides.
     """
 
     array: NDArray[np.float32]
@@ -34,6 +46,8 @@ class Image:
     slice_positions: NDArray[np.float64] | None
     names: dict[int, str]
     warnings: dict[str, str]
+    is_hu: bool | None = None
+    _source: _Source | None = field(default=None, repr=False)
 
 
 def read(
@@ -42,33 +56,63 @@ def read(
     series: int | str | None = None,
     hu_offset: float | None = None,
     hu_window: tuple[float, float] | None = None,
-    like: str | PathLike[str] | None = None,
+    spacing: Sequence[float] | None = None,
+    orientation: str | None = None,
+    like: str | PathLike[str] | Image | None = None,
+    mask_order: Literal["same", "reversed"] | None = None,
     priority: Sequence[str] = (),
     threads: int | None = None,
 ) -> Image:
-    """Reads an image, a mask or a folder of DICOM files, on all cores unless told otherwise.
+    """Reads an image, a mask or a folder of DICOM files. What a keyword states beats what the file does.
 
     Args:
         series: Which series of a folder: its number in the error that lists them, its UID or its description.
         hu_offset: What was added to HU to store them.
-        hu_window: The level and the width that were spread over the stored range.
-        like: An image, on whose grid this mask is to be placed.
+        hu_window: The level and the width of the window that was spread over the stored range.
+        spacing: Millimetres along z, y and x, or along y and x to keep the file's gap between slices.
+        orientation: Where the stored x, y and z axes point, such as "LPS", as nibabel's `aff2axcodes` gives it.
+        like: An image, as a path or as `read` gave it. `path` is then a mask, or a folder with a binary mask for each
+            class, and is placed on that image's grid. The keywords above then describe that image.
+        mask_order: The slice order of a mask without geometry, relative to its image. A DICOM series needs it.
         priority: Names of segments, of which the earlier wins where two overlap.
+        threads: By default, one for each core.
     """
-    choice = None if series is None else str(series)
-    contents = _native.read(path, like, choice, (hu_offset, hu_window), list(priority), threads or 0)
-    array, (spacing, origin, direction), positions, names, doubts = contents
-    for _, message in doubts:
-        warnings.warn(f"{path}: {message}", stacklevel=2)
-    array = array[0] if len(array) == 1 else array
+    keywords: _native.ReadKeywords = {
+        "series": None if series is None else str(series),
+        "hu_offset": hu_offset,
+        "hu_window": hu_window,
+        "spacing": None if spacing is None else [float(mm) for mm in spacing],
+        "orientation": orientation,
+        "mask_order": mask_order,
+        "priority": list(priority),
+    }
+    if isinstance(like, Image):
+        if like._source is None:
+            raise ValueError("`like` was not read from a file; give a path, or what `lungaug.read` gave")
+        stated: Any = {key: value for key, value in keywords.items() if value is not None}
+        stated["priority"] = list(priority) or like._source.keywords["priority"]
+        keywords = like._source.keywords | stated
+        like = like._source.path
+
+    contents = _native.read(path, like, keywords, threads)
+    warn_all(contents["warnings"])
+    return _image(contents, _Source(os.path.abspath(path if like is None else like), keywords))
+
+
+def _image(contents: _native.ReadResult, source: _Source) -> Image:
+    volume = contents["array"]
+    array = volume[0] if len(volume) == 1 else volume
+    geometry = contents["geometry"]
     return Image(
-        array,
-        None if spacing is None else tuple(spacing[-array.ndim :]),
-        None if origin is None else tuple(origin),
-        None if direction is None else np.array(direction),
-        np.array(positions) if positions else None,
-        dict(names),
-        dict(doubts),
+        array=array,
+        spacing=None if geometry["spacing"] is None else tuple(geometry["spacing"][-array.ndim :]),
+        origin=None if geometry["origin"] is None else tuple(geometry["origin"]),
+        direction=None if geometry["direction"] is None else np.array(geometry["direction"]),
+        slice_positions=np.array(contents["slice_positions"]) if contents["slice_positions"] else None,
+        names=dict(contents["names"]),
+        warnings=dict(contents["warnings_by_code"]),
+        is_hu=contents["is_hu"],
+        _source=source,
     )
 
 
@@ -82,11 +126,18 @@ def write(
     replace: bool = False,
     threads: int | None = None,
 ) -> None:
-    """Writes y, x or z, y, x in the format that `path` ends in: as integers if all values are, and else as float32."""
+    """Writes y, x or z, y, x in the format that `path` ends in: as integers if all values are, and else as float32.
+
+    The file appears whole or not at all. The geometry is given as `Image` has it.
+    """
     values = as_numpy(array, "image")
     order = layout("zyx"[-max(values.ndim, 2) :])
-    geometry = order.spacing_to_native(spacing), origin, None if direction is None else np.asarray(direction).tolist()
-    _native.write(path, order.to_native(values, np.float32, "image"), geometry, replace, threads or 0)
+    geometry: _native.Geometry = {
+        "spacing": order.spacing_to_native(spacing),
+        "origin": origin,
+        "direction": None if direction is None else np.asarray(direction).tolist(),
+    }
+    _native.write(path, order.to_native(values, np.float32, "image"), geometry, replace, threads)
 
 
 def phantom(patient: int = 0, *, seed: int = 0, slices: int = 1, size: int = 256) -> dict[str, Any]:
@@ -95,6 +146,9 @@ def phantom(patient: int = 0, *, seed: int = 0, slices: int = 1, size: int = 256
     The mask holds 0 outside the lung, 1 normal, 2 ground glass, 3 consolidation, 4 reticular, 5 emphysema and
     6 honeycombing. One slice comes as a 2D array.
     """
-    arrays, spacing = _native.phantom(seed, patient, slices, size)
-    image, mask, lungs = (array[0] if slices == 1 else array for array in arrays)
-    return {"image": image, "mask": mask, "lungs": lungs, "spacing": tuple(spacing[-image.ndim :])}
+    scan = _native.phantom(seed, patient, slices, size)
+    if slices == 1:
+        for key in ("image", "mask", "lungs"):
+            scan[key] = scan[key][0]
+    scan["spacing"] = tuple(scan["spacing"][-scan["image"].ndim :])
+    return scan

@@ -1,62 +1,173 @@
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Arrays: TypeAlias = tuple[Any, Any, Any, Sequence[float] | None]
+_Path: TypeAlias = str | PathLike[str]
 _Seed: TypeAlias = tuple[int, int, int] | None
-_Options: TypeAlias = tuple[Sequence[float] | None, str, int, bool, bool] | None
-_Geometry: TypeAlias = tuple[Sequence[float] | None, Sequence[float] | None, Sequence[Sequence[float]] | None]
 
 VERSION: str
+
+@type_check_only
+class SampleArrays(TypedDict):
+    image: NDArray[np.float32]
+    mask: NDArray[np.uint8] | None
+    lungs: NDArray[np.uint8] | None
+    spacing: Sequence[float] | None
+
+@type_check_only
+class PipelineKeywords(TypedDict):
+    scale: Sequence[float] | None
+    border: str
+    fill_label: int
+    left_right_axis: int
+    with_soft_labels: bool
+    with_record: bool
 
 class Pipeline:
     def __init__(self, text: str) -> None: ...
     def apply(
-        self, arrays: _Arrays, partners: Sequence[_Arrays] | None, seed: _Seed, options: _Options
+        self, sample: SampleArrays, partners: Sequence[SampleArrays], seed: _Seed, keywords: PipelineKeywords
     ) -> dict[str, Any]: ...
-    def apply_usual(self, image: Any, mask: Any, spacing: Any, partner: Any, seed: _Seed) -> dict[str, Any] | None: ...
+    def apply_unconverted(
+        self, image: Any, mask: Any, spacing: Any, partner: Any, seed: _Seed
+    ) -> dict[str, Any] | None: ...
     def replay(
-        self, arrays: _Arrays, partners: Sequence[_Arrays] | None, record: str, options: _Options
+        self, sample: SampleArrays, partners: Sequence[SampleArrays], record: str, keywords: PipelineKeywords
     ) -> dict[str, Any]: ...
     def copies(
-        self, arrays: _Arrays, partners: Sequence[_Arrays] | None, seed: _Seed, options: _Options, count: int
+        self,
+        sample: SampleArrays,
+        partners: Sequence[SampleArrays],
+        seed: _Seed,
+        keywords: PipelineKeywords,
+        count: int,
     ) -> list[dict[str, Any]]: ...
     def batch(
-        self, batch: Sequence[_Arrays], seeds: list[_Seed], options: _Options, threads: int, stacked: tuple[Any, Any]
+        self,
+        samples: Sequence[SampleArrays],
+        seeds: list[_Seed],
+        keywords: PipelineKeywords,
+        threads: int,
+        stacked: dict[str, NDArray[Any] | None],
     ) -> list[dict[str, Any]]: ...
 
-class Run:
-    notice: str | None
-    def __init__(self, folder: str | PathLike[str], device: str) -> None: ...
-    def classes(self) -> list[tuple[int, str]]: ...
-    def predict(
-        self, given: tuple[Any, ...], options: tuple[Any, ...], with_probabilities: bool, threads: int
-    ) -> tuple[NDArray[np.uint8], list[NDArray[np.float32]], list[str]]: ...
+@type_check_only
+class Geometry(TypedDict):
+    spacing: Sequence[float] | None
+    origin: Sequence[float] | None
+    direction: Sequence[Sequence[float]] | None
 
-def lungs(given: tuple[Any, ...], threads: int) -> tuple[NDArray[np.uint8], list[str]]: ...
+@type_check_only
+class ReadKeywords(TypedDict):
+    series: str | None
+    hu_offset: float | None
+    hu_window: Sequence[float] | None
+    spacing: Sequence[float] | None
+    orientation: str | None
+    mask_order: str | None
+    priority: list[str]
+
+@type_check_only
+class ReadResult(TypedDict):
+    array: NDArray[np.float32]
+    geometry: Geometry
+    slice_positions: list[list[float]]
+    is_hu: bool | None
+    names: list[tuple[int, str]]
+    warnings: list[str]
+    warnings_by_code: list[tuple[str, str]]
+
+def read(path: _Path, like: _Path | None, keywords: ReadKeywords, threads: int | None) -> ReadResult: ...
+def write(path: _Path, array: NDArray[np.float32], geometry: Geometry, replace: bool, threads: int | None) -> None: ...
+def phantom(seed: int, patient: int, slices: int, size: int) -> dict[str, Any]: ...
+
+@type_check_only
+class ScanArrays(TypedDict):
+    image: NDArray[np.float32]
+    labels: NDArray[np.uint8] | None
+    lungs: NDArray[np.uint8] | None
+    geometry: Geometry
+    slice_positions: list[list[float]]
+    is_hu: bool | None
+
+@type_check_only
+class PredictKeywords(TypedDict):
+    tile: int | None
+    overlap: float | None
+    flips: bool | None
+    trained_offset: float | None
+    trained_window: Sequence[float] | None
+
+@type_check_only
+class Prediction(TypedDict):
+    labels: NDArray[np.uint8]
+    probabilities: list[NDArray[np.float32]]
+    warnings: list[str]
+
+class Run:
+    classes: list[tuple[int, str]]
+    notice: str | None
+    def __init__(self, folder: _Path, device: str) -> None: ...
+    def predict(
+        self, scan: ScanArrays, keywords: PredictKeywords, with_probabilities: bool, threads: int | None
+    ) -> Prediction: ...
+
+@type_check_only
+class Lungs(TypedDict):
+    mask: NDArray[np.uint8]
+    warnings: list[str]
+
+def lungs(scan: ScanArrays, threads: int | None) -> Lungs: ...
+
+@type_check_only
+class LabelKeywords(TypedDict):
+    names: dict[int, str]
+    disease: list[int]
+    background: str | None
+    unlabelled: str | None
+
+@type_check_only
+class Quantified(TypedDict):
+    summary_json: str
+    lungs: NDArray[np.uint8]
+    labels: NDArray[np.uint8] | None
+    warnings: list[str]
+
 def quantify(
-    given: tuple[Any, ...],
-    model: tuple[Run, tuple[Any, ...]] | None,
-    meaning: tuple[list[tuple[int, str]], list[int], str | None],
-    threads: int,
-) -> tuple[str, NDArray[np.uint8], NDArray[np.uint8] | None]: ...
-def augmentations() -> list[tuple[str, str, str, list[tuple[str, str, bool, bool]]]]: ...
+    scan: ScanArrays,
+    model: Run | None,
+    predict_keywords: PredictKeywords,
+    label_keywords: LabelKeywords,
+    threads: int | None,
+) -> Quantified: ...
+
+@type_check_only
+class Scores(TypedDict):
+    confusion: NDArray[np.uint64]
+    accuracy: float | None
+    f1: list[float | None]
+    precision: list[float | None]
+    recall: list[float | None]
+
+def score(truth: NDArray[np.uint8], predicted: NDArray[np.uint8], classes: int) -> Scores: ...
+
+@type_check_only
+class ParameterDescription(TypedDict):
+    name: str
+    default: str
+    is_range: bool
+    is_positional: bool
+
+@type_check_only
+class AugmentationDescription(TypedDict):
+    name: str
+    class_name: str
+    doc: str
+    parameters: list[ParameterDescription]
+
+def augmentations() -> list[AugmentationDescription]: ...
+def join_abandoned_threads() -> None: ...
 def main(arguments: list[str], program: list[str]) -> int: ...
-def phantom(seed: int, patient: int, slices: int, size: int) -> tuple[list[NDArray[Any]], list[float]]: ...
-def read(
-    path: str | PathLike[str],
-    like: str | PathLike[str] | None,
-    series: str | None,
-    to_hu: tuple[float | None, Sequence[float] | None],
-    priority: list[str],
-    threads: int,
-) -> tuple[NDArray[np.float32], _Geometry, list[list[float]], list[tuple[int, str]], list[tuple[str, str]]]: ...
-def score(
-    truth: NDArray[np.uint8], predicted: NDArray[np.uint8], classes: int
-) -> tuple[NDArray[np.uint64], float | None, list[list[float | None]]]: ...
-def write(
-    path: str | PathLike[str], array: NDArray[np.float32], geometry: _Geometry, replace: bool, threads: int
-) -> None: ...

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import is_tensor, like
@@ -76,19 +77,22 @@ class Pipeline:
             lungs: A second mask that moves with it.
             spacing: Millimetres along each spatial axis, in the array's order.
             partner: For a mix, a dict with the same keys, or a list of them to draw from.
-            seed: With `epoch` and `index`, decides every draw. With none, each call takes fresh entropy.
-            axes: The order of the axes, such as "cxyz" or "yxc". All channels get the same draws.
+            seed: With `epoch` and `index`, decides every random parameter. With none, each call takes fresh entropy.
+            axes: The order of the axes, such as "cxyz" or "yxc". All channels get the same random parameters.
+            left_right_axis: Which of "x", "y" and "z" runs between the patient's sides. Flips along it swap labels.
             scale: The values of air and of dense tissue, for a crop that lacks them. By default the image's own.
-            border: What warps bring in from outside: "air", "reflect" or "edge".
-            fill_label: The label of that air.
-            classes: Adds "soft_mask": for each label below this, its share of every voxel.
+            border: The padding mode of spatial steps: "air", "reflect" or "edge".
+            fill_label: The label of what "air" pads with.
+            classes: Adds "soft_mask": for each label below this, its fraction of every voxel.
             record: Adds "record", which `replay` takes, and the result's "spacing" and "origin_shift" in mm.
         """
-        seeds = None if seed is None else _seeds(seed, epoch, index)
-        if not options and lungs is None and (result := self._native.apply_usual(image, mask, spacing, partner, seeds)):
-            return result
+        seed_parts = None if seed is None else _seed_parts(seed, epoch, index)
+        if not options and lungs is None:
+            result = self._native.apply_unconverted(image, mask, spacing, partner, seed_parts)
+            if result is not None:
+                return result
         call = _call(image, mask, lungs, spacing, partner, options)
-        return call.result(self._native.apply(call.arrays[0], call.arrays[1:], seeds, call.options))
+        return call.result(self._native.apply(call.arrays[0], call.arrays[1:], seed_parts, call.keywords))
 
     def copies(
         self,
@@ -107,11 +111,10 @@ class Pipeline:
         """Algorithm 1 of Kayal et al.: `n` copies, over which the first eta, gamma or elastic shift is spread."""
         if n < 0:
             raise ValueError(f"n is {n}; ask for 0 copies or more")
-        seeds = None if seed is None else _seeds(seed, epoch, index)
+        seed_parts = None if seed is None else _seed_parts(seed, epoch, index)
         call = _call(image, mask, lungs, spacing, partner, options)
-        return [
-            call.result(copy) for copy in self._native.copies(call.arrays[0], call.arrays[1:], seeds, call.options, n)
-        ]
+        copies = self._native.copies(call.arrays[0], call.arrays[1:], seed_parts, call.keywords, n)
+        return [call.result(copy) for copy in copies]
 
     def replay(
         self,
@@ -124,10 +127,10 @@ class Pipeline:
         partner: Partner = None,
         **options: Unpack[Options],
     ) -> dict[str, Any]:
-        """Repeats the draws of a record, or of its JSON, on a sample of the same size."""
+        """Repeats the random parameters of a record, or of its JSON, on a sample of the same size."""
         call = _call(image, mask, lungs, spacing, partner, options)
         text = drawn if isinstance(drawn, str) else json.dumps(drawn)
-        return call.result(self._native.replay(call.arrays[0], call.arrays[1:], text, call.options))
+        return call.result(self._native.replay(call.arrays[0], call.arrays[1:], text, call.keywords))
 
     def batch(
         self,
@@ -149,59 +152,65 @@ class Pipeline:
         """
         if threads < 1:
             raise ValueError(f"threads is {threads}; give 1 or more")
-        given = {
-            key: arrays
-            for key, arrays in {"image": images, "mask": masks, "lungs": lungs}.items()
-            if arrays is not None
-        }
+        inputs = {"image": images, "mask": masks, "lungs": lungs}
+        given = {key: arrays for key, arrays in inputs.items() if arrays is not None}
         indices = list(index) if isinstance(index, Iterable) else list(range(index, index + len(images)))
-        if not indices or any(len(arrays) != len(indices) for arrays in given.values()):
+        count = len(indices)
+        if count == 0 or any(len(arrays) != count for arrays in given.values()):
             raise ValueError("a batch needs at least one image, and as many masks and indices as images")
-        call = Call(
-            [{"spacing": spacing, **{key: given[key][i] for key in given}} for i in range(len(indices))], options
-        )
+        samples = [{"spacing": spacing, **{key: given[key][number] for key in given}} for number in range(count)]
+        call = Call(samples, options)
 
         is_stacked = isinstance(images, np.ndarray) or is_tensor(images)
-        room = [
-            np.empty((len(indices), *first.shape), first.dtype) if is_stacked and first is not None else None
-            for first in call.arrays[0][:2]
-        ]
-        seeds = [None if seed is None else _seeds(seed, epoch, number) for number in indices]
-        natives = self._native.batch(call.arrays, seeds, call.options, threads, (room[0], room[1]))
+        stacked_outputs: dict[str, NDArray[Any] | None] = {"image": None, "mask": None}
+        if is_stacked:
+            first = call.arrays[0]
+            stacked_outputs["image"] = np.empty((count, *first["image"].shape), np.float32)
+            if first["mask"] is not None:
+                stacked_outputs["mask"] = np.empty((count, *first["mask"].shape), np.uint8)
+        seeds = [None if seed is None else _seed_parts(seed, epoch, number) for number in indices]
+        outcomes = self._native.batch(call.arrays, seeds, call.keywords, threads, stacked_outputs)
 
         result: dict[str, Any] = {}
-        for key, filled in zip(("image", "mask"), room, strict=True):
-            if filled is not None:
-                own = [native.pop(key, None) for native in natives]
-                if any(array is not None for array in own):
-                    filled = _stack([slot if array is None else array for array, slot in zip(own, filled, strict=True)])
-                result[_PLURALS[key]] = call.restore(key, filled, stacked=True)
-        items = [call.result(native, number) for number, native in enumerate(natives)]
+        for key, stacked in stacked_outputs.items():
+            if stacked is not None:
+                resized = [outcome.pop(key, None) for outcome in outcomes]
+                result[_PLURALS[key]] = call.restore(key, _with_resized(stacked, resized), stacked=True)
+        items = [call.result(outcome, number) for number, outcome in enumerate(outcomes)]
         for key in items[0]:
             values = [item[key] for item in items]
-            stacks = is_stacked and key in ("lungs", "soft_mask")
-            result[_PLURALS.get(key, key)] = like(values[0], _stack(values)) if stacks else values
+            needs_stacking = is_stacked and key in ("lungs", "soft_mask")
+            result[_PLURALS.get(key, key)] = like(values[0], _stack(values)) if needs_stacking else values
         return result
 
 
 class Compose(Pipeline):
-    """Pipelines, augmentation objects or texts, one after another. Neighbouring warps still resample once."""
+    """Pipelines, augmentation objects or texts, one after another. Consecutive spatial steps still resample once."""
 
     def __init__(self, steps: Iterable[Pipeline | str], p: float = 1.0) -> None:
         steps = list(steps)
-        if strangers := [step for step in steps if not isinstance(step, Pipeline | str)]:
-            raise TypeError(f"{strangers[0]!r} is not a lungaug step; call it before or after the pipeline")
+        if foreign_steps := [step for step in steps if not isinstance(step, Pipeline | str)]:
+            raise TypeError(f"{foreign_steps[0]!r} is not a lungaug step; call it before or after the pipeline")
         text = " + ".join(map(str, steps)) or "identity"
         super().__init__(text if p == 1 else f"one_of({text}, p={p})")
 
 
-def _seeds(seed: int, epoch: int, index: int) -> tuple[int, int, int]:
+def _seed_parts(seed: int, epoch: int, index: int) -> tuple[int, int, int]:
     return operator.index(seed) % 2**64, operator.index(epoch) % 2**64, operator.index(index) % 2**64
 
 
 def _call(image: Any, mask: Any, lungs: Any, spacing: Any, partner: Partner, options: Options) -> Call:
-    partners = [] if partner is None else partner if isinstance(partner, Sequence) else [partner]
+    partners: Sequence[Mapping[str, Any]] = []
+    if partner is not None:
+        partners = partner if isinstance(partner, Sequence) else [partner]
     return Call([{"image": image, "mask": mask, "lungs": lungs, "spacing": spacing}, *partners], options)
+
+
+def _with_resized(stacked: NDArray[Any], resized: list[NDArray[Any] | None]) -> Any:
+    """A batch's results, from those that kept their size and so are in `stacked`, and those that did not."""
+    if all(array is None for array in resized):
+        return stacked
+    return _stack([slot if array is None else array for array, slot in zip(resized, stacked, strict=True)])
 
 
 def _stack(arrays: list[Any]) -> Any:

@@ -1,7 +1,8 @@
-"""Trained models, lung fields and quantification. lungaug is a research tool, not a medical device."""
+"""Trained models, lung segmentation and quantification. lungaug is a research tool, not a medical device."""
+
+from __future__ import annotations
 
 import json
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -13,54 +14,86 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import as_numpy, default_axes, layout
 from ._files import Image, read
-from ._labels import whole
+from ._labels import rounded_labels
+from ._warnings import warn_all
 
 
 class _Scan:
-    """An image with its masks, as the native module takes them."""
+    """An image with its masks, each given as a path, an `Image` or an array.
+
+    Attributes:
+        shape: The image's shape, which the results take.
+        names: The names that the label map's file gives its labels.
+        native: The scan as the native module takes it.
+    """
 
     def __init__(self, image: Any, spacing: Any, labels: Any = None, lungs: Any = None) -> None:
-        self._path = image if isinstance(image, str | PathLike) else None
-        self.names: dict[int, str] = {}
-        if self._path is not None:
-            image = read(self._path)
-        if not isinstance(image, Image):
-            image = Image(as_numpy(image, "image"), None, None, None, None, {}, {})
-        self.shape = image.array.shape
+        self._image = _as_image(image)
+        self.shape = self._image.array.shape
         self._layout = layout(default_axes(self.shape))
-        millimetres = self._layout.spacing_to_native(image.spacing if spacing is None else spacing)
-        direction, positions = (a if a is None else a.tolist() for a in (image.direction, image.slice_positions))
-        self.native = (
-            self._layout.to_native(image.array, np.float32, "image"),
-            self._mask(labels, "labels"),
-            self._mask(lungs, "lung mask"),
-            (millimetres, image.origin, direction),
-            positions if positions and spacing is None else [],
-        )
+        labels = self._read_if_path(labels)
+        self.names: dict[int, str] = labels.names if isinstance(labels, Image) else {}
 
-    def _mask(self, mask: Any, name: str) -> NDArray[np.uint8] | None:
+        direction = self._image.direction
+        # A stated spacing replaces the gaps between the slices' own positions.
+        positions = self._image.slice_positions if spacing is None else None
+        self.native: _native.ScanArrays = {
+            "image": self._layout.to_native(self._image.array, np.float32, "image"),
+            "labels": self._native_mask(labels, "labels"),
+            "lungs": self._native_mask(self._read_if_path(lungs), "lung mask"),
+            "geometry": {
+                "spacing": self._layout.spacing_to_native(self._image.spacing if spacing is None else spacing),
+                "origin": self._image.origin,
+                "direction": None if direction is None else direction.tolist(),
+            },
+            "slice_positions": [] if positions is None else positions.tolist(),
+            "is_hu": self._image.is_hu,
+        }
+
+    def _read_if_path(self, mask: Any) -> Any:
+        if not isinstance(mask, str | PathLike):
+            return mask
+        return read(mask, like=None if self._image._source is None else self._image)
+
+    def _native_mask(self, mask: Any, name: str) -> NDArray[np.uint8] | None:
         if mask is None:
             return None
-        if isinstance(mask, str | PathLike):
-            mask = read(mask, like=self._path)
-        if isinstance(mask, Image):
-            self.names, mask = self.names or (mask.names if name == "labels" else {}), mask.array
-        values = whole(as_numpy(mask, name))
+        values = rounded_labels(as_numpy(mask.array if isinstance(mask, Image) else mask, name))
         if values.size and not 0 <= values.min() <= values.max() <= 255:
             raise ValueError(f"the {name} must lie from 0 to 255, and run from {values.min()} to {values.max()}")
         return self._layout.to_native(values, np.uint8, name)
 
 
-def _warn(messages: Sequence[str], depth: int) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=depth + 1)
+def _as_image(image: Any) -> Image:
+    if isinstance(image, Image):
+        return image
+    if isinstance(image, str | PathLike):
+        return read(image)
+    array = as_numpy(image, "image")
+    return Image(array, spacing=None, origin=None, direction=None, slice_positions=None, names={}, warnings={})
+
+
+def _predict_keywords(
+    tile: int | None = None,
+    overlap: float | None = None,
+    flips: bool | None = None,
+    trained_offset: float | None = None,
+    trained_window: tuple[float, float] | None = None,
+) -> _native.PredictKeywords:
+    return {
+        "tile": tile,
+        "overlap": overlap,
+        "flips": flips,
+        "trained_offset": trained_offset,
+        "trained_window": trained_window,
+    }
 
 
 class Run:
     """A model that `lungaug train` wrote.
 
     Its methods take an image as a path, as what `lungaug.read` gives, or as an array in y, x or z, y, x. An array must
-    lie as a DICOM series does, and needs `spacing` if the model was trained with one.
+    be oriented as a DICOM series is, and needs `spacing` if the model was trained with one.
 
     Attributes:
         classes: Each class's name by its label, in the order of the probabilities.
@@ -68,52 +101,49 @@ class Run:
 
     def __init__(self, folder: str | PathLike[str], *, device: str = "auto") -> None:
         self._native = _native.Run(folder, device)
-        self.classes = dict(self._native.classes())
-        _warn([self._native.notice] if self._native.notice else [], 2)
+        self.classes = dict(self._native.classes)
+        if self._native.notice is not None:
+            warn_all([self._native.notice])
 
     def predict(
         self, image: Any, *, spacing: Any = None, lungs: Any = None, threads: int | None = None, **options: Any
     ) -> NDArray[np.uint8]:
-        """The labels, on the image's own grid.
+        """The labels, on the image's own grid, by sliding-window inference.
 
         Args:
             lungs: For a model that has seen only lung, the mask to label. By default it is found from HU.
-            options: `tile`, `overlap`, `flips`, `trained_window` and `trained_offset`, as `lungaug predict` has them.
+            threads: By default, one for each core.
+            tile: The patch size of the sliding window, in pixels at the model's spacing.
+            overlap: The fraction of a patch that the next patch overlaps.
+            flips: Test-time augmentation: whether to average over flips along y and x.
+            trained_offset: For a model that was not trained on HU, what was added to HU in its training images.
+            trained_window: For such a model, the level and the width of its training images' window.
         """
-        return self._predict(_Scan(image, spacing, lungs=lungs), False, threads, options)[0]
+        scan = _Scan(image, spacing, lungs=lungs)
+        prediction = self._native.predict(scan.native, _predict_keywords(**options), False, threads)
+        warn_all(prediction["warnings"])
+        return prediction["labels"].reshape(scan.shape)
 
     def probabilities(
         self, image: Any, *, spacing: Any = None, lungs: Any = None, threads: int | None = None, **options: Any
     ) -> NDArray[np.float32]:
-        """Like `predict`, with a first axis for the classes."""
-        return np.stack(self._predict(_Scan(image, spacing, lungs=lungs), True, threads, options)[1])
-
-    def _predict(
-        self, scan: _Scan, with_probabilities: bool, threads: int | None, options: Mapping[str, Any]
-    ) -> tuple[NDArray[np.uint8], list[NDArray[np.float32]]]:
-        labels, planes, doubts = self._native.predict(
-            scan.native, _options(**options), with_probabilities, threads or 0
-        )
-        _warn(doubts, 3)
-        return labels.reshape(scan.shape), [plane.reshape(scan.shape) for plane in planes]
-
-
-def _options(
-    tile: int | None = None,
-    overlap: float | None = None,
-    flips: bool | None = None,
-    trained_offset: float | None = None,
-    trained_window: tuple[float, float] | None = None,
-) -> tuple[Any, ...]:
-    return tile, overlap, flips, trained_offset, trained_window
+        """Like `predict`, but gives each class's probabilities, along a first axis."""
+        scan = _Scan(image, spacing, lungs=lungs)
+        prediction = self._native.predict(scan.native, _predict_keywords(**options), True, threads)
+        warn_all(prediction["warnings"])
+        # Ctrl-C can interrupt this loop, and not np.stack.
+        stacked = np.empty((len(self.classes), *scan.shape), np.float32)
+        for index, probabilities in enumerate(prediction["probabilities"]):
+            stacked[index] = probabilities.reshape(scan.shape)
+        return stacked
 
 
 def lungs(image: Any, *, spacing: Any = None, threads: int | None = None) -> NDArray[np.uint8]:
-    """The lungs of an image in HU, found with no model: 1 is the right and 2 the left."""
+    """Segments the lungs of an image in HU, with no model: 1 is the right lung and 2 the left."""
     scan = _Scan(image, spacing)
-    mask, doubts = _native.lungs(scan.native, threads or 0)
-    _warn(doubts, 2)
-    return mask.reshape(scan.shape)
+    found = _native.lungs(scan.native, threads)
+    warn_all(found["warnings"])
+    return found["mask"].reshape(scan.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +151,7 @@ class Quantified:
     """The figures and the maps of one scan.
 
     Attributes:
-        summary: What `lungaug quantify` writes as summary.json.
+        summary: The figures, laid out as in the summary.json of `lungaug quantify`.
         lungs: 1 in the right lung and 2 in the left.
         labels: The classes within the lungs, if there were labels or a model.
     """
@@ -141,6 +171,7 @@ def quantify(
     names: Mapping[int, str] | None = None,
     disease: Sequence[int] = (),
     background: Literal["outside", "healthy"] | None = None,
+    unlabelled: Literal["ignore", "background"] | None = None,
     threads: int | None = None,
     **options: Any,
 ) -> Quantified:
@@ -149,19 +180,29 @@ def quantify(
     The image and the masks are taken as `Run` takes them. Sides and thirds need a direction, which an array lacks.
 
     Args:
+        labels: A label map, or a folder with a binary mask for each class.
         names: The names of the label map's classes.
         disease: Which of them are disease.
         background: Whether its 0 is outside the lung, or healthy lung too. By default, as the map shows.
+        unlabelled: Whether its empty slices were not annotated, or hold only background. A sparse map needs it.
         options: Those of `Run.predict`.
     """
     if model is not None and labels is not None:
         raise ValueError("a model and labels would both give the classes; give one of the two")
-    scan, run, settings = _Scan(image, spacing, labels, lungs), model, _options(**options)
-    if isinstance(run, str | PathLike):
-        run = Run(run)
-    meaning = list((scan.names | dict(names or {})).items()), list(disease), background
-    chosen = None if run is None else (run._native, settings)
-    text, mask, found = _native.quantify(scan.native, chosen, meaning, threads or 0)
-    summary = json.loads(text)
-    _warn([warning["message"] for warning in summary["warnings"]], 2)
-    return Quantified(summary, mask.reshape(scan.shape), None if found is None else found.reshape(scan.shape))
+    predict_keywords = _predict_keywords(**options)
+    scan = _Scan(image, spacing, labels, lungs)
+    run = Run(model) if isinstance(model, str | PathLike) else model
+    label_keywords: _native.LabelKeywords = {
+        "names": scan.names | dict(names or {}),
+        "disease": list(disease),
+        "background": background,
+        "unlabelled": unlabelled,
+    }
+    native_run = None if run is None else run._native
+    found = _native.quantify(scan.native, native_run, predict_keywords, label_keywords, threads)
+    warn_all(found["warnings"])
+    return Quantified(
+        summary=json.loads(found["summary_json"]),
+        lungs=found["lungs"].reshape(scan.shape),
+        labels=None if found["labels"] is None else found["labels"].reshape(scan.shape),
+    )

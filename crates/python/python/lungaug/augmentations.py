@@ -15,6 +15,7 @@ __all__: list[str] = []
 
 
 def _text(value: Any, is_range: bool = False) -> str:
+    """A value as a pipeline's text has it."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if not isinstance(value, tuple | list):
@@ -23,28 +24,38 @@ def _text(value: Any, is_range: bool = False) -> str:
     return "..".join(items) if is_range and len(items) == 2 else f"[{', '.join(items)}]"
 
 
-def _define(name: str, class_name: str, doc: str, parameters: list[tuple[str, str, bool, bool]]) -> type[Pipeline]:
-    ranges = {key for key, _, is_range, _ in parameters if is_range}
+def _signature(parameters: "list[_native.ParameterDescription]") -> inspect.Signature:
+    positional = []
+    keyword_only = []
+    for parameter in parameters:
+        name = parameter["name"]
+        if parameter["is_positional"]:
+            positional.append(inspect.Parameter(name, inspect.Parameter.VAR_POSITIONAL))
+        else:
+            keyword_only.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=parameter["default"]))
+    return inspect.Signature(positional + keyword_only)
+
+
+def _define_class(description: "_native.AugmentationDescription") -> type[Pipeline]:
+    ranges = {parameter["name"] for parameter in description["parameters"] if parameter["is_range"]}
 
     def __init__(self: Pipeline, *choices: Any, **settings: Any) -> None:
-        unnamed = [
-            str(step) for choice in choices for step in (choice if isinstance(choice, list | tuple) else [choice])
-        ]
-        named = [f"{key}={_text(value, key in ranges)}" for key, value in settings.items()]
-        Pipeline.__init__(self, f"{name}({', '.join(unnamed + named)})")
+        arguments: list[str] = []
+        for choice in choices:
+            steps = choice if isinstance(choice, list | tuple) else [choice]
+            arguments.extend(map(str, steps))
+        arguments.extend(f"{key}={_text(value, key in ranges)}" for key, value in settings.items())
+        Pipeline.__init__(self, f"{description['name']}({', '.join(arguments)})")
 
-    signature = inspect.Signature(
-        [
-            inspect.Parameter(key, inspect.Parameter.VAR_POSITIONAL)
-            if is_unnamed
-            else inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default)
-            for key, default, _, is_unnamed in sorted(parameters, key=lambda parameter: not parameter[3])
-        ]
-    )
-    members = {"__init__": __init__, "__doc__": doc, "__module__": __name__, "__signature__": signature}
-    return type(class_name, (Pipeline,), members)
+    members = {
+        "__init__": __init__,
+        "__doc__": description["doc"],
+        "__module__": __name__,
+        "__signature__": _signature(description["parameters"]),
+    }
+    return type(description["class_name"], (Pipeline,), members)
 
 
 for _description in _native.augmentations():
-    globals()[_description[1]] = _define(*_description)
-    __all__.append(_description[1])
+    globals()[_description["class_name"]] = _define_class(_description)
+    __all__.append(_description["class_name"])

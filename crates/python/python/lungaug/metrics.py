@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import as_numpy
-from ._labels import LabelCodes, whole
+from ._labels import LabelCodes, rounded_labels
 
 __all__ = ["Scores", "score"]
 
@@ -33,14 +33,30 @@ class Scores:
 
 def score(truth: Any, predicted: Any, *, ignore: int | Iterable[int] = ()) -> Scores:
     """Compares two label maps of one shape. Pixels whose true label is in `ignore` are left out."""
-    true, found = whole(as_numpy(truth, "truth")), whole(as_numpy(predicted, "prediction"))
-    if true.shape != found.shape:
-        raise ValueError(f"the truth has shape {true.shape} and the prediction {found.shape}; give maps of one shape")
-    if ignored := list(ignore) if isinstance(ignore, Iterable) else [ignore]:
-        counted = ~np.isin(true, ignored)
-        true, found = true[counted], found[counted]
-    codes = LabelCodes([true, found])
-    counts, accuracy, by_code = _native.score(codes.encode(true).ravel(), codes.encode(found).ravel(), 256)
-    present = sorted(map(int, np.flatnonzero(counts.sum(0) + counts.sum(1))), key=codes.label)
-    f1, precision, recall = ({codes.label(code): by_code[code][i] for code in present} for i in range(3))
-    return Scores(list(f1), counts[np.ix_(present, present)].astype(np.int64), accuracy, f1, precision, recall)
+    truth = rounded_labels(as_numpy(truth, "truth"))
+    predicted = rounded_labels(as_numpy(predicted, "prediction"))
+    if truth.shape != predicted.shape:
+        shapes = f"the truth has shape {truth.shape} and the prediction {predicted.shape}"
+        raise ValueError(f"{shapes}; give maps of one shape")
+    ignored = list(ignore) if isinstance(ignore, Iterable) else [ignore]
+    if ignored:
+        is_counted = ~np.isin(truth, ignored)
+        truth = truth[is_counted]
+        predicted = predicted[is_counted]
+
+    codes = LabelCodes([truth, predicted])
+    scores = _native.score(codes.encode(truth).ravel(), codes.encode(predicted).ravel(), 256)
+    confusion = scores["confusion"]
+    present_codes = sorted(map(int, np.flatnonzero(confusion.sum(0) + confusion.sum(1))), key=codes.label)
+
+    def by_label(by_code: list[float | None]) -> dict[int, float | None]:
+        return {codes.label(code): by_code[code] for code in present_codes}
+
+    return Scores(
+        labels=[codes.label(code) for code in present_codes],
+        confusion=confusion[np.ix_(present_codes, present_codes)].astype(np.int64),
+        accuracy=scores["accuracy"],
+        f1=by_label(scores["f1"]),
+        precision=by_label(scores["precision"]),
+        recall=by_label(scores["recall"]),
+    )

@@ -19,7 +19,9 @@ class Augmentd(Randomizable, MapTransform):
     """Augments the image and the label of a dict of channel-first arrays.
 
     A MetaTensor's affine gives the spacing and says which axis runs from foot to head, so in-plane steps act in the
-    axial plane whatever the orientation. Crops and resampling update it. Other arrays are taken as channel, x, y, z.
+    axial plane whatever the orientation, and `flip(swap=...)` swaps labels only along the patient's left-right axis.
+    Crops and resampling update the affine. Other arrays are taken as channel, x, y, z.
+
     It follows MONAI's seeding, and still draws differently in each worker and epoch of a plain PyTorch DataLoader.
     """
 
@@ -36,12 +38,15 @@ class Augmentd(Randomizable, MapTransform):
         given = [result[key] for key in self.key_iterator(result)]
         rank = given[0].ndim - 1
         affine = given[0].affine.numpy() if isinstance(given[0], MetaTensor) else None
+        # Each column is the step from one voxel to the next along an axis, in RAS millimetres.
         steps = np.eye(3)[:, :rank] if affine is None else affine[:-1, :rank]
         spacing = np.linalg.norm(steps, axis=0)
+        directions = steps / spacing
         worker = torch.utils.data.get_worker_info()
         augmented = self.pipeline(
             *given,
-            axes="c" + _letters(steps / spacing),
+            axes="c" + _axis_letters(directions),
+            left_right_axis=_left_right_axis(directions),
             spacing=None if affine is None else spacing,
             seed=self._seed,
             epoch=0 if worker is None else worker.seed,
@@ -51,15 +56,27 @@ class Augmentd(Randomizable, MapTransform):
             result[key] = augmented[name]
             if affine is not None and isinstance(before, MetaTensor):
                 moved = affine.copy()
-                moved[:-1, -1] += steps / spacing @ augmented["origin_shift"]
-                moved[:-1, :rank] = steps / spacing * augmented["spacing"]
+                moved[:-1, -1] += directions @ augmented["origin_shift"]
+                moved[:-1, :rank] = directions * augmented["spacing"]
                 result[key] = MetaTensor(augmented[name]).copy_meta_from(before)
                 result[key].affine = torch.from_numpy(moved)
         return result
 
 
-def _letters(directions: NDArray[np.float64]) -> str:
-    """The name of the patient's axis that each of the array's axes lies closest to."""
+def _axis_letters(directions: NDArray[np.float64]) -> str:
+    """Names each of the array's axes after the patient's axis that it lies closest to. A slice has only x and y."""
     rank = directions.shape[1]
-    best = max(permutations(range(rank)), key=lambda order: sum(abs(directions[order[i], i]) for i in range(rank)))
-    return "".join("xyz"[axis] for axis in best)
+
+    def alignment(patient_axes: tuple[int, ...]) -> float:
+        return float(sum(abs(directions[patient_axis, axis]) for axis, patient_axis in enumerate(patient_axes)))
+
+    return "".join("xyz"[patient_axis] for patient_axis in max(permutations(range(rank)), key=alignment))
+
+
+def _left_right_axis(directions: NDArray[np.float64]) -> str:
+    """Which of the axes that `_axis_letters` names runs from left to right. In a sagittal slice, it is the normal."""
+    if directions.shape != (3, 2):
+        return "x"
+    normal = np.cross(directions[:, 0], directions[:, 1])
+    columns = np.column_stack([directions, normal])
+    return (_axis_letters(directions) + "z")[int(np.argmax(np.abs(columns[0])))]
