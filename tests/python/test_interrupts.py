@@ -22,8 +22,8 @@ warnings.simplefilter("ignore")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def thread_count():
-    return len(os.listdir("/proc/self/task"))
+def thread_ids():
+    return set(os.listdir("/proc/self/task"))
 
 
 def interrupt(native_name, call):
@@ -43,12 +43,12 @@ def interrupt(native_name, call):
     # With no switching, the sender runs only when the native function releases the GIL.
     sys.setswitchinterval(1000)
     threading.Thread(target=send, daemon=True).start()
-    threads_before = thread_count()
+    threads_before = thread_ids()
     sys.setprofile(on_event)
     try:
         call()
     except KeyboardInterrupt:
-        return thread_count() - threads_before
+        return len(thread_ids() - threads_before)
     finally:
         sys.setprofile(None)
         checked.set()

@@ -114,7 +114,7 @@ def threaded_work(path):
 
 
 def test_threads_then_a_fork_then_threads_again(scan, tmp_path):
-    lungaug.write(tmp_path / "ct.nii.gz", scan[0], spacing=(1, 1), direction=np.eye(3)[::-1])
+    lungaug.write(tmp_path / "ct.nii.gz", scan[0], spacing=(0.7, 0.7), direction=np.eye(3)[::-1])
     expected = threaded_work(tmp_path / "ct.nii.gz")
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(threaded_work, [tmp_path / "ct.nii.gz"]).get(timeout=60) == expected

@@ -75,7 +75,7 @@ pub struct PipelineKeywords {
     scale: Option<[f32; 2]>,
     border: String,
     fill_label: u8,
-    left_right_axis: usize,
+    left_right_axis: Option<usize>,
     with_soft_labels: bool,
     with_record: bool,
 }
@@ -111,7 +111,7 @@ impl Options {
             scale,
             border: choice("border", &keywords.border)?,
             fill_label: keywords.fill_label,
-            left_right_axis: Some(keywords.left_right_axis),
+            left_right_axis: keywords.left_right_axis,
             with_soft_labels: keywords.with_soft_labels,
             with_record: keywords.with_record,
         })

@@ -22,7 +22,7 @@ class PipelineKeywords(TypedDict):
     scale: Sequence[float] | None
     border: str
     fill_label: int
-    left_right_axis: int
+    left_right_axis: int | None
     with_soft_labels: bool
     with_record: bool
 
