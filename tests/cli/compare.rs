@@ -52,7 +52,8 @@ fn identical_arms_differ_by_exactly_zero_over_folds() {
     let compared = scratch.json(&format!(
         "compare index.csv -a flip+dct -a flip+dct --seeds 1 --folds 5 --pair patients {SMALL} -o study"
     ));
-    let (results, zero) = (&compared["results"], Value::from(0.0));
+    let results = &compared["results"];
+    let zero = Value::from(0.0);
     let row = &results["comparisons"][0]["rows"][1];
     assert_eq!(
         (&compared["trained"], &row["arm"], &row["test"]["count"]),
@@ -93,7 +94,8 @@ fn a_study_s_file_keeps_its_names_as_text_and_names_its_faults() {
     std::fs::create_dir(scratch.path("plans")).unwrap();
     scratch.write_text("plans/a.toml", study);
     scratch.json("compare plans/a.toml -o study");
-    let (page, [csv, _, markdown, runs]) = (scratch.text("study/report.html"), tables(&scratch, "study"));
+    let page = scratch.text("study/report.html");
+    let [csv, _, markdown, runs] = tables(&scratch, "study");
     assert!(page.contains("&lt;script&gt;|") && !page.contains("<script>|") && page.contains("against noise level"));
     assert!(csv.contains(",'=1+1,") && runs.contains("\n'=1+1,") && markdown.contains(r"\<script>\|"));
 

@@ -8,7 +8,8 @@ const SETTINGS: &str = "--steps 120 --seed 3 --set width=4 --set batch=2 --set a
 
 /// Kills the command, as `kill -9` does, once its checkpoint has passed a step.
 fn kill_after(scratch: &Scratch, line: &str, step: usize) {
-    let (mut child, path) = (scratch.start(line), scratch.path("run").join(Checkpoint::FILE));
+    let mut child = scratch.start(line);
+    let path = scratch.path("run").join(Checkpoint::FILE);
     wait_until(&mut child, || Checkpoint::open(&path).is_ok_and(|checkpoint| checkpoint.steps() >= step));
     kill(child);
 }
@@ -16,7 +17,8 @@ fn kill_after(scratch: &Scratch, line: &str, step: usize) {
 #[test]
 fn a_killed_run_goes_on_to_the_weights_of_an_unbroken_one() {
     for keep in ["last", "best"] {
-        let (scratch, line) = (Scratch::with_cohort(), format!("train index.csv {SETTINGS} --set keep={keep}"));
+        let scratch = Scratch::with_cohort();
+        let line = format!("train index.csv {SETTINGS} --set keep={keep}");
         let unbroken = scratch.json(&format!("{line} -o unbroken"));
         kill_after(&scratch, &format!("{line} -o run"), 5);
         kill_after(&scratch, &format!("{line} --resume --threads 1 -o run"), 40);
@@ -30,7 +32,8 @@ fn a_killed_run_goes_on_to_the_weights_of_an_unbroken_one() {
 
 #[test]
 fn a_checkpoint_is_neither_lost_nor_mixed_with_another_run() {
-    let (scratch, line) = (Scratch::with_cohort(), "train index.csv --steps 1000000 --set width=2 -o run");
+    let scratch = Scratch::with_cohort();
+    let line = "train index.csv --steps 1000000 --set width=2 -o run";
     let mut first = scratch.start(line);
     wait_until(&mut first, || scratch.path("run").join(Checkpoint::FILE).exists());
     let second = scratch.run("train index.csv --resume -o run");

@@ -9,7 +9,8 @@ const SMALL: &str = "--recipe bae --set width=4 --set roi_size=8 --set validatio
 
 /// Holds `index.csv`, with all of the phantom's labels. `store` gives a file's values from HU.
 fn cohort(ending: &str, store: fn(f32) -> f32) -> Scratch {
-    let (scratch, mut index) = (Scratch::new(), String::from("image,label,split\n"));
+    let scratch = Scratch::new();
+    let mut index = String::from("image,label,split\n");
     for (number, split) in (0..).zip(["train", "train", "train", "train", "train", "val", "test"]) {
         let scan = patient(1, number, Grid::covering(6, 192));
         scratch.write(&format!("{number}.{ending}"), &scan.image.map(store), &scan.geometry);
@@ -41,7 +42,8 @@ fn six_patterns_are_learnt_from_drawn_rois_and_labelled_inside_the_lung_alone() 
 
     scratch.json("lungs 6.nii -o lungs.nii");
     scratch.json("predict run 6.nii --probabilities -o found.nii");
-    let (lungs, found) = (scratch.read("lungs.nii").voxels, scratch.read("found.nii").voxels);
+    let lungs = scratch.read("lungs.nii").voxels;
+    let found = scratch.read("found.nii").voxels;
     let planes: Vec<_> = (1..=6).map(|label| scratch.read(&format!("found_p{label}.nii")).voxels).collect();
     for (index, (&side, &label)) in lungs.values().iter().zip(found.values()).enumerate() {
         let total: f32 = planes.iter().map(|plane| plane.values()[index]).sum();

@@ -19,8 +19,9 @@ fn a_run_learns_scores_and_predicts_on_the_input_s_grid() {
     assert_eq!(scores["classes"][2]["name"], "lesion");
 
     scratch.json("predict run images/4.nii.gz -o found.nii.gz");
-    let (image, truth, found) =
-        (scratch.read("images/4.nii.gz"), scratch.read("labels/4.nii.gz"), scratch.read("found.nii.gz"));
+    let image = scratch.read("images/4.nii.gz");
+    let truth = scratch.read("labels/4.nii.gz");
+    let found = scratch.read("found.nii.gz");
     let right = truth.voxels.values().iter().zip(found.voxels.values()).filter(|(a, b)| a == b).count();
     assert_eq!(
         (right as f64 / truth.voxels.values().len() as f64, found.space.geometry),
@@ -28,7 +29,8 @@ fn a_run_learns_scores_and_predicts_on_the_input_s_grid() {
     );
 
     // The same scan stored coronally, from the front, gets the same labels.
-    let ([z, y, x], [dz, dy, dx]) = (image.space.geometry.direction.unwrap(), image.space.geometry.spacing.unwrap());
+    let [z, y, x] = image.space.geometry.direction.unwrap();
+    let [dz, dy, dx] = image.space.geometry.spacing.unwrap();
     let coronal =
         Geometry { direction: Some([y.map(|part| -part), z, x]), spacing: Some([dy, dz, dx]), ..image.space.geometry };
     let [_, to_stored] = coronal.reorientation([57, 3, 57]);
@@ -160,9 +162,12 @@ fn the_demo_leaves_a_run_and_pictures_and_bench_times_a_step() {
 #[test]
 fn auto_plans_from_the_labels_and_the_budget() {
     let planned = |label: fn([usize; 2]) -> bool, flags: &str| {
-        let (scratch, scan) = (Scratch::new(), patient(0, 0, Grid::covering(2, 288)));
+        let scratch = Scratch::new();
+        let scan = patient(0, 0, Grid::covering(2, 288));
         let labels = Voxels::from_fn([1, 288, 288], |[_, y, x]| u8::from(label([y, x])).into());
-        (0..2).for_each(|z| scratch.write(&format!("{z}.npy"), &scan.image.slice(z), &Geometry::default()));
+        for z in 0..2 {
+            scratch.write(&format!("{z}.npy"), &scan.image.slice(z), &Geometry::default());
+        }
         scratch.write("mask.npy", &labels, &Geometry::default());
         scratch.write_text("index.csv", "image,label,split\n0.npy,mask.npy,train\n1.npy,mask.npy,val\n");
         scratch.json(&format!("train index.csv --set epochs=1 {flags} -o run"));

@@ -3,8 +3,9 @@
 use lungaug_core::{Pipeline, counted};
 use toml::Table;
 
-use super::settings::built_in_recipe;
-use super::{Keep, LossKind, OptimiserKind, Recipe, Schedule};
+use super::settings::{LIMITS, built_in_recipe};
+use super::table::limit_text;
+use super::{Keep, LossKind, OptimiserKind, Recipe, Schedule, Settings};
 use crate::{Domain, NetworkKind, Plan, Result, Summary};
 
 struct Paper {
@@ -22,7 +23,7 @@ const PAPERS: [Paper; 2] = [
         citation: "Kayal, Dubost, Tiddens and de Bruijne (2020), Spectral data augmentation techniques to quantify lung \
                    pathology from CT-images",
         own_choices: "the U-Net has batch normalisation, patience counts epochs, holes are filled by a binary closing, \
-                      the copies join the original slice, and spectral noise is taken of the image less the value of air",
+                      the augmented copies are added to the original slice, and spectral noise is computed after subtracting the value of air",
     },
     Paper {
         recipe: "bae",
@@ -56,9 +57,14 @@ impl Recipe {
                 if self.pipeline().ok()?.concise() != published_pipeline {
                     changes.push(format!("the augmentation above replaced \"{published_pipeline}\""));
                 }
-            } else if own[key] != *published_value {
+            } else if !LIMITS.contains(&key.as_str()) && own[key] != *published_value {
                 changes.push(format!("the setting {key} was {} instead of {published_value}", own[key]));
             }
+        }
+        let limit = limit_text(self);
+        let published_limit = limit_text(&Settings::load(paper.recipe).ok()?.draft().ok()?);
+        if limit != published_limit {
+            changes.push(format!("training was limited to {limit} instead of {published_limit}"));
         }
         let Paper { authors, own_choices, .. } = paper;
         let mut text = format!("The recipe follows {authors}, with these implementation choices: {own_choices}.");

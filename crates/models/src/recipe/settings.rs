@@ -23,7 +23,7 @@ const BUILT_IN: [(&str, &str); 3] = [
 const PLACEHOLDERS: &str =
     "augmentation = 'identity'\nnetwork = 'unet'\nwidth = 1\ndepth = 0\nzoom = 1.0\ncrop = 0\nbatch = 1\nflips = false";
 /// The limits on a run's length.
-const LIMITS: [&str; 3] = ["steps", "epochs", "max_seconds"];
+pub(super) const LIMITS: [&str; 3] = ["steps", "epochs", "max_seconds"];
 
 fn parse_built_in(text: &str) -> Table {
     text.parse().expect("the built-in recipes are TOML")

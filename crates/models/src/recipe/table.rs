@@ -65,7 +65,7 @@ fn learning_rate_text(recipe: &Recipe) -> String {
     }
 }
 
-fn limit_text(recipe: &Recipe) -> String {
+pub(super) fn limit_text(recipe: &Recipe) -> String {
     let limits = [
         recipe.steps.map(|steps| counted(steps, "steps")),
         recipe.epochs.map(|epochs| counted(epochs, "epochs")),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lungaug_core::warp::Border;
-use lungaug_core::{Frame, Sample};
+use lungaug_core::{Frame, Sample, SidedLabels};
 
 use super::rois::RoiReservoir;
 use super::spill::{Spill, Spilled};
@@ -36,6 +36,8 @@ impl Plan {
         let resized = |mut slice: Sample<'static>| {
             self.preprocessing.resize(slice.frame()).resample(&mut slice);
             slice.laterality.labels.clone_from(&self.laterality.labels);
+            // The lung mask only guides where patches are cropped, so a flip need not swap its sides.
+            slice.laterality.lungs = SidedLabels::default();
             slice.fill_label = self.classes.unused_label();
             if slice.border == Border::Reflect { self.as_roi(slice) } else { slice }
         };

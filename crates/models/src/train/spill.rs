@@ -48,12 +48,15 @@ impl Spill {
         let file = self.file.get_mut().unwrap_or_else(PoisonError::into_inner);
         let masks: Vec<_> =
             slice.labels().map(|labels| labels.hard()).into_iter().chain(slice.lungs().map(Voxels::borrowed)).collect();
-        let mut parts =
-            [bytemuck::cast_slice(slice.image().values())].into_iter().chain(masks.iter().map(Voxels::values));
-        let offset = file
-            .seek(SeekFrom::End(0))
-            .and_then(|offset| parts.try_for_each(|part| file.write_all(part)).map(|()| offset));
-        let offset = offset.map_err(|error| no_room(&self.folder, error))?;
+        let mut append = || -> std::io::Result<u64> {
+            let offset = file.seek(SeekFrom::End(0))?;
+            file.write_all(bytemuck::cast_slice(slice.image().values()))?;
+            for mask in &masks {
+                file.write_all(mask.values())?;
+            }
+            Ok(offset)
+        };
+        let offset = append().map_err(|error| no_room(&self.folder, error))?;
         let Sample { scale, border, fill_label, .. } = *slice;
         Ok(Spilled {
             offset,
@@ -69,14 +72,16 @@ impl Spill {
     pub fn read(&self, spilled: &Spilled) -> lungaug_core::Result<Sample<'static>> {
         let mut image = Voxels::filled(spilled.frame.shape, 0.0);
         let mut masks = vec![Voxels::filled(spilled.frame.shape, 0); spilled.masks];
-        let parts =
-            [bytemuck::cast_slice_mut(image.values_mut())].into_iter().chain(masks.iter_mut().map(Voxels::values_mut));
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let read = file
-            .seek(SeekFrom::Start(spilled.offset))
-            .and_then(|_| { parts }.try_for_each(|part| file.read_exact(part)));
-        drop(file);
-        read.map_err(|error| lungaug_core::Error::invalid(no_room(&self.folder, error).to_string()))?;
+        let mut read_arrays = || -> std::io::Result<()> {
+            let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+            file.seek(SeekFrom::Start(spilled.offset))?;
+            file.read_exact(bytemuck::cast_slice_mut(image.values_mut()))?;
+            for mask in &mut masks {
+                file.read_exact(mask.values_mut())?;
+            }
+            Ok(())
+        };
+        read_arrays().map_err(|error| lungaug_core::Error::invalid(no_room(&self.folder, error).to_string()))?;
 
         let mut slice = Sample::new(image)?.with_spacing(spilled.frame.spacing)?.with_labels(masks.remove(0))?;
         slice.scale = spilled.scale;

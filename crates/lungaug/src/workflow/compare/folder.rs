@@ -46,7 +46,10 @@ impl<'a> StudyFolder<'a> {
 
     fn check_names(&self, replace: bool) -> Result<()> {
         let outputs = Outputs::new(&self.path, replace, self.design.data.files())?;
-        Ok(RESULTS.into_iter().chain([DESIGN]).try_for_each(|name| outputs.claim(name).map(drop))?)
+        for name in RESULTS.into_iter().chain([DESIGN]) {
+            outputs.claim(name)?;
+        }
+        Ok(())
     }
 
     /// Whether the folder holds this study already. Another one there is an error.
