@@ -111,7 +111,7 @@ fn the_doctor_checks_both_executors_and_a_missing_gpu_is_named() {
     let error = executors[0]["checks"][2]["gradient_error"].as_f64().unwrap();
     assert!(diagnosis["passed"] == true && error > 0.0 && error < 1e-3);
     assert!(scratch.failure("doctor --device cuda:99").contains("CUDA is not available"));
-    assert!(scratch.failure("bench --device cpu --precision bf16").contains("drop --precision"));
+    assert!(scratch.failure("bench --device cpu --precision bf16").contains("set the precision to f32"));
 }
 
 #[test]

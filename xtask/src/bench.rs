@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::checks::RELEASE_WORKSPACE;
+use crate::cargo::RELEASE_WORKSPACE;
 use crate::python::Environment;
 
 /// Makes glibc keep freed memory in the process. Without this, page faults cost PyTorch 40% of a large step.

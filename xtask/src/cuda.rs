@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::checks::binary;
+use crate::cargo::binary;
 
 const PACKAGES: [&str; 8] = [
     "cuda-version=13.0",

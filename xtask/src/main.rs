@@ -1,7 +1,7 @@
 //! `cargo xtask`: the workspace's tests, checks, generated files and benchmarks.
 
 mod bench;
-mod checks;
+mod cargo;
 mod cuda;
 mod dependencies;
 mod lint;

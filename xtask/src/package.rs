@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use crate::checks::{binary, use_separate_target};
+use crate::cargo::{binary, use_separate_target};
 use crate::python::Environment;
 use crate::workspace::{PYTHON_MODULE, XTASK};
 

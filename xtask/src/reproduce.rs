@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use serde::Deserialize;
 use xshell::{Shell, cmd};
 
-use crate::checks::binary;
+use crate::cargo::binary;
 
 /// A class with a smaller fraction of the labelled lung than this has too few single-class ROIs to learn from.
 const MIN_CLASS_FRACTION: f64 = 0.01;

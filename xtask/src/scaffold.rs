@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::checks::use_separate_target;
+use crate::cargo::use_separate_target;
 use crate::python::Environment;
 use crate::workspace::{Package, Workspace};
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use xshell::{Cmd, Shell, cmd};
 
-use crate::checks::binary;
+use crate::cargo::binary;
 
 const TIMEOUT: Duration = Duration::from_secs(240);
 const STUDY_ARGUMENTS: &str = "cohort -a identity -a dwt+flip --seeds 2 --steps 1500 --set width=4 --set batch=2";

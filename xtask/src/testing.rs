@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::checks::RELEASE_WORKSPACE;
+use crate::cargo::RELEASE_WORKSPACE;
 use crate::python::{Environment, TEST_REQUIREMENTS};
 use crate::reproduce::Reproduce;
 

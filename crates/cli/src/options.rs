@@ -57,7 +57,7 @@ impl Machine {
     pub fn workers(&self, console: &Console, count: Option<usize>, on_cpu: bool) -> lungaug::Result<Vec<Hardware>> {
         let workers = Hardware::spread(if on_cpu { Device::Cpu.into() } else { self.request() }, count)?;
         for notice in workers.iter().flat_map(|worker| &worker.notice) {
-            console.note(&format!("warning: {notice}"));
+            console.diagnostic("warning", notice, notice.remedy.as_ref());
         }
         Ok(workers)
     }

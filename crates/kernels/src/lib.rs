@@ -52,5 +52,4 @@ mod transposed_conv;
 mod winograd;
 
 pub use backend::CpuBackend;
-pub use lungaug_network::Loss;
 pub use optimiser::OptimiserState;

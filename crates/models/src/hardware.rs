@@ -1,6 +1,6 @@
 //! Opens a device, and selects the executor and precision to use on it.
 
-use lungaug_core::{Message, Remedy};
+use lungaug_core::{Message, Remedy, Warning};
 use lungaug_network::Extent;
 
 use crate::executor::memory::{self, MemoryBudget, MemoryGuard, Workload};
@@ -46,7 +46,7 @@ pub struct Hardware {
     /// The floating-point precision.
     pub precision: Precision,
     /// A warning that a faster executor failed its self-check, if one did.
-    pub notice: Option<String>,
+    pub notice: Option<Warning>,
 }
 
 impl Hardware {
@@ -133,7 +133,7 @@ impl Hardware {
     }
 
     /// The executor and its precision, such as `tuned bf16`.
-    pub fn way(&self) -> String {
+    pub fn executor_label(&self) -> String {
         format!("{} {}", self.executor.word(), self.precision.word())
     }
 
@@ -163,13 +163,14 @@ impl Hardware {
 fn first_passing(candidates: Vec<Hardware>, check: impl Fn(&Hardware) -> Result<(), String>) -> Result<Hardware> {
     let mut failures = Vec::new();
     for mut candidate in candidates {
-        let executor = candidate.way();
+        let executor = candidate.executor_label();
         if let Err(cause) = check(&candidate) {
             failures.push(format!("the executor {executor} failed its check on {} ({cause})", candidate.device()));
             continue;
         }
         if !failures.is_empty() {
-            candidate.notice = Some(format!("{}; using the slower {executor} instead", failures.join("; ")));
+            let message = format!("{}; using the slower {executor} instead", failures.join("; "));
+            candidate.notice = Some(Warning::new("slower_executor", message).with_remedy(Remedy::RunDoctor));
         }
         return Ok(candidate);
     }
@@ -197,7 +198,7 @@ mod tests {
 
         let fallback = open_with_failing(&[ExecutorKind::Tuned]).unwrap();
         assert_eq!(fallback.executor, ExecutorKind::Plain);
-        let notice = fallback.notice.unwrap();
+        let notice = fallback.notice.unwrap().message;
         assert!(notice.contains("tuned f32 failed its check on cpu (it is wrong); using the slower plain"));
 
         let error = open_with_failing(&[ExecutorKind::Tuned, ExecutorKind::Plain]).unwrap_err();

@@ -116,7 +116,7 @@ impl Run {
         }
     }
 
-    /// How masks are read to be scored against this model. How images become HU is left out: other files may differ.
+    /// How masks are read to be scored against this model. Stated units and geometry are left out: other files may differ.
     pub fn mask_read_options(&self) -> ReadOptions {
         let scheme = LabelScheme {
             names: self.names.clone(),
@@ -124,7 +124,7 @@ impl Run {
             ignored: self.classes.ignored.clone(),
             ..LabelScheme::default()
         };
-        ReadOptions { to_hu: None, scheme, ..self.read_options.clone() }
+        ReadOptions { scheme, ..self.read_options.for_other_files() }
     }
 
     /// The same model without resampling, for slices that are at its target spacing already.

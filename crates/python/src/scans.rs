@@ -105,7 +105,7 @@ impl Run {
         let hardware = Hardware::open(device)?;
         let classes = run.classes.classes.iter().map(|class| (class.label, class.name.clone())).collect();
         let predictor = SharedPredictor(Arc::new(Mutex::new(Predictor::owning(run, &hardware)?)));
-        Ok(Self { predictor, classes, notice: hardware.notice })
+        Ok(Self { predictor, classes, notice: hardware.notice.map(|notice| notice.message) })
     }
 }
 

@@ -43,7 +43,7 @@ impl Bench {
             "step_seconds": seconds,
         });
         console.result(&result, &[], || {
-            format!("{:.1} ms per step ({} on {device}, {})", 1e3 * seconds, hardware.way(), hardware.name)
+            format!("{:.1} ms per step ({} on {device}, {})", 1e3 * seconds, hardware.executor_label(), hardware.name)
         })
     }
 }

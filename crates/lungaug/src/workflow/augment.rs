@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::copy_writer::{CopyWriter, Stems};
 use super::stale::{StaleFiles, files_in, image_stem};
-use super::{Destination, Inputs, USUAL_MEMORY, Written, condensed};
+use super::{DEFAULT_MEMORY, Destination, Inputs, Written, condense_warnings};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
@@ -41,7 +41,7 @@ pub struct AugmentOptions {
 
 impl Default for AugmentOptions {
     fn default() -> Self {
-        Self { format: None, memory: USUAL_MEMORY }
+        Self { format: None, memory: DEFAULT_MEMORY }
     }
 }
 
@@ -138,7 +138,7 @@ pub fn augment(
     let stale = StaleFiles::among(earlier, &files, inputs.paths());
     outputs.commit()?;
     stale.remove()?;
-    Ok(Written { files, seed: Some(seed), warnings: condensed(warnings) })
+    Ok(Written { files, seed: Some(seed), warnings: condense_warnings(warnings) })
 }
 
 /// The file stem of the copy with this index: `ct_01` for the first of ten.

@@ -9,7 +9,7 @@ use lungaug_phantom::{Grid, patient};
 use lungaug_report::{Sheet, Tile};
 use serde::Serialize;
 
-use super::preview::{TILE_SIDE, fullest_slice, tile};
+use super::preview::{TILE_SIDE, most_labelled_slice, tile};
 use super::quantify::REPORT;
 use super::{
     AugmentOptions, Augmentation, Destination, Evaluation, Inputs, Phantoms, Subjects, Training, augment, evaluate,
@@ -115,7 +115,7 @@ fn draw_predictions(run: &Path, dataset: &Path, hardware: &Hardware, destination
     let mut predictions = Vec::new();
     for (number, case) in (1..).zip(data.split(Split::Test)?) {
         let mut scan = data.load(case)?;
-        scan.sample = scan.sample.slice(fullest_slice(&scan.sample));
+        scan.sample = scan.sample.slice(most_labelled_slice(&scan.sample));
         let truth = tile(&scan.sample, format!("test patient {number}: labels"));
         let labels = Some(predictor.predict_scan(&scan, None, |_| ())?.labels);
         predictions.push(Some(Tile { caption: format!("test patient {number}: prediction"), labels, ..truth.clone() }));

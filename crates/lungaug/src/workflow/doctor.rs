@@ -40,7 +40,7 @@ pub struct ExecutorChecks {
 pub fn doctor(request: DeviceRequest) -> Result<Diagnosis> {
     let checked = |hardware: Hardware| ExecutorChecks {
         device: hardware.device().to_string(),
-        executor: hardware.way(),
+        executor: hardware.executor_label(),
         checks: hardware.check(),
     };
     let executors: Vec<_> = Hardware::candidates(request)?.into_iter().map(checked).collect();

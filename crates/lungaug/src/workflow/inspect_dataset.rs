@@ -1,16 +1,15 @@
 //! `inspect` on a data set: its contents and problems, and a draft CSV for a folder of scans.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use lungaug_core::{Frame, HasRemedy, Message, Remedy, SidedLabels, counted};
 use lungaug_dataset::{Case, DataSet, Layout, PatientSource, Split, SplitSource};
 use lungaug_io::{Outputs, ReadOptions, Scan, Warning};
-use lungaug_models::image_hash;
+use lungaug_models::{LeakCheck, image_hash};
 use serde::Serialize;
 
-use super::{Destination, USUAL_MEMORY, Written, condensed};
-use crate::error::in_file;
+use super::{DEFAULT_MEMORY, Destination, Written, condense_warnings};
 use crate::{Error, Listener, Progress, Result};
 
 const SPLITS: [Split; 3] = [Split::Train, Split::Val, Split::Test];
@@ -108,8 +107,8 @@ pub fn inspect_dataset(path: &Path, read_options: &ReadOptions, listener: Listen
 
     listener(Progress::Stage("reading", cases.len()));
     let mut summaries = Vec::new();
-    let mut duplicates = Twins::default();
-    for (index, loaded) in data.load_each(&cases, USUAL_MEMORY, |_, scan| CaseSummary::of(scan)) {
+    let mut duplicates = LeakCheck::default();
+    for (index, loaded) in data.load_each(&cases, DEFAULT_MEMORY, |_, scan| CaseSummary::of(scan)) {
         let case = cases[index];
         match loaded.and_then(|summary| duplicates.check(&data, case, summary.image_hash).map(|()| summary)) {
             Ok(summary) => summaries.push((case, summary)),
@@ -136,7 +135,7 @@ pub fn inspect_dataset(path: &Path, read_options: &ReadOptions, listener: Listen
         labels: label_frequencies(&summaries, &data.read_options),
         sided_labels: data.scheme().sides.clone(),
         problems,
-        warnings: condensed(warnings),
+        warnings: condense_warnings(warnings),
     })
 }
 
@@ -207,23 +206,6 @@ fn label_frequencies(summaries: &[(&Case, CaseSummary)], read_options: &ReadOpti
         share_by_split: std::array::from_fn(|split| fraction(counts.voxels_by_split[split], totals_by_split[split])),
     };
     by_label.into_iter().map(frequency).collect()
-}
-
-/// Detects leakage by duplicates: images with the same pixels in two splits. It holds the first case with each hash.
-#[derive(Default)]
-pub(super) struct Twins<'a>(HashMap<u64, &'a Case>);
-
-impl<'a> Twins<'a> {
-    /// Remembers a case, and fails if an earlier case of another split has the same hash.
-    pub fn check(&mut self, data: &DataSet, case: &'a Case, image_hash: Option<u64>) -> lungaug_io::Result<()> {
-        let Some(hash) = image_hash else { return Ok(()) };
-        let first = *self.0.entry(hash).or_insert(case);
-        if first.split == case.split {
-            return Ok(());
-        }
-        let message = format!("a {} image ({}) has the same pixels; remove one of the two", first.split, first.place());
-        Err(data.locate_error(case, in_file(&case.image, message)))
-    }
 }
 
 /// Writes a CSV of the scans under a folder, with the masks that can be matched to them by name.

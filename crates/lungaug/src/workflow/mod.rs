@@ -48,7 +48,7 @@ use serde::Serialize;
 pub use train::*;
 
 /// The default memory budget, in bytes, for the scans that a workflow processes in parallel.
-pub const USUAL_MEMORY: usize = 4 << 30;
+pub const DEFAULT_MEMORY: usize = 4 << 30;
 
 /// Where a workflow writes.
 #[derive(Clone, Debug)]
@@ -79,7 +79,7 @@ pub struct Written {
 }
 
 /// Keeps the first warning with each code, and adds to its message how many others had that code.
-fn condensed(warnings: Vec<Warning>) -> Vec<Warning> {
+fn condense_warnings(warnings: Vec<Warning>) -> Vec<Warning> {
     let mut with_repeats: Vec<(Warning, usize)> = Vec::new();
     for warning in warnings {
         match with_repeats.iter_mut().find(|(first, _)| first.code == warning.code) {

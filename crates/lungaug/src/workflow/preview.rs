@@ -5,7 +5,7 @@ use lungaug_io::{Format, Outputs};
 use lungaug_report::{Sheet, Tile, View};
 
 use super::inputs::checked_slice;
-use super::{Augmentation, Destination, Inputs, USUAL_MEMORY, Written};
+use super::{Augmentation, DEFAULT_MEMORY, Destination, Inputs, Written};
 use crate::error::in_file;
 use crate::{Error, Result};
 
@@ -30,7 +30,7 @@ pub fn preview(
     let depth = scan.sample.frame().shape[0];
     let z = match slice {
         Some(index) => checked_slice(index, depth)?,
-        None => fullest_slice(&scan.sample),
+        None => most_labelled_slice(&scan.sample),
     };
 
     let take_slice = |_, copy: lungaug_core::Result<Augmented>| {
@@ -39,7 +39,7 @@ pub fn preview(
         Ok(copy.slice(z * copy.frame().shape[0] / depth))
     };
     let partners = partner.as_ref().map(|partner| partner as &dyn Partners);
-    let copies = augmentation.for_each_copy(&scan.sample, partners, Seed::new(seed), USUAL_MEMORY, take_slice)?;
+    let copies = augmentation.for_each_copy(&scan.sample, partners, Seed::new(seed), DEFAULT_MEMORY, take_slice)?;
 
     let rows = into_rows(&columns(&scan.sample.slice(z), &copies));
     let slice_note = if depth > 1 { format!(", slice {z}") } else { String::new() };
@@ -101,7 +101,7 @@ pub(super) fn check_is_png(destination: &Destination) -> Result<()> {
 
 /// The slice with the most pixels of the labels 2 to 254, which are usually lesions. Ties go to the slice with the
 /// most pixels of label 1, and then to the one nearest the middle.
-pub(super) fn fullest_slice(sample: &Sample) -> usize {
+pub(super) fn most_labelled_slice(sample: &Sample) -> usize {
     let depth = sample.frame().shape[0];
     let middle = depth / 2;
     let Some(labels) = sample.labels().map(|labels| labels.hard()) else { return middle };

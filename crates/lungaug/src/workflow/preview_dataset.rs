@@ -9,8 +9,8 @@ use lungaug_io::{Outputs, ReadOptions, Scan};
 use lungaug_report::{Sheet, Tile, View};
 
 use super::augment_dataset::CasePartners;
-use super::preview::{check_is_png, fullest_slice, tile};
-use super::{Augmentation, Destination, USUAL_MEMORY, Written, condensed};
+use super::preview::{check_is_png, most_labelled_slice, tile};
+use super::{Augmentation, DEFAULT_MEMORY, Destination, Written, condense_warnings};
 use crate::Result;
 
 const COLUMNS: usize = 8;
@@ -41,12 +41,12 @@ pub fn preview_dataset(
         let case = cases[index];
         let augmented = augmentation.pipeline.apply(scan.sample, Some(&partners), Seed::new(seed).index(index as u64));
         let sample = augmented.map_err(|error| partners.pipeline_error(case, &error))?.sample;
-        let slice = sample.slice(fullest_slice(&sample));
+        let slice = sample.slice(most_labelled_slice(&sample));
         Ok((tile(&slice, caption(case, &data.read_options)), scan.warnings))
     };
     let mut tiles = vec![None; cases.len()];
     let mut warnings = Vec::new();
-    for (index, result) in data.load_each(&cases, USUAL_MEMORY, draw) {
+    for (index, result) in data.load_each(&cases, DEFAULT_MEMORY, draw) {
         let (tile, scan_warnings) = result??;
         tiles[index] = Some(tile);
         warnings.extend(scan_warnings);
@@ -65,7 +65,7 @@ pub fn preview_dataset(
     let sheet = Sheet { title, rows, names: data.scheme().names.clone().into_iter().collect() };
     let files = vec![outputs.bytes(name, sheet.png(TILE_SIDE))?];
     outputs.commit()?;
-    Ok(Written { files, seed: is_augmented.then_some(seed), warnings: condensed(warnings) })
+    Ok(Written { files, seed: is_augmented.then_some(seed), warnings: condense_warnings(warnings) })
 }
 
 /// The cases to show, evenly spaced through the data set: a group of those with label maps, then one for each class.

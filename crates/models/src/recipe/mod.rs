@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 use lungaug_core::{LabelScheme, Pipeline};
 use lungaug_io::ReadOptions;
-use lungaug_kernels::Loss;
+use lungaug_network::Loss;
 // Links `dwt`, which the built-in recipe `kayal` names.
 use lungaug_spectral as _;
 pub use plan::Plan;

@@ -55,7 +55,8 @@ impl Checkpoint {
 
     /// The contents of its file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut rows = vec![("weights", self.state.weights.to_flat()), ("optimiser", self.state.memory.clone())];
+        let mut rows =
+            vec![("weights", self.state.weights.to_flat()), ("optimiser", self.state.optimiser_moments.clone())];
         rows.extend(self.state.average.as_ref().map(|average| ("average", average.to_flat())));
         rows.extend(self.kept.as_ref().map(|kept| ("kept", kept.to_flat())));
         let tensors = rows.iter().map(|(name, values)| {
@@ -81,7 +82,7 @@ impl Checkpoint {
         let mismatch = || damaged(path, "its tensors do not match its network");
         let has_two_moments = |moments: &Vec<f32>| moments.len() == 2 * graph.parameter_count();
         checkpoint.state.weights = weights("weights").ok_or_else(mismatch)?;
-        checkpoint.state.memory = row("optimiser").filter(has_two_moments).ok_or_else(mismatch)?;
+        checkpoint.state.optimiser_moments = row("optimiser").filter(has_two_moments).ok_or_else(mismatch)?;
         checkpoint.state.average = weights("average");
         checkpoint.kept = weights("kept");
         Ok(checkpoint)

@@ -26,7 +26,8 @@ pub use slices::SliceStore;
 pub(crate) use trainable::TrainableNetwork;
 pub(crate) use validate::MAX_VALIDATION_SLICES;
 
-use crate::batch::Batch;
+use crate::batch::{Batch, checked_extent};
+use crate::executor::memory::Workload;
 use crate::network::Weights;
 use crate::{CurvePoint, Error, Hardware, Plan, Result, Run};
 
@@ -86,6 +87,10 @@ impl<'a> Trainer<'a> {
             }
             Checkpoint::new(plan, BudgetUsed::default(), History::default(), weights.into(), None)
         });
+        if let Some(side) = plan.recipe.crop {
+            // The first batch alone may be too large to make.
+            hardware.check_memory(&graph, checked_extent(plan.recipe.batch, side, side)?, Workload::Training)?;
+        }
         let mut sampler = Sampler::new(plan, training)?;
         let mut batch = Batch::default();
         sampler.fill(used.steps, &mut batch)?;
@@ -157,7 +162,7 @@ impl<'a> Trainer<'a> {
     /// The present state. It fails if a weight is NaN, so that a good checkpoint is never replaced by a bad one.
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         let state = self.network.state()?;
-        if !(state.weights.is_finite() && state.memory.iter().all(|value| value.is_finite())) {
+        if !(state.weights.is_finite() && state.optimiser_moments.iter().all(|value| value.is_finite())) {
             return Err(Error::Diverged(self.budget.used.steps));
         }
         Ok(Checkpoint::new(self.plan, self.budget.used, self.history.clone(), state, self.kept.clone()))

@@ -21,7 +21,7 @@ pub struct NetworkState {
     pub weights: Weights,
     /// The optimiser's first moments, then its second. Empty before the first step.
     #[serde(skip)]
-    pub memory: Vec<f32>,
+    pub optimiser_moments: Vec<f32>,
     /// The mean of snapshots of the weights (stochastic weight averaging), once one has been taken.
     #[serde(skip)]
     pub average: Option<Weights>,
@@ -55,7 +55,7 @@ impl TrainableNetwork {
                 recipe.optimiser,
                 recipe.weight_decay,
                 parameters,
-                &state.memory,
+                &state.optimiser_moments,
                 &hardware.device,
             )?,
             running_moments: moments,
@@ -106,7 +106,7 @@ impl TrainableNetwork {
             steps: self.steps,
             averaged: self.averaged,
             weights: self.weights()?,
-            memory: self.optimiser.moments()?,
+            optimiser_moments: self.optimiser.moments()?,
             average: self.average.clone(),
         })
     }

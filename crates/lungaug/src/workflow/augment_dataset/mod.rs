@@ -16,7 +16,7 @@ pub(super) use partners::CasePartners;
 use super::augment::MAX_COPIES;
 use super::copy_writer::CopyWriter;
 use super::stale::StaleFiles;
-use super::{AugmentOptions, Augmentation, Destination, Written, condensed};
+use super::{AugmentOptions, Augmentation, Destination, Written, condense_warnings};
 use crate::{Listener, Progress, Result};
 
 /// An original or a copy that has been written.
@@ -109,5 +109,5 @@ pub fn augment_dataset(
     let stale = StaleFiles::among(record::earlier_files(&destination.path, &entries), &all.files, data.files());
     outputs.commit()?;
     stale.remove()?;
-    Ok(Written { warnings: condensed(all.warnings), ..all })
+    Ok(Written { warnings: condense_warnings(all.warnings), ..all })
 }

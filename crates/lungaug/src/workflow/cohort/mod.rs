@@ -13,7 +13,7 @@ use naming::{CohortFolder, safe_stem};
 use rayon::prelude::*;
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
-use super::{Background, Destination, condensed};
+use super::{Background, Destination, condense_warnings};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
@@ -222,7 +222,7 @@ impl Listing {
         let scan_warnings = scans
             .iter()
             .flat_map(|Named { name, result }| result.as_ref().iter().map(move |warning| warning.clone().about(name)));
-        warnings.extend(condensed(scan_warnings.collect()));
+        warnings.extend(condense_warnings(scan_warnings.collect()));
         let failed = errors.into_iter().map(|(name, error)| Failure { name, error: self.folder.shown_error(error) });
         Ok((CohortResults { format: FORMAT, scans, failed: failed.collect(), warnings }, kept))
     }

@@ -12,7 +12,7 @@ use lungaug_study::{FORMAT, Metric, RunScores, SplitScores};
 use super::design::Design;
 use super::folder::StudyFolder;
 use crate::error::in_file;
-use crate::workflow::USUAL_MEMORY;
+use crate::workflow::DEFAULT_MEMORY;
 use crate::workflow::train::train_on;
 use crate::{Destination, Error, EvaluateOptions, LabelledCase, Result, Scorer};
 
@@ -52,12 +52,12 @@ fn score(
     let mut plan = plan.clone();
     plan.recipe.seed = 0;
     plan.recipe.rois_per_class = Some(SCORED_ROIS);
-    let mut rois = plan.draws_rois.then(|| SliceStore::new(&plan, USUAL_MEMORY / 4, scratch)).transpose()?;
+    let mut rois = plan.draws_rois.then(|| SliceStore::new(&plan, DEFAULT_MEMORY / 4, scratch)).transpose()?;
     let cases = data.split(split)?;
     let mut predictor = Predictor::new(run, hardware)?;
     let mut measured = Vec::new();
     for (number, loaded) in
-        data.load_each(&cases, USUAL_MEMORY / 4, |number, scan| LabelledCase::new(data, cases[number], scan))
+        data.load_each(&cases, DEFAULT_MEMORY / 4, |number, scan| LabelledCase::new(data, cases[number], scan))
     {
         let case = cases[number];
         let loaded = loaded?;

@@ -11,7 +11,7 @@ use lungaug_metrics::Scores;
 use super::report::Report;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
 use crate::error::in_file;
-use crate::workflow::USUAL_MEMORY;
+use crate::workflow::DEFAULT_MEMORY;
 use crate::workflow::path_text::shown_name;
 use crate::{Listener, Progress, Result};
 
@@ -60,7 +60,7 @@ pub fn evaluate_maps(files: &MapFiles, options: &EvaluateOptions, listener: List
         Ok((scorer.measure(&case, &other)?, case, other))
     };
     listener(Progress::Stage("scoring", cases.len()));
-    for (index, result) in data.load_each(&cases, USUAL_MEMORY / 4, measure) {
+    for (index, result) in data.load_each(&cases, DEFAULT_MEMORY / 4, measure) {
         let (measured, case, other) = result??;
         report.add(index, case, &other, measured);
         listener(Progress::Advanced);

@@ -11,7 +11,7 @@ use lungaug_report::{EvaluationPage, Scored};
 use super::worst::WorstCases;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
 use crate::Result;
-use crate::workflow::condensed;
+use crate::workflow::condense_warnings;
 
 const PAGE: &str = "report.html";
 const SCORES: &str = "scores.json";
@@ -70,7 +70,7 @@ impl<'a> Report<'a> {
     /// Writes the files, if any were asked for. `split` is `None` where two sets of label maps were compared.
     pub fn finish(self, scores: Scores, split: Option<Split>, provenance: Vec<(&str, String)>) -> Result<Evaluation> {
         let cell_side = self.scorer.cell_side;
-        let warnings = condensed(self.warnings);
+        let warnings = condense_warnings(self.warnings);
         let mut evaluation = Evaluation { split, cell_side, scores, files: Vec::new(), warnings };
         let Some(outputs) = self.outputs else { return Ok(evaluation) };
 

@@ -5,14 +5,13 @@ use std::path::Path;
 use lungaug_core::{Message, counted};
 use lungaug_dataset::{DataSet, Split, listed_label_names, match_classes};
 use lungaug_io::{ReadOptions, Warning};
-use lungaug_models::{Hardware, Predictor, Run};
+use lungaug_models::{Hardware, Predictor, Run, collapse_warning};
 
 use super::report::Report;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
 use crate::error::in_file;
-use crate::workflow::USUAL_MEMORY;
+use crate::workflow::DEFAULT_MEMORY;
 use crate::workflow::path_text::shown_name;
-use crate::workflow::train::collapse_warning;
 use crate::{Listener, Progress, Result};
 
 /// Scores a run on one split of a data set. The patients that the run knows keep the split that it was trained with,
@@ -49,7 +48,7 @@ pub fn evaluate(
 
     listener(Progress::Stage("scoring", cases.len()));
     let load = |index: usize, scan| LabelledCase::new(&data, cases[index], scan);
-    for (index, case) in data.load_each(&cases, USUAL_MEMORY / 4, load) {
+    for (index, case) in data.load_each(&cases, DEFAULT_MEMORY / 4, load) {
         let case = case?;
         let (predicted, measured) = scorer
             .predict_and_measure(&mut predictor, &case, split)

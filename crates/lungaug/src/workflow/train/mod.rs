@@ -10,11 +10,10 @@ use folder::{PAGE, RunFolder};
 use lungaug_core::{Class, Message, Remedy, Sample};
 use lungaug_dataset::DataSet;
 use lungaug_io::{Scan, Warning};
-pub(super) use lungaug_models::collapse_warning;
 use lungaug_models::{Checkpoint, DataProgress, Hardware, Plan, Run, Settings, Summary, Trainer, TrainingData};
 use serde::Serialize;
 
-use super::{Destination, condensed};
+use super::{Destination, condense_warnings};
 use crate::{Error, Listener, Progress, Result};
 
 /// A finished training.
@@ -109,7 +108,8 @@ pub(super) fn train_on(
     };
     let (run, curve) = trainer.finish(|event| listener(Progress::Training(event)), save_when_due)?;
 
-    let warnings = condensed(prepared.warnings.iter().cloned().chain(run.collapse_warning()).collect::<Vec<_>>());
+    let warnings =
+        condense_warnings(prepared.warnings.iter().cloned().chain(run.collapse_warning()).collect::<Vec<_>>());
     let page = page::page(&destination.path, data, &prepared, &run, &curve, &warnings, hardware)?;
     let files = Run::FILES.into_iter().zip(run.files(recipe, &curve)?);
     folder.finish(files.chain([(PAGE, page.into_bytes())]))?;
