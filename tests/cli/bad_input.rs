@@ -35,7 +35,8 @@ fn bad_images_and_arguments() {
 #[test]
 fn bad_data_sets_recipes_and_runs() {
     let scratch = Scratch::with_cohort();
-    let (index, image) = (scratch.text("index.csv"), scratch.read("images/1.nii.gz"));
+    let index = scratch.text("index.csv");
+    let image = scratch.read("images/1.nii.gz");
     scratch.write("nan.nii.gz", &image.voxels.map(|hu| if hu > 50.0 { f32::NAN } else { hu }), &image.space.geometry);
     scratch.write("grey.nii.gz", &image.voxels.map(|hu| ((hu + 1024.0) / 8.0).round()), &image.space.geometry);
     scratch.write("twin.nii.gz", &image.voxels, &image.space.geometry);

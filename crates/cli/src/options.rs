@@ -39,7 +39,7 @@ pub struct Machine {
     /// Execution backend: tuned (optimised CPU kernels, or cuDNN) or plain (candle's operations) [default: the fastest that passes its self-check]
     #[arg(long, value_parser = choice::<ExecutorKind>())]
     executor: Option<ExecutorKind>,
-    /// Floating-point precision [default: bf16 on a GPU, and else f32]
+    /// Floating-point precision [default: bf16 on a GPU, otherwise f32]
     #[arg(long, value_parser = choice::<Precision>())]
     precision: Option<Precision>,
 }
@@ -79,16 +79,16 @@ pub struct PredictFlags {
     /// Overlap of neighbouring patches, as a fraction from 0 to 0.9 [default: 0.5 for a fixed patch size, and 0.25 when a very large slice is split]
     #[arg(long, value_name = "FRACTION")]
     overlap: Option<f64>,
-    /// Test-time augmentation: average over the four flips, which takes four times as long [default: as the run says]
+    /// Test-time augmentation: average over the four flips, which takes four times as long [default: the `flips` setting of the run's recipe]
     #[arg(long)]
     flips: bool,
     /// Turn test-time augmentation off
     #[arg(long, conflicts_with = "flips")]
     no_flips: bool,
-    /// The HU window that the model's training images were saved in, to apply to scans in HU, such as -600,1500
+    /// For a model trained on windowed images: the HU window to apply to the input, such as -600,1500
     #[arg(long, value_name = "LEVEL,WIDTH", allow_hyphen_values = true, value_parser = window)]
     trained_window: Option<[f32; 2]>,
-    /// What was added to HU in the model's training images, to add to scans in HU, such as 1024
+    /// For a model trained on HU plus an offset: the offset to add to the input, such as 1024
     #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "trained_window")]
     trained_offset: Option<i32>,
 }
@@ -132,10 +132,10 @@ pub struct ImageFlags {
     /// The DICOM series to read, where a folder holds several: its number, UID or description
     #[arg(long, value_name = "N")]
     series: Option<String>,
-    /// The stored values are HU plus this, such as 1024; with 0 they are HU as they stand
+    /// Intensity offset of the files: stored value = HU + N, such as 1024. Use 0 to state that they are in HU
     #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "hu_window")]
     hu_offset: Option<i32>,
-    /// The stored values are the grey levels of this HU window, such as -600,1500
+    /// The HU window that the files were saved in as grey levels, such as -600,1500; they are converted back to HU
     #[arg(long, value_name = "LEVEL,WIDTH", allow_hyphen_values = true, value_parser = window)]
     hu_window: Option<[f32; 2]>,
     /// Voxel spacing in millimetres, which supplies or overrides the file's; Y,X leaves the gap between slices as it is
@@ -170,16 +170,16 @@ pub struct ReadFlags {
     /// Remap mask values to other labels, such as 255=1,3=2
     #[arg(long, value_name = "VALUE=LABEL", value_delimiter = ',', allow_hyphen_values = true, value_parser = pair::<i32, u8>)]
     map: Vec<(i32, u8)>,
-    /// Class names of the labels, which also number named segments, such as 1=normal,2=fibrosis
+    /// Class names, such as 1=normal,2=fibrosis. A segment with one of these names (.seg.nrrd, DICOM SEG) gets that label
     #[arg(long, value_name = "LABEL=NAME", value_delimiter = ',', value_parser = pair::<u8, String>)]
     names: Vec<(u8, String)>,
-    /// Priority of named segments where they overlap, the highest first
+    /// Which named segment wins where two overlap, the highest priority first, such as fibrosis,normal
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     priority: Vec<String>,
     /// Whether the empty slices of a data set's masks are unannotated (ignore) or hold only background
     #[arg(long, value_parser = choice::<Unlabelled>())]
     unlabelled: Option<Unlabelled>,
-    /// Label a data set's masks by square cells of this many pixels, as Kayal et al. do with 20
+    /// Use one label for each square grid cell with this side in pixels, in place of pixel labels (Kayal et al. use 20)
     #[arg(long, value_name = "SIDE")]
     cells: Option<u16>,
     #[command(flatten)]
@@ -217,7 +217,7 @@ pub struct Copies {
     /// The partner's label map
     #[arg(long, value_name = "FILE", requires = "partner")]
     partner_mask: Option<PathBuf>,
-    /// Make R copies, with the first eta, gamma or elastic shift spread evenly over them
+    /// Number of augmented copies. The strength of the first dct, dwt, gamma or elastic step takes evenly spaced values over them, as in Kayal et al.
     #[arg(long, value_name = "R")]
     copies: Option<usize>,
     /// Random seed, which makes the result reproducible [default: a fresh one, which is printed]

@@ -63,21 +63,23 @@ impl Normals {
         let counters = u32x16::from_fn(simd, |lane| lane as u32) + self.counter;
         self.counter = self.counter.wrapping_add(LANES as u32);
         let scrambled = scramble(counters);
-        let length_bits = scramble(scrambled ^ self.keys[0]);
+        let radius_bits = scramble(scrambled ^ self.keys[0]);
         let angle_bits = scramble(scrambled + self.keys[1]);
 
-        let uniform = ((length_bits >> 1) | 1).cast_signed().to_float::<f32x16<S>>() * 2f32.powi(-31);
-        let length = (log2(uniform) * (-2.0 * std::f32::consts::LN_2)).abs().sqrt();
+        // The lowest bit is set so that the logarithm never meets 0.
+        let uniform = ((radius_bits >> 1) | 1).cast_signed().to_float::<f32x16<S>>() * 2f32.powi(-31);
+        let radius = (log2(uniform) * (-2.0 * std::f32::consts::LN_2)).abs().sqrt();
 
         // An angle in the right half-plane, and the lowest bit to mirror it.
         let angle = angle_bits.cast_signed().to_float::<f32x16<S>>() * (std::f32::consts::PI * 2f32.powi(-32));
+        // Polynomial approximations, valid from -π/2 to π/2.
         let square = angle * angle;
-        let sine =
+        let sine_over_angle =
             square.mul_add(square.mul_add(square.mul_add(-1.836_365e-4, 8.306_325e-3), -0.166_648_3), 0.999_996_6);
         let cosine =
             square.mul_add(square.mul_add(square.mul_add(-1.271_214e-3, 4.148_777e-2), -0.499_912_5), 0.999_993_3);
-        let mirrored = f32x16::from_bits(length.to_bits() | (angle_bits << 31));
-        [mirrored * cosine, length * angle * sine]
+        let mirrored = f32x16::from_bits(radius.to_bits() | (angle_bits << 31));
+        [mirrored * cosine, radius * angle * sine_over_angle]
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Case {
     pub target: Target,
     /// Its lung mask.
     pub lungs: Option<PathBuf>,
-    /// Its patient. All cases of one patient spell it alike, so it can be compared as it is.
+    /// Its patient. All cases of one patient have the same spelling, so ids can be compared with `==`.
     pub patient: String,
     /// Its split.
     pub split: Split,
@@ -86,7 +86,7 @@ impl Case {
         files
     }
 
-    /// Where it is listed, in words.
+    /// Its line in the CSV, or else its image's path, for messages.
     pub fn place(&self) -> String {
         self.line.map_or_else(|| self.image.display().to_string(), |line| format!("line {line}"))
     }

@@ -1,4 +1,4 @@
-//! Lists a cohort, in any layout that a data set may have and in none.
+//! Lists a cohort, which has the layout of a data set or is a plain folder of scans.
 
 use std::path::{Path, PathBuf};
 
@@ -32,7 +32,7 @@ impl Cohort {
         let cohort = Self::list(path, options)?;
         let series: Vec<_> = cohort.members.iter().filter(|member| member.image.is_dir()).collect();
         let has_one_scan = cohort.members.len() == 1 && cohort.problems.is_empty();
-        // What lies beside the files of a series, such as a picture of it, makes no cohort.
+        // One DICOM series with stray files beside it, such as a screenshot, is not a cohort.
         if matches!(series[..], [only] if has_one_scan || only.image == path) && !DataSet::is_one(path) {
             return Ok(None);
         }

@@ -23,6 +23,7 @@ fn source_name(name: &str) -> Option<&str> {
     })
 }
 
+/// The lower-case stem that identifies an image, without nnU-Net's channel suffix.
 fn name_of(image: &Path) -> String {
     without_channel(&pairing_stem(image)).to_owned()
 }
@@ -103,13 +104,14 @@ pub fn mark(cases: &mut [Case], sources: &[Option<usize>]) -> Result<()> {
         if source_name(&name).is_none() {
             continue;
         }
+        // The record lies beside the folder of images.
         let folder = case.image.ancestors().nth(2).unwrap_or(Path::new("")).to_owned();
         if !records.contains_key(&folder) {
             records.insert(folder.clone(), AugmentationRecord::read(&folder)?.partners());
         }
         let partners = records[&folder].get(&name);
         if source.is_some() || partners.is_some() {
-            // A partner that the data set no longer lists keeps its name, which no training patient has.
+            // A partner that the data set no longer lists gets an id that no patient has, so the copy is left out.
             let patient = |partner: &String| patient_of.get(partner).cloned().unwrap_or_else(|| format!("/{partner}"));
             let mixed_with: BTreeSet<String> = partners.into_iter().flatten().map(patient).collect();
             case.copy = Some(AugmentedCopy { mixed_with: mixed_with.into_iter().collect() });

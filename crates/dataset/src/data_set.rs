@@ -15,7 +15,7 @@ use crate::{Case, Split, SplitRecord, copies, file_names, labels, split};
 pub struct DataSet {
     /// The file or folder that lists them.
     pub path: PathBuf,
-    /// How it does so.
+    /// The layout of that file or folder.
     pub layout: Layout,
     /// The images, in the order they are listed.
     pub cases: Vec<Case>,
@@ -25,15 +25,15 @@ pub struct DataSet {
     pub patient_source: PatientSource,
     /// Where the split was taken from.
     pub split_source: SplitSource,
-    /// What is wrong with the list. [`open`](Self::open) leaves none.
+    /// The errors that [`list`](Self::list) collected. It is empty after [`open`](Self::open).
     pub problems: Vec<Error>,
-    /// What a user should know about it.
+    /// The warnings from resolving its labels, patients and split.
     pub warnings: Vec<Warning>,
-    /// Identifies the split that its files state, if they state one. It stays when another split is assigned.
+    /// A hash of the split that its files state, if they state one. [`with_split`](Self::with_split) keeps it.
     pub(crate) stated_split: Option<u64>,
-    /// The cases that another split has left out.
+    /// The cases that [`with_split`](Self::with_split) has left out.
     pub(crate) unused: Vec<Case>,
-    /// What its masks say as a whole.
+    /// What was inferred from all its masks together.
     pub(crate) conventions: labels::Conventions,
 }
 
@@ -60,7 +60,7 @@ impl DataSet {
         if data.problems.is_empty() { Ok(data) } else { Err(data.problems.swap_remove(0)) }
     }
 
-    /// Like [`open`](Self::open), but it goes on past faulty entries and keeps them as [`problems`](Self::problems).
+    /// Like [`open`](Self::open), but it continues past faulty entries and keeps them as [`problems`](Self::problems).
     pub fn list(path: &Path, options: &ReadOptions) -> Result<Self> {
         let mut listing = layout::read(path, options)?;
         let states_split = listing.states_split || split::take_from_paths(&mut listing.cases).at(&listing.path)?;
@@ -185,7 +185,7 @@ impl DataSet {
         &self.read_options.scheme
     }
 
-    /// An error of one of a case's files, with the line that lists the case if there is one.
+    /// Adds the case's line in the CSV, if it has one, to an error about one of its files.
     pub fn locate_error(&self, case: &Case, error: Error) -> Error {
         match case.line {
             Some(line) => Fault::Listed { line, error: Box::new(error) }.at(&self.path),
@@ -193,7 +193,7 @@ impl DataSet {
         }
     }
 
-    /// The list and every file in it.
+    /// The files of every case, and the data set's own path.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.cases.iter().flat_map(Case::files).chain([self.path.as_path()])
     }

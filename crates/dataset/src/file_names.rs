@@ -17,7 +17,7 @@ pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// A file's name without the ending of its format.
+/// A file's name without the extension of its format.
 pub fn stem(path: &Path) -> String {
     Format::split(path).map_or_else(|| file_name(path), |(stem, _)| stem)
 }
@@ -49,7 +49,7 @@ pub fn is_table(path: &Path) -> bool {
     (has_ending("csv") || has_ending("tsv")) && !path.is_dir()
 }
 
-/// Whether a file has the ending of an image format. Of a NIfTI pair, only the header counts.
+/// Whether a file has the extension of an image format. Of a NIfTI pair, only the header counts.
 pub fn is_image_file(path: &Path) -> bool {
     Format::split(path)
         .is_some_and(|(_, format)| format != Format::NiftiPair || file_name(path).to_lowercase().contains(".hdr"))

@@ -28,7 +28,8 @@ impl DataSet {
     }
 
     /// Reads cases and hands each to `work`, in parallel while their scans fit in `memory` bytes. Yields the index of
-    /// each among `cases` with its result, lazily. A scan with many ROIs is read once.
+    /// each among `cases` with its result, lazily. A scan with many ROIs is read once, and if that fails, only its
+    /// first ROI is yielded, with the error.
     pub fn load_each<'a, R: Send + 'a>(
         &'a self,
         cases: &'a [&'a Case],
@@ -56,8 +57,9 @@ impl DataSet {
         let mut groups: Vec<Vec<usize>> = Vec::new();
         let mut group_of_scan = HashMap::new();
         for (index, case) in cases.iter().enumerate() {
-            let alone = case.roi.is_none().then_some(index);
-            let scan = (&case.image, &case.series, case.mask_files(), &case.lungs, alone);
+            // Only ROIs are grouped, so the index makes the key of any other case unique.
+            let own_group = case.roi.is_none().then_some(index);
+            let scan = (&case.image, &case.series, case.mask_files(), &case.lungs, own_group);
             let group = *group_of_scan.entry(scan).or_insert(groups.len());
             groups.resize(groups.len().max(group + 1), Vec::new());
             groups[group].push(index);
@@ -90,10 +92,12 @@ impl DataSet {
     }
 }
 
+/// A case from a scan that no other case needs, which saves a copy.
 fn case_of_own_scan(case: &Case, scan: Scan) -> Result<Scan> {
     if case.roi.is_some() { case_of_shared_scan(case, &scan) } else { with_class_labels(case, scan) }
 }
 
+/// A case copied out of a scan.
 fn case_of_shared_scan(case: &Case, scan: &Scan) -> Result<Scan> {
     let part = match case.roi {
         Some(roi) => roi.cut(scan).at(&case.image)?,

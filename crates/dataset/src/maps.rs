@@ -23,18 +23,18 @@ impl DataSet {
             if is_folder { by_name(reference)? } else { BTreeMap::from([(pairing_name(reference), reference.into())]) };
         let paired_files = |path: &Path| {
             path.metadata().at(path)?;
-            if is_folder { partners(&masks, path) } else { Ok(vec![path.to_owned()]) }
+            if is_folder { files_of_same_name(&masks, path) } else { Ok(vec![path.to_owned()]) }
         };
         let others = paired_files(other)?;
         let images = images.map(paired_files).transpose()?;
         let lungs = lungs.map(paired_files).transpose()?;
         if is_folder {
-            partners(&by_name(other)?, reference)?;
+            files_of_same_name(&by_name(other)?, reference)?;
         } else if other.is_dir() {
             return Err(Fault::content("it is a folder and the reference is a file; give two of a kind").at(other));
         }
 
-        // Patients are named after the images, which a mask's name stands for once its suffix is gone.
+        // Patients are inferred from image names, so each case starts with its mask's name without the mask suffix.
         let mut listing = Listing::empty(reference, Layout::Paired, options);
         for (name, mask) in &masks {
             let image = format!("{name}.{}", Format::of(mask).ending());
@@ -75,11 +75,11 @@ fn by_name(folder: &Path) -> Result<BTreeMap<String, PathBuf>> {
 }
 
 /// For each of `masks`, the file of its name in `folder`.
-fn partners(masks: &BTreeMap<String, PathBuf>, folder: &Path) -> Result<Vec<PathBuf>> {
+fn files_of_same_name(masks: &BTreeMap<String, PathBuf>, folder: &Path) -> Result<Vec<PathBuf>> {
     let mut found = by_name(folder)?;
-    let partner = |(name, mask): (&String, &PathBuf)| {
+    let file_of = |(name, mask): (&String, &PathBuf)| {
         let text = || format!("no file in {} has its name; add one, or move it away", folder.display());
         found.remove(name).ok_or_else(|| Fault::content(text()).at(mask))
     };
-    masks.iter().map(partner).collect()
+    masks.iter().map(file_of).collect()
 }

@@ -49,7 +49,7 @@ impl Roi {
             let voxel = if self.size.unit == Unit::Millimetres { frame.known_spacing()?[axis] } else { 1.0 };
             shape[axis] = ((self.size.value / voxel).round() as usize).max(1);
         }
-        // Just under a half, so that an even side about a voxel's centre starts on the lower side.
+        // Adding 0.499 rounds halves down, so an ROI of even size has its extra voxel before the centre.
         let start: [f64; 3] = from_fn(|axis| (centre[axis] - (shape[axis] as f64 - 1.0) / 2.0 + 0.499).floor());
         if (0..3).any(|axis| start[axis] < 0.0 || start[axis] + shape[axis] as f64 > frame.shape[axis] as f64) {
             let [z, y, x] = centre.map(f64::round);

@@ -15,10 +15,12 @@ use crate::{add, batch_norm, pool, stem, transposed_conv};
 
 /// The [`Backend`] on the CPU. It runs on rayon's current thread pool.
 pub struct CpuBackend {
+    /// The SIMD instruction set.
     level: Level,
     winograd: Winograd,
-    /// Scratch memory for a transposed convolution's packed filters.
+    /// Scratch memory for a transposed convolution's filters, in the layout of the matrix product.
     transposed_filters: Vec<Line>,
+    /// The mean and variance of each batch-norm channel, until [`take_moments`](Self::take_moments).
     batch_moments: Vec<ChannelMoments>,
     logits: Logits,
 }
@@ -39,6 +41,7 @@ impl Default for CpuBackend {
 impl CpuBackend {
     /// The bytes of the feature maps and logits of one step on a batch of `images`. Scratch memory is not counted.
     pub fn activation_bytes(graph: &Graph, images: Extent, phase: Phase) -> u64 {
+        // A `Line` is one SIMD vector of `LANES` floats.
         let mut lines = images.pixels().div_ceil(LANES) as u64 * graph.outputs as u64;
         for map in allocated_feature_maps(graph, images, phase) {
             lines += map.pixels() as u64 * channel_blocks(map) as u64;

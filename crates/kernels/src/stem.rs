@@ -1,5 +1,8 @@
 //! The stem: the first convolution, computed directly. With one input channel, Winograd's transforms would cost more
 //! than they save. `K` is the kernel size.
+//!
+//! A [`Line`] holds one pixel's values for a *block* of [`LANES`] channels. The padding is 1 before each axis and
+//! `K - 2` after it, so the output has the input's size.
 
 use std::array::from_fn;
 
@@ -11,6 +14,7 @@ use rayon::prelude::*;
 use crate::features::{FeatureMap, block_line, store};
 use crate::jobs::{JOB_LINES, parallel_sum, with_scratch};
 
+/// Calls `work` with a [`Neighbourhood`] in this thread's scratch memory.
 fn with_neighbourhood<const K: usize>(extent: Extent, work: impl FnOnce(Neighbourhood<K>)) {
     let len = K * (extent.width + K);
     with_scratch(len.div_ceil(LANES), |scratch| {
@@ -42,6 +46,7 @@ impl<const K: usize> Neighbourhood<'_, K> {
     }
 }
 
+/// Convolves one-channel `images` with `weights`, which are ordered by output channel, y and x.
 pub fn forward<const K: usize>(level: Level, images: &[f32], weights: &[f32], out: &mut FeatureMap) {
     let extent = out.extent;
     let blocks = out.blocks();
@@ -69,6 +74,7 @@ pub fn forward<const K: usize>(level: Level, images: &[f32], weights: &[f32], ou
     });
 }
 
+/// Writes the gradient of the weights, in their own order. The images need no gradient.
 pub fn backward<const K: usize>(level: Level, images: &[f32], out_gradient: &FeatureMap, weight_gradient: &mut [f32]) {
     let extent = out_gradient.extent;
     let blocks = out_gradient.blocks();

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use crate::plane::{Plane, Raster};
 
-/// The field of view and the slice gap that an image without a spacing is taken to have. They scale the sizes of
-/// organs that the search expects, and enter no figure.
+/// The field of view and the slice gap that an image without a spacing is taken to have. They scale the organ sizes
+/// that lung segmentation expects, and enter no measurement.
 const ASSUMED_FIELD_MM: f64 = 400.0;
 const ASSUMED_GAP_MM: f64 = 10.0;
 /// A smaller field of view holds a smaller chest, whose organs are taken to be smaller in proportion.
@@ -47,6 +47,7 @@ pub fn direction_of(towards: Towards, geometry: &Geometry, shape: [usize; 3]) ->
 pub struct Axial {
     to_axial: Mapping,
     to_stored: Mapping,
+    /// The size of an axial slice in pixels, and that of a pixel in millimetres.
     pub raster: Raster,
     /// Millimetres between slices.
     pub gap: f64,
@@ -54,7 +55,7 @@ pub struct Axial {
 
 impl Axial {
     pub fn new(shape: [usize; 3], geometry: &Geometry) -> Self {
-        // With its spacing a thick stack would keep its own slices, even coronal ones.
+        // `reorientation` keeps the slices of a thick stack, even coronal ones. Hiding the spacing forces axial slices.
         let spacing = geometry.spacing.filter(|_| geometry.direction.is_none());
         let [to_axial, to_stored] = Geometry { spacing, ..*geometry }.reorientation(shape);
         let [_, height, width] = to_axial.frame.shape;
@@ -98,12 +99,12 @@ impl Axial {
         if self.is_stored_axially() { stored.borrowed() } else { self.to_axial.labels(stored, Border::Air, 0) }
     }
 
-    /// The voxels of an axial mask that are not 0, slice by slice.
+    /// The voxels of an axial mask that are not 0, as a binary mask for each slice.
     pub fn planes(&self, mask: &Voxels<u8>) -> Vec<Plane> {
         mask.values().par_chunks(self.pixels()).map(|slice| self.raster.select(slice, |label| label != 0)).collect()
     }
 
-    /// A mask on the stored grid, in which the planes of each axial slice have the labels 1, 2 and so on.
+    /// A mask on the stored grid, from `N` binary masks for each axial slice, which get the labels 1 to `N`.
     pub fn stored_mask<const N: usize>(&self, slices: &[[Plane; N]]) -> Voxels<'static, u8> {
         let width = self.raster.size[1];
         let mut mask = Voxels::filled(self.to_axial.frame.shape, 0);

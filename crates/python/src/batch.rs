@@ -31,6 +31,7 @@ pub fn in_parallel<J: Send, R: Send>(
         let mut signals = SignalPoller::new();
         while run_next_job() {
             if let Err(interrupt) = signals.poll() {
+                // Emptying the queue stops the other threads after their current job.
                 while next_job().is_some() {}
                 return Err(interrupt);
             }
@@ -41,7 +42,7 @@ pub fn in_parallel<J: Send, R: Send>(
     Ok(results.into_iter().flatten().collect())
 }
 
-/// Each of `count` items' slot in a stacked array, or `None` for each where there is no such array.
+/// Divides a stacked output array into a slot for each of `count` items. Without an array, every slot is `None`.
 pub fn slots<T>(stacked: Option<&mut [T]>, count: usize) -> impl Iterator<Item = Option<&mut [T]>> {
     let slots = stacked.into_iter().flat_map(move |values| {
         let slot_len = values.len() / count.max(1);
@@ -50,7 +51,7 @@ pub fn slots<T>(stacked: Option<&mut [T]>, count: usize) -> impl Iterator<Item =
     slots.map(Some).chain(std::iter::repeat_with(|| None)).take(count)
 }
 
-/// Moves a result into its slot if it has kept the input's `shape`.
+/// Moves a result into its slot, leaving `None`, if it has kept the input's `shape`. Any other result stays.
 pub fn move_into_slot<T: Copy>(result: &mut Option<Joined<T>>, slot: Option<&mut [T]>, shape: [usize; 3]) {
     let Some(slot) = slot else { return };
     if let Some(joined) = result.take_if(|joined| joined.shape[1..] == shape && joined.values.len() == slot.len()) {

@@ -4,6 +4,7 @@ use lungaug::metrics::Confusion;
 use numpy::{PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
 
+/// Becomes a dict. The lists have an entry for each class, and an undefined score is `None`.
 #[derive(IntoPyObject)]
 pub struct Scores<'py> {
     confusion: Bound<'py, PyArray2<u64>>,

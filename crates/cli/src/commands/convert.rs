@@ -16,10 +16,10 @@ pub struct Convert {
     /// Keep only this slice, counted from 0
     #[arg(long, value_name = "Z")]
     slice: Option<usize>,
-    /// Add this to every value, as a PNG needs for negative HU
+    /// Offset to add to every value, such as 1024 for a PNG, which cannot hold negative HU
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     add: i32,
-    /// Place this mask on the grid of that image
+    /// Treat the input as a mask, and write it on the voxel grid of this image
     #[arg(long, value_name = "IMAGE")]
     like: Option<PathBuf>,
     #[command(flatten)]

@@ -8,7 +8,7 @@ use lungaug::{Outcome, Results, Subjects};
 use crate::console::Console;
 use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
 
-/// Segment the lungs in CT without a model: label 1 is the right lung, 2 the left
+/// Segment the lungs in CT, with no model needed: label 1 is the right lung, 2 the left
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug lungs ct.nii.gz -o lungs.nii.gz")]
 pub struct Lungs {

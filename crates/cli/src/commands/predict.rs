@@ -7,22 +7,22 @@ use lungaug::{Subjects, Written};
 use crate::console::Console;
 use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
 
-/// Segment an image, or each of a folder, with a trained model
+/// Segment an image, or every image in a folder, with a trained model
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lungaug predict run ct.nii.gz -o labels.nii.gz\n  \
                         lungaug predict run scans --flips --probabilities -o found")]
 pub struct Predict {
-    /// The run folder that `train` wrote
+    /// Run folder that `lungaug train` wrote
     run: PathBuf,
     /// An image, a folder of DICOM files, a folder of scans, or a CSV with `image` and optionally `lungs`
     input: PathBuf,
     /// The label map to write, or a folder for the maps
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// The lung mask, for a model that was trained on lung alone [default: segmented from HU]
+    /// The lung mask, for a model that was trained on lung tissue alone [default: segmented from HU]
     #[arg(long, value_name = "FILE")]
     lungs: Option<PathBuf>,
-    /// Also write each class's probability map, as NAME_pLABEL
+    /// Also write each class's probability map, with _p and the label added to the output's name
     #[arg(long)]
     probabilities: bool,
     #[command(flatten)]

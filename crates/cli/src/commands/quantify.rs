@@ -29,7 +29,7 @@ pub struct Quantify {
     /// The scan's lung mask [default: segmented from HU]
     #[arg(long, value_name = "FILE")]
     lungs: Option<PathBuf>,
-    /// What label 0 means: outside the lung, or healthy lung too [default: judged from how much lung the other labels cover]
+    /// Whether label 0 lies only outside the lung, or also covers healthy lung [default: inferred from how much lung the other labels cover]
     #[arg(long, value_parser = choice::<Background>())]
     background: Option<Background>,
     /// The labels that count as disease, such as 2,3

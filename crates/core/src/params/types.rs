@@ -9,7 +9,7 @@ use crate::Pipeline;
 
 /// A Rust type that a parameter can have.
 pub trait Parameter: Sized {
-    /// What help and type stubs say of it.
+    /// Its description for help and type stubs.
     const TYPE: ParamType;
 
     /// The value as this type, if it is one.
@@ -44,6 +44,7 @@ pub enum ParamType {
 }
 
 impl ParamType {
+    /// The words of a choice, also inside an option or a list. Other types have none.
     pub(super) fn words(&self) -> &'static [&'static str] {
         match self {
             Self::Choice(words) => words,
@@ -93,7 +94,7 @@ impl From<std::ops::Range<f64>> for Range {
     }
 }
 
-/// The unit of a length. A spacing never changes it.
+/// The unit of a length. A plain number means pixels, whether or not the image has a spacing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
     /// A plain number.

@@ -25,8 +25,9 @@ pub fn label_cells(
 
 /// The true and the predicted label of each cell that counts, for maps as their file stores them.
 ///
-/// The prediction is read by the labels' own rule, except where the truth has neither lung nor disease. A model that
-/// learned from cells paints whole cells and spills into their neighbours, so `by_majority` takes its commonest label.
+/// A cell's predicted label follows the same rule as its true one, over the pixels that are lung or disease in the
+/// truth. A model that was trained on cells predicts whole cells and spills into their neighbours, so `by_majority`
+/// takes the commonest label instead.
 pub fn cell_pairs(
     [truth, predicted]: [&Voxels<u8>; 2],
     lungs: Option<&Voxels<u8>>,
@@ -53,7 +54,7 @@ impl<F: Fn(AxisDescription) -> Slice + Copy> Cell for F {}
 /// The pixels of a cell, by their label in some map.
 struct CellCounts {
     in_lung: [usize; 256],
-    /// With the true disease that a lung mask has left out.
+    /// Also counts the diseased pixels of the truth that lie outside the lung mask.
     in_lung_or_disease: [usize; 256],
 }
 
@@ -115,6 +116,7 @@ impl<'a> CellGrid<'a> {
         counts
     }
 
+    /// A cell's commonest disease label, or else its commonest label in the lung.
     fn by_any_disease(&self, counts: &CellCounts) -> Option<u8> {
         let is_disease = |label: u8| self.is_disease[usize::from(label)];
         self.commonest(&counts.in_lung_or_disease, is_disease).or_else(|| self.commonest(&counts.in_lung, |_| true))

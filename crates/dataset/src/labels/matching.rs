@@ -8,9 +8,9 @@ use lungaug_io::ReadOptions;
 use super::mapped;
 
 /// Extends the map in `options`, which hold a model's label names, so that each label that a data set `listed` under
-/// one of those names becomes the model's label. The first `stated` entries of the map are the user's, and stand.
+/// one of those names becomes the model's label. The first `stated` entries of the map are the user's, and are kept.
 ///
-/// It gives back a doubt if the data set has a class that the model has not, under a label that the model names otherwise.
+/// Returns a message if a class that the model lacks has a label to which the model gives another name.
 pub fn match_classes(options: &mut ReadOptions, listed: &BTreeMap<u8, String>, stated: usize) -> Option<Message> {
     let model = &options.scheme;
     let listed_scheme = LabelScheme { names: listed.clone(), ..LabelScheme::default() };
@@ -18,7 +18,7 @@ pub fn match_classes(options: &mut ReadOptions, listed: &BTreeMap<u8, String>, s
     let mut free_labels = (1..u8::MAX).filter(|label| !model.describes(*label) && !listed.contains_key(label));
 
     let mut by_name = Vec::new();
-    let mut doubt = None;
+    let mut conflict = None;
     for (&value, name) in listed.iter().filter(|(value, _)| by_user.iter().all(|(from, _)| *from != i32::from(**value)))
     {
         match (model.label_of(name), model.names.get(&value)) {
@@ -32,11 +32,12 @@ pub fn match_classes(options: &mut ReadOptions, listed: &BTreeMap<u8, String>, s
                     "label {value} is `{name}` here, but `{taken}` to the model; if they are the same class, map the \
                      label to itself, and otherwise to another"
                 );
-                doubt.get_or_insert(Message::with_remedy(text, Remedy::MapValue { value: value.into(), label: value }));
+                conflict
+                    .get_or_insert(Message::with_remedy(text, Remedy::MapValue { value: value.into(), label: value }));
             }
             _ => {}
         }
     }
     options.map.splice(stated..stated, by_name);
-    doubt
+    conflict
 }

@@ -23,7 +23,7 @@ pub use summary::{MaskSummary, summarise_masks};
 
 use crate::Case;
 
-/// What the masks of a data set say as a whole, beyond its label scheme.
+/// What is inferred from all the masks of a data set together, besides its label scheme.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Conventions {
     /// The left-right axis of most images that do not state their orientation, where sided labels show it.
@@ -32,7 +32,7 @@ pub struct Conventions {
     is_mostly_complete: bool,
 }
 
-/// The label that `map` turns a value into.
+/// The label that `map` gives a value, or else the value itself.
 pub fn mapped(value: u8, map: &[(i32, u8)]) -> u8 {
     map.iter().find(|(from, _)| *from == i32::from(value)).map_or(value, |(_, label)| *label)
 }
@@ -69,7 +69,8 @@ pub fn resolve_scheme(cases: &[Case], options: &mut ReadOptions, warnings: &mut 
 fn ignore_unlabelled_marker(options: &mut ReadOptions, labels_by_mask: &[Vec<u8>]) {
     let scheme = &mut options.scheme;
     let mut marker = scheme.unlabelled_marker();
-    // Where 255 is a class, the marker must not fall on another label that occurs. A name keeps it off.
+    // Where 255 is a class, the marker must not fall on another label that occurs. Naming that label makes
+    // `unlabelled_marker` skip it.
     while (2..255).contains(&marker)
         && !scheme.ignored.contains(&marker)
         && labels_by_mask.iter().any(|labels| labels.contains(&marker))

@@ -12,8 +12,9 @@ const MIN_MIRRORED_FRACTION: f64 = 0.6;
 /// A lung spans at least these fractions of the image, from left to right and from front to back.
 const MIN_LUNG_WIDTH: f64 = 0.06;
 const MIN_LUNG_DEPTH: f64 = 0.15;
+/// The larger lung has at most this many times the voxels of the smaller.
 const MAX_SIZE_RATIO: f64 = 3.0;
-/// The two lungs share this much of their extent along the other axes.
+/// The least intersection over union of the two lungs' extents along each other axis.
 const MIN_ALIGNMENT: f64 = 0.55;
 /// A label that keeps to one side in fewer masks than this may do so by chance.
 const MIN_ONE_SIDED_MASKS: usize = 8;
@@ -33,14 +34,14 @@ pub struct FoundSides {
 /// The sided labels of some masks.
 pub fn find(masks: &[&MaskSummary], scheme: &LabelScheme) -> FoundSides {
     let mut labels = by_names(scheme);
-    let is_open = |label: &u8| {
+    let is_undecided = |label: &u8| {
         let has_side = labels.pairs.as_flattened().contains(label) || labels.unpaired.contains(label);
         *label != 0 && !has_side && !scheme.ignored.contains(label)
     };
     let present: BTreeSet<u8> = masks.iter().flat_map(|mask| mask.labels()).collect();
-    let open: Vec<u8> = present.into_iter().filter(is_open).collect();
+    let undecided: Vec<u8> = present.into_iter().filter(is_undecided).collect();
 
-    let all_pairs = open.iter().flat_map(|&a| open.iter().filter(move |&&b| a < b).map(move |&b| [a, b]));
+    let all_pairs = undecided.iter().flat_map(|&a| undecided.iter().filter(move |&&b| a < b).map(move |&b| [a, b]));
     let mirrored: Vec<[u8; 2]> = all_pairs.filter(|&pair| is_mirrored_in_most(masks, pair)).collect();
     let has_one_partner = |label: &u8| mirrored.iter().filter(|pair| pair.contains(label)).count() == 1;
     // In a few masks, two findings with names of their own may mirror each other by chance.
@@ -50,7 +51,7 @@ pub fn find(masks: &[&MaskSummary], scheme: &LabelScheme) -> FoundSides {
 
     let mut sided: BTreeSet<u8> = mirrored.iter().flatten().copied().collect();
     let one_sided: BTreeMap<u8, Side> =
-        open.iter().filter_map(|&label| Some((label, usual_side(masks, label)?))).collect();
+        undecided.iter().filter_map(|&label| Some((label, usual_side(masks, label)?))).collect();
     // Where only one side has labels, a flip contradicts nothing.
     if one_sided.values().collect::<BTreeSet<_>>().len() == 2 {
         sided.extend(one_sided.keys());
@@ -59,8 +60,8 @@ pub fn find(masks: &[&MaskSummary], scheme: &LabelScheme) -> FoundSides {
     labels.pairs.extend(pairs);
 
     let unoriented = masks.iter().filter(|mask| mask.geometry.direction.is_none());
-    let telling_pairs = [&labels.pairs[..], &mirrored].concat();
-    let axes: Vec<usize> = unoriented.filter_map(|mask| axis_between(mask, &telling_pairs)).collect();
+    let candidate_pairs = [&labels.pairs[..], &mirrored].concat();
+    let axes: Vec<usize> = unoriented.filter_map(|mask| axis_between(mask, &candidate_pairs)).collect();
     let unoriented_axis = axes.iter().copied().max_by_key(|axis| axes.iter().filter(|own| *own == axis).count());
     FoundSides { labels, unoriented_axis }
 }
@@ -209,7 +210,7 @@ fn axis_in(labels: &Voxels<u8>, geometry: Geometry, pairs: &[[u8; 2]]) -> Option
     axis_between(&MaskSummary::of(labels, geometry), pairs)
 }
 
-/// The axis that parts the first of `pairs` that a mask holds both labels of.
+/// The axis that separates the two labels of a pair. It uses the first of `pairs` whose labels are both in the mask.
 fn axis_between(mask: &MaskSummary, pairs: &[[u8; 2]]) -> Option<usize> {
     let (a, b) = pairs.iter().find_map(|[a, b]| mask.extents.get(a).zip(mask.extents.get(b)))?;
     let gap_along = |axis: usize| gap(a.spreads[axis], b.spreads[axis]);

@@ -7,9 +7,9 @@ use lungaug_io::{Fault, ReadOptions, Unlabelled};
 
 use super::Conventions;
 
-/// Two drawn slices show one structure if they share this fraction of the smaller drawing.
+/// Two drawn slices show the same structure if they overlap in this fraction of the smaller one's area.
 const MIN_SHARED_FRACTION: f64 = 0.3;
-/// A drawing of fewer voxels is a slip of the brush.
+/// A drawing of fewer voxels is a stray brush stroke.
 const MIN_DRAWN_VOXELS: usize = 4;
 /// A finding is about as tall as it is wide. One this wide, and this many slice gaps wide, does not fit in one slice.
 const MIN_WIDTH_MM: f64 = 10.0;
@@ -18,19 +18,20 @@ const MIN_WIDTH_IN_GAPS: f64 = 2.0;
 const MAX_GAP_MM: f64 = 5.05;
 const MIN_SLICES_WITHOUT_SPACING: usize = 30;
 const MIN_WIDTH_WITHOUT_SPACING: f64 = 16.0;
-/// The slices that stand alone must hold this fraction of all that is drawn. Less is the ragged end of a full drawing.
+/// Isolated slices must hold this fraction of the labelled voxels, or one slice twice that. Less is the ragged end of a
+/// complete annotation.
 const MIN_ISOLATED_FRACTION: f64 = 0.25;
 
 /// How a volume is drawn.
 pub enum Pattern {
     /// On every slice that has something to draw.
     Complete,
-    /// On some slices along an axis. It holds those that show it.
+    /// On only some slices along `axis`. `slices` are the isolated ones that reveal this.
     Sparse { axis: usize, slices: Vec<usize> },
 }
 
-/// Marks the slices that nobody drew, if the options say that empty slices are such. If they say nothing, a sparsely
-/// drawn mask is an error.
+/// Fills empty slices with the ignore label, if the options say that they are unannotated. If the options say nothing,
+/// a sparsely drawn mask is an error.
 pub fn mark_undrawn_slices(
     labels: &mut Voxels<u8>,
     frame: Frame,
@@ -106,18 +107,19 @@ struct DrawnStack<'a> {
 }
 
 impl DrawnStack<'_> {
-    /// The drawn slices that stand alone although their structure must go on, if they make up much of the drawing.
+    /// The drawn slices whose neighbours are empty although their structure must continue, if they hold much of the
+    /// mask.
     fn sparse_slices(&self) -> Option<Vec<usize>> {
         let drawn: Vec<usize> = (0..self.areas.len()).filter(|&index| self.areas[index] > 0).collect();
         let is_empty = |index: usize| self.areas.get(index).is_none_or(|&area| area == 0);
         let is_isolated = |index: usize| is_empty(index.wrapping_sub(1)) && is_empty(index + 1);
-        // One missing slice in the only structure is a slip, and no pattern.
+        // One missing slice in the only structure is an oversight, and not sparse annotation.
         let has_one_short_gap = matches!(drawn[..], [first, second] if second == first + 2);
         let is_cut_off = |&place: &usize| {
             let index = drawn[place];
             let neighbours = [place.checked_sub(1), Some(place + 1)].map(|other| drawn.get(other?));
-            let goes_on = || neighbours.into_iter().flatten().any(|&other| self.show_one_structure(index, other));
-            is_isolated(index) && (self.is_too_wide_for_one_slice(index) || !has_one_short_gap && goes_on())
+            let continues = || neighbours.into_iter().flatten().any(|&other| self.show_one_structure(index, other));
+            is_isolated(index) && (self.is_too_wide_for_one_slice(index) || !has_one_short_gap && continues())
         };
         let cut_off: Vec<usize> = (0..drawn.len()).filter(is_cut_off).map(|place| drawn[place]).collect();
         let area_of = |slices: &[usize]| slices.iter().map(|&index| self.areas[index]).sum::<usize>() as f64;

@@ -50,7 +50,8 @@ pub fn merge_structures(
     let mut segments = Vec::new();
     for Structure { name, path } in structures {
         let mask = read(path, &ReadOptions::default())?.labels_on(shape, space, &unmapped).at(path)?;
-        if let values @ [_, _, ..] = &mask.distinct().into_iter().filter(|&value| value != 0).collect::<Vec<_>>()[..] {
+        let values: Vec<u8> = mask.distinct().into_iter().filter(|&value| value != 0).collect();
+        if values.len() > 1 {
             let cause = format!("its image has several masks, so each must be binary, but this one holds {values:?}");
             return Err(Fault::content(format!("{cause}; list one label map for each image")).at(path));
         }
@@ -123,13 +124,15 @@ fn structure_of(row: &Case, by_folder: bool) -> Structure {
     Structure { name: name.to_owned(), path }
 }
 
-/// Names that never come twice would give each image classes of its own.
+/// Fails unless the structures' names recur across images. Otherwise each image would have classes of its own.
 fn check_names_recur(cases: &[Case]) -> Result<(), Fault> {
     let structures: Vec<Structure> = cases.iter().flat_map(|case| case.scan_files().structures).collect();
     let mut names: Vec<&str> = structures.iter().map(|structure| structure.name.as_str()).collect();
     names.sort();
     names.dedup();
-    if cases.len() > 1 && names.len() > structures.len() - cases.len() + 1 || names.len() < 2 {
+    // A name that every image has leaves at most this many distinct names.
+    let too_few_recur = cases.len() > 1 && names.len() > structures.len() - cases.len() + 1;
+    if too_few_recur || names.len() < 2 {
         return Err(Fault::content(
             "it lists images with several masks, whose names do not say which structure each is; name them alike for \
              every image, such as p1/lung.nii.gz and p1/lesion.nii.gz, or list one label map for each image",

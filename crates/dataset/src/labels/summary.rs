@@ -42,6 +42,7 @@ pub struct Spread {
 }
 
 impl Spread {
+    /// `profile` is the label's number of voxels at each index of the axis.
     fn of(profile: &[usize]) -> Self {
         let tail = (TAIL_FRACTION * profile.iter().sum::<usize>() as f64) as usize;
         let fraction_in_tail = |counts: &mut dyn Iterator<Item = &usize>| {
@@ -91,9 +92,11 @@ fn extents(labels: &Voxels<u8>) -> BTreeMap<u8, LabelExtent> {
                 profiles[usize::from(label)].get_or_insert_with(|| [depth, height, width].map(|len| vec![0; len]));
             along_z[index / height] += len;
             along_y[index % height] += len;
-            // Where the background lies is never asked.
+            // Nothing uses the extent of the background, so this pass is saved.
             if label != 0 {
-                along_x[start..start + len].iter_mut().for_each(|count| *count += 1);
+                for count in &mut along_x[start..start + len] {
+                    *count += 1;
+                }
             }
             start += len;
         }

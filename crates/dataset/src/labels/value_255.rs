@@ -3,12 +3,13 @@
 use lungaug_core::{Remedy, Warning};
 use lungaug_io::ReadOptions;
 
-/// Pictures spread their classes over the grey levels, and label maps count up from 1. No list of labels gets this far.
+/// Pictures spread their classes over the grey levels, and label maps count up from 1. A value from here up is
+/// taken as a grey level.
 const LOWEST_GREY_LEVEL: u8 = 32;
 
 /// Settles what 255 means, given the labels of each mask. The first of these that applies decides.
 ///
-/// 1. If it is named, has a role or is ignored, that stands. A value that is mapped to it is ignored.
+/// 1. If it is named, has a role or is ignored, that is kept. A value that is mapped to it is ignored.
 /// 2. In masks that are black and white, it is label 1.
 /// 3. Among other grey levels, such as 128, it is a class.
 /// 4. Among small labels it is the customary "void" label, and is ignored.

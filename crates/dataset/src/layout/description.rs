@@ -60,7 +60,8 @@ fn label_names(json: &Value) -> Result<BTreeMap<u8, String>, Fault> {
     Ok(names)
 }
 
-/// nnU-Net lists labels by name, and the Decathlon names by label. A region of several labels names none of them.
+/// The label and the name of one entry. nnU-Net writes `"lesion": 1`, and the Decathlon `"1": "lesion"`. An nnU-Net
+/// region of several labels gives `None`.
 fn entry<'a>(key: &'a str, value: &'a Value) -> Result<Option<(u8, &'a str)>, Fault> {
     let number = |value: &Value| value.as_str().map_or_else(|| label_number(&value.to_string()), label_number);
     let by_name = |value: &Value| number(value).map(|label| (label, key));

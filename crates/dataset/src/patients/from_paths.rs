@@ -1,6 +1,6 @@
 //! Patients from the names of files and folders, in two stages: slices are joined into scans, and scans into patients.
 //!
-//! Where the names leave a doubt, joining two patients is the safe mistake, since it leaks nothing.
+//! Where the names leave a doubt, merging two patients is the safer mistake, since it leaks nothing.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
@@ -22,20 +22,22 @@ const SLICE_WORDS: [&str; 4] = ["slice", "frame", "sl", "z"];
 struct ImageName {
     folders: Vec<String>,
     stem: String,
-    /// The whole path below the data set's folder, for an image that shares its patient with no other.
-    own: String,
+    /// Identifies its scan, and is the patient's id unless scans are joined. It starts as the whole path below the data
+    /// set's folder, and [`join_slices`] replaces it.
+    scan_id: String,
 }
 
+/// Sets the patient of each case from its path, and says how much the paths told.
 pub fn name_patients(cases: &mut [&mut Case]) -> Result<PatientSource, Fault> {
     let mut names = image_names(cases);
-    let images = distinct(names.iter().map(|name| &name.own));
+    let image_count = distinct(names.iter().map(|name| &name.scan_id));
     let are_slices = 2 * cases.iter().filter(|case| is_slice(case)).count() > cases.len();
-    let has_scans = !are_slices || join_slices(&mut names, cases)?;
-    let patients = has_scans.then(|| join_scans(&names)).flatten();
-    let patients = patients.unwrap_or_else(|| names.into_iter().map(|name| name.own).collect());
-    let source = if distinct(&patients) < images {
+    let scans_are_known = !are_slices || join_slices(&mut names, cases)?;
+    let patients = scans_are_known.then(|| join_scans(&names)).flatten();
+    let patients = patients.unwrap_or_else(|| names.into_iter().map(|name| name.scan_id).collect());
+    let source = if distinct(&patients) < image_count {
         PatientSource::Paths
-    } else if has_scans || images < 2 {
+    } else if scans_are_known || image_count < 2 {
         PatientSource::Scans
     } else {
         PatientSource::Unknown
@@ -46,6 +48,7 @@ pub fn name_patients(cases: &mut [&mut Case]) -> Result<PatientSource, Fault> {
     Ok(source)
 }
 
+/// The number of distinct items.
 fn distinct<T: Eq + Hash>(items: impl IntoIterator<Item = T>) -> usize {
     items.into_iter().collect::<HashSet<_>>().len()
 }
@@ -54,6 +57,7 @@ fn has_digit(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit())
 }
 
+/// Whether a case is a 2D image, by its mask's shape or else by its format.
 fn is_slice(case: &Case) -> bool {
     let format = Format::of(&case.image);
     match &case.mask_summary {
@@ -77,7 +81,7 @@ fn image_names(cases: &[&mut Case]) -> Vec<ImageName> {
         ImageName {
             folders: folder_names(path).filter(|folder| !is_generic(folder)).collect(),
             stem: after_split.map_or(stem.as_str(), |(_, rest)| rest).to_owned(),
-            own: path.to_string_lossy().into_owned(),
+            scan_id: path.to_string_lossy().into_owned(),
         }
     };
     below_common_folder(&paths).into_iter().map(name).collect()
@@ -85,25 +89,27 @@ fn image_names(cases: &[&mut Case]) -> Vec<ImageName> {
 
 /// Gives the slices of one scan one name, if their names or folders show the scans. Says whether they do.
 fn join_slices(names: &mut [ImageName], cases: &[&mut Case]) -> Result<bool, Fault> {
-    let split: Vec<SliceName> = names.iter().map(|name| SliceName::of(&name.stem)).collect();
-    let prefixes: Vec<String> = split.iter().map(|name| name.scan.to_lowercase()).collect();
+    let slice_names: Vec<SliceName> = names.iter().map(|name| SliceName::of(&name.stem)).collect();
+    let prefixes: Vec<String> = slice_names.iter().map(|name| name.scan.to_lowercase()).collect();
     let folders: Vec<String> = names.iter().map(|name| name.folders.join("/")).collect();
     let classes: Vec<Option<u8>> = cases.iter().map(|case| case.class()).collect();
+    // Groups that only repeat the classes of ROIs say nothing about patients.
     let are_classes = |groups: &[String]| {
         classes.iter().all(Option::is_some) && distinct(groups.iter().zip(&classes)) == distinct(&classes)
     };
 
     let prefix_count = distinct(prefixes.iter().filter(|prefix| !prefix.is_empty()));
-    let are_marked = split.iter().all(|name| name.has_slice_word || has_digit(&name.scan));
-    let by_prefix = prefix_count >= if are_marked { 2 } else { MIN_NAMED_PATIENTS } && !are_classes(&prefixes);
+    let are_marked = slice_names.iter().all(|name| name.has_slice_word || has_digit(&name.scan));
+    let min_prefix_count = if are_marked { 2 } else { MIN_NAMED_PATIENTS };
+    let by_prefix = prefix_count >= min_prefix_count && !are_classes(&prefixes);
     let folder_count = distinct(&folders);
     let by_folder = folder_count >= 2 && !are_classes(&folders);
     // Names such as axial_01 that recur in every folder are no patients.
     let prefixes_recur = distinct(prefixes.iter().zip(&folders)) > distinct(&prefixes) && prefix_count < folder_count;
 
     if by_prefix && !(by_folder && prefixes_recur) {
-        for (name, slice) in names.iter_mut().zip(split).filter(|(_, slice)| !slice.scan.is_empty()) {
-            name.own.clone_from(&slice.scan);
+        for (name, slice) in names.iter_mut().zip(slice_names).filter(|(_, slice)| !slice.scan.is_empty()) {
+            name.scan_id.clone_from(&slice.scan);
             name.stem = slice.scan;
         }
         return Ok(true);
@@ -119,7 +125,7 @@ fn join_slices(names: &mut [ImageName], cases: &[&mut Case]) -> Result<bool, Fau
         for (name, folder) in names.iter_mut().zip(folders) {
             if let Some(innermost) = name.folders.pop() {
                 name.stem = innermost;
-                name.own = folder;
+                name.scan_id = folder;
             }
         }
     }
@@ -175,24 +181,29 @@ fn join_scans(names: &[ImageName]) -> Option<Vec<String>> {
     by_folders.chain(by_numbers).find(|patients| joins_a_few_scans(names, patients))
 }
 
+/// Whether a grouping is plausible: it joins some scans, and the mean number of scans for each patient is at most
+/// [`MAX_SCANS_PER_PATIENT`] and at most the number of patients.
 fn joins_a_few_scans(names: &[ImageName], patients: &[String]) -> bool {
-    let scan_count = distinct(names.iter().map(|name| &name.own));
+    let scan_count = distinct(names.iter().map(|name| &name.scan_id));
     let patient_count = distinct(patients);
     (2..scan_count).contains(&patient_count) && scan_count <= patient_count * patient_count.min(MAX_SCANS_PER_PATIENT)
 }
 
-/// Each scan's first folders. They name a patient if they hold a number, or if the same names recur within them.
+/// Each scan's first `depth` folders as its patient, if they hold numbers, are many, or have the same names within
+/// them.
 fn by_folder(names: &[ImageName], depth: usize) -> Option<Vec<String>> {
-    let outer = |name: &ImageName| name.folders.get(..depth).map_or(name.own.clone(), |folders| folders.join("/"));
+    let outer = |name: &ImageName| name.folders.get(..depth).map_or(name.scan_id.clone(), |folders| folders.join("/"));
     let patients: Vec<String> = names.iter().map(outer).collect();
     let inner_names = distinct(names.iter().map(|name| (name.folders.get(depth..), &name.stem)));
-    let names_recur = 2 * inner_names <= distinct(names.iter().map(|name| &name.own));
+    let names_recur = 2 * inner_names <= distinct(names.iter().map(|name| &name.scan_id));
     let are_many = distinct(&patients) >= MIN_PATIENT_FOLDERS;
     (patients.iter().all(|folder| has_digit(folder)) || names_recur || are_many).then_some(patients)
 }
 
-/// Each name up to the end of one of its numbers, counted from 0, or its first word if it has no number. What is cut
-/// off must not look like an id, unless the start tells most scans apart and so is one itself.
+/// The start of each name as its patient: up to the end of its number at index `number`, or its first word if it has
+/// no number. So `p01_t2` gives `p01` for index 0.
+///
+/// `None` if what is cut off looks like an id, unless the starts tell most scans apart and so are ids themselves.
 fn by_start_of_name(names: &[ImageName], number: usize) -> Option<Vec<String>> {
     let cut = |name: &ImageName| {
         let stem = without_channel(&name.stem);
@@ -216,7 +227,7 @@ fn by_start_of_name(names: &[ImageName], number: usize) -> Option<Vec<String>> {
         return None;
     }
     let patient =
-        |(start, name): (&String, &ImageName)| if is_shared(start) { start.clone() } else { name.own.clone() };
+        |(start, name): (&String, &ImageName)| if is_shared(start) { start.clone() } else { name.scan_id.clone() };
     Some(starts.iter().zip(names).map(patient).collect())
 }
 

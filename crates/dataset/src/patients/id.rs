@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 /// What people and programs write for a missing value.
 const MISSING: &[&str] = &["na", "n/a", "#n/a", "nan", "null", "none", "unknown", "?", "-"];
 
-/// The same for ids that differ only in letter case, Unicode form, leading zeros or punctuation: `P-007` is `p7`.
+/// A key that ignores letter case, Unicode form, leading zeros and punctuation: `P-007` and `p7` have the same one.
 pub fn comparison_key(id: &str) -> String {
     let id = id.nfkc().collect::<String>().to_lowercase();
     // A spreadsheet writes the number 12 as 12.0.
@@ -27,7 +27,7 @@ pub fn comparison_key(id: &str) -> String {
     key
 }
 
-/// Refuses a cell that would join different patients into one.
+/// Refuses an id that would merge different patients: a missing value, or a number that a spreadsheet has rounded.
 pub fn check_id(id: &str) -> Result<(), String> {
     let lower = id.to_lowercase();
     if MISSING.contains(&lower.as_str()) {

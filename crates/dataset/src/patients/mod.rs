@@ -1,4 +1,4 @@
-//! Who each case belongs to: as a column states, or else as the names of files and folders show.
+//! The patient of each case: as a column states, or else as the names of files and folders show.
 
 mod from_paths;
 mod id;
@@ -13,7 +13,8 @@ use serde::Serialize;
 use crate::Case;
 use crate::layout::OtherColumn;
 
-/// Headings of what describes a case and is shared by many patients, in lower case and without punctuation.
+/// A column whose heading starts or ends with one of these holds metadata, and is never suspected of holding patient
+/// ids.
 const ATTRIBUTES: &[&str] = &[
     "age",
     "annotator",
@@ -61,9 +62,9 @@ const ATTRIBUTES: &[&str] = &[
     "width",
     "year",
 ];
-/// A column with fewer values than this sorts cases into kinds, and not into patients.
+/// A column with fewer values than this holds categories, and not patient ids.
 const MIN_PATIENTS_IN_COLUMN: usize = 3;
-/// A column that gives each value more scans than this, on average, does too.
+/// A grouping with more scans than this in each group, on average, is by category and not by patient.
 const MAX_SCANS_PER_PATIENT: usize = 6;
 
 /// Where the patients of a data set come from.

@@ -8,7 +8,7 @@ use crate::{Case, Split};
 
 /// The fraction of patients that is held out for validation, and again for testing.
 const HELD_OUT_FRACTION: f64 = 0.15;
-/// Candidate splits are tried until they have covered about this many patients in all.
+/// The number of candidate splits times the number of patients is about this, which bounds the time of the search.
 const SEARCH_EFFORT: usize = 200_000;
 
 /// Moves some of the training patients to validation and, if `draws_test`, some to testing, so that each label has about
@@ -58,6 +58,7 @@ fn most_balanced_order(counts: &[Vec<f64>], validation: usize, test: usize) -> V
             order.swap(place, place + draws.below(counts.len() - place));
         }
         let parts = [&order[..validation], &order[validation..validation + test], &order[validation + test..]];
+        // The squared relative error of each label's fraction, summed over the splits.
         let imbalance = (parts.into_iter().filter(|part| !part.is_empty()))
             .flat_map(|part| label_fractions(counts, part).into_iter().zip(&overall))
             .map(|(fraction, overall)| (fraction / overall - 1.0).powi(2))

@@ -6,7 +6,7 @@ use lungaug_core::Seed;
 
 use crate::{Case, Split};
 
-/// The folds of a list of cases. Each fold is tested on once, and the next one validates it.
+/// The folds of a list of cases. Each fold is the test set once, with the next fold as the validation set.
 pub struct Folds<'a> {
     cases: &'a [Case],
     count: usize,
@@ -15,7 +15,8 @@ pub struct Folds<'a> {
 }
 
 impl<'a> Folds<'a> {
-    /// Deals the patients out to `count` folds, in place of their own split. There must be a patient for each fold.
+    /// Assigns the patients to `count` folds, in place of their own split. `None` if there are fewer patients than
+    /// folds.
     pub fn new(cases: &'a [Case], count: usize) -> Option<Self> {
         let patients = shuffled_patients(cases.iter(), Seed::new(0));
         let has_enough = (1..=patients.len()).contains(&count);
@@ -36,7 +37,7 @@ impl<'a> Folds<'a> {
         self.fold_of_patient.get(patient).copied()
     }
 
-    /// The number of training patients that every fold has.
+    /// The smallest number of training patients in any fold.
     pub fn training_size(&self) -> usize {
         (0..self.count).map(|fold| self.training_patients(fold, 0).len()).min().unwrap_or(0)
     }
@@ -68,7 +69,7 @@ impl<'a> Folds<'a> {
     }
 }
 
-/// The patients in a random order. Where cases are ROIs of a class, the classes take turns in proportion.
+/// The patients in a random order. For ROIs it is stratified: any prefix holds the classes in about their proportion.
 fn shuffled_patients<'a>(cases: impl Iterator<Item = &'a Case>, seed: Seed) -> Vec<&'a str> {
     let class_of_patient: BTreeMap<&str, _> = cases.map(|case| (case.patient.as_str(), case.class())).collect();
     let mut draws = seed.draws();

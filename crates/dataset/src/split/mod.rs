@@ -90,12 +90,13 @@ pub fn find_leaks(cases: &[Case], patient_source: PatientSource) -> Vec<Fault> {
         let same_patient: &Case = first_of_patient.entry(&case.patient).or_insert(case);
         let image = case.image.canonicalize().unwrap_or_else(|_| case.image.clone());
         let same_image: &Case = first_of_image.entry((image, &case.series)).or_insert(case);
-        let (what, first) =
-            if same_patient.split != case.split { ("patient", same_patient) } else { ("image", same_image) };
+        let patient_leaks = same_patient.split != case.split;
+        let first = if patient_leaks { same_patient } else { same_image };
         if first.split == case.split || !reported.insert(first.place()) {
             continue;
         }
-        let advice = if what == "patient" && patient_source == PatientSource::Paths {
+        let what = if patient_leaks { "patient" } else { "image" };
+        let advice = if patient_leaks && patient_source == PatientSource::Paths {
             ", or add a `patient` column if these paths do not name one patient"
         } else {
             ""

@@ -22,12 +22,13 @@ pub struct SplitRecord {
     stated: Option<u64>,
 }
 
-/// 53 bits, which every JSON reader holds exactly.
+/// A hash of 53 bits, which every JSON reader holds exactly.
 fn hash(value: &impl Serialize) -> u64 {
     xxh3_64(&serde_json::to_vec(value).expect("it is plain data")) >> 11
 }
 
-/// Ids and file names such as `case_001` recur in unrelated data sets, so the sizes of the labels count too.
+/// Identifies a case. Ids and file names such as `case_001` recur in unrelated data sets, so the voxel count of each
+/// label is hashed too, or else the size of the image's file.
 fn case_hash(case: &Case) -> u64 {
     let mut sizes: Vec<u64> = match &case.mask_summary {
         Some(mask) => mask.stored_counts.iter().map(|&(_, count)| count as u64).collect(),
@@ -73,7 +74,7 @@ impl SplitRecord {
 
     /// The data set with the recorded patients in their recorded splits, and any others in their own.
     ///
-    /// A data set that states another split than it did then keeps it, since the user has changed it on purpose. It is
+    /// If the data set's stated split has changed since training, the user meant that, and the new one is kept. It is
     /// an error if that puts a training patient in `scored`.
     pub fn apply(&self, data: DataSet, scored: Split) -> Result<DataSet> {
         let recorded = self.recorded_splits(&data);

@@ -12,7 +12,7 @@ const RAYS: usize = 360;
 const COVER_MM: f64 = 8.0;
 /// A rib further than this behind the lung lies behind the liver or the spleen.
 const MAX_MARGIN_MM: f64 = 60.0;
-/// Half the number of rays that may slip between two ribs.
+/// Half the number of rays that may pass between two ribs.
 const BETWEEN_RIBS: usize = 22;
 
 pub struct Rays {
@@ -72,8 +72,8 @@ impl Rays {
         let passes = |y: usize, x: usize| {
             let dy = (y as f64 - self.centre[0]) * pixel_height;
             let dx = (x as f64 - self.centre[1]) * pixel_width;
-            let turns = f64::from((dy as f32).atan2(dx as f32)) / TAU;
-            let ray = ((turns + 1.0) * RAYS as f64 + 0.5) as usize % RAYS;
+            let revolutions = f64::from((dy as f32).atan2(dx as f32)) / TAU;
+            let ray = ((revolutions + 1.0) * RAYS as f64 + 0.5) as usize % RAYS;
             test(ray, (dy * dy + dx * dx).sqrt())
         };
         let pixels = among.runs().into_iter().flat_map(|run| run.columns().map(move |x| (run.row(), x)));

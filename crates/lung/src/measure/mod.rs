@@ -24,11 +24,11 @@ pub struct Region {
     pub ml: Option<f64>,
     /// Its mean density.
     pub mean_hu: Option<f64>,
-    /// How much of it lies strictly below -950 HU.
+    /// The low-attenuation area: the percent of it that lies strictly below -950 HU.
     pub laa950_percent: Option<f64>,
-    /// The lowest whole HU that 15% of it lies at or below.
+    /// The 15th percentile of its density, to 1 HU.
     pub perc15_hu: Option<f64>,
-    /// How much of it belongs to any class.
+    /// The percent of it that belongs to any class.
     pub labelled_percent: Option<f64>,
     /// The sum of the percentages of the classes that are disease.
     pub disease_percent: Option<f64>,
@@ -36,7 +36,7 @@ pub struct Region {
     pub classes: Vec<ClassFigures>,
 }
 
-/// How much of a region one class takes.
+/// The extent of one class in a region.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ClassFigures {
     /// Its label.
@@ -45,7 +45,7 @@ pub struct ClassFigures {
     pub name: String,
     /// Its volume.
     pub ml: Option<f64>,
-    /// Its percent of all that belongs to a class.
+    /// Its percent of the region's labelled volume.
     pub percent: Option<f64>,
 }
 
@@ -121,7 +121,7 @@ fn levels_from_head_to_feet(sample: &Sample, lungs: &Voxels<u8>, labels: &Voxels
         let mut level = Level::default();
         Zip::indexed(lungs).and(labels).and(image).for_each(|(row, _), &side, &label, &hu| {
             if side != 0 {
-                // The weights go by z, which is a level's row unless it is the level itself.
+                // Weights belong to the stored slices, along z. If the levels cut across those, z is the row.
                 let z = if axis == Axis(0) { index } else { row };
                 let tally = if side == RIGHT { &mut level.right } else { &mut level.left };
                 tally.add_voxel(label, hu, stack.weights[z]);
@@ -156,6 +156,7 @@ fn third(levels: &[Level], total_volume: f64, number: usize) -> Tally {
     tally
 }
 
+/// The figures of a tally. `voxel_ml` is the volume of one voxel, if the spacing is known.
 fn region(name: &'static str, tally: &Tally, classes: &[Class], voxel_ml: Option<f64>, is_hu: bool) -> Region {
     let volume_of = |class: &Class| tally.volume_by_label[usize::from(class.label)];
     let labelled_volume: f64 = classes.iter().map(volume_of).sum();

@@ -34,7 +34,7 @@ impl Tally {
     #[inline]
     pub fn add_voxel(&mut self, label: u8, hu: f32, weight: f64) {
         self.volume_by_label[usize::from(label)] += weight;
-        // No noise reaches lower: that is a scanner's padding.
+        // Lower values are a scanner's padding, which counts towards volume but not density.
         if hu >= LOWEST_HU {
             self.volume_by_hu[((hu - LOWEST_HU + 0.5) as usize).min(BINS - 1)] += weight;
             self.hu_sum += weight * f64::from(hu);
@@ -62,7 +62,7 @@ impl Tally {
         sum
     }
 
-    /// The volume, in voxels at the mean gap.
+    /// The volume in voxels, where a voxel is as thick as the mean gap between slices.
     pub fn volume(&self) -> f64 {
         self.volume_by_label.iter().sum()
     }

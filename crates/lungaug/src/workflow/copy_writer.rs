@@ -64,7 +64,10 @@ impl<'a> CopyWriter<'a> {
         if let Some(Labels::Soft(soft_labels)) = copy.labels() {
             let format = if self.format == Format::Png { Format::Npy } else { self.format };
             // In a data set, soft labels get a folder of their own, where nothing mistakes them for images.
-            let stem = stems.image.split_once('/').map_or(stems.image.clone(), |(_, name)| format!("shares/{name}"));
+            let stem = match stems.image.split_once('/') {
+                Some((_image_folder, name)) => format!("shares/{name}"),
+                None => stems.image.clone(),
+            };
             for (label, fractions) in soft_labels.iter() {
                 files.push(write(&format!("{stem}_share{label}"), Values::F32(fractions.borrowed()), format)?);
             }
@@ -107,6 +110,7 @@ impl<'a> CopyWriter<'a> {
     fn check_fits_png(&self, copy: &Sample) -> Result<()> {
         let scale = copy.scale;
         let source_scale = self.source.sample.scale;
+        // Normalisation shows as a much narrower intensity range, or as one that reaches well below 0.
         let is_normalised = scale.span() < source_scale.span() / 20.0 || scale.floor < -scale.span() / 4.0;
         let source_is_integer = matches!(self.source.element, DataType::U8 | DataType::U16 | DataType::I16);
         if is_normalised || source_scale.floor < 0.0 || !source_is_integer {

@@ -38,6 +38,7 @@ impl Warp for Pad {
     fn mapping(&self, (): &(), frame: Frame) -> Result<Mapping> {
         let minimum = shape_of(&self.size, frame)?;
         let active = frame.active();
+        // The axis across the slices of a 2D image or a thick stack is rounded up only if `size` names it.
         let multiple = |axis: usize| if active[axis] || self.size.len() == 3 { self.multiple } else { 1 };
         let shape = from_fn(|axis| frame.shape[axis].max(minimum[axis]).next_multiple_of(multiple(axis)));
         let mut mapping = Mapping::block(frame, from_fn(|axis| centred(frame.shape[axis], shape[axis])), shape);

@@ -23,7 +23,7 @@ pub enum Column {
     ZMillimetres,
 }
 
-/// The headings of each column, in the form that [`plain`] gives. Messages use the first.
+/// The headings of each column, in the form that [`plain`] gives. Messages use the first. The order is [`Column`]'s.
 const HEADINGS: [(Column, &[&str]); 14] = [
     (Column::Image, &["image", "images", "imagepath"]),
     (Column::Label, &["label", "labels", "mask", "masks", "labelpath", "maskpath"]),
@@ -94,7 +94,7 @@ pub fn by_heading(header: &[String]) -> Result<Vec<Option<Column>>, Fault> {
         if count > 1 {
             return Err(Fault::content(format!("two columns both stand for `{name}`; rename or remove one")));
         }
-        // Passing over a misspelt `patient` or `split` would mix the splits in silence.
+        // Ignoring a misspelt `patient` or `split` would silently leak patients between splits.
         let is_misspelt =
             |heading: &&String| name.len() > 4 && Column::of(heading).is_none() && is_slip(&plain(heading), name);
         if let Some(heading) = header.iter().find(is_misspelt).filter(|_| count == 0) {

@@ -26,7 +26,8 @@ pub struct Row {
 impl Table {
     pub fn read(path: &Path) -> Result<Self, Fault> {
         let text = read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
-        // A lone `image` may be a title, so it is the header only where there is no other.
+        // Each attempt is a separator and the fewest columns of a header. A lone `image` may be a title, so it comes
+        // last.
         let attempts = [(b',', 2), (b';', 2), (b'\t', 2), (b'|', 2), (b',', 1)];
         let found = attempts.into_iter().find_map(|(separator, min_columns)| split_rows(&text, separator, min_columns));
         let (header, rows) = found.ok_or_else(|| {

@@ -15,7 +15,7 @@ pub struct Pixels<'a> {
     storage: &'a Storage,
     codec: Codec,
     big_endian: bool,
-    /// Each compressed frame, or all the plain ones as one.
+    /// An entry for each compressed frame, or a single entry for all uncompressed frames.
     frames: Vec<Cow<'a, [u8]>>,
 }
 
@@ -32,13 +32,13 @@ impl Pixels<'_> {
             Codec::Plain => vec![elements.bytes(tags::PIXEL_DATA).unwrap_or_default().into()],
             _ => join_fragments(elements.fragments()?, count),
         };
-        let is_whole = match codec {
+        let is_complete = match codec {
             Codec::Plain => {
                 frames[0].len() * 8 >= count * storage.size[0] * storage.size[1] * storage.allocated as usize
             }
             _ => frames.len() == count,
         };
-        if !is_whole {
+        if !is_complete {
             return Err(Fault::Truncated);
         }
         work(&Pixels { storage, codec, big_endian: elements.is_big_endian(tags::PIXEL_DATA), frames })
@@ -90,7 +90,7 @@ impl Pixels<'_> {
     }
 }
 
-/// A frame may be cut into several fragments. Its first begins with its codec's marker.
+/// Joins fragments into `count` frames. A frame's first fragment begins with the start marker of JPEG or JPEG 2000.
 fn join_fragments(fragments: Vec<&[u8]>, count: usize) -> Vec<Cow<'_, [u8]>> {
     let starts_frame =
         |fragment: &[u8]| fragments.len() == count || count > 1 && matches!(fragment, [0xff, 0xd8 | 0x4f, 0xff, ..]);
@@ -98,16 +98,18 @@ fn join_fragments(fragments: Vec<&[u8]>, count: usize) -> Vec<Cow<'_, [u8]>> {
     frames.map(|parts| if let [only] = parts { Cow::Borrowed(*only) } else { parts.concat().into() }).collect()
 }
 
-/// One PackBits stream for each byte of a pixel, the most significant first.
-fn run_length(frame: &[u8], pixels: usize, bytes_each: usize) -> Result<Vec<u8>, Fault> {
+/// Decodes DICOM's RLE to big-endian pixels. It has one PackBits stream for each byte of a pixel, the most significant
+/// first, after a table of 16 numbers: the count of streams and their offsets.
+fn run_length(frame: &[u8], pixels: usize, bytes_per_pixel: usize) -> Result<Vec<u8>, Fault> {
+    // PackBits compresses no better than this, so a larger claimed size is false.
     const BEST_RATIO: usize = 64;
     let table = frame.as_chunks().0.get(..16).filter(|_| pixels <= frame.len() * BEST_RATIO).ok_or(Fault::Truncated)?;
-    if u32::from_le_bytes(table[0]) as usize != bytes_each {
+    if u32::from_le_bytes(table[0]) as usize != bytes_per_pixel {
         return Err(Fault::damaged("its run-length streams do not fit its bit depth"));
     }
-    let mut joined = vec![0; pixels * bytes_each];
+    let mut joined = vec![0; pixels * bytes_per_pixel];
     let mut plane = Vec::with_capacity(pixels);
-    for byte in 0..bytes_each {
+    for byte in 0..bytes_per_pixel {
         let mut stream = frame.get(u32::from_le_bytes(table[byte + 1]) as usize..).unwrap_or_default();
         plane.clear();
         while plane.len() < pixels {
@@ -120,17 +122,19 @@ fn run_length(frame: &[u8], pixels: usize, bytes_each: usize) -> Result<Vec<u8>,
                     .resize(plane.len() + 257 - usize::from(count), *stream.split_off_first().ok_or(Fault::Truncated)?),
             }
         }
-        for (to, from) in joined[byte..].iter_mut().step_by(bytes_each).zip(&plane) {
+        for (to, from) in joined[byte..].iter_mut().step_by(bytes_per_pixel).zip(&plane) {
             *to = *from;
         }
     }
     Ok(joined)
 }
 
+/// Checks a JPEG 2000 codestream's SIZ segment against the DICOM header, and decodes it.
 fn jpeg_2000(frame: &[u8], storage: &Storage) -> Result<Vec<i32>, Fault> {
     const START_AND_SIZE: [u8; 4] = [0xff, 0x4f, 0xff, 0x51];
     // The decoder shifts signed samples as if they were unsigned, so the sign is read here.
     let stream = &frame[frame.array_windows().position(|bytes| *bytes == START_AND_SIZE).unwrap_or(frame.len())..];
+    // The segment ends with the number of components (1), the bit depth, and the subsampling (1 by 1).
     let [.., 0, 1, depth, 1, 1] = *stream.first_chunk::<45>().ok_or(Fault::Truncated)? else {
         return Err(Fault::damaged("its JPEG 2000 is not one grey plane"));
     };

@@ -30,11 +30,12 @@ impl Slice {
         Some([[a, b, c], [d, e, f]]).filter(|&[x, y]| normal(x, y)[0].is_finite())
     }
 
+    /// Whether it has both an orientation and a position.
     pub fn is_placed(&self) -> bool {
         self.axes().is_some() && self.frame.position.is_some()
     }
 
-    /// Whether both have one size, orientation and pixel spacing.
+    /// Whether both have the same size, orientation and pixel spacing.
     pub fn stacks_with(&self, other: &Self) -> bool {
         fn close<const N: usize>(a: Option<[f64; N]>, b: Option<[f64; N]>) -> bool {
             a.zip(b).map_or(a == b, |(a, b)| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-3))
@@ -45,6 +46,7 @@ impl Slice {
             && self.header.is_scout() == other.header.is_scout()
     }
 
+    /// Whether both are the same DICOM instance, in two files.
     fn is_copy_of(&self, other: &Self) -> bool {
         !self.header.instance_uid.is_empty()
             && self.header.instance_uid == other.header.instance_uid
@@ -80,6 +82,7 @@ pub struct Series {
 }
 
 impl Series {
+    /// Sorts the slices by the best [`SortKey`] that all of them have.
     pub fn new(mut slices: Vec<Slice>) -> Self {
         complete_positions(&mut slices);
         let first_location = slices[0].frame.location;
@@ -118,11 +121,12 @@ impl Series {
         Some(self.gap(first, last)? / (slices.len() - 1) as f64)
     }
 
+    /// Whether two slices lie at the same position.
     pub fn coincide(&self, a: &Slice, b: &Slice) -> bool {
         self.gap(a, b).is_some_and(|gap| gap.abs() < SAME_POSITION_MM)
     }
 
-    /// The slices without those that are there twice.
+    /// The slices without duplicates. Different images at one position are an error.
     pub fn distinct(&self) -> Result<Vec<&Slice>, Fault> {
         let mut kept: Vec<&Slice> = Vec::new();
         for slice in &self.slices {
@@ -142,7 +146,7 @@ impl Series {
         Ok(kept)
     }
 
-    /// Where these of its slices lie, and warnings about what is unknown.
+    /// The geometry of `slices`, which belong to this series, and warnings about what is unknown.
     pub fn space(&self, slices: &[&Slice]) -> Result<(Space, Vec<Warning>), Fault> {
         if slices.iter().any(|slice| slice.is_placed())
             && let Some(unplaced) = slices.iter().find(|slice| !slice.is_placed())
@@ -171,6 +175,7 @@ impl Series {
         Ok((space, Vec::new()))
     }
 
+    /// A geometry with at most a spacing, for slices that lack a position, an orientation or a pixel size.
     fn space_without_positions(&self, slices: &[&Slice], mean_gap: Option<f64>) -> (Space, Vec<Warning>) {
         let first = slices[0];
         let is_even = |mean: &f64| {
@@ -215,8 +220,8 @@ fn complete_positions(slices: &mut [Slice]) {
     const TOLERANCE_MM: f64 = 0.1;
     let known: Vec<(f64, Vector)> =
         slices.iter().filter_map(|slice| slice.frame.location.zip(slice.frame.position)).collect();
-    let Some(&(low, start)) = known.iter().min_by(|a, b| a.0.total_cmp(&b.0)) else { return };
-    let Some(&(high, end)) = known.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else { return };
+    let Some(&(low, start)) = known.iter().min_by(|(a, _), (b, _)| a.total_cmp(b)) else { return };
+    let Some(&(high, end)) = known.iter().max_by(|(a, _), (b, _)| a.total_cmp(b)) else { return };
     let position_at = |location: f64| plus(start, scaled(minus(end, start), (location - low) / (high - low)));
     let is_linear = high - low > TOLERANCE_MM
         && known.iter().all(|&(location, position)| length(minus(position_at(location), position)) < TOLERANCE_MM);

@@ -52,6 +52,7 @@ impl LabelledCase {
     }
 }
 
+/// The [name](LabelledCase::name) of a case in reports.
 fn case_name(data: &DataSet, case: &Case) -> String {
     let root = if data.path.is_dir() { &data.path } else { data.path.parent().unwrap_or(Path::new("")) };
     let relative = case.image.strip_prefix(root).ok().or(case.image.file_name().map(Path::new));
@@ -65,6 +66,7 @@ fn case_name(data: &DataSet, case: &Case) -> String {
 /// Scores loaded cases. It reads and writes nothing.
 #[derive(Clone, Debug)]
 pub struct Scorer {
+    /// Which pixels and classes are scored, and with which metrics.
     pub(in crate::workflow) scheme: ScoringRules,
     /// The side of the grid cells to score, in pixels.
     pub(super) cell_side: Option<usize>,
