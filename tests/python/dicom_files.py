@@ -73,10 +73,9 @@ def jpeg_lossless(samples, predictor, restart_rows):
         for (y, x), value in np.ndenumerate(rows):
             a, b, c = rows[y, x - 1], rows[y - 1, x], rows[y - 1, x - 1]
             predictions = [a, b, c, a + b - c, a + ((b - c) >> 1), b + ((a - c) >> 1), (a + b) >> 1]
-            if y == 0:
-                predicted = 32768 if x == 0 else a
-            else:
-                predicted = b if x == 0 else predictions[predictor - 1]
+            in_first_row = 32768 if x == 0 else a
+            in_later_rows = b if x == 0 else predictions[predictor - 1]
+            predicted = in_first_row if y == 0 else in_later_rows
             difference = int(value - predicted + 32767) % 65536 - 32767
             size = abs(difference).bit_length()
             bits += code(size) + (f"{(difference - (difference < 0)) % 2**size:0{size}b}" if size % 16 else "")

@@ -92,7 +92,7 @@ impl HasRemedy for Error {
 }
 
 /// Whether `word` is one typo (an insertion, deletion, substitution or transposition) away from `intended`.
-pub fn is_slip(word: &str, intended: &str) -> bool {
+pub fn is_typo(word: &str, intended: &str) -> bool {
     strsim::damerau_levenshtein(word, intended) == 1
 }
 

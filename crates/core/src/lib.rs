@@ -76,7 +76,7 @@ pub use arrays::Arrays;
 pub use augmentation::{Group, Intensity, Mix, Partners, Prepared, Warp};
 pub use builder::{PipelineBuilder, StepBuilder, TypedStep};
 pub use counted::counted;
-pub use error::{Error, Result, is_slip, nearest_match};
+pub use error::{Error, Result, is_typo, nearest_match};
 pub use frame::Frame;
 pub use geometry::Geometry;
 pub use label_scheme::{Class, LabelScheme, Role, same_name};

@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lungaug_io::{At, Error, Fault, Format, ReadOptions, Result};
 
-use crate::file_names::{
-    IMAGE_FOLDERS, LABEL_FOLDERS, LUNG_FOLDERS, child, entries, images_in, is_table, masks_by_stem, pairing_stem,
-};
+use crate::file_names::{IMAGE_FOLDERS, child, entries, images_in, is_table};
 use crate::layout::{self, Arrangement, Listing, recognise};
 use crate::{Case, DataSet, ScanFiles, Target, draft, labels};
 
@@ -45,7 +43,10 @@ impl Cohort {
 
     /// Completes the label scheme from all the label maps together, so that a label means the same in each scan.
     pub fn resolve_labels(&mut self) -> Result<(), Fault> {
-        let as_case = |member: &ScanFiles| Some(Case::new(member.image.clone(), Target::Mask(member.label.clone()?)));
+        let as_case = |member: &ScanFiles| {
+            let structures = (!member.structures.is_empty()).then(|| Target::Structures(member.structures.clone()));
+            Some(Case::new(member.image.clone(), structures.or(member.label.clone().map(Target::Mask))?))
+        };
         let mut cases: Vec<Case> = self.members.iter().filter_map(as_case).collect();
         labels::name_segments(&cases, &mut self.read_options)?;
         labels::resolve_255_for(&mut cases, &mut self.read_options);
@@ -60,7 +61,9 @@ impl Cohort {
         } else if let Some(listing) = as_data_set(path, options)? {
             (listing.cases.iter().map(Case::scan_files).collect(), listing.problems)
         } else if let Some(images) = child(path, IMAGE_FOLDERS) {
-            (scans_beside_masks(path, &images), Vec::new())
+            let mut scans: Vec<ScanFiles> = images_in(&images).into_iter().map(ScanFiles::new).collect();
+            draft::attach_masks_from_folders(&mut scans, path);
+            (scans, Vec::new())
         } else {
             let (scans, problems) = draft::scans_under(path);
             (scans.into_iter().map(|scan| scan.files).collect(), problems)
@@ -77,17 +80,4 @@ fn as_data_set(folder: &Path, options: &ReadOptions) -> Result<Option<Listing>> 
         Some(Arrangement::Splits(_)) => Ok(layout::read(folder, options).ok()),
         _ => Ok(None),
     }
-}
-
-/// The scans in `images`, with whichever masks the folders beside it have for them.
-fn scans_beside_masks(folder: &Path, images: &Path) -> Vec<ScanFiles> {
-    let masks_in = |names: &[&str]| child(folder, names).map(|masks| masks_by_stem(&masks)).unwrap_or_default();
-    let labels = masks_in(LABEL_FOLDERS);
-    let lungs = masks_in(LUNG_FOLDERS);
-    let scan = |image: PathBuf| {
-        let stem = pairing_stem(&image);
-        let [label, lungs] = [&labels, &lungs].map(|masks| masks.get(&stem)?.first().cloned());
-        ScanFiles { label, lungs, ..ScanFiles::new(image) }
-    };
-    images_in(images).into_iter().map(scan).collect()
 }

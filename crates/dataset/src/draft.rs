@@ -1,11 +1,14 @@
 //! A first CSV for a folder of scans, for the user to check and complete.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use lungaug_io::{At, Error, Fault, Format, Result, csv_text, is_hidden, list_series};
 
-use crate::file_names::{is_image_file, is_named_like_a_mask, pairing_stem, split_mask_suffix};
+use crate::file_names::{
+    IMAGE_FOLDERS, LABEL_FOLDERS, LUNG_FOLDERS, child, is_image_file, is_named_like_a_mask, masks_by_stem,
+    pairing_stem, split_mask_suffix,
+};
 use crate::{Case, ScanFiles, Target, patients};
 
 /// A scan that a search of a folder found.
@@ -21,7 +24,11 @@ pub struct FoundScan {
 pub fn draft(folder: &Path, base: &Path) -> Result<(Vec<u8>, usize)> {
     let folder = folder.canonicalize().at(folder)?;
     let base = base.canonicalize().unwrap_or_default();
-    let (scans, problems) = scans_under(&folder);
+    let images = child(&folder, IMAGE_FOLDERS).filter(|images| images.is_dir());
+    let (mut scans, problems) = scans_under(images.as_ref().unwrap_or(&folder));
+    if images.is_some() {
+        attach_masks_from_folders(scans.iter_mut().map(|scan| &mut scan.files), &folder);
+    }
     if let Some(problem) = problems.into_iter().next() {
         return Err(problem);
     }
@@ -70,9 +77,33 @@ pub fn scans_under(folder: &Path) -> (Vec<FoundScan>, Vec<Error>) {
 
     let (mut scans, problems) = series_among(&dicom);
     scans.extend(images.into_iter().map(|image| FoundScan { files: ScanFiles::new(image), dicom_patient: None }));
-    scans.sort_by(|a, b| a.files.image.cmp(&b.files.image));
     attach_masks(&mut scans, &masks);
+
+    // A name such as `p1_lung` is a scan's own where no scan `p1` is there to own it.
+    let stems: HashSet<_> =
+        scans.iter().map(|scan| (scan.files.image.parent(), pairing_stem(&scan.files.image))).collect();
+    let is_scan = |file: &&PathBuf| {
+        split_mask_suffix(&pairing_stem(file)).is_some_and(|(stem, suffix)| {
+            suffix.starts_with("lung") && !stem.is_empty() && !stems.contains(&(file.parent(), stem.to_owned()))
+        })
+    };
+    let unowned: Vec<PathBuf> = masks.iter().filter(is_scan).cloned().collect();
+    scans.extend(unowned.into_iter().map(|image| FoundScan { files: ScanFiles::new(image), dicom_patient: None }));
+    scans.sort_by(|a, b| a.files.image.cmp(&b.files.image));
     (scans, problems)
+}
+
+/// Gives each scan whichever masks of its name `labels/` and `lungs/` in `folder` have.
+pub fn attach_masks_from_folders<'a>(scans: impl IntoIterator<Item = &'a mut ScanFiles>, folder: &Path) {
+    let masks_in = |names: &[&str]| child(folder, names).map(|masks| masks_by_stem(&masks)).unwrap_or_default();
+    let labels = masks_in(LABEL_FOLDERS);
+    let lungs = masks_in(LUNG_FOLDERS);
+    for scan in scans {
+        let stem = pairing_stem(&scan.image);
+        let [label, lung_mask] = [&labels, &lungs].map(|masks| masks.get(&stem)?.first().cloned());
+        scan.label = label.or(scan.label.take());
+        scan.lungs = lung_mask.or(scan.lungs.take());
+    }
 }
 
 /// What a mask's path says of the scan that it belongs to.

@@ -28,6 +28,17 @@ impl ScanFiles {
         Self { image, series: None, label: None, structures: Vec::new(), lungs: None }
     }
 
+    /// Whether it has a label map or masks of structures.
+    pub fn has_labels(&self) -> bool {
+        self.label.is_some() || !self.structures.is_empty()
+    }
+
+    /// Leaves those out, so that they are not read.
+    pub fn drop_labels(&mut self) {
+        self.label = None;
+        self.structures.clear();
+    }
+
     /// The masks, then the image.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let structures = self.structures.iter().map(|structure| &structure.path);

@@ -18,7 +18,7 @@ pub use matching::match_classes;
 use rayon::prelude::*;
 pub use sides::mark_sided_labels;
 use sparse::Pattern;
-pub use structures::{Structure, join_repeated_images, merge_structures, structures_in};
+pub use structures::{Structure, join_binary_masks, join_repeated_images, merge_structures, structures_in};
 pub use summary::{MaskSummary, summarise_masks};
 
 use crate::Case;

@@ -1,6 +1,6 @@
 //! One binary mask for each structure, as TotalSegmentator writes them, merged into a label map of named classes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use lungaug_core::Voxels;
@@ -8,7 +8,7 @@ use lungaug_io::{At, Fault, Format, ReadOptions, Result, Segment, Space, merge_s
 
 use super::mapped;
 use crate::file_names::{SEPARATORS, entries, file_name, is_image_file, pairing_stem, split_mask_suffix};
-use crate::{Case, Target};
+use crate::{Case, ScanFiles, Target};
 
 /// A binary mask of one structure.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -104,6 +104,32 @@ pub fn join_repeated_images(cases: Vec<Case>) -> Result<Vec<Case>, Fault> {
         }
     }
     check_names_recur(&joined).map(|()| joined)
+}
+
+/// The same for a cohort, if the masks of its repeated images are all binary. Whole label maps are measured one by one.
+pub fn join_binary_masks(scans: Vec<ScanFiles>) -> Result<Vec<ScanFiles>, Fault> {
+    let mut masks_by_image = HashMap::<_, BTreeSet<&PathBuf>>::new();
+    for scan in &scans {
+        masks_by_image.entry((&scan.image, &scan.series)).or_default().extend(&scan.label);
+    }
+    let mut repeated = masks_by_image.values().filter(|masks| masks.len() > 1).flatten().peekable();
+    let is_binary = |path: &&PathBuf| {
+        let plain = ReadOptions::default();
+        let labels = read(path, &plain).ok().and_then(|mask| mask.labels(&plain).ok());
+        labels.is_some_and(|labels| labels.distinct().iter().filter(|&&label| label != 0).count() <= 1)
+    };
+    if repeated.peek().is_none() || !repeated.all(is_binary) {
+        return Ok(scans);
+    }
+    let (with_masks, without): (Vec<_>, Vec<_>) = scans.into_iter().partition(|scan| scan.label.is_some());
+    let as_case = |(row, scan): (u64, ScanFiles)| Case {
+        line: Some(row),
+        series: scan.series,
+        lungs: scan.lungs,
+        ..Case::new(scan.image, Target::Mask(scan.label.unwrap_or_default()))
+    };
+    let joined = join_repeated_images((1..).zip(with_masks).map(as_case).collect())?;
+    Ok(joined.iter().map(Case::scan_files).chain(without).collect())
 }
 
 /// A row's mask, named after its folder, or after what its name adds to the image's and the patient's.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lungaug_core::{LabelScheme, is_slip};
+use lungaug_core::{LabelScheme, is_typo};
 use lungaug_io::{At, Fault, Result, read_text};
 use serde_json::Value;
 
@@ -43,7 +43,7 @@ fn label_names(json: &Value) -> Result<BTreeMap<u8, String>, Fault> {
     let object = json.as_object().ok_or_else(|| Fault::content(format!("it is not an object; write {{{EXAMPLE}}}")))?;
     let key_of_labels = object.keys().find(|key| key.trim().eq_ignore_ascii_case("labels"));
     let Some(labels) = key_of_labels.map(|key| &object[key]) else {
-        return match object.keys().find(|key| is_slip(&key.to_lowercase(), "labels")) {
+        return match object.keys().find(|key| is_typo(&key.to_lowercase(), "labels")) {
             Some(key) => Err(Fault::content(format!("the key `{key}` looks like `labels`; spell it so"))),
             None => Ok(BTreeMap::new()),
         };

@@ -42,7 +42,7 @@ pub struct Listing {
     pub options: ReadOptions,
     /// Whether the cases' splits are stated.
     pub states_split: bool,
-    /// The columns of a CSV that have no known meaning.
+    /// The columns of a CSV that have no known meaning, unless one names the patients.
     pub other_columns: Vec<OtherColumn>,
     /// The entries that could not be listed.
     pub problems: Vec<Error>,

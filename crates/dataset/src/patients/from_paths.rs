@@ -16,6 +16,10 @@ use crate::{Case, Split};
 const MIN_NAMED_PATIENTS: usize = 3;
 /// The same for folders, which are often named after diagnoses or sites.
 const MIN_PATIENT_FOLDERS: usize = 5;
+/// Before a number, these mark a patient's id.
+const PATIENT_WORDS: &[&str] = &["p", "pt", "pat", "patient", "pid", "sub", "subj", "subject", "case", "id", "mrn"];
+/// These mark one of a patient's scans.
+const SCAN_WORDS: &[&str] = &["t", "tp", "v", "visit", "phase", "ses", "session", "series", "scan", "ct", "recon"];
 const SLICE_WORDS: [&str; 4] = ["slice", "frame", "sl", "z"];
 
 /// The parts of an image's path that may say whose it is.
@@ -55,6 +59,18 @@ fn distinct<T: Eq + Hash>(items: impl IntoIterator<Item = T>) -> usize {
 
 fn has_digit(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether a name, or the last part of a path, is one of `words` and a number, as `sub-01` is.
+fn is_numbered(name: &str, words: &[&str]) -> bool {
+    let last_part = name.rsplit('/').next().unwrap_or(name);
+    let word = last_part.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(SEPARATORS);
+    let last_word = word.rsplit(SEPARATORS).next().unwrap_or(word);
+    last_part.ends_with(|c: char| c.is_ascii_digit()) && words.contains(&last_word.to_lowercase().as_str())
+}
+
+fn are_all_numbered(names: &[String], words: &[&str]) -> bool {
+    names.iter().all(|name| is_numbered(name, words))
 }
 
 /// Whether a case is a 2D image, by its mask's shape or else by its format.
@@ -104,10 +120,9 @@ fn join_slices(names: &mut [ImageName], cases: &[&mut Case]) -> Result<bool, Fau
     let by_prefix = prefix_count >= min_prefix_count && !are_classes(&prefixes);
     let folder_count = distinct(&folders);
     let by_folder = folder_count >= 2 && !are_classes(&folders);
-    // Names such as axial_01 that recur in every folder are no patients.
-    let prefixes_recur = distinct(prefixes.iter().zip(&folders)) > distinct(&prefixes) && prefix_count < folder_count;
+    let prefixes_recur = by_prefix && by_folder && distinct(prefixes.iter().zip(&folders)) > distinct(&prefixes);
 
-    if by_prefix && !(by_folder && prefixes_recur) {
+    if by_prefix && !(prefixes_recur && folders_are_patients(&folders, &prefixes)?) {
         for (name, slice) in names.iter_mut().zip(slice_names).filter(|(_, slice)| !slice.scan.is_empty()) {
             name.scan_id.clone_from(&slice.scan);
             name.stem = slice.scan;
@@ -130,6 +145,28 @@ fn join_slices(names: &mut [ImageName], cases: &[&mut Case]) -> Result<bool, Fau
         }
     }
     Ok(by_folder)
+}
+
+/// Where the same names recur in several folders, whether the patients are the folders, as in `p01/axial_7.png`, and
+/// not the names, as in `visit1/p01_7.png`.
+fn folders_are_patients(folders: &[String], prefixes: &[String]) -> Result<bool, Fault> {
+    let [folders_have_digits, prefixes_have_digits] =
+        [folders, prefixes].map(|names| names.iter().all(|name| has_digit(name)));
+    if are_all_numbered(prefixes, PATIENT_WORDS) {
+        Ok(false)
+    } else if are_all_numbered(folders, PATIENT_WORDS) || are_all_numbered(prefixes, SCAN_WORDS) {
+        Ok(true)
+    } else if are_all_numbered(folders, SCAN_WORDS) {
+        Ok(false)
+    } else if folders_have_digits != prefixes_have_digits {
+        Ok(folders_have_digits)
+    } else {
+        Err(Fault::content(format!(
+            "its patients may be its folders, such as `{}`, or its file names, such as `{}`; list the slices in a CSV \
+             with a `patient` column",
+            folders[0], prefixes[0]
+        )))
+    }
 }
 
 /// A slice's name without its slice number.
@@ -181,12 +218,18 @@ fn join_scans(names: &[ImageName]) -> Option<Vec<String>> {
     by_folders.chain(by_numbers).find(|patients| joins_a_few_scans(names, patients))
 }
 
-/// Whether a grouping is plausible: it joins some scans, and the mean number of scans for each patient is at most
-/// [`MAX_SCANS_PER_PATIENT`] and at most the number of patients.
+/// Whether a grouping is plausible: it joins some scans, and either the names say which part is the patient, or the mean
+/// number of scans for each patient is at most [`MAX_SCANS_PER_PATIENT`] and at most the number of patients.
 fn joins_a_few_scans(names: &[ImageName], patients: &[String]) -> bool {
     let scan_count = distinct(names.iter().map(|name| &name.scan_id));
     let patient_count = distinct(patients);
-    (2..scan_count).contains(&patient_count) && scan_count <= patient_count * patient_count.min(MAX_SCANS_PER_PATIENT)
+    let are_few = scan_count <= patient_count * patient_count.min(MAX_SCANS_PER_PATIENT);
+    // In `LUNG1_phase50` the rest of the name says so.
+    let ends_in_scan_number = |(name, patient): (&ImageName, &String)| {
+        has_digit(patient) && name.stem.strip_prefix(patient.as_str()).is_some_and(|rest| is_numbered(rest, SCAN_WORDS))
+    };
+    let are_marked = are_all_numbered(patients, PATIENT_WORDS) || names.iter().zip(patients).all(ends_in_scan_number);
+    (2..scan_count).contains(&patient_count) && (are_few || are_marked)
 }
 
 /// Each scan's first `depth` folders as its patient, if they hold numbers, are many, or have the same names within
@@ -280,6 +323,21 @@ mod tests {
         assert_eq!(count("{p}_z{i}.png", &["a", "b"], &NUMBERS).unwrap(), 2);
         assert_eq!(count("{p}-{i}.nii", &["a", "b", "c"], &["soft", "sharp"]).unwrap(), 3);
         assert_eq!(count("{p}/{i}_1.png", &IDS, &["axial", "coronal", "sagittal"]).unwrap(), 4);
+    }
+
+    #[test]
+    fn patients_are_told_from_their_many_series_and_phases() {
+        let many = ["1", "2", "3", "4", "5", "6", "7", "8"];
+        for pattern in [
+            "{p}/series{i}_001.png",
+            "visit{i}/{p}_z1.png",
+            "{p}_t{i}.nii.gz",
+            "{p}/{i}/ct.nii.gz",
+            "x{p}_phase{i}.nii.gz",
+        ] {
+            assert_eq!(count(pattern, &IDS, &many).unwrap(), 4, "{pattern}");
+        }
+        assert!(count("a{p}/b{i}_z1.png", &NUMBERS, &many).unwrap_err().to_string().contains("`patient`"));
     }
 
     #[test]

@@ -95,18 +95,16 @@ pub fn resolve(
     copy_sources: &[Option<usize>],
     other_columns: &[OtherColumn],
 ) -> Result<PatientSource, Fault> {
-    let mut source = PatientSource::Column;
-    if cases.iter().all(|case| case.patient.is_empty()) {
-        let is_original = |(case, source): (_, &Option<usize>)| source.is_none().then_some(case);
-        let mut originals: Vec<&mut Case> = cases.iter_mut().zip(copy_sources).filter_map(is_original).collect();
-        source = from_paths::name_patients(&mut originals)?;
-        if let Some(column) = other_columns.iter().find(|column| may_hold_patients(column, &originals, source)) {
-            return Err(Fault::content(format!(
-                "it has no `patient` column, and the column `{}` may hold the patients; rename it to `patient` if it \
-                 does, and otherwise add a `patient` column or remove this one",
-                column.heading
-            )));
-        }
+    let is_original = |(case, source): (_, &Option<usize>)| source.is_none().then_some(case);
+    let mut originals: Vec<&mut Case> = cases.iter_mut().zip(copy_sources).filter_map(is_original).collect();
+    let are_stated = originals.iter().any(|case| !case.patient.is_empty());
+    let source = if are_stated { PatientSource::Column } else { from_paths::name_patients(&mut originals)? };
+    if let Some(column) = other_columns.iter().find(|column| may_hold_patients(column, &originals, source)) {
+        return Err(Fault::content(format!(
+            "it has no `patient` column, and the column `{}` may hold the patients; rename it to `patient` if it does, \
+             and otherwise add a `patient` column or remove this one",
+            column.heading
+        )));
     }
     for (copy, original) in copy_sources.iter().enumerate() {
         if let Some(original) = *original {
@@ -120,7 +118,7 @@ pub fn resolve(
     Ok(source)
 }
 
-/// Whether a column joins cases that their paths keep apart, in the way that patient ids would.
+/// Whether a column joins cases that would otherwise be apart, in the way that patient ids would.
 fn may_hold_patients(column: &OtherColumn, cases: &[&mut Case], source: PatientSource) -> bool {
     let heading = column.plain_heading();
     if ATTRIBUTES.iter().any(|attribute| heading.starts_with(attribute) || heading.ends_with(attribute)) {
@@ -129,12 +127,14 @@ fn may_hold_patients(column: &OtherColumn, cases: &[&mut Case], source: PatientS
     let mut value_by_patient = HashMap::new();
     for case in cases {
         let value = column.cell(case.line.unwrap_or_default());
-        if value.is_empty() || *value_by_patient.entry(&case.patient).or_insert(value) != value {
+        if !value.is_empty() && *value_by_patient.entry(&case.patient).or_insert(value) != value {
             return false;
         }
     }
     let values = value_by_patient.values().collect::<HashSet<_>>().len();
     let has_plausible_size =
         source == PatientSource::Unknown || value_by_patient.len() <= MAX_SCANS_PER_PATIENT * values;
-    (MIN_PATIENTS_IN_COLUMN..value_by_patient.len()).contains(&values) && has_plausible_size
+    let is_mostly_filled =
+        2 * value_by_patient.len() > cases.iter().map(|case| &case.patient).collect::<HashSet<_>>().len();
+    is_mostly_filled && (MIN_PATIENTS_IN_COLUMN..value_by_patient.len()).contains(&values) && has_plausible_size
 }

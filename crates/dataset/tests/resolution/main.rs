@@ -1,5 +1,6 @@
 //! Opens data sets as users really lay them out, and checks their patients, splits and labels.
 
+mod cohorts;
 mod labels;
 mod patients;
 

@@ -15,7 +15,17 @@ fn split_word(patient: usize) -> &'static str {
 
 #[test]
 fn the_patient_column_is_found_under_its_usual_names() {
-    for heading in ["patient", "MRN", "case_id", "Case", "PID", "Subject ID", "participant_id"] {
+    for heading in [
+        "patient",
+        "MRN",
+        "case_id",
+        "Case",
+        "PID",
+        "Subject ID",
+        "participant_id",
+        "hospital_number",
+        "site_patient_id",
+    ] {
         let data = numbered(&format!(",{heading}"), |patient, _| format!(",p{patient}")).unwrap();
         assert_eq!(patient_counts(&data), [6, 2, 2], "{heading}");
     }
@@ -24,6 +34,10 @@ fn the_patient_column_is_found_under_its_usual_names() {
 #[test]
 fn another_column_that_could_hold_patients_is_named_and_an_attribute_is_not() {
     assert!(numbered(",Proband", |patient, _| format!(",p{patient}")).unwrap_err().contains("`Proband`"));
+    let with_a_gap = |patient: usize, z: usize| if patient + z == 0 { ",".into() } else { format!(",p{patient}") };
+    assert!(numbered(",donor", with_a_gap).unwrap_err().contains("`donor`"));
+    let two_cases_each = |case: usize, _| format!(",c{case},p{}", case / 2);
+    assert!(numbered(",case_id,donor", two_cases_each).unwrap_err().contains("`donor`"));
     let data =
         numbered(",id,scanner,age,slice", |patient, z| format!(",{},s{},{patient},{z}", 3 * patient + z, patient % 3));
     let data = data.unwrap();

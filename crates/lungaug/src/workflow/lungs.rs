@@ -46,7 +46,7 @@ pub fn lungs(
     // The masks that a cohort lists are what these may be compared with, so they have no say in them.
     if !listing.is_single {
         for member in &mut listing.cohort.members {
-            member.label = None;
+            member.drop_labels();
             member.lungs = None;
         }
     }

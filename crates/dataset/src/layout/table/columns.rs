@@ -1,6 +1,6 @@
 //! What each column of a CSV holds.
 
-use lungaug_core::is_slip;
+use lungaug_core::is_typo;
 use lungaug_io::Fault;
 
 use crate::Split;
@@ -45,6 +45,9 @@ const HEADINGS: [(Column, &[&str]); 14] = [
 const OTHER_PATIENT_HEADINGS: &[&str] = &[
     "mrn",
     "medicalrecordnumber",
+    "hospitalnumber",
+    "hospitalno",
+    "nhsnumber",
     "pid",
     "patid",
     "ptid",
@@ -96,7 +99,7 @@ pub fn by_heading(header: &[String]) -> Result<Vec<Option<Column>>, Fault> {
         }
         // Ignoring a misspelt `patient` or `split` would silently leak patients between splits.
         let is_misspelt =
-            |heading: &&String| name.len() > 4 && Column::of(heading).is_none() && is_slip(&plain(heading), name);
+            |heading: &&String| name.len() > 4 && Column::of(heading).is_none() && is_typo(&plain(heading), name);
         if let Some(heading) = header.iter().find(is_misspelt).filter(|_| count == 0) {
             return Err(Fault::content(format!(
                 "the column `{heading}` looks like `{name}`; spell it so, or rename it"
@@ -134,11 +137,22 @@ impl OtherColumn {
     }
 }
 
-/// The column that holds the patients under a less usual heading.
+/// The column that holds the patients under a less usual heading, such as `MRN` or `source_patient`.
 pub fn find_patient_column(others: &[OtherColumn]) -> Option<usize> {
-    let headed = |name: &&str| others.iter().find(|column| column.plain_heading() == *name && !column.is_empty());
-    let by_case = || CASE_HEADINGS.iter().filter_map(headed).find(|column| column.has_repeats());
-    OTHER_PATIENT_HEADINGS.iter().find_map(headed).or_else(by_case).map(|column| column.index)
+    let filled = || others.iter().filter(|column| !column.is_empty());
+    let headed = |name: &&str| filled().find(|column| column.plain_heading() == *name);
+    let ends_in_patient = |column: &&OtherColumn| {
+        let heading = column.plain_heading();
+        let is_care_setting = ["inpatient", "outpatient"].iter().any(|word| heading.ends_with(word));
+        !is_care_setting && ["patient", "patientid", "subject", "subjectid"].iter().any(|word| heading.ends_with(word))
+    };
+    OTHER_PATIENT_HEADINGS.iter().find_map(headed).or_else(|| filled().find(ends_in_patient)).map(|column| column.index)
+}
+
+/// The column that numbers cases of several rows each, which are then taken as the patients.
+pub fn find_case_column(others: &[OtherColumn]) -> Option<usize> {
+    let headed = |name: &&str| others.iter().find(|column| column.plain_heading() == *name);
+    CASE_HEADINGS.iter().filter_map(headed).find(|column| column.has_repeats()).map(|column| column.index)
 }
 
 /// The column that holds the split under another heading. One that only suggests a split is an error.

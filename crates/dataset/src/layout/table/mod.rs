@@ -13,7 +13,7 @@ pub use parse::label_number;
 use parse::{Row, Table, number};
 
 use super::Listing;
-use crate::labels::join_repeated_images;
+use crate::labels::{join_binary_masks, join_repeated_images};
 use crate::{Case, Roi, ScanFiles, Split, Target, patients};
 
 const DEFAULT_ROI_SIZE: Length = Length { value: 20.0, unit: Unit::Pixels };
@@ -36,6 +36,10 @@ pub fn read(listing: &mut Listing) -> Result<(), Fault> {
     {
         table.columns[index] = Some(Column::Patient);
     }
+    let names_patients = table.has(Column::Patient);
+    if !names_patients && let Some(index) = columns::find_case_column(&table.other_columns()) {
+        table.columns[index] = Some(Column::Patient);
+    }
 
     let class_cells: Vec<&str> = table.rows.iter().filter_map(|row| table.optional(row, Column::Class)).collect();
     let mut classes = class_labels(&mut listing.options, &class_cells)?.into_iter();
@@ -48,7 +52,9 @@ pub fn read(listing: &mut Listing) -> Result<(), Fault> {
     }
     listing.cases = join_repeated_images(std::mem::take(&mut listing.cases))?;
     listing.states_split = table.has(Column::Split);
-    listing.other_columns = table.other_columns();
+    if !names_patients {
+        listing.other_columns = table.other_columns();
+    }
     Ok(())
 }
 
@@ -63,7 +69,7 @@ pub fn scans(path: &Path) -> Result<(Vec<ScanFiles>, Vec<Error>), Fault> {
             Err(text) => problems.push(row_error(path, row, &text)),
         }
     }
-    Ok((scans, problems))
+    Ok((join_binary_masks(scans)?, problems))
 }
 
 fn folder_of(table: &Path) -> &Path {

@@ -88,7 +88,7 @@ impl Listing {
         };
         if subjects.model.is_some() {
             for member in &mut listing.cohort.members {
-                member.label = None;
+                member.drop_labels();
             }
         }
         Ok(listing)
@@ -177,7 +177,7 @@ impl Listing {
     fn shared_read_options(&self) -> Result<ReadOptions> {
         let read_options = self.cohort.read_options.clone();
         let members: Vec<ScanFiles> =
-            self.cohort.members.iter().filter(|member| member.label.is_some()).cloned().collect();
+            self.cohort.members.iter().filter(|member| member.has_labels()).cloned().collect();
         if self.is_single || members.is_empty() {
             return Ok(read_options);
         }

@@ -88,7 +88,7 @@ fn score_rois(run: &Run, plan: &Plan, mut rois: SliceStore, scorer: &Scorer, har
         let truth = roi.labels().expect("an ROI has a class").hard();
         let predicted = predictor.labels(&roi, || ())?;
         let maps = Maps { truth: &truth, predicted: &predicted, lungs: None, spacing: None, is_roi: true };
-        Ok(scorer.scheme.measure(String::new(), String::new(), maps))
+        Ok(scorer.rules.measure(String::new(), String::new(), maps))
     };
-    Ok(scorer.scheme.summarise(&(0..rois.len()).map(measure).collect::<Result<Vec<_>>>()?, Bootstrap::NONE))
+    Ok(scorer.rules.summarise(&(0..rois.len()).map(measure).collect::<Result<Vec<_>>>()?, Bootstrap::NONE))
 }

@@ -48,7 +48,7 @@ impl<'a> Report<'a> {
     /// Adds a case. `index` is its position in the results.
     pub fn add(&mut self, index: usize, case: LabelledCase, predicted: &Voxels<u8>, measured: Measured) {
         if self.outputs.is_some() {
-            self.worst.consider(&self.scorer.scheme, &case, predicted, &measured);
+            self.worst.consider(&self.scorer.rules, &case, predicted, &measured);
         }
         self.measured.push((index, measured));
         self.warnings.extend(case.warnings);

@@ -67,7 +67,7 @@ fn case_name(data: &DataSet, case: &Case) -> String {
 #[derive(Clone, Debug)]
 pub struct Scorer {
     /// Which pixels and classes are scored, and with which metrics.
-    pub(in crate::workflow) scheme: ScoringRules,
+    pub(in crate::workflow) rules: ScoringRules,
     /// The side of the grid cells to score, in pixels.
     pub(super) cell_side: Option<usize>,
     labels: LabelScheme,
@@ -88,7 +88,7 @@ impl Scorer {
             ..ScoringRules::for_scheme(data.scheme(), &options.ignore)
         };
         Self {
-            scheme: rules,
+            rules,
             cell_side,
             labels: data.scheme().clone(),
             lung_only: false,
@@ -102,7 +102,7 @@ impl Scorer {
         let ignore = [&run.classes.ignored[..], &options.ignore].concat();
         let scorer = Self::new(data, &EvaluateOptions { ignore, ..options.clone() });
         Self {
-            scheme: scorer.scheme.for_model(&run.classes.classes, run.lung_only),
+            rules: scorer.rules.for_model(&run.classes.classes, run.lung_only),
             lung_only: run.lung_only,
             trained_on_cells: run.mask_read_options().cells > 0,
             ..scorer
@@ -136,12 +136,12 @@ impl Scorer {
     pub fn measure(&self, case: &LabelledCase, predicted: &Voxels<u8>) -> Result<Measured, lungaug_io::Error> {
         case.with_maps(predicted, |maps| {
             if self.lung_only {
-                self.scheme.check_lung_is_known(maps).map_err(|error| in_file(&case.image, error.to_message()))?;
+                self.rules.check_lung_is_known(maps).map_err(|error| in_file(&case.image, error.to_message()))?;
             }
-            let mut measured = self.scheme.measure(case.name.clone(), case.patient.clone(), maps);
+            let mut measured = self.rules.measure(case.name.clone(), case.patient.clone(), maps);
             if let Some(side) = self.cell_side {
                 let cells = self.cell_labels(case, maps, side).map_err(|fault| fault.at(&case.image))?;
-                self.scheme.measure_cells(&mut measured, cells);
+                self.rules.measure_cells(&mut measured, cells);
             }
             Ok(measured)
         })
@@ -159,8 +159,8 @@ impl Scorer {
 
     /// The scores of measured cases. It is an error if they would be meaningless.
     pub fn scores(&self, measured: &[Measured], bootstrap: Bootstrap) -> Result<Scores> {
-        let scores = self.scheme.summarise(measured, bootstrap);
-        self.scheme
+        let scores = self.rules.summarise(measured, bootstrap);
+        self.rules
             .check_scores(measured, &scores, &self.labels.disease)
             .map_err(|error| in_file(&self.dataset, error.to_message()))?;
         Ok(scores)
