@@ -6,25 +6,26 @@ from typing import Literal
 from ._pipeline import Pipeline
 
 class Affine(Pipeline):
-    r"""Turns, scales and shifts the image about its centre, true to the spacing.
+    r"""Random rotation, scaling and translation.
 
-    A volume turns about all three axes, each by its own angle. A slice or a thick stack turns in-plane, where a
-    positive angle is counter-clockwise as the image is shown.
+    It acts in physical space, about the image's centre. A volume is rotated about all three axes, each by its own
+    angle. A slice or a thick stack is rotated in-plane, where a positive angle is counter-clockwise as the image is
+    shown.
 
       degrees=-10..10
-          The angle.
+          The rotation angle, drawn uniformly for each axis.
           Takes a number or a range, from -360 to 360 degrees.
       scale=0.9..1.1
-          The magnification, the same along every axis.
+          The isotropic zoom factor, drawn uniformly. Above 1 magnifies.
           Takes a number or a range, from 0.01 to 100.
       shift=0
-          The shift, drawn for each axis.
+          The translation, drawn uniformly for each axis.
           Takes a length or a range in pixels or mm, from -10000 to 10000.
       interpolation=linear
-          How the image is read between voxels. Labels take the nearest.
+          The interpolation of the image. Labels always use nearest-neighbour interpolation.
           Takes one of nearest, linear, cubic.
       border=none
-          What comes in from outside. With none, the sample decides: air for a scan, reflection for an ROI.
+          The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
           Takes none or one of air, reflect, edge.
       p=1
           The probability that the step runs.
@@ -44,15 +45,15 @@ class Affine(Pipeline):
     ) -> None: ...
 
 class Blur(Pipeline):
-    r"""Blurs with a Gaussian.
+    r"""Random Gaussian blur.
 
-    The kernel is cut at four standard deviations and edges are mirrored, as in SciPy's `gaussian_filter`.
+    The kernel is truncated at four standard deviations and edges are reflected, as in SciPy's `gaussian_filter`.
 
       sigma=0.5..1
-          The standard deviation.
+          The Gaussian's standard deviation, drawn uniformly.
           Takes a length or a range in pixels or mm, from 0 to 100.
       per_axis=false
-          Whether each axis draws its own.
+          Whether each axis draws its own sigma.
           Takes true or false.
       p=1
           The probability that the step runs.
@@ -69,13 +70,15 @@ class Blur(Pipeline):
     ) -> None: ...
 
 class Brightness(Pipeline):
-    r"""Shifts and multiplies all intensities: `image * factor + shift`. Nothing is clipped.
+    r"""Random intensity shift and scaling: `image * factor + shift`.
+
+    Nothing is clipped.
 
       shift=-0.05..0.05
-          What is added, as a share of the scale from floor to ceiling. On HU, 0.05 is about 70.
+          The offset, drawn uniformly, as a fraction of the intensity scale from floor to ceiling. On HU, 0.05 is about 70.
           Takes a number or a range, from -10 to 10.
       factor=1
-          What the values are multiplied by. On HU, water stays where it is.
+          The multiplier, drawn uniformly. On HU, it leaves water at 0.
           Takes a number or a range, from 0.01 to 100.
       p=1
           The probability that the step runs.
@@ -92,10 +95,10 @@ class Brightness(Pipeline):
     ) -> None: ...
 
 class Contrast(Pipeline):
-    r"""Stretches intensities about their mean: `mean + factor * (image - mean)`.
+    r"""Random contrast adjustment about the mean: `mean + factor * (image - mean)`.
 
       factor=0.75..1.25
-          Above 1 raises the contrast, and below 1 lowers it.
+          The factor, drawn uniformly. Above 1 raises the contrast, and below 1 lowers it.
           Takes a number or a range, from 0.01 to 100.
       keep_range=false
           Whether to clip the result to the image's former minimum and maximum, as nnU-Net does.
@@ -115,22 +118,22 @@ class Contrast(Pipeline):
     ) -> None: ...
 
 class Crop(Pipeline):
-    r"""Cuts out a block: anywhere, in the centre, or around a voxel of a class.
+    r"""Cropping to a patch: at a random position, in the centre, or around a voxel of a class.
 
-    An image that is smaller than the block is padded. A warp right after the crop fills its corners from the
-    anatomy around the block, not with air.
+    An image that is smaller than the patch is padded. A spatial step right after the crop fills its corners from
+    the anatomy around the patch, not with air.
 
       size=128
-          One size for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
+          The patch size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
           Takes a list, each item a length in pixels or mm, from 0.01 to 100000.
       at=random
-          Where the block lies.
+          The patch's position: drawn uniformly, or in the centre.
           Takes one of random, centre.
       on=[]
-          Labels to centre on. One of those present is drawn evenly, then one of its voxels. If none is, `at` decides.
+          Labels to centre on (foreground sampling). One of those present is drawn uniformly, then one of its voxels. If none is present, `at` decides.
           Takes a list, each item a whole number, from 0 to 255.
       border=none
-          What pads a small image. With none, the sample decides: air for a scan, reflection for an ROI.
+          The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
           Takes none or one of air, reflect, edge.
       p=1
           The probability that the step runs.
@@ -149,10 +152,10 @@ class Crop(Pipeline):
     ) -> None: ...
 
 class Cutmix(Pipeline):
-    r"""Replaces a random box of the image and its labels by the partner's.
+    r"""CutMix: replaces a random box of the image and its labels by the partner's.
 
       alpha=1
-          The box's share of the image is drawn from Beta(alpha, alpha). 1 makes it uniform.
+          The box's fraction of the image is drawn from Beta(alpha, alpha). 1 makes it uniform.
           Takes a number, from 0.01 to 100.
       p=1
           The probability that the step runs.
@@ -169,16 +172,18 @@ class Cutmix(Pipeline):
     ) -> None: ...
 
 class Cutout(Pipeline):
-    r"""Hides random boxes of the image. The labels stay, so the network learns to use context.
+    r"""Random erasing of boxes (Cutout).
+
+    Each box is placed uniformly. The labels are unchanged, so the network learns to use context.
 
       share=0.1..0.3
-          A box's side, as a share of the image's.
+          A box's side as a fraction of the image's, drawn uniformly for each box.
           Takes a number or a range, from 0 to 1.
       count=1
-          How many boxes.
+          The number of boxes.
           Takes a whole number, from 1 to 1000.
       fill=mean
-          What fills them. In a lung, air looks like a cyst.
+          The value that fills them. In a lung, air looks like a cyst.
           Takes one of mean, air.
       p=1
           The probability that the step runs.
@@ -197,16 +202,16 @@ class Cutout(Pipeline):
     ) -> None: ...
 
 class Dct(Pipeline):
-    r"""Adds noise to each DCT coefficient, in proportion to its size.
+    r"""Spectral noise on the discrete cosine transform (DCT) coefficients.
 
-    Each coefficient F of the orthonormal DCT-II of `image - floor` becomes F + N(0, rho |F|). rho is uniform in
-    (0, eta], and for copy k of R it is eta k / R. The noise spreads over the whole image, air included.
+    Each coefficient F of the orthonormal DCT-II of `image - floor` becomes F + N(0, rho |F|). The noise spreads
+    over the whole image, air included.
 
       eta=0.01
-          The largest rho.
+          The maximum of rho, which is uniform in (0, eta], or eta k / R for copy k of R.
           Takes a number, from 0 to 10.
       frequencies=0..1
-          The radial frequencies to corrupt: 0 is the mean, and 1 the highest that the grid holds.
+          The band of radial frequencies that gets noise: 0 is the mean, and 1 the highest frequency that the grid holds.
           Takes a number or a range, from 0 to 1.
       p=1
           The probability that the step runs.
@@ -224,14 +229,15 @@ class Dct(Pipeline):
     ) -> None: ...
 
 class Dose(Pipeline):
-    r"""Adds the noise of a lower dose, in HU and with CT's texture.
+    r"""Low-dose simulation: adds noise in HU, with the texture of CT noise.
 
-    Quantum noise falls with the root of the dose, so the added standard deviation is `noise * sqrt(1 / share - 1)`.
-    Filtered back-projection leaves noise with no power at frequency zero and little at the highest, so white noise
-    is passed through a difference of Gaussians within each slice. The image must be in HU, or derive from HU.
+    Quantum noise falls with the square root of the dose, so the added standard deviation is
+    `noise * sqrt(1 / share - 1)`. Filtered back-projection leaves noise with no power at frequency zero and little
+    at the highest, so white noise is band-pass filtered by a difference of Gaussians within each slice. The image
+    must be in HU, or derive from HU.
 
       share=0.25..1
-          The share of the scan's own dose to imitate.
+          The simulated dose as a fraction of the scan's own, drawn uniformly.
           Takes a number or a range, from 0.001 to 1.
       noise=15
           The standard deviation of the scan's own noise.
@@ -255,26 +261,25 @@ class Dose(Pipeline):
     ) -> None: ...
 
 class Dwt(Pipeline):
-    r"""Adds noise to each wavelet coefficient, in proportion to its size.
+    r"""Spectral noise on the discrete wavelet transform (DWT) coefficients.
 
-    Each coefficient F of the wavelet transform of `image - floor` becomes F + N(0, rho |F|). rho is uniform in
-    (0, eta], and for copy k of R it is eta k / R. The noise stays where the tissue is, and air stays quiet.
-    Edges and alignment are those of PyWavelets' `periodization` mode.
+    Each coefficient F of the wavelet transform of `image - floor` becomes F + N(0, rho |F|). The noise is local to
+    the tissue, and air gets almost none. Edges and alignment are those of PyWavelets' `periodization` mode.
 
       eta=0.005
-          The largest rho.
+          The maximum of rho, which is uniform in (0, eta], or eta k / R for copy k of R.
           Takes a number, from 0 to 10.
       wavelet=haar
-          The wavelet.
+          The wavelet, by its name in PyWavelets.
           Takes one of haar, db2, db3, db4, db5, db6, db7, db8, db9, db10, sym4, sym5, sym6, sym7, sym8, coif1, coif2, coif3, bior2.2, bior4.4.
       levels=2
-          How many times the approximation is split.
+          The number of decomposition levels.
           Takes a whole number, from 1 to 16.
       bands=all
-          The bands to corrupt.
+          The sub-bands that get noise.
           Takes one of all, approximation, details.
       skip=0
-          How many of the finest levels of detail to leave alone.
+          The number of finest detail levels that get no noise.
           Takes a whole number, from 0 to 16.
       p=1
           The probability that the step runs.
@@ -295,23 +300,23 @@ class Dwt(Pipeline):
     ) -> None: ...
 
 class Elastic(Pipeline):
-    r"""Bends the image smoothly, by a cubic spline through a grid of random displacements.
+    r"""Random elastic deformation.
 
-    Each displacement is uniform between minus and plus the shift along each axis. Where that would fold the image
-    over itself, as it nearly always would on an ROI, all of them are scaled down. Over several copies, the shift
-    is spread evenly.
+    A cubic spline interpolates a grid of control points. Each is displaced uniformly between minus and plus the
+    shift along each axis. Where that would fold the image over itself, as it nearly always would on an ROI, all
+    displacements are scaled down.
 
       grid=4
-          Control points along each axis, from edge to edge.
+          The number of control points along each axis, from edge to edge.
           Takes a whole number, from 2 to 32.
       shift=1..20
-          The largest displacement along an axis.
+          The maximum displacement along an axis, drawn uniformly, or evenly spaced over several copies.
           Takes a length or a range in pixels or mm, from 0 to 10000.
       interpolation=linear
-          How the image is read between voxels. Labels take the nearest.
+          The interpolation of the image. Labels always use nearest-neighbour interpolation.
           Takes one of nearest, linear, cubic.
       border=none
-          What comes in from outside. With none, the sample decides: air for a scan, reflection for an ROI.
+          The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
           Takes none or one of air, reflect, edge.
       p=1
           The probability that the step runs.
@@ -330,21 +335,22 @@ class Elastic(Pipeline):
     ) -> None: ...
 
 class Flip(Pipeline):
-    r"""Mirrors the image along each of some axes, at random.
+    r"""Random flips.
 
-    Mirroring left to right turns the left lung into a right one: `flip(swap=[1, 2])` exchanges their labels with it.
+    Each of the axes is mirrored independently. A left-right flip makes the left lung look like a right one, so it
+    swaps their labels. The commands find such pairs in the masks. For arrays, state them: `flip(swap=[1, 2])`.
 
       axes=plane
-          The axes. `plane` is both axes within a slice.
+          The axes that may be flipped. `plane` is both axes within a slice.
           Takes a list, each item one of z, y, x, plane.
       chance=0.5
-          The probability for each axis.
+          The probability of flipping each axis.
           Takes a number, from 0 to 1.
       swap=[]
-          Pairs of labels that are exchanged when x is mirrored.
+          Pairs of labels to swap in a left-right flip. `[0, 0]` swaps none, not even those that were found.
           Takes a list, each item [a, b], each a whole number, from 0 to 255.
       swap_lungs=[]
-          The same for the lung mask.
+          Pairs of the lung mask's values to swap in a left-right flip, written as for `swap`.
           Takes a list, each item [a, b], each a whole number, from 0 to 255.
       p=1
           The probability that the step runs.
@@ -363,16 +369,16 @@ class Flip(Pipeline):
     ) -> None: ...
 
 class Gamma(Pipeline):
-    r"""Bends intensities along a power curve.
+    r"""Random gamma correction.
 
-    With t running from 0 at the scale's floor to 1 at its ceiling, t becomes t to the power gamma. Values outside
-    the scale, such as metal and padding, pass through. Over several copies, gamma is spread evenly.
+    With t running from 0 at the intensity scale's floor to 1 at its ceiling, t becomes t to the power gamma. Values
+    outside the scale, such as metal and padding, are unchanged.
 
       gamma=0.8..1.2
-          Below 1 brightens, and above 1 darkens.
+          The exponent, drawn uniformly, or evenly spaced over several copies. Below 1 brightens, and above 1 darkens.
           Takes a number or a range, from 0.01 to 100.
       invert=false
-          Whether t runs from the ceiling down instead.
+          Whether the curve is applied to the inverted image, so that t runs from the ceiling down.
           Takes true or false.
       keep_moments=false
           Whether to restore the image's mean and standard deviation afterwards.
@@ -393,10 +399,12 @@ class Gamma(Pipeline):
     ) -> None: ...
 
 class GaussianNoise(Pipeline):
-    r"""Adds white Gaussian noise. Nothing is clipped.
+    r"""Additive white Gaussian noise.
+
+    Nothing is clipped.
 
       std=0.1
-          The noise's standard deviation, as a share of the image's.
+          The noise's standard deviation as a fraction of the image's, drawn uniformly.
           Takes a number or a range, from 0 to 100.
       p=1
           The probability that the step runs.
@@ -412,7 +420,7 @@ class GaussianNoise(Pipeline):
     ) -> None: ...
 
 class Identity(Pipeline):
-    r"""Changes nothing: plain replication, the baseline of a comparison.
+    r"""No augmentation: the baseline of a comparison.
 
       p=1
           The probability that the step runs.
@@ -427,14 +435,14 @@ class Identity(Pipeline):
     ) -> None: ...
 
 class Kernel(Pipeline):
-    r"""Imitates a softer or a sharper reconstruction kernel, within each slice.
+    r"""Simulation of a softer or sharper reconstruction kernel.
 
-    A softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one multiplies it by
-    1 + (1 - G) + (1 - G)^2, which nearly undoes that Gaussian and raises fine detail and noise at most threefold.
-    The mean HU of a region stay as they are.
+    Within each slice, a softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one
+    multiplies it by 1 + (1 - G) + (1 - G)^2, which nearly inverts that Gaussian and amplifies fine detail and noise
+    at most threefold. The mean HU of a region are unchanged.
 
       sharpness=-1..1
-          Below 0 is softer and above 0 is sharper. Its size is the Gaussian's share of `width`.
+          Drawn uniformly. Below 0 is softer and above 0 is sharper. Its magnitude times `width` is the Gaussian's standard deviation.
           Takes a number or a range, from -1 to 1.
       width=1
           The Gaussian's standard deviation at a sharpness of 1 or -1.
@@ -454,10 +462,10 @@ class Kernel(Pipeline):
     ) -> None: ...
 
 class LowResolution(Pipeline):
-    r"""Shrinks the image by picking voxels and enlarges it again linearly, as a coarser scan would look.
+    r"""Simulated low resolution: nearest-neighbour downsampling, then linear upsampling to the original size.
 
       scale=0.5..1
-          The share of the resolution that is left.
+          The downsampling factor, drawn uniformly. 0.5 halves the resolution.
           Takes a number or a range, from 0.01 to 1.
       p=1
           The probability that the step runs.
@@ -473,17 +481,16 @@ class LowResolution(Pipeline):
     ) -> None: ...
 
 class Mixup(Pipeline):
-    r"""Averages two images with a random weight, and their labels into soft labels.
+    r"""Mixup: a randomly weighted average of two images, with soft labels.
 
-    The weight is drawn from Beta(alpha, alpha). The balanced form (Galdran et al. 2021) picks a class evenly and
-    then a partner that holds it, so that rare classes appear often, and draws that partner's weight from
-    Beta(alpha, 1).
+    The balanced form (Galdran et al. 2021) draws a class uniformly and then a partner that holds it, so that rare
+    classes appear often.
 
       alpha=0.2
-          Small values keep the weight near 0 or 1.
+          The partner's weight is drawn from Beta(alpha, alpha), or from Beta(alpha, 1) if balanced. Small values keep it near 0 or 1.
           Takes a number, from 0.01 to 100.
       balanced=false
-          Whether partners are drawn evenly over the classes.
+          Whether partners are drawn by class-balanced sampling.
           Takes true or false.
       p=1
           The probability that the step runs.
@@ -503,9 +510,10 @@ class Mixup(Pipeline):
 class Nnunet(Pipeline):
     r"""nnU-Net's default augmentation, with the probabilities and ranges of its 3D configuration.
 
-    Mirroring along every axis; rotation by up to 30 degrees (p=0.2); scaling by 0.7 to 1.4 (0.2); noise of up to
-    0.1 standard deviations (0.1); blur of 0.5 to 1 pixel (0.1); brightness and contrast by 0.75 to 1.25 (0.15
-    each); low resolution down to one half (0.125); and gamma of 0.7 to 1.5, inverted (0.1) and plain (0.3).
+    Mirroring along every axis; rotation by up to 30 degrees (p=0.2); scaling by 0.7 to 1.4 (0.2); Gaussian noise of
+    up to 0.1 standard deviations (0.1); Gaussian blur of 0.5 to 1 pixel (0.1); brightness and contrast by 0.75 to
+    1.25 (0.15 each); simulated low resolution down to one half (0.125); and gamma of 0.7 to 1.5, inverted (0.1) and
+    plain (0.3).
 
       p=1
           The probability that the step runs.
@@ -521,10 +529,10 @@ class Nnunet(Pipeline):
     ) -> None: ...
 
 class Normalise(Pipeline):
-    r"""Subtracts a mean and divides by a standard deviation.
+    r"""Intensity normalisation (z-score): `(image - mean) / std`.
 
-    HU mean the same in every scan, so on CT it is usual to give the data set's figures. The scale follows the
-    image, and later steps still know where air is.
+    HU mean the same in every scan, so on CT it is usual to give the data set's mean and standard deviation. The
+    intensity scale is normalised with the image, so later steps still know the value of air.
 
       mean=none
           The mean to subtract. With none, the image's own, without its padding.
@@ -547,15 +555,15 @@ class Normalise(Pipeline):
     ) -> None: ...
 
 class OneOf(Pipeline):
-    r"""Runs one of several pipelines, chosen at random.
+    r"""One of several pipelines, chosen at random.
 
     Write them first, without names: `one_of(blur, sharpen + gamma, weights=[2, 1])`.
 
       choices=identity
-          The pipelines.
+          The pipelines to choose from.
           Takes pipelines, separated by commas.
       weights=[]
-          How likely each is, in any unit. An empty list makes them equally likely.
+          The relative probability of each pipeline. An empty list makes them equally likely.
           Takes a list, each item a number, from 0 to 1000000000.
       p=1
           The probability that the step runs.
@@ -571,16 +579,18 @@ class OneOf(Pipeline):
     ) -> None: ...
 
 class Pad(Pipeline):
-    r"""Pads the image evenly on both sides, up to a size or a multiple. It never crops.
+    r"""Symmetric padding to a minimum size or to a multiple.
+
+    It never crops.
 
       size=1
-          The least size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
+          The minimum size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
           Takes a list, each item a length in pixels or mm, from 0.01 to 100000.
       multiple=1
-          What each size is then rounded up to a multiple of, as a network with poolings needs.
+          Each size is then rounded up to a multiple of this, as a network that downsamples needs.
           Takes a whole number, from 1 to 4096.
       border=none
-          What is added. With none, the sample decides: air for a scan, reflection for an ROI.
+          The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
           Takes none or one of air, reflect, edge.
       p=1
           The probability that the step runs.
@@ -598,11 +608,11 @@ class Pad(Pipeline):
     ) -> None: ...
 
 class PerlinMix(Pipeline):
-    r"""Mixes two images and their labels through a mask of simplex noise.
+    r"""Mixing of two images and their labels through a Perlin-noise mask.
 
-    Where the noise is positive a voxel is the sample's, and elsewhere the partner's. Two ROIs of one class each
-    so give an image with a label for every pixel. The paper flips both first: `flip + perlin_mix`. The noise is
-    3D in a volume, and the same on every slice of a thick stack.
+    The mask is simplex noise at a uniformly drawn offset. Where the noise is positive a voxel is the sample's, and
+    elsewhere the partner's, so two ROIs of one class each give an image with a label for every pixel. The paper
+    flips both ROIs at random first. The noise is 3D in a volume, and the same on every slice of a thick stack.
 
       size=20
           The size of the mask's features: the length of one unit of noise.
@@ -611,10 +621,10 @@ class PerlinMix(Pipeline):
           Pairs of a label and its own size. The largest size among the labels of both images is used.
           Takes a list, each item [a, b], each a length in pixels or mm, from 0 to 10000.
       octaves=1
-          Layers of noise. Each has half the size of the one before.
+          The number of layers of noise. Each has half the feature size of the one before.
           Takes a whole number, from 1 to 8.
       persistence=0.5
-          The strength of each layer, as a share of the one before.
+          Each octave's amplitude as a fraction of the one before.
           Takes a number, from 0 to 1.
       edge=0
           The width over which one image fades into the other, from 10% to 90%. Above 0 the labels become soft.
@@ -638,12 +648,13 @@ class PerlinMix(Pipeline):
     ) -> None: ...
 
 class QuarterTurn(Pipeline):
-    r"""Turns each slice counter-clockwise by a multiple of 90 degrees, exactly, as NumPy's `rot90` does.
+    r"""Random in-plane rotation by a multiple of 90 degrees.
 
-    An odd number of turns exchanges the height and the width, and their spacings.
+    It is counter-clockwise and exact, as NumPy's `rot90` is. An odd multiple exchanges the height and the width,
+    and their spacings.
 
       turns=[0, 1, 2, 3]
-          The numbers of turns to choose from.
+          The multiples of 90 degrees, of which one is drawn uniformly.
           Takes a list, each item a whole number, from 0 to 3.
       p=1
           The probability that the step runs.
@@ -659,15 +670,16 @@ class QuarterTurn(Pipeline):
     ) -> None: ...
 
 class Resample(Pipeline):
-    r"""Resamples the image to a given spacing, exactly, about its centre.
+    r"""Resampling to a target spacing.
 
-    An image that shrinks by more than half is smoothed first.
+    The spacing is met exactly, and the image's centre stays in place. An image that shrinks by more than half is
+    smoothed first, against aliasing.
 
       spacing=1mm
-          Always in mm: one spacing for every axis, thick or not, or `[y, x]`, or `[z, y, x]`.
+          The target spacing, always in mm: one for every axis, thick or not, or `[y, x]`, or `[z, y, x]`.
           Takes a list, each item a length in pixels or mm, from 0.001 to 1000.
       interpolation=linear
-          How the image is read between voxels. Labels take the nearest.
+          The interpolation of the image. Labels always use nearest-neighbour interpolation.
           Takes one of nearest, linear, cubic.
       p=1
           The probability that the step runs.
@@ -684,16 +696,16 @@ class Resample(Pipeline):
     ) -> None: ...
 
 class Resize(Pipeline):
-    r"""Resamples the whole image onto a given number of voxels.
+    r"""Resizing to a given number of voxels.
 
-    The outer edges stay where they are, and the spacing follows. An image that shrinks by more than half is
-    smoothed first.
+    The field of view is kept, and the spacing changes. An image that shrinks by more than half is smoothed first,
+    against aliasing.
 
       size=128
-          One size for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
+          The new size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
           Takes a list, each item a length in pixels or mm, from 1 to 100000.
       interpolation=linear
-          How the image is read between voxels. Labels take the nearest.
+          The interpolation of the image. Labels always use nearest-neighbour interpolation.
           Takes one of nearest, linear, cubic.
       p=1
           The probability that the step runs.
@@ -710,13 +722,13 @@ class Resize(Pipeline):
     ) -> None: ...
 
 class Sharpen(Pipeline):
-    r"""Sharpens with an unsharp mask: `image + amount * (image - blurred)`.
+    r"""Random sharpening by unsharp masking: `image + amount * (image - blurred)`.
 
       amount=0.2..1
-          How much of the fine detail is added again.
+          The weight of the fine detail that is added, drawn uniformly.
           Takes a number or a range, from 0 to 20.
       sigma=1
-          The standard deviation of the blur.
+          The standard deviation of the Gaussian blur, drawn uniformly.
           Takes a length or a range in pixels or mm, from 0 to 100.
       p=1
           The probability that the step runs.
@@ -733,13 +745,13 @@ class Sharpen(Pipeline):
     ) -> None: ...
 
 class SliceThickness(Pipeline):
-    r"""Imitates thicker slices: each becomes the mean of a slab around it.
+    r"""Simulation of thicker slices: each becomes the mean of a slab around it.
 
-    The grid and the labels stay. Slices are taken to touch, so a stack whose spacing is already the thickness or
-    more does not change. It needs a volume.
+    The grid and the labels are unchanged. Slices are assumed to be contiguous, so a stack whose spacing is already
+    the thickness or more does not change. It needs a volume.
 
       thickness=2..5mm
-          The slab's thickness.
+          The simulated slice thickness, drawn uniformly.
           Takes a length or a range in pixels or mm, from 0 to 100.
       p=1
           The probability that the step runs.
@@ -755,18 +767,18 @@ class SliceThickness(Pipeline):
     ) -> None: ...
 
 class Window(Pipeline):
-    r"""Clips to a window and maps it onto a range. The default is a lung window.
+    r"""Intensity windowing: clips to a window, by default a lung window, and maps it onto a range.
 
     Level and width are in HU, also after `normalise`. On an image that is not in HU they are in its own units.
 
       level=-600
-          The window's centre.
+          The window's centre, drawn uniformly.
           Takes a number or a range, from -1000000 to 1000000 HU.
       width=1500
-          The window's width.
+          The window's width, drawn uniformly.
           Takes a number or a range, from 0.001 to 1000000 HU.
       to=0..1
-          What the window's ends become. With none, the values are clipped and keep their units.
+          The output range. With none, the values are clipped and keep their units.
           Takes none or a number or a range, from -1000000 to 1000000.
       p=1
           The probability that the step runs.
