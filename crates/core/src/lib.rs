@@ -11,16 +11,16 @@
 //! use lungaug_core::{Draws, Intensity, Result, augmentation};
 //!
 //! augmentation! {
-//!     /// A random intensity offset.
-//!     #[augmentation(name = "offset", kind = Intensity)]
-//!     pub struct Offset {
+//!     /// A random shift of the intensities.
+//!     #[augmentation(name = "shift", kind = Intensity)]
+//!     pub struct Shift {
 //!         /// The number that is added to every voxel, drawn uniformly.
 //!         #[param(default = "-10..10", min = -1000.0, max = 1000.0, unit = "HU")]
 //!         by: Range,
 //!     }
 //! }
 //!
-//! impl Intensity for Offset {
+//! impl Intensity for Shift {
 //!     type Draw = f32;
 //!
 //!     fn draw(&self, _: &Sample, draws: &mut Draws) -> Result<f32> {
@@ -35,8 +35,8 @@
 //!     }
 //! }
 //!
-//! let pipeline = (Offset::new().by(5.0) + Offset::new().by(20.0)).build()?;
-//! assert_eq!(pipeline.to_string(), "offset(by=5) + offset(by=20)");
+//! let pipeline = (Shift::new().by(5.0) + Shift::new().by(20.0)).build()?;
+//! assert_eq!(pipeline.to_string(), "shift(by=5) + shift(by=20)");
 //!
 //! let image = array![[-1000.0, 0.0], [40.0, -850.0]];
 //! let augmented = pipeline.apply(Sample::new(&image)?, None, Seed::new(7))?;
