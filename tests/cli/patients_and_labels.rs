@@ -182,6 +182,15 @@ fn a_typed_flip_in_training_swaps_pairs_and_refuses_labels_without_a_mirror_imag
 }
 
 #[test]
+fn a_training_image_is_recognised_under_another_name_and_patient() {
+    let scratch = with_phantoms(3);
+    scratch.json(&format!("train set {TINY} -o run"));
+    std::fs::copy(scratch.path("set/images/phantom01.nii.gz"), scratch.path("new.nii.gz")).unwrap();
+    scratch.write_text("new.csv", "image,label,patient,split\nnew.nii.gz,set/labels/phantom01.nii.gz,other,test\n");
+    assert!(scratch.failure("evaluate run new.csv").contains("trained on this image"));
+}
+
+#[test]
 fn no_report_holds_a_folder_above_its_input() {
     let scratch = Scratch::new();
     scratch.json("phantom --patients 4 --slices 2 --size 32 -o Doe_Jane/set");

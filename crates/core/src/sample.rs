@@ -27,6 +27,7 @@ pub struct Sample<'a> {
     pub scale: Scale,
     /// The padding mode of spatial steps, unless a step sets its own. Reflection suits ROIs.
     pub border: Border,
+    pub(crate) is_roi: bool,
     /// The label of voxels that [`Border::Air`] pads with.
     pub fill_label: u8,
     /// Which labels a flip swaps, and along which axis.
@@ -47,6 +48,7 @@ impl<'a> Sample<'a> {
             origin_shift: [0.0; 3],
             scale,
             border: Border::Air,
+            is_roi: false,
             fill_label: 0,
             laterality: Laterality::default(),
         })
@@ -79,6 +81,17 @@ impl<'a> Sample<'a> {
         let found = Shape(mask.shape());
         let expected = Shape(self.image.shape());
         if found == expected { Ok(mask) } else { Err(Error::ShapeMismatch { what, found, expected }) }
+    }
+
+    /// Marks it as an ROI: a small square of one class, and not a scan. Warps then fill it by reflection.
+    pub fn mark_as_roi(&mut self) {
+        self.is_roi = true;
+        self.border = Border::Reflect;
+    }
+
+    /// Whether it was [marked as an ROI](Self::mark_as_roi).
+    pub fn is_roi(&self) -> bool {
+        self.is_roi
     }
 
     /// The image.
@@ -187,6 +200,7 @@ impl<'a> Sample<'a> {
             origin_shift: self.origin_shift,
             scale: self.scale,
             border: self.border,
+            is_roi: self.is_roi,
             fill_label: self.fill_label,
             laterality: self.laterality,
         }

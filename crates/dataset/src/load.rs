@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use lungaug_core::Voxels;
-use lungaug_core::warp::Border;
 use lungaug_io::{At, Result, Scan};
 use rayon::prelude::*;
 
@@ -111,7 +110,7 @@ fn with_class_labels(case: &Case, mut scan: Scan) -> Result<Scan> {
     if let Some(label) = case.class() {
         let labels = Voxels::filled(scan.sample.frame().shape, label);
         scan.sample = scan.sample.with_labels(labels).at(&case.image)?;
-        scan.sample.border = Border::Reflect;
+        scan.sample.mark_as_roi();
     }
     Ok(scan)
 }

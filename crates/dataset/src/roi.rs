@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use lungaug_core::Shape;
 use lungaug_core::params::{Length, Unit};
-use lungaug_core::warp::{Border, Mapping};
+use lungaug_core::warp::Mapping;
 use lungaug_io::{Fault, Scan};
 
 /// A square on one slice of a scan.
@@ -60,7 +60,7 @@ impl Roi {
 
         let mut sample = scan.sample.borrowed();
         Mapping::block(frame, start.map(|voxel| voxel as isize), shape).resample(&mut sample);
-        sample.border = Border::Reflect;
+        sample.mark_as_roi();
         let [_, y_mm, x_mm]: [f64; 3] =
             from_fn(|axis| start[axis] * frame.spacing.map_or(0.0, |spacing| spacing[axis]));
         Ok(Scan {

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use lungaug_core::warp::Border;
 use lungaug_core::{Extremes, Frame, Laterality, Sample, Scale, Seed, Voxels};
 use lungaug_dataset::{Case, DataSet};
 use lungaug_io::Fault;
@@ -46,7 +45,7 @@ impl CaseFingerprint {
             frame: sample.frame(),
             scale: sample.scale,
             extremes: sample.image().extremes()?,
-            is_roi: sample.border == Border::Reflect,
+            is_roi: sample.is_roi(),
             laterality: sample.laterality.clone(),
             labels,
             label_statistics,

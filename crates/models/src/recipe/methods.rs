@@ -149,7 +149,7 @@ impl Plan {
         let Some(side) = self.tile.or(crop) else {
             return format!("Each batch held {}.", counted(batch, "whole slices"));
         };
-        let samples = counted(batch, if self.tile.is_some() { "ROIs" } else { "crops" });
+        let samples = counted(batch, if self.tile.is_some() { "ROIs" } else { "patches" });
         let mut text = format!("The patch size was {side}x{side} pixels, and each batch held {samples} of that size");
         if balance > 0.0 {
             text += &format!(", each sampled around a uniformly chosen class with probability {balance}");

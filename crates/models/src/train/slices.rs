@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use lungaug_core::warp::Border;
 use lungaug_core::{Frame, Sample, SidedLabels};
 
 use super::rois::RoiReservoir;
@@ -39,7 +38,7 @@ impl Plan {
             // The lung mask only guides where patches are cropped, so a flip need not swap its sides.
             slice.laterality.lungs = SidedLabels::default();
             slice.fill_label = self.classes.unused_label();
-            if slice.border == Border::Reflect { self.as_roi(slice) } else { slice }
+            if slice.is_roi() { self.as_roi(slice) } else { slice }
         };
         (0..case.frame().shape[0]).map(|z| case.slice(z)).filter(is_labelled).map(resized).collect()
     }
@@ -48,7 +47,7 @@ impl Plan {
     pub(super) fn as_roi(&self, mut roi: Sample<'static>) -> Sample<'static> {
         [roi.scale.floor, roi.scale.ceiling] = self.preprocessing.window;
         roi.scale.calibration = (self.preprocessing.domain == Domain::Hu).then_some([0.0, 1000.0]);
-        roi.border = Border::Reflect;
+        roi.mark_as_roi();
         roi
     }
 }
@@ -68,7 +67,7 @@ impl SliceStore {
     /// Adds a slice from [`Plan::slices`], or samples ROIs from it.
     pub fn push(&mut self, slice: Sample<'static>, plan: &Plan) -> Result<()> {
         match &mut self.rois {
-            Some(rois) if slice.border != Border::Reflect => rois.offer(&slice, plan),
+            Some(rois) if !slice.is_roi() => rois.offer(&slice, plan),
             _ => self.keep(slice, &plan.classes)?,
         }
         Ok(())

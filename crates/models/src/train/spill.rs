@@ -5,7 +5,6 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use lungaug_core::warp::Border;
 use lungaug_core::{Frame, Laterality, Message, Remedy, Sample, Scale, Voxels};
 
 use crate::{Error, Result};
@@ -21,7 +20,7 @@ pub struct Spilled {
     pub frame: Frame,
     masks: usize,
     scale: Scale,
-    border: Border,
+    is_roi: bool,
     fill_label: u8,
     laterality: Laterality,
 }
@@ -57,13 +56,13 @@ impl Spill {
             Ok(offset)
         };
         let offset = append().map_err(|error| no_room(&self.folder, error))?;
-        let Sample { scale, border, fill_label, .. } = *slice;
+        let Sample { scale, fill_label, .. } = *slice;
         Ok(Spilled {
             offset,
             frame: slice.frame(),
             masks: masks.len(),
             scale,
-            border,
+            is_roi: slice.is_roi(),
             fill_label,
             laterality: slice.laterality.clone(),
         })
@@ -85,7 +84,9 @@ impl Spill {
 
         let mut slice = Sample::new(image)?.with_spacing(spilled.frame.spacing)?.with_labels(masks.remove(0))?;
         slice.scale = spilled.scale;
-        slice.border = spilled.border;
+        if spilled.is_roi {
+            slice.mark_as_roi();
+        }
         slice.fill_label = spilled.fill_label;
         slice.laterality.clone_from(&spilled.laterality);
         if let Some(lungs) = masks.pop() { slice.with_lungs(lungs) } else { Ok(slice) }

@@ -47,7 +47,7 @@ impl LabelledCase {
             predicted,
             lungs: self.sample.lungs(),
             spacing: self.sample.frame().spacing,
-            is_roi: self.sample.border == Border::Reflect,
+            is_roi: self.sample.is_roi(),
         })
     }
 }

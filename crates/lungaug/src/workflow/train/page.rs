@@ -30,7 +30,7 @@ pub fn page(
     let kept = run.summary.kept;
     let summary = [
         ("steps", run.summary.steps.to_string()),
-        ("weights of step", kept.step.to_string()),
+        ("step of the kept weights", kept.step.to_string()),
         ("validation loss", decimals(f64::from(kept.val_loss), 4)),
         ("validation F1", decimals(kept.val_f1.map(f64::from), 3)),
     ];
