@@ -2,7 +2,8 @@
 
 use crate::scratch::Scratch;
 
-const NOUNS: [&str; 9] = ["images", "patients", "problems", "scans", "steps", "seeds", "crops", "channels", "poolings"];
+const NOUNS: [&str; 9] =
+    ["images", "patients", "problems", "scans", "steps", "seeds", "patches", "channels", "poolings"];
 
 #[test]
 fn one_of_anything_is_in_the_singular() {
@@ -13,7 +14,7 @@ fn one_of_anything_is_in_the_singular() {
     let lines = [
         ("inspect faulty.csv".into(), ["1 image of 1 patient\n", "1 problem to"]),
         ("lungs one.csv -o lungs".into(), ["1 mask in", "1 scan failed"]),
-        (format!("train index.csv {small} -o run"), ["1 step in", "1 crop of"]),
+        (format!("train index.csv {small} -o run"), ["1 step in", "1 patch of"]),
         (
             format!("compare index.csv -a flip --seeds 1 --sizes 1 {small} -o study"),
             ["1 patient,", "1 training patient,"],
