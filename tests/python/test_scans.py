@@ -55,7 +55,7 @@ def test_an_array_with_a_spacing_has_a_volume_and_no_sides():
 
 def test_bad_input_names_its_cause(tmp_path):
     image = lungaug.phantom(size=64)["image"]
-    with pytest.raises(ValueError, match="give a folder that"):
+    with pytest.raises(ValueError, match="give the folder that"):
         lungaug.Run(tmp_path)
     with pytest.raises(ValueError, match="HU"):
         lungaug.lungs(image + 1024)
