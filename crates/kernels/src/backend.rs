@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use lungaug_core::simd::{self, LANES, Level, Line};
 use lungaug_network::{
-    Backend, ChannelMoments, ConvInput, Extent, GradientAccumulator, Graph, KernelSize, LayerParameters, Loss, Phase,
-    allocated_feature_maps,
+    Backend, ChannelMoments, ConvInput, Extent, Factors, GradientAccumulator, Graph, KernelSize, LayerParameters, Loss,
+    Phase, UNSCALED, allocated_feature_maps,
 };
 
 use crate::features::{FeatureMap, channel_blocks};
@@ -83,7 +83,7 @@ impl Backend for CpuBackend {
         out: &mut FeatureMap,
     ) -> Result<(), Infallible> {
         match kernel {
-            KernelSize::Three => stem::forward::<3>(self.level, images, weights.values(), out),
+            KernelSize::Three | KernelSize::ThreeCubed => stem::forward::<3>(self.level, images, weights.values(), out),
             KernelSize::Four => stem::forward::<4>(self.level, images, weights.values(), out),
         }
         Ok(())
@@ -99,7 +99,9 @@ impl Backend for CpuBackend {
     ) -> Result<(), Infallible> {
         let gradient = &mut gradients[weights.range];
         match kernel {
-            KernelSize::Three => stem::backward::<3>(self.level, images, out_gradient, gradient),
+            KernelSize::Three | KernelSize::ThreeCubed => {
+                stem::backward::<3>(self.level, images, out_gradient, gradient)
+            }
             KernelSize::Four => stem::backward::<4>(self.level, images, out_gradient, gradient),
         }
         Ok(())
@@ -134,12 +136,12 @@ impl Backend for CpuBackend {
         kernel: KernelSize,
         weights: LayerParameters<[f32]>,
         first_channel: usize,
-        upsampled: bool,
+        upsampling: Factors,
         accumulator: GradientAccumulator<FeatureMap>,
     ) -> Result<(), Infallible> {
         let filters = Filters { kernel, weights: weights.values() };
         let channels = first_channel..first_channel + accumulator.input.extent.channels;
-        self.winograd.input_gradient(self.level, out_gradient, filters, channels, upsampled, accumulator);
+        self.winograd.input_gradient(self.level, out_gradient, filters, channels, upsampling != UNSCALED, accumulator);
         Ok(())
     }
 
@@ -168,7 +170,7 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    fn max_pool(&mut self, input: &FeatureMap, out: &mut FeatureMap) -> Result<(), Infallible> {
+    fn max_pool(&mut self, input: &FeatureMap, _: Factors, out: &mut FeatureMap) -> Result<(), Infallible> {
         pool::forward(self.level, input, out);
         Ok(())
     }
@@ -176,6 +178,7 @@ impl Backend for CpuBackend {
     fn max_pool_backward(
         &mut self,
         out_gradient: &FeatureMap,
+        _: Factors,
         accumulator: GradientAccumulator<FeatureMap>,
     ) -> Result<(), Infallible> {
         pool::backward(self.level, out_gradient, accumulator);

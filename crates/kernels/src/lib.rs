@@ -8,13 +8,13 @@
 //! use lungaug_kernels::CpuBackend;
 //! use lungaug_network::{Architecture, Extent, GraphRunner, Loss, NetworkKind, Weights};
 //!
-//! let graph = Architecture { kind: NetworkKind::Unet, width: 4, depth: 1, outputs: 1 }.graph()?;
+//! let graph = Architecture::new(NetworkKind::Unet, 4, 1, 1).graph()?;
 //! let mut parameters = Weights::initial(&graph, Seed::new(0)).parameters;
 //! let mut gradient = vec![0.0; parameters.len()];
 //! let mut runner = GraphRunner::new(graph, CpuBackend::default());
 //!
 //! // One image whose lower half is bright, and is the foreground. Targets have a plane for each class.
-//! let extent = Extent { batch: 1, height: 8, width: 8, channels: 1 };
+//! let extent = Extent::images(1, 8, 8);
 //! let image = [[0.0; 32], [1.0; 32]].concat();
 //! let targets = [[1.0; 32], [0.0; 32], [0.0; 32], [1.0; 32]].concat();
 //!

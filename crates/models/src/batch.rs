@@ -3,7 +3,7 @@
 use std::f32::consts::LOG2_E;
 
 use lungaug_core::simd::{LANES, SimdBase, exp2, load_partial, splat, store_partial};
-use lungaug_core::vectorised;
+use lungaug_core::{counted, vectorised};
 pub use lungaug_network::Batch;
 use lungaug_network::Extent;
 
@@ -15,15 +15,26 @@ const MAX_PIXELS: usize = 1 << 30;
 /// Probabilities are clamped at two to this power, well above the subnormal numbers, which are slow.
 const MIN_EXPONENT: f32 = -100.0;
 
-/// The shape of a batch of images with one channel. Fails if it has too many pixels to index.
-pub fn checked_extent(batch: usize, height: usize, width: usize) -> Result<Extent> {
-    if batch.saturating_mul(height).saturating_mul(width) > MAX_PIXELS {
+/// The shape of a batch of volumes with one channel. Fails if it has too many pixels to index.
+pub fn checked_extent(batch: usize, shape: [usize; 3]) -> Result<Extent> {
+    let extent = Extent::volumes(batch, shape);
+    if shape.into_iter().fold(batch, usize::saturating_mul) > MAX_PIXELS {
         return Err(Error::setting(format!(
-            "a batch of {batch} images of {height}x{width} is over the limit of {MAX_PIXELS} pixels; \
-             lower the batch size or the patch size"
+            "a batch of {} is over the limit of {MAX_PIXELS} pixels; \
+             lower the batch size or the patch size",
+            describe_batch(extent)
         )));
     }
-    Ok(Extent { batch, height, width, channels: 1 })
+    Ok(extent)
+}
+
+/// A batch as messages word it: "2 images of 16x24", or "2 volumes of 8x16x24".
+pub fn describe_batch(Extent { batch, depth, height, width, .. }: Extent) -> String {
+    if depth == 1 {
+        format!("{} of {height}x{width}", counted(batch, "images"))
+    } else {
+        format!("{} of {depth}x{height}x{width}", counted(batch, "volumes"))
+    }
 }
 
 /// The softmax over classes, with one plane of pixels per class. A single logit is the foreground of two classes.

@@ -29,21 +29,22 @@ pub struct BenchSettings {
     pub width: usize,
     /// The batch size.
     pub batch: usize,
-    /// The side of the square images, in pixels.
+    /// The side of the square images, or of a 3D network's cubes, in pixels.
     pub size: usize,
 }
 
 /// The median time of a training step (forward, loss, backward and optimiser) on random images.
 pub fn step_seconds(settings: BenchSettings, hardware: &Hardware) -> Result<f64> {
     let (recipe_name, outputs) = match settings.model {
-        NetworkKind::Unet => ("kayal", 1),
+        NetworkKind::Unet | NetworkKind::Unet3d => ("kayal", 1),
         NetworkKind::FusionNet => ("bae", 6),
     };
     let mut paper = Settings::load(recipe_name)?;
     paper.set("augmentation", "identity")?;
     let recipe = paper.draft()?;
-    let graph = Architecture { kind: settings.model, width: settings.width, depth: recipe.depth, outputs }.graph()?;
-    let images = checked_extent(settings.batch, settings.size, settings.size)?;
+    let graph = Architecture::new(settings.model, settings.width, recipe.depth, outputs).graph()?;
+    let slices = if graph.dimensions == 3 { settings.size } else { 1 };
+    let images = checked_extent(settings.batch, [slices, settings.size, settings.size])?;
     hardware.check_memory(&graph, images, Workload::Benchmark)?;
     time_steps(graph, &recipe, images, BENCH_SECONDS, hardware)
 }
@@ -58,7 +59,7 @@ impl Plan {
         let recipe = &self.recipe;
         let mean_slice_side = (self.resampled_pixels(training) / slice_count(training)).sqrt().ceil() as usize;
         let patch_side = recipe.crop.or(self.tile).unwrap_or(mean_slice_side);
-        let images = checked_extent(recipe.batch, patch_side, patch_side)?;
+        let images = checked_extent(recipe.batch, [1, patch_side, patch_side])?;
         let graph = self.network.graph()?;
         hardware.check_memory(&graph, images, Workload::Training)?;
         let seconds_per_step = time_steps(graph, recipe, images, ESTIMATE_SECONDS, hardware)?;

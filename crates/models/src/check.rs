@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 use lungaug_core::{Normals, Seed};
-use lungaug_network::{Batch, Extent, Graph, GraphBuilder, KernelSize, Loss, Weights};
+use lungaug_network::{Batch, Extent, Graph, GraphBuilder, IN_PLANE, KernelSize, Loss, Weights};
 use serde::Serialize;
 
 use crate::optimiser::Optimiser;
@@ -10,7 +10,7 @@ use crate::{Architecture, ExecutorKind, Hardware, NetworkKind, OptimiserKind, Pr
 
 const CHANNELS: usize = 16;
 const OUTPUTS: usize = 3;
-const IMAGES: Extent = Extent { batch: 3, height: 19, width: 22, channels: 1 };
+const IMAGES: Extent = Extent::images(3, 19, 22);
 const LOSS: Loss = Loss { cross_entropy: 1.0, dice: 1.0 };
 /// Networks with more convolution blocks than this start with [`DEEP_NORM_BIAS`].
 const MAX_SHALLOW_BLOCKS: usize = 2;
@@ -57,7 +57,7 @@ impl TestNetwork {
 
     fn architectures() -> [Self; 2] {
         [("U-Net", NetworkKind::Unet), ("FusionNet", NetworkKind::FusionNet)].map(|(operation, kind)| {
-            let architecture = Architecture { kind, width: CHANNELS / 2, depth: 1, outputs: OUTPUTS };
+            let architecture = Architecture::new(kind, CHANNELS / 2, 1, OUTPUTS);
             Self { operation, graph: architecture.graph().expect("its sizes are in range") }
         })
     }
@@ -78,11 +78,11 @@ impl TestNetwork {
                 builder.add(stem, residual)
             }),
             Self::new("pooling, upsampling, concatenation", Three, OUTPUTS, |builder, stem| {
-                let pooled = builder.max_pool(stem);
+                let pooled = builder.max_pool(stem, IN_PLANE);
                 builder.conv_block("conv", &[pooled, stem], CHANNELS)
             }),
             Self::new("transposed convolution", Three, OUTPUTS, |builder, stem| {
-                let pooled = builder.max_pool(stem);
+                let pooled = builder.max_pool(stem, IN_PLANE);
                 builder.transposed_conv("up", pooled, CHANNELS)
             }),
         ];

@@ -45,9 +45,9 @@
 //! use candle_nn::{ModuleT, VarBuilder, VarMap};
 //! use lungaug_models::{Architecture, NetworkKind, SegmentationNetwork};
 //!
-//! let architecture = Architecture { kind: NetworkKind::Unet, width: 4, depth: 2, outputs: 3 };
+//! let architecture = Architecture::new(NetworkKind::Unet, 4, 2, 3);
 //! let variables = VarMap::new();
-//! let network = SegmentationNetwork::new(architecture, VarBuilder::from_varmap(&variables, DType::F32, &Device::Cpu))?;
+//! let network = SegmentationNetwork::new(&architecture, VarBuilder::from_varmap(&variables, DType::F32, &Device::Cpu))?;
 //!
 //! let images = Tensor::zeros((2, 1, 30, 45), DType::F32, &Device::Cpu)?;
 //! let logits = network.forward_t(&images, false)?;

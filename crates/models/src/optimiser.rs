@@ -107,7 +107,7 @@ mod tests {
             parameter = next(number, gradient, parameter);
             expected.push(parameter);
         }
-        let graph = Architecture { kind: NetworkKind::Unet, width: 1, depth: 0, outputs: 1 }.graph().unwrap();
+        let graph = Architecture::new(NetworkKind::Unet, 1, 0, 1).graph().unwrap();
         for executor_kind in [ExecutorKind::Tuned, ExecutorKind::Plain] {
             let executor = Hardware::cpu(executor_kind).executor(&graph).unwrap();
             let mut optimiser = Optimiser::new(kind, weight_decay, vec![1.0; COUNT], &[], &Device::Cpu).unwrap();

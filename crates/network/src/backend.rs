@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::{ChannelMoments, Extent, KernelSize};
+use crate::{ChannelMoments, Extent, Factors, KernelSize};
 
 lungaug_core::choice! {
     /// The floating-point precision of activations and convolutions. Parameters are always float32.
@@ -37,8 +37,9 @@ impl<'a> LayerParameters<'a, [f32]> {
 pub struct ConvInput<'a, FeatureMap> {
     /// The feature map.
     pub map: &'a FeatureMap,
-    /// Whether it has half the output's size, rounded up, so that each pixel is read as 2x2. Only for 3x3 kernels.
-    pub upsampled: bool,
+    /// How often each pixel is repeated along each axis. Where that is 2, the map has half the output's size, rounded
+    /// up. A 4x4 kernel takes no upsampled input.
+    pub upsampling: Factors,
 }
 
 /// How a gradient is written to its buffer.
@@ -124,7 +125,7 @@ pub trait Backend {
         kernel: KernelSize,
         weights: LayerParameters<Self::Buffer>,
         first_channel: usize,
-        upsampled: bool,
+        upsampling: Factors,
         accumulator: GradientAccumulator<Self::FeatureMap>,
     ) -> Result<(), Self::Error>;
 
@@ -146,13 +147,19 @@ pub trait Backend {
         gradients: &mut Self::Buffer,
     ) -> Result<(), Self::Error>;
 
-    /// 2x2 max pooling. Odd sizes are rounded up.
-    fn max_pool(&mut self, input: &Self::FeatureMap, out: &mut Self::FeatureMap) -> Result<(), Self::Error>;
+    /// Max pooling by 1 or 2 along each axis. Odd sizes are rounded up.
+    fn max_pool(
+        &mut self,
+        input: &Self::FeatureMap,
+        factors: Factors,
+        out: &mut Self::FeatureMap,
+    ) -> Result<(), Self::Error>;
 
     /// The gradient of [`max_pool`](Self::max_pool)'s input. Of equal maxima, only one receives it.
     fn max_pool_backward(
         &mut self,
         out_gradient: &Self::FeatureMap,
+        factors: Factors,
         accumulator: GradientAccumulator<Self::FeatureMap>,
     ) -> Result<(), Self::Error>;
 

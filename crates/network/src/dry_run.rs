@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::convert::Infallible;
 
 use crate::{
-    Backend, ChannelMoments, ConvInput, Extent, GradientAccumulator, Graph, GraphRunner, KernelSize, LayerParameters,
-    Phase,
+    Backend, ChannelMoments, ConvInput, Extent, Factors, GradientAccumulator, Graph, GraphRunner, KernelSize,
+    LayerParameters, Phase,
 };
 
 /// The shape of each feature map that a [`GraphRunner`] allocates for one step on a batch of `images`.
@@ -60,11 +60,11 @@ impl Backend for DryRun {
         stem_weight_gradient(&(), &Placeholder, KernelSize, LayerParameters<()>, &mut ());
         conv(&[ConvInput<Placeholder>], KernelSize, LayerParameters<()>, &mut Placeholder);
         conv_weight_gradient(&[ConvInput<Placeholder>], &Placeholder, KernelSize, LayerParameters<()>, &mut ());
-        conv_input_gradient(&Placeholder, KernelSize, LayerParameters<()>, usize, bool, GradientAccumulator<Placeholder>);
+        conv_input_gradient(&Placeholder, KernelSize, LayerParameters<()>, usize, Factors, GradientAccumulator<Placeholder>);
         batch_norm_relu(&mut Placeholder, Option<&[ChannelMoments]>, LayerParameters<()>);
         batch_norm_relu_backward(&Placeholder, &mut Placeholder, LayerParameters<()>, &mut ());
-        max_pool(&Placeholder, &mut Placeholder);
-        max_pool_backward(&Placeholder, GradientAccumulator<Placeholder>);
+        max_pool(&Placeholder, Factors, &mut Placeholder);
+        max_pool_backward(&Placeholder, Factors, GradientAccumulator<Placeholder>);
         add([&Placeholder; 2], &mut Placeholder);
         add_backward(&Placeholder, GradientAccumulator<Placeholder>);
         transposed_conv(&Placeholder, LayerParameters<()>, &mut Placeholder);
@@ -87,7 +87,7 @@ mod tests {
             last = builder.conv_block(index.to_string(), &[last], 4);
         }
         let graph = builder.finish(2);
-        let images = Extent { batch: 2, height: 5, width: 7, channels: 1 };
+        let images = Extent::images(2, 5, 7);
         let activation = Extent { channels: 4, ..images };
         // Five activations and the gradient of the last. The other gradients reuse their buffers.
         assert_eq!(allocated_feature_maps(&graph, images, Phase::Training), [activation; 6]);

@@ -1,6 +1,6 @@
 //! FusionNet. A depth of 2 gives the network of Bae et al., for ROIs of 20x20.
 
-use crate::{Graph, GraphBuilder, KernelSize};
+use crate::{Graph, GraphBuilder, IN_PLANE, KernelSize};
 
 const RESIDUAL_CONVS: usize = 3;
 
@@ -10,7 +10,7 @@ pub fn graph(width: usize, depth: usize, outputs: usize) -> Graph {
     let mut skips = Vec::new();
     for level in 1..=depth {
         skips.push(features);
-        let pooled = builder.max_pool(features);
+        let pooled = builder.max_pool(features, IN_PLANE);
         features = stage(&mut builder, &format!("down{level}"), &[pooled], width << level);
     }
     for (level, skip) in skips.into_iter().enumerate().rev() {

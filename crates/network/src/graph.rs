@@ -4,14 +4,23 @@ use std::ops::Range;
 
 /// The epsilon that batch norm adds to a variance.
 pub const NORM_EPSILON: f32 = 1e-5;
-/// The kernel size and stride of pooling and of transposed convolutions.
+/// The kernel size and stride of transposed convolutions, and the most that one pooling shrinks an axis by.
 pub const SCALE_FACTOR: usize = 2;
+/// The factors of a 2D network's pooling and upsampling.
+pub const IN_PLANE: Factors = [1, SCALE_FACTOR, SCALE_FACTOR];
+/// The factors that leave a size as it is.
+pub const UNSCALED: Factors = [1; 3];
 
-/// The shape of a batch of images or feature maps.
+/// How much pooling shrinks, or upsampling enlarges, each of z, y and x.
+pub type Factors = [usize; 3];
+
+/// The shape of a batch of volumes or feature maps. A 2D image is a volume of depth one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Extent {
     /// The batch size.
     pub batch: usize,
+    /// The number of slices.
+    pub depth: usize,
     /// The number of rows.
     pub height: usize,
     /// The number of columns.
@@ -21,33 +30,63 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// The number of pixels in the whole batch.
+    /// A batch of 2D images with one channel.
+    pub const fn images(batch: usize, height: usize, width: usize) -> Self {
+        Self::volumes(batch, [1, height, width])
+    }
+
+    /// A batch of volumes with one channel.
+    pub const fn volumes(batch: usize, [depth, height, width]: [usize; 3]) -> Self {
+        Self { batch, depth, height, width, channels: 1 }
+    }
+
+    /// The size of one volume along z, y and x.
+    #[inline]
+    pub fn shape(&self) -> [usize; 3] {
+        [self.depth, self.height, self.width]
+    }
+
+    /// The number of slices in the whole batch.
+    #[inline]
+    pub fn slices(&self) -> usize {
+        self.batch * self.depth
+    }
+
+    /// The number of pixels in all the slices of the batch.
     #[inline]
     pub fn pixels(&self) -> usize {
-        self.batch * self.height * self.width
+        self.slices() * self.height * self.width
     }
 }
 
 /// The size of a convolution's kernel. Zero padding keeps the image's size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KernelSize {
-    /// 3x3, padded by 1 on all sides.
-    Three = 3,
-    /// 4x4, padded by 1 above and to the left, and by 2 below and to the right.
-    Four = 4,
+    /// 3x3 within each slice, padded by 1 on all sides.
+    Three,
+    /// 4x4 within each slice, padded by 1 above and to the left, and by 2 below and to the right.
+    Four,
+    /// 3x3x3, padded by 1 on all sides.
+    ThreeCubed,
 }
 
 impl KernelSize {
-    /// The side in pixels.
+    /// The side within a slice, in pixels.
     #[inline]
     pub fn side(self) -> usize {
-        self as usize
+        if self == Self::Four { 4 } else { 3 }
+    }
+
+    /// The number of slices that it spans.
+    #[inline]
+    pub fn depth(self) -> usize {
+        if self == Self::ThreeCubed { 3 } else { 1 }
     }
 
     /// The number of weights for one pair of input and output channels.
     #[inline]
     pub fn taps(self) -> usize {
-        self.side().pow(2)
+        self.depth() * self.side().pow(2)
     }
 
     /// The padding below and to the right, beyond the 1 that all sides have.
@@ -65,6 +104,8 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     /// The number of logits per pixel.
     pub outputs: usize,
+    /// 2 for a network of slices, and 3 for one of volumes, whose weights have a z axis as PyTorch's `Conv3d` has.
+    pub dimensions: usize,
     /// The head's range of the parameters: its weights, then its biases. It comes last.
     pub head: Range<usize>,
 }
@@ -78,8 +119,8 @@ pub struct Node {
     pub inputs: Vec<usize>,
     /// The number of output channels.
     pub channels: usize,
-    /// The resolution level of the output: 0 at full resolution, and one more for each halving.
-    pub level: usize,
+    /// How much smaller than the input volume its output is: the product of the poolings so far.
+    pub stride: Factors,
 }
 
 /// The operation of a [`Node`].
@@ -87,8 +128,8 @@ pub struct Node {
 pub enum Layer {
     /// Convolution, batch norm and ReLU.
     ConvBlock(ConvBlock),
-    /// 2x2 max pooling. Odd sizes are rounded up.
-    MaxPool,
+    /// Max pooling by 1 or 2 along each axis. Odd sizes are rounded up.
+    MaxPool(Factors),
     /// The elementwise sum of two inputs.
     Add,
     /// A 2x2 transposed convolution of stride 2.
@@ -97,8 +138,8 @@ pub enum Layer {
 
 /// Convolution without bias, batch norm and ReLU.
 ///
-/// It reads its node's inputs concatenated along the channels, or the image if there are none. An input from a coarser
-/// level is first upsampled to the nearest neighbour.
+/// It reads its node's inputs concatenated along the channels, or the image if there are none. An input of a coarser
+/// resolution is first upsampled to the nearest neighbour.
 #[derive(Clone, Debug)]
 pub struct ConvBlock {
     /// The prefix of its tensors' names.
@@ -129,13 +170,13 @@ pub struct TransposedConv {
 impl Node {
     /// The shape of its output for a batch of `images`. Pooling rounds up, so any size works.
     pub fn extent(&self, images: Extent) -> Extent {
-        let stride = 1 << self.level;
-        Extent {
-            batch: images.batch,
-            height: images.height.div_ceil(stride),
-            width: images.width.div_ceil(stride),
-            channels: self.channels,
-        }
+        let shape = std::array::from_fn(|axis| images.shape()[axis].div_ceil(self.stride[axis]));
+        Extent { channels: self.channels, ..Extent::volumes(images.batch, shape) }
+    }
+
+    /// The factors that bring the output of `source` to this node's resolution.
+    pub fn upsampling_from(&self, source: &Self) -> Factors {
+        std::array::from_fn(|axis| source.stride[axis].div_ceil(self.stride[axis]))
     }
 
     /// Its convolution block, if it is one.
@@ -155,7 +196,7 @@ impl Graph {
         let groups = self.nodes.iter().flat_map(|node| match &node.layer {
             Layer::ConvBlock(block) => vec![block.filters.clone(), block.norm.clone()],
             Layer::TransposedConv(conv) => vec![conv.parameters.clone()],
-            Layer::MaxPool | Layer::Add => Vec::new(),
+            Layer::MaxPool(_) | Layer::Add => Vec::new(),
         });
         groups.chain([self.head.clone()])
     }
@@ -173,6 +214,11 @@ impl Graph {
     /// The number of channels that the head reads.
     pub fn head_in_channels(&self) -> usize {
         self.nodes.last().map_or(0, |node| node.channels)
+    }
+
+    /// The largest stride along each axis. Pooling rounds no size that is a multiple of it.
+    pub fn max_stride(&self) -> Factors {
+        std::array::from_fn(|axis| self.nodes.iter().map(|node| node.stride[axis]).max().unwrap_or(1))
     }
 
     /// The number of classes. A single output stands for two.

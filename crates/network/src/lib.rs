@@ -8,7 +8,7 @@
 //! use lungaug_core::Seed;
 //! use lungaug_network::{Architecture, NetworkKind, Weights};
 //!
-//! let graph = Architecture { kind: NetworkKind::Unet, width: 8, depth: 2, outputs: 3 }.graph()?;
+//! let graph = Architecture::new(NetworkKind::Unet, 8, 2, 3).graph()?;
 //! let weights = Weights::initial(&graph, Seed::new(0));
 //! assert_eq!(weights.parameters.len(), graph.parameter_count());
 //!
@@ -39,7 +39,10 @@ pub use backend::{Backend, ConvInput, GradientAccumulator, LayerParameters, Prec
 pub use builder::GraphBuilder;
 pub use dry_run::allocated_feature_maps;
 pub use error::Error;
-pub use graph::{ConvBlock, Extent, Graph, KernelSize, Layer, NORM_EPSILON, Node, SCALE_FACTOR, TransposedConv};
+pub use graph::{
+    ConvBlock, Extent, Factors, Graph, IN_PLANE, KernelSize, Layer, NORM_EPSILON, Node, SCALE_FACTOR, TransposedConv,
+    UNSCALED,
+};
 pub use runner::GraphRunner;
 pub use step::{Batch, Inference, Loss, OptimiserStep, Phase, StepOutput};
 pub use weights::{ChannelMoments, NamedTensor, Weights};

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::{
-    Backend, ChannelMoments, ConvInput, Extent, GradientAccumulator, Graph, Layer, LayerParameters, Node, WriteMode,
+    Backend, ChannelMoments, ConvInput, Extent, Factors, GradientAccumulator, Graph, Layer, LayerParameters, Node,
+    WriteMode,
 };
 
 /// Runs a [`Graph`] on a [`Backend`], and owns the activations and their gradients.
@@ -48,7 +49,7 @@ impl<B: Backend> GraphRunner<B> {
             let mut out = pool.acquire(backend, node, extent);
             let inputs = inputs_of(node, graph, outputs);
             match &node.layer {
-                Layer::MaxPool => backend.max_pool(inputs[0].map, &mut out)?,
+                Layer::MaxPool(factors) => backend.max_pool(inputs[0].map, *factors, &mut out)?,
                 Layer::Add => backend.add([inputs[0].map, inputs[1].map], &mut out)?,
                 Layer::TransposedConv(conv) => {
                     backend.transposed_conv(inputs[0].map, select(parameters, &conv.parameters), &mut out)?;
@@ -160,7 +161,7 @@ impl<B: Backend> GraphRunner<B> {
                 feeds_batch_norm: source.conv_block().is_some() && is_last_contribution,
             };
             match &node.layer {
-                Layer::MaxPool => backend.max_pool_backward(out_gradient, accumulator)?,
+                Layer::MaxPool(factors) => backend.max_pool_backward(out_gradient, *factors, accumulator)?,
                 Layer::Add => backend.add_backward(out_gradient, accumulator)?,
                 Layer::TransposedConv(conv) => {
                     let weights = select(parameters, &conv.parameters);
@@ -168,14 +169,14 @@ impl<B: Backend> GraphRunner<B> {
                 }
                 Layer::ConvBlock(block) => {
                     let filters = select(parameters, &block.filters);
-                    let upsampled = source.level > node.level;
+                    let upsampling = node.upsampling_from(source);
                     let kernel = block.kernel;
                     backend.conv_input_gradient(
                         out_gradient,
                         kernel,
                         filters,
                         first_channel,
-                        upsampled,
+                        upsampling,
                         accumulator,
                     )?;
                 }
@@ -186,20 +187,20 @@ impl<B: Backend> GraphRunner<B> {
     }
 }
 
-/// Unused feature maps, by level and number of channels. The one released last is reused first, since the processor's
+/// Unused feature maps, by resolution and number of channels. The one released last is reused first, since the processor's
 /// cache still holds it.
-struct BufferPool<FeatureMap>(HashMap<(usize, usize), Vec<FeatureMap>>);
+struct BufferPool<FeatureMap>(HashMap<(Factors, usize), Vec<FeatureMap>>);
 
 impl<FeatureMap: Default> BufferPool<FeatureMap> {
     /// A feature map with the shape of `node`'s output.
     fn acquire(&mut self, backend: &impl Backend<FeatureMap = FeatureMap>, node: &Node, images: Extent) -> FeatureMap {
-        let mut map = self.0.get_mut(&(node.level, node.channels)).and_then(Vec::pop).unwrap_or_default();
+        let mut map = self.0.get_mut(&(node.stride, node.channels)).and_then(Vec::pop).unwrap_or_default();
         backend.resize(&mut map, node.extent(images));
         map
     }
 
     fn release(&mut self, node: &Node, map: Option<FeatureMap>) {
-        self.0.entry((node.level, node.channels)).or_default().extend(map);
+        self.0.entry((node.stride, node.channels)).or_default().extend(map);
     }
 }
 
@@ -208,8 +209,10 @@ fn live<FeatureMap>(output: &Option<FeatureMap>) -> &FeatureMap {
 }
 
 fn inputs_of<'a, M>(node: &Node, graph: &Graph, outputs: &'a [Option<M>]) -> Vec<ConvInput<'a, M>> {
-    let input =
-        |&index: &usize| ConvInput { map: live(&outputs[index]), upsampled: graph.nodes[index].level > node.level };
+    let input = |&index: &usize| ConvInput {
+        map: live(&outputs[index]),
+        upsampling: node.upsampling_from(&graph.nodes[index]),
+    };
     node.inputs.iter().map(input).collect()
 }
 

@@ -11,12 +11,12 @@ pub enum Phase {
     Inference,
 }
 
-/// Normalised images of one size, with their targets.
+/// Normalised images or volumes of one size, with their targets.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     /// The shape of the images, which have one channel.
     pub extent: Extent,
-    /// The pixels, by image, row and column.
+    /// The pixels, by volume, slice, row and column.
     pub images: Vec<f32>,
     /// Target probabilities, by class and then as in `images`. A pixel whose probabilities are all 0 is ignored. Empty
     /// if no loss is needed.
@@ -50,7 +50,7 @@ pub struct StepOutput<Tensor> {
 /// The result of a forward pass.
 #[derive(Clone, Debug)]
 pub struct Inference {
-    /// The logits, by output, image, row and column.
+    /// The logits, by output, volume, slice, row and column.
     pub logits: Vec<f32>,
     /// The loss, if it was asked for.
     pub loss: Option<f32>,

@@ -1,17 +1,26 @@
-//! U-Net. A depth of 2 gives the shallow U-Net of Kayal et al.
+//! U-Net, in 2D or 3D. A depth of 2 gives the shallow U-Net of Kayal et al.
 
-use crate::{Graph, GraphBuilder, KernelSize};
+use crate::{Factors, Graph, GraphBuilder, KernelSize};
 
-pub fn graph(width: usize, depth: usize, outputs: usize) -> Graph {
-    let mut builder = GraphBuilder::new(KernelSize::Three);
+/// `kernels` has the kernel size of each level, and `poolings` the factors between each level and the next.
+pub fn graph(
+    mut builder: GraphBuilder,
+    width: usize,
+    kernels: &[KernelSize],
+    poolings: &[Factors],
+    outputs: usize,
+) -> Graph {
+    builder.set_kernel(kernels[0]);
     let mut features = double_conv(&mut builder, "down0", &[], width);
     let mut skips = Vec::new();
-    for level in 1..=depth {
+    for (level, &factors) in (1..).zip(poolings) {
         skips.push(features);
-        let pooled = builder.max_pool(features);
+        let pooled = builder.max_pool(features, factors);
+        builder.set_kernel(kernels[level]);
         features = double_conv(&mut builder, &format!("down{level}"), &[pooled], width << level);
     }
     for (level, skip) in skips.into_iter().enumerate().rev() {
+        builder.set_kernel(kernels[level]);
         // The block upsamples `features`, which come from the level below.
         features = double_conv(&mut builder, &format!("up{level}"), &[features, skip], width << level);
     }

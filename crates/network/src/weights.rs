@@ -63,26 +63,29 @@ impl Graph {
                 Layer::ConvBlock(block) => {
                     let name = &block.name;
                     let side = block.kernel.side();
-                    push(
-                        format!("{name}.conv.weight"),
-                        &[channels, block.in_channels, side, side],
-                        block.filters.start,
-                    );
+                    let shape = self.filter_shape([channels, block.in_channels], block.kernel.depth(), side);
+                    push(format!("{name}.conv.weight"), &shape, block.filters.start);
                     push(format!("{name}.norm.weight"), &[channels], block.norm.start);
                     push(format!("{name}.norm.bias"), &[channels], block.norm.start + channels);
                 }
                 Layer::TransposedConv(conv) => {
                     let name = &conv.name;
-                    let shape = [conv.in_channels, channels, SCALE_FACTOR, SCALE_FACTOR];
+                    let shape = self.filter_shape([conv.in_channels, channels], 1, SCALE_FACTOR);
                     push(format!("{name}.weight"), &shape, conv.parameters.start);
                     push(format!("{name}.bias"), &[channels], conv.parameters.end - channels);
                 }
-                Layer::MaxPool | Layer::Add => {}
+                Layer::MaxPool(_) | Layer::Add => {}
             }
         }
-        push("head.weight".into(), &[self.outputs, self.head_in_channels(), 1, 1], self.head.start);
+        push("head.weight".into(), &self.filter_shape([self.outputs, self.head_in_channels()], 1, 1), self.head.start);
         push("head.bias".into(), &[self.outputs], self.head.end - self.outputs);
         tensors
+    }
+
+    /// The shape of a convolution's weights. Only a 3D network's have a z axis.
+    fn filter_shape(&self, channels: [usize; 2], depth: usize, side: usize) -> Vec<usize> {
+        let kernel = [depth, side, side];
+        [&channels, &kernel[3 - self.dimensions..]].concat()
     }
 
     /// All the tensors of a weights file.
@@ -200,7 +203,7 @@ mod tests {
     use crate::{Architecture, NetworkKind};
 
     fn fusionnet(outputs: usize) -> Graph {
-        Architecture { kind: NetworkKind::FusionNet, width: 2, depth: 2, outputs }.graph().unwrap()
+        Architecture::new(NetworkKind::FusionNet, 2, 2, outputs).graph().unwrap()
     }
 
     #[test]

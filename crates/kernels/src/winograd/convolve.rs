@@ -57,7 +57,7 @@ pub fn run(
                     product::outputs(simd, sources.point(point), filters.at(point), tiles.len(), products);
                 });
                 match tiling.kernel {
-                    KernelSize::Three => {
+                    KernelSize::Three | KernelSize::ThreeCubed => {
                         dispatch!(level, simd => layout.store::<_, 4>(simd, &results, tiles, &mut bands))
                     }
                     KernelSize::Four => {

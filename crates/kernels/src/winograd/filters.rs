@@ -51,7 +51,7 @@ impl TransformedFilters {
             let first = square % out_blocks * LANES;
             let channels = [inputs[square / out_blocks].clone(), first..outputs.min(first + LANES)];
             match kernel {
-                KernelSize::Three => {
+                KernelSize::Three | KernelSize::ThreeCubed => {
                     dispatch!(level, simd => transform_square::<_, 3, FLIPPED>(simd, channels, &taps, lines))
                 }
                 KernelSize::Four => {

@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use filters::{TransformedFilters, block_channels};
 use lungaug_core::simd::{Level, Line};
-use lungaug_network::{ConvInput, GradientAccumulator, KernelSize, WriteMode};
+use lungaug_network::{ConvInput, GradientAccumulator, KernelSize, UNSCALED, WriteMode};
 use store::{NormSums, OutputLayout};
 use tiles::Tiling;
 
@@ -70,7 +70,7 @@ impl Winograd {
         accumulator: GradientAccumulator<FeatureMap>,
     ) {
         let GradientAccumulator { input, gradient, mode, feeds_batch_norm } = accumulator;
-        let inputs = [ConvInput { map: out_gradient, upsampled: false }];
+        let inputs = [ConvInput { map: out_gradient, upsampling: UNSCALED }];
         let extent = out_gradient.extent;
         let filter_len = weights.len() / extent.channels;
         let taps =

@@ -69,7 +69,7 @@ impl<'a> Panel<'a> {
     ) {
         for InputBlocks { input, blocks, offset } in inputs_in(inputs, first..first + self.blocks) {
             for (slot, tile) in tiling.tiles(tiles.clone()).enumerate() {
-                let window = TileWindow::<SPAN>::new(input.map, input.upsampled, tiling, tile, tiling.padding);
+                let window = TileWindow::<SPAN>::new(input.map, input.upsampling[1] > 1, tiling, tile, tiling.padding);
                 for block in blocks.clone() {
                     let activation = input.map.activation[block];
                     window.transform(
@@ -98,7 +98,12 @@ impl<'a> Panel<'a> {
         tile: TilePosition,
     ) {
         for InputBlocks { input, .. } in inputs_in(inputs, first..first + self.blocks) {
-            tiling.prefetch(simd, tile, SPAN - tiling.side - tiling.padding, all_rows(input.map, input.upsampled));
+            tiling.prefetch(
+                simd,
+                tile,
+                SPAN - tiling.side - tiling.padding,
+                all_rows(input.map, input.upsampling[1] > 1),
+            );
         }
     }
 

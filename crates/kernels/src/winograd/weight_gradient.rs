@@ -54,7 +54,7 @@ pub fn run(
     gradient.par_chunks_mut(LANES * filter_len).enumerate().for_each(|(out_block, gradient)| {
         let partial = &partial[out_block * LANES * kernel.taps()..];
         match kernel {
-            KernelSize::Three => {
+            KernelSize::Three | KernelSize::ThreeCubed => {
                 dispatch!(level, simd => sum_shards::<_, 9>(simd, partial, block_len, &channels, gradient, filter_len))
             }
             KernelSize::Four => {
@@ -86,7 +86,7 @@ fn sum_tiles(
                 let tiles = first..shard.end.min(first + panel_len);
                 dispatch!(level, simd => sources.load_inputs(simd, inputs, blocks.start, tiling, tiles.clone()));
                 match tiling.kernel {
-                    KernelSize::Three => {
+                    KernelSize::Three | KernelSize::ThreeCubed => {
                         dispatch!(level, simd => {
                             gradients.load_output_gradient::<_, 4>(simd, out_gradient, tiling, tiles.clone())
                         })
@@ -109,7 +109,9 @@ fn sum_tiles(
                 });
             }
             match tiling.kernel {
-                KernelSize::Three => dispatch!(level, simd => transform_back::<_, 3>(simd, totals, taps)),
+                KernelSize::Three | KernelSize::ThreeCubed => {
+                    dispatch!(level, simd => transform_back::<_, 3>(simd, totals, taps))
+                }
                 KernelSize::Four => dispatch!(level, simd => transform_back::<_, 4>(simd, totals, taps)),
             }
         },

@@ -12,6 +12,7 @@ use lungaug_network::{Batch, ChannelMoments, Extent, Graph, Inference, Loss, Opt
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 use super::Executor;
+use crate::batch::describe_batch;
 use crate::{Error, ExecutorKind, Result};
 
 const FLOAT_BYTES: u64 = size_of::<f32>() as u64;
@@ -208,11 +209,10 @@ pub fn check_fits(kind: ExecutorKind, graph: &Graph, images: Extent, workload: W
 
 fn refusal(images: Extent, workload: Workload, needed: u64, limit: u64, claimed_by_others: u64) -> Error {
     let gigabytes = |bytes: u64| format!("{:.1} GB", bytes as f64 / 1e9);
-    let Extent { batch, height, width, .. } = images;
     let cause = format!(
-        "{} a batch of {} of {height}x{width} needs at least {} of memory, and this process can use {}",
+        "{} a batch of {} needs at least {} of memory, and this process can use {}",
         workload.activity(),
-        lungaug_core::counted(batch, "images"),
+        describe_batch(images),
         gigabytes(needed),
         gigabytes(limit),
     );
@@ -236,11 +236,11 @@ mod tests {
     use crate::executor::{CpuExecutor, PlainExecutor};
     use crate::{BenchSettings, Hardware, step_seconds};
 
-    const IMAGES: Extent = Extent { batch: 2, height: 16, width: 24, channels: 1 };
+    const IMAGES: Extent = Extent::images(2, 16, 24);
     const LOSS: Loss = Loss { cross_entropy: 1.0, dice: 1.0 };
 
     fn unet(width: usize, depth: usize) -> Graph {
-        Architecture { kind: NetworkKind::Unet, width, depth, outputs: 1 }.graph().unwrap()
+        Architecture::new(NetworkKind::Unet, width, depth, 1).graph().unwrap()
     }
 
     fn guard(kind: ExecutorKind, budget: &Arc<MemoryBudget>) -> MemoryGuard {

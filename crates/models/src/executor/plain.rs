@@ -119,7 +119,7 @@ impl Executor for PlainExecutor {
 }
 
 fn images(batch: &Batch, device: &Device) -> Result<Tensor> {
-    let Extent { batch: size, height, width, channels } = batch.extent;
+    let Extent { batch: size, height, width, channels, .. } = batch.extent;
     Ok(Tensor::from_slice(&batch.images, (size, channels, height, width), device)?)
 }
 

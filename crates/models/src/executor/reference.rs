@@ -92,12 +92,12 @@ impl<'a> ReferencePass<'a> {
     }
 
     /// One plane of pixels for each output.
-    pub fn logits(&mut self, network: Architecture, batch: &Batch) -> Vec<Vec<f64>> {
+    pub fn logits(&mut self, network: &Architecture, batch: &Batch) -> Vec<Vec<f64>> {
         let shape = (batch.extent.batch, 1, batch.extent.height, batch.extent.width);
         let images =
             FeatureMaps::from_shape_vec(shape, batch.images.iter().map(|&value| value.into()).collect()).unwrap();
         let features = match network.kind {
-            NetworkKind::Unet => self.unet(&images, network.width, network.depth),
+            NetworkKind::Unet | NetworkKind::Unet3d => self.unet(&images, network.width, network.depth),
             NetworkKind::FusionNet => self.fusionnet(&images, network.width, network.depth),
         };
         let weights = self.take(network.outputs * network.width);

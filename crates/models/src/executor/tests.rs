@@ -34,7 +34,7 @@ impl Problem {
         for (_, block) in graph.conv_blocks() {
             normals.add(&mut parameters[block.norm.clone()], 0.2);
         }
-        let extent = checked_extent(batch_size, height, width).unwrap();
+        let extent = checked_extent(batch_size, [1, height, width]).unwrap();
         let pixels = extent.pixels();
         let mut images = vec![0.3; pixels];
         normals.add(&mut images, 1.0);
@@ -54,7 +54,7 @@ impl Problem {
         let loss_at = |offset: f64| {
             let mut parameters = to_f64(&self.parameters);
             parameters[index] += offset;
-            let logits = ReferencePass::new(&parameters).logits(self.network, &self.batch);
+            let logits = ReferencePass::new(&parameters).logits(&self.network, &self.batch);
             reference::loss(&logits, &self.batch.targets, LOSS)
         };
         (loss_at(STEP) - loss_at(-STEP)) / (2.0 * STEP)
@@ -119,21 +119,21 @@ impl ExecutorUnderTest {
 /// Sizes and channel counts that are no multiples of a tile or a SIMD vector.
 fn odd_problems() -> [Problem; 8] {
     [
-        Problem::new(Architecture { kind: Unet, width: 1, depth: 1, outputs: 1 }, [2, 7, 5]),
-        Problem::new(Architecture { kind: Unet, width: 3, depth: 2, outputs: 3 }, [3, 13, 18]),
-        Problem::new(Architecture { kind: Unet, width: 17, depth: 1, outputs: 1 }, [2, 9, 11]),
-        Problem::new(Architecture { kind: Unet, width: 35, depth: 0, outputs: 5 }, [1, 3, 51]),
-        Problem::new(Architecture { kind: Unet, width: 24, depth: 1, outputs: 2 }, [1, 5, 8]),
-        Problem::new(Architecture { kind: FusionNet, width: 8, depth: 1, outputs: 3 }, [2, 5, 7]),
-        Problem::new(Architecture { kind: FusionNet, width: 3, depth: 2, outputs: 6 }, [3, 10, 13]),
-        Problem::new(Architecture { kind: FusionNet, width: 17, depth: 1, outputs: 1 }, [2, 5, 7]),
+        Problem::new(Architecture::new(Unet, 1, 1, 1), [2, 7, 5]),
+        Problem::new(Architecture::new(Unet, 3, 2, 3), [3, 13, 18]),
+        Problem::new(Architecture::new(Unet, 17, 1, 1), [2, 9, 11]),
+        Problem::new(Architecture::new(Unet, 35, 0, 5), [1, 3, 51]),
+        Problem::new(Architecture::new(Unet, 24, 1, 2), [1, 5, 8]),
+        Problem::new(Architecture::new(FusionNet, 8, 1, 3), [2, 5, 7]),
+        Problem::new(Architecture::new(FusionNet, 3, 2, 6), [3, 10, 13]),
+        Problem::new(Architecture::new(FusionNet, 17, 1, 1), [2, 5, 7]),
     ]
 }
 
 /// Large enough to give every pass several parallel jobs. Uniform air gives max pooling ties to break.
 fn large_problems() -> [Problem; 2] {
     [(Unet, [3, 70, 91]), (FusionNet, [3, 41, 47])].map(|(kind, shape)| {
-        let mut problem = Problem::new(Architecture { kind, width: 19, depth: 2, outputs: 4 }, shape);
+        let mut problem = Problem::new(Architecture::new(kind, 19, 2, 4), shape);
         problem.batch.images[..20 * 91].fill(-1.5);
         problem
     })
@@ -158,7 +158,7 @@ fn outputs_agree_with_the_f64_reference() {
     for problem in odd_problems() {
         let parameters = to_f64(&problem.parameters);
         let mut reference = ReferencePass::new(&parameters);
-        let logits = reference.logits(problem.network, &problem.batch);
+        let logits = reference.logits(&problem.network, &problem.batch);
         let loss = reference::loss(&logits, &problem.batch.targets, LOSS);
         for mut executor in problem.executors() {
             let name = executor.name;
@@ -216,7 +216,7 @@ fn every_parameter_gets_the_same_gradient_from_both_executors() {
 #[test]
 fn threads_and_earlier_batches_change_no_bit() {
     for problem in large_problems() {
-        let earlier = Problem::new(problem.network, [2, 131, 83]);
+        let earlier = Problem::new(problem.network.clone(), [2, 131, 83]);
         let expected = problem.tuned("tuned").gradient(&problem);
         for threads in [1, 2, 7, 64] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
@@ -230,8 +230,8 @@ fn threads_and_earlier_batches_change_no_bit() {
 #[test]
 fn a_repeated_step_survives_other_sizes_and_inference() {
     for kind in [Unet, FusionNet] {
-        let network = Architecture { kind, width: 8, depth: 2, outputs: 3 };
-        let problem = Problem::new(network, [2, 12, 16]);
+        let network = Architecture::new(kind, 8, 2, 3);
+        let problem = Problem::new(network.clone(), [2, 12, 16]);
         let larger = Problem::new(network, [3, 30, 21]);
         for mut under_test in problem.executors() {
             // One tensor throughout, since a GPU replays a step only for parameters at the same address.
@@ -254,8 +254,8 @@ fn a_repeated_step_survives_other_sizes_and_inference() {
 
 #[test]
 fn a_batch_norm_over_one_value_has_no_variance() {
-    let problem = Problem::new(Architecture { kind: Unet, width: 2, depth: 1, outputs: 2 }, [1, 2, 2]);
-    let (_, bottom) = problem.graph.conv_blocks().find(|(node, _)| node.level == 1).unwrap();
+    let problem = Problem::new(Architecture::new(Unet, 2, 1, 2), [1, 2, 2]);
+    let (_, bottom) = problem.graph.conv_blocks().find(|(node, _)| node.stride == [1, 2, 2]).unwrap();
     let step = problem.plain().step(&problem);
     assert!(step.loss.is_finite());
     assert!(step.moments[bottom.moments.clone()].iter().all(|moments| moments.variance == 0.0));
@@ -270,7 +270,7 @@ fn a_weights_file_loads_into_the_candle_network() {
 
         let file = weights.to_safetensors(&problem.graph).unwrap();
         let vb = VarBuilder::from_buffered_safetensors(file, DType::F32, &Device::Cpu).unwrap();
-        let network = SegmentationNetwork::new(problem.network, vb).unwrap();
+        let network = SegmentationNetwork::new(&problem.network, vb).unwrap();
         let extent = problem.batch.extent;
         let shape = (extent.batch, 1, extent.height, extent.width);
         let images = Tensor::from_slice(&problem.batch.images, shape, &Device::Cpu).unwrap();

@@ -24,7 +24,7 @@ const DEFAULT_MOMENTUM: f64 = 0.1;
 /// let run = Run::open(Path::new("run"))?;
 /// let file = std::fs::read("run/weights.safetensors")?;
 /// let vb = VarBuilder::from_buffered_safetensors(file, DType::F32, &Device::Cpu)?;
-/// let network = SegmentationNetwork::new(run.network, vb)?;
+/// let network = SegmentationNetwork::new(&run.network, vb)?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ impl LayerModule {
             Layer::ConvBlock(block) => {
                 Self::ConvBlock(ConvNormRelu::new(block, node.channels, momentum, vb.pp(&block.name))?)
             }
-            Layer::MaxPool => Self::MaxPool,
+            Layer::MaxPool(_) => Self::MaxPool,
             Layer::Add => Self::Add,
             Layer::TransposedConv(conv) => {
                 let config = ConvTranspose2dConfig { stride: SCALE_FACTOR, ..ConvTranspose2dConfig::default() };
@@ -69,7 +69,7 @@ impl LayerModule {
 
 impl SegmentationNetwork {
     /// Builds the network from the tensors of `vb`.
-    pub fn new(architecture: Architecture, vb: VarBuilder) -> Result<Self> {
+    pub fn new(architecture: &Architecture, vb: VarBuilder) -> Result<Self> {
         Self::from_graph(architecture.graph().map_err(Error::wrap)?, DEFAULT_MOMENTUM, vb)
     }
 
@@ -92,7 +92,7 @@ impl SegmentationNetwork {
     fn concatenated_inputs(&self, node: &Node, outputs: &[Tensor], size: Extent) -> Result<Tensor> {
         let mut inputs = Vec::new();
         for &input in &node.inputs {
-            if self.graph.nodes[input].level > node.level {
+            if self.graph.nodes[input].stride != node.stride {
                 inputs.push(crop(&upsample(&outputs[input])?, size.height, size.width)?);
             } else {
                 inputs.push(outputs[input].clone());
@@ -104,10 +104,10 @@ impl SegmentationNetwork {
 
 impl ModuleT for SegmentationNetwork {
     fn forward_t(&self, images: &Tensor, train: bool) -> Result<Tensor> {
-        let (batch, channels, height, width) = images.dims4()?;
+        let (batch, _, height, width) = images.dims4()?;
         let mut outputs: Vec<Tensor> = Vec::new();
         for (node, layer) in self.graph.nodes.iter().zip(&self.layers) {
-            let size = node.extent(Extent { batch, height, width, channels });
+            let size = node.extent(Extent::images(batch, height, width));
             let input = |number: usize| &outputs[node.inputs[number]];
             let output = match layer {
                 LayerModule::ConvBlock(block) if node.inputs.is_empty() => images.apply_t(block, train)?,

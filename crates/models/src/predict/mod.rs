@@ -210,7 +210,7 @@ impl<'r> Predictor<'r> {
         let flip_weight = (augmentation.flips.len() as f32).recip();
         let batches = (patches.len() * patch_pixels).div_ceil(BATCH_PIXELS * rayon::current_num_threads());
         for patches in patches.chunks(patches.len().div_ceil(batches)) {
-            let extent = checked_extent(patches.len(), height, width)?;
+            let extent = checked_extent(patches.len(), [1, height, width])?;
             let mut batch = Batch { extent, images: vec![0.0; extent.pixels()], targets: Vec::new() };
             for (patch, input) in patches.iter().zip(batch.images.chunks_mut(patch_pixels)) {
                 patch.extract(&images[patch.slice], columns, input);

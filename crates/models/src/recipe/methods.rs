@@ -96,6 +96,7 @@ impl Recipe {
     pub(super) fn network_name(&self) -> &'static str {
         match self.network {
             NetworkKind::Unet => "U-Net",
+            NetworkKind::Unet3d => "3D U-Net",
             NetworkKind::FusionNet => "FusionNet",
         }
     }
@@ -201,7 +202,7 @@ impl Plan {
 
     fn citations(&self, pipeline: &Pipeline) -> Vec<&'static str> {
         let mut citations = vec![match self.recipe.network {
-            NetworkKind::Unet => UNET,
+            NetworkKind::Unet | NetworkKind::Unet3d => UNET,
             NetworkKind::FusionNet => FUSIONNET,
         }];
         let paper = self.recipe.followed_paper().map(|paper| paper.citation);

@@ -68,7 +68,7 @@ impl Settings {
         let classes = plan_classes(&mut recipe, training.iter().chain(validation), data.draws_rois)?;
 
         let outputs = if recipe.task == Task::Binary { 1 } else { classes.classes.len() };
-        let network = Architecture { kind: recipe.network, width: recipe.width, depth: recipe.depth, outputs };
+        let network = Architecture::new(recipe.network, recipe.width, recipe.depth, outputs);
         // A network that cannot be built is reported before any slice is prepared.
         network.graph()?;
 

@@ -83,7 +83,7 @@ mod tests {
     fn targets_go_from_a_plane_per_class_to_pytorch_s_layout() {
         // Two images of 1x2 pixels, whose classes are [0, 1] and [2, 2].
         let targets = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 1.0]].concat();
-        let batch = Batch { extent: checked_extent(2, 1, 2).unwrap(), images: vec![0.0; 4], targets };
+        let batch = Batch { extent: checked_extent(2, [1, 1, 2]).unwrap(), images: vec![0.0; 4], targets };
         let tensors = TensorBatch::new(&batch, &Device::Cpu).unwrap();
         assert_eq!(tensors.images.dims(), [2, 1, 1, 2]);
         assert_eq!(tensors.targets.dims(), [2, 3, 1, 2]);

@@ -8,7 +8,7 @@ use crate::{Plan, Result};
 /// Fills `batch`, reusing its memory. Smaller slices are padded with air, whose targets are 0 for every class.
 pub fn collate(plan: &Plan, slices: &[Sample], batch: &mut Batch) -> Result<()> {
     let [height, width] = [1, 2].map(|axis| slices.iter().map(|slice| slice.frame().shape[axis]).max().unwrap_or(0));
-    let extent = checked_extent(slices.len(), height, width)?;
+    let extent = checked_extent(slices.len(), [1, height, width])?;
     let preprocessing = plan.preprocessing;
     let classes = &plan.classes.classes;
     batch.extent = extent;

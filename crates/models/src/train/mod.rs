@@ -89,7 +89,7 @@ impl<'a> Trainer<'a> {
         });
         if let Some(side) = plan.recipe.crop {
             // The first batch alone may be too large to make.
-            hardware.check_memory(&graph, checked_extent(plan.recipe.batch, side, side)?, Workload::Training)?;
+            hardware.check_memory(&graph, checked_extent(plan.recipe.batch, [1, side, side])?, Workload::Training)?;
         }
         let mut sampler = Sampler::new(plan, training)?;
         let mut batch = Batch::default();
