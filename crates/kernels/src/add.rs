@@ -2,7 +2,7 @@
 
 use lungaug_core::fearless_simd::dispatch;
 use lungaug_core::simd::Level;
-use lungaug_network::GradientAccumulator;
+use lungaug_network::{Extent, GradientAccumulator};
 use rayon::prelude::*;
 
 use crate::features::{FeatureMap, store};
@@ -26,6 +26,22 @@ pub fn backward(level: Level, out_gradient: &FeatureMap, accumulator: GradientAc
     jobs.for_each(|(lines, upstream)| {
         dispatch!(level, simd => for (line, upstream) in lines.iter_mut().zip(upstream) {
             store(mode, upstream.get(simd), line);
+        });
+    });
+}
+
+/// Sums each two slices of a `gradient` into one. The last of an odd number is copied.
+pub fn pairs_of_slices(level: Level, gradient: &FeatureMap, out: &mut FeatureMap) {
+    let Extent { depth, height, .. } = gradient.extent;
+    let out_depth = depth.div_ceil(2);
+    let slice_len = height * gradient.row_len();
+    out.resize(Extent { depth: out_depth, ..gradient.extent });
+    out.lines_mut().par_chunks_mut(slice_len).enumerate().for_each(|(slice, sums)| {
+        let volume = &gradient.lines()[slice / out_depth * depth * slice_len..][..depth * slice_len];
+        let (first, rest) = volume[2 * (slice % out_depth) * slice_len..].split_at(slice_len);
+        sums.copy_from_slice(first);
+        dispatch!(level, simd => for (sum, second) in sums.iter_mut().zip(rest) {
+            sum.set(sum.get(simd) + second.get(simd));
         });
     });
 }

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use lungaug_core::simd::{self, LANES, Level, Line};
 use lungaug_network::{
     Backend, ChannelMoments, ConvInput, Extent, Factors, GradientAccumulator, Graph, KernelSize, LayerParameters, Loss,
-    Phase, UNSCALED, allocated_feature_maps,
+    Phase, allocated_feature_maps,
 };
 
 use crate::features::{FeatureMap, channel_blocks};
@@ -49,7 +49,7 @@ impl CpuBackend {
         lines * size_of::<Line>() as u64
     }
 
-    /// The logits of the last forward pass, by output, image, row and column.
+    /// The logits of the last forward pass, by output, volume, slice, row and column.
     pub fn logits(&self) -> Vec<f32> {
         self.logits.to_planes()
     }
@@ -83,8 +83,9 @@ impl Backend for CpuBackend {
         out: &mut FeatureMap,
     ) -> Result<(), Infallible> {
         match kernel {
-            KernelSize::Three | KernelSize::ThreeCubed => stem::forward::<3>(self.level, images, weights.values(), out),
-            KernelSize::Four => stem::forward::<4>(self.level, images, weights.values(), out),
+            KernelSize::Three => stem::forward::<1, 3>(self.level, images, weights.values(), out),
+            KernelSize::ThreeCubed => stem::forward::<3, 3>(self.level, images, weights.values(), out),
+            KernelSize::Four => stem::forward::<1, 4>(self.level, images, weights.values(), out),
         }
         Ok(())
     }
@@ -99,10 +100,9 @@ impl Backend for CpuBackend {
     ) -> Result<(), Infallible> {
         let gradient = &mut gradients[weights.range];
         match kernel {
-            KernelSize::Three | KernelSize::ThreeCubed => {
-                stem::backward::<3>(self.level, images, out_gradient, gradient)
-            }
-            KernelSize::Four => stem::backward::<4>(self.level, images, out_gradient, gradient),
+            KernelSize::Three => stem::backward::<1, 3>(self.level, images, out_gradient, gradient),
+            KernelSize::ThreeCubed => stem::backward::<3, 3>(self.level, images, out_gradient, gradient),
+            KernelSize::Four => stem::backward::<1, 4>(self.level, images, out_gradient, gradient),
         }
         Ok(())
     }
@@ -141,7 +141,7 @@ impl Backend for CpuBackend {
     ) -> Result<(), Infallible> {
         let filters = Filters { kernel, weights: weights.values() };
         let channels = first_channel..first_channel + accumulator.input.extent.channels;
-        self.winograd.input_gradient(self.level, out_gradient, filters, channels, upsampling != UNSCALED, accumulator);
+        self.winograd.input_gradient(self.level, out_gradient, filters, channels, upsampling, accumulator);
         Ok(())
     }
 
@@ -170,18 +170,18 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    fn max_pool(&mut self, input: &FeatureMap, _: Factors, out: &mut FeatureMap) -> Result<(), Infallible> {
-        pool::forward(self.level, input, out);
+    fn max_pool(&mut self, input: &FeatureMap, factors: Factors, out: &mut FeatureMap) -> Result<(), Infallible> {
+        pool::forward(self.level, input, factors, out);
         Ok(())
     }
 
     fn max_pool_backward(
         &mut self,
         out_gradient: &FeatureMap,
-        _: Factors,
+        factors: Factors,
         accumulator: GradientAccumulator<FeatureMap>,
     ) -> Result<(), Infallible> {
-        pool::backward(self.level, out_gradient, accumulator);
+        pool::backward(self.level, out_gradient, factors, accumulator);
         Ok(())
     }
 

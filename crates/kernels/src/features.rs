@@ -87,6 +87,24 @@ pub(crate) fn channel_blocks(extent: Extent) -> usize {
     extent.channels.div_ceil(LANES)
 }
 
+/// Cuts the `lines` of a map of `extent` into bands of `depth` slices and `height` rows, so that threads can write to
+/// them. Returns, band by band, the rows of each slice. A slice past the end of its volume has none.
+pub(crate) fn split_into_bands(lines: &mut [Line], extent: Extent, [depth, height]: [usize; 2]) -> Vec<&mut [Line]> {
+    let row_len = extent.width * channel_blocks(extent);
+    let slabs = extent.depth.div_ceil(depth);
+    let slab_bands = extent.height.div_ceil(height);
+    let mut parts = Vec::new();
+    parts.resize_with(extent.batch * slabs * slab_bands * depth, Default::default);
+    for (slice, lines) in lines.chunks_mut(extent.height * row_len).enumerate() {
+        let z = slice % extent.depth;
+        let slab = slice / extent.depth * slabs + z / depth;
+        for (band, rows) in (slab * slab_bands..).zip(lines.chunks_mut(height * row_len)) {
+            parts[band * depth + z % depth] = rows;
+        }
+    }
+    parts
+}
+
 /// Overwrites `line` with `value` or adds to it, and returns what it then holds.
 #[inline(always)]
 pub(crate) fn store<S: Simd>(mode: WriteMode, value: Vector<S>, line: &mut Line) -> Vector<S> {

@@ -82,8 +82,8 @@ impl Graph {
         tensors
     }
 
-    /// The shape of a convolution's weights. Only a 3D network's have a z axis.
-    fn filter_shape(&self, channels: [usize; 2], depth: usize, side: usize) -> Vec<usize> {
+    /// The shape of the weights of a convolution with these two numbers of `channels`. Only a 3D network's have a z axis.
+    pub fn filter_shape(&self, channels: [usize; 2], depth: usize, side: usize) -> Vec<usize> {
         let kernel = [depth, side, side];
         [&channels, &kernel[3 - self.dimensions..]].concat()
     }

@@ -5,12 +5,18 @@
 //! convolution. The input gradient is the same with flipped filters. The weight gradient is summed at the 36 points
 //! and transformed back once.
 //!
-//! A *band* is one row of tiles. A *panel* holds the transforms of a few dozen consecutive tiles, and fits in the
-//! cache.
+//! A 3x3x3 convolution is the sum of three such convolutions of neighbouring slices. Each slice is transformed once,
+//! and F(2, 3) along z then gives two slices of outputs from four products instead of six.
+//!
+//! A *slab* is a run of slices, which for a kernel within one slice is that slice alone. A *band* is one row of tiles
+//! through a slab. A *panel* holds the transforms of a few dozen consecutive tiles, and fits in the cache.
 
+mod along_z;
 mod convolve;
 mod filters;
+mod load;
 mod panel;
+mod products;
 mod store;
 mod tiles;
 mod transform;
@@ -20,10 +26,11 @@ use std::ops::Range;
 
 use filters::{TransformedFilters, block_channels};
 use lungaug_core::simd::{Level, Line};
-use lungaug_network::{ConvInput, GradientAccumulator, KernelSize, UNSCALED, WriteMode};
+use lungaug_network::{ConvInput, Factors, GradientAccumulator, KernelSize, UNSCALED, WriteMode};
 use store::{NormSums, OutputLayout};
 use tiles::Tiling;
 
+use crate::add;
 use crate::features::FeatureMap;
 
 /// The zero padding above and to the left.
@@ -40,6 +47,7 @@ pub struct Filters<'a> {
 pub struct Winograd {
     filters: TransformedFilters,
     partial_sums: Vec<Line>,
+    summed_slices: FeatureMap,
 }
 
 impl Winograd {
@@ -52,24 +60,31 @@ impl Winograd {
         let layout = OutputLayout {
             tiling,
             stored: out.extent,
-            downsampled: false,
+            downsampling: UNSCALED,
             mode: WriteMode::Overwrite,
             norm_sums: NormSums::Moments,
         };
         convolve::run(level, inputs, &self.filters, layout, out);
     }
 
-    /// The gradient of the input `channels`. It is `downsampled` if the forward pass upsampled that input.
+    /// The gradient of the input `channels`. `upsampling` is what the forward pass did to that input.
     pub fn input_gradient(
         &mut self,
         level: Level,
         out_gradient: &FeatureMap,
         Filters { kernel, weights }: Filters,
         channels: Range<usize>,
-        downsampled: bool,
+        upsampling: Factors,
         accumulator: GradientAccumulator<FeatureMap>,
     ) {
         let GradientAccumulator { input, gradient, mode, feeds_batch_norm } = accumulator;
+        let (out_gradient, downsampling) = if upsampling[0] > 1 && kernel.depth() == 1 {
+            // Slices that were copies of each other went through the same filters, so their gradients can be summed first.
+            add::pairs_of_slices(level, out_gradient, &mut self.summed_slices);
+            (&self.summed_slices, [1, upsampling[1], upsampling[2]])
+        } else {
+            (out_gradient, upsampling)
+        };
         let inputs = [ConvInput { map: out_gradient, upsampling: UNSCALED }];
         let extent = out_gradient.extent;
         let filter_len = weights.len() / extent.channels;
@@ -78,7 +93,7 @@ impl Winograd {
         self.filters.transform::<true>(level, kernel, &block_channels(&inputs), channels.len(), taps);
         let tiling = Tiling::new(extent, kernel, kernel.side() - 1 - PADDING);
         let norm_sums = if feeds_batch_norm { NormSums::NormGradient(input) } else { NormSums::Nothing };
-        let layout = OutputLayout { tiling, stored: input.extent, downsampled, mode, norm_sums };
+        let layout = OutputLayout { tiling, stored: input.extent, downsampling, mode, norm_sums };
         convolve::run(level, &inputs, &self.filters, layout, gradient);
     }
 

@@ -8,8 +8,9 @@ use lungaug_core::simd::{LANES, Level, Line, Simd, splat, store_first, transpose
 use lungaug_network::{ConvInput, KernelSize, WriteMode};
 use rayon::prelude::*;
 
-use super::filters::{POINT_PITCH, SQUARE_PITCH, block_channels};
-use super::panel::{Panel, all_rows};
+use super::along_z;
+use super::filters::{block_channels, point_offset, square_pitch};
+use super::load::{Operand, vanishing_blocks};
 use super::tiles::Tiling;
 use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::FeatureMap;
@@ -34,7 +35,7 @@ pub fn run(
     let channels = block_channels(inputs);
     let out_blocks = out_gradient.blocks();
     let kernel = tiling.kernel;
-    let tile_count = tiling.bands() * tiling.tiles_across;
+    let tile_count = tiling.bands() * tiling.band_len;
     let shards = 1 << (tile_count / MIN_SHARD_TILES).clamp(1, MAX_SHARDS).ilog2();
     let groups = rayon::current_num_threads().div_ceil(shards).max(channels.len().div_ceil(MAX_JOB_BLOCKS));
     let group_blocks = channels.len().div_ceil(groups);
@@ -54,7 +55,10 @@ pub fn run(
     gradient.par_chunks_mut(LANES * filter_len).enumerate().for_each(|(out_block, gradient)| {
         let partial = &partial[out_block * LANES * kernel.taps()..];
         match kernel {
-            KernelSize::Three | KernelSize::ThreeCubed => {
+            KernelSize::ThreeCubed => {
+                dispatch!(level, simd => sum_shards::<_, 27>(simd, partial, block_len, &channels, gradient, filter_len))
+            }
+            KernelSize::Three => {
                 dispatch!(level, simd => sum_shards::<_, 9>(simd, partial, block_len, &channels, gradient, filter_len))
             }
             KernelSize::Four => {
@@ -77,64 +81,84 @@ fn sum_tiles(
     let in_blocks = blocks.len();
     let out_blocks = out_gradient.blocks();
     let panel_len = shard.len().div_ceil(shard.len().div_ceil(PANEL));
-    with_scratch(
-        Panel::len(in_blocks) + Panel::len(out_blocks) + in_blocks * out_blocks * SQUARE_PITCH,
-        |mut totals| {
-            let mut sources = Panel::take(&mut totals, in_blocks);
-            let mut gradients = Panel::take(&mut totals, out_blocks);
-            for first in shard.clone().step_by(panel_len) {
-                let tiles = first..shard.end.min(first + panel_len);
-                dispatch!(level, simd => sources.load_inputs(simd, inputs, blocks.start, tiling, tiles.clone()));
-                match tiling.kernel {
-                    KernelSize::Three | KernelSize::ThreeCubed => {
-                        dispatch!(level, simd => {
-                            gradients.load_output_gradient::<_, 4>(simd, out_gradient, tiling, tiles.clone())
-                        })
+    let z_points = tiling.z_points();
+    let pitch = square_pitch(z_points);
+    let operands_len = Operand::scratch_len(tiling, in_blocks) + Operand::scratch_len(tiling, out_blocks);
+    with_scratch(operands_len + in_blocks * out_blocks * pitch, |mut totals| {
+        let mut sources = Operand::take(&mut totals, tiling, in_blocks);
+        let mut gradients = Operand::take(&mut totals, tiling, out_blocks);
+        for first in shard.clone().step_by(panel_len) {
+            let tiles = first..shard.end.min(first + panel_len);
+            dispatch!(level, simd => sources.load_inputs(simd, inputs, blocks.start, tiles.clone()));
+            match tiling.side {
+                4 => {
+                    dispatch!(level, simd => gradients.load_output_gradient::<_, 4>(simd, out_gradient, tiles.clone()))
+                }
+                _ => {
+                    dispatch!(level, simd => gradients.load_output_gradient::<_, 3>(simd, out_gradient, tiles.clone()))
+                }
+            }
+            let mode = if first == shard.start { WriteMode::Overwrite } else { WriteMode::Accumulate };
+            let mut next = tiling.tiles(tiles.end..shard.end.min(tiles.end + panel_len));
+            dispatch!(level, simd => for point in 0..POINTS {
+                for tile in next.next_for_point(point) {
+                    sources.prefetch_inputs(simd, inputs, blocks.start, tile);
+                    tiling.prefetch(simd, tile, false, out_gradient, [0; 3]);
+                }
+                for z_point in 0..z_points {
+                    let vanishing = vanishing_blocks(inputs, tiling, point, z_point);
+                    let skipped = vanishing.clamp(blocks.start, blocks.end) - blocks.start;
+                    let (zeros, totals) = totals.split_at_mut(skipped * out_blocks * pitch);
+                    let offset = point_offset(point, z_point, z_points);
+                    if mode == WriteMode::Overwrite {
+                        zeros.chunks_mut(pitch).for_each(|square| square[offset..][..LANES].fill(Line::default()));
                     }
-                    KernelSize::Four => {
-                        dispatch!(level, simd => {
-                            gradients.load_output_gradient::<_, 3>(simd, out_gradient, tiling, tiles.clone())
-                        })
+                    if skipped < in_blocks {
+                        let sources = sources.columns(simd, point, along_z::INPUT[z_point], skipped);
+                        let gradients = gradients.columns(simd, point, along_z::OUTPUT_GRADIENT[z_point], 0);
+                        let totals = Squares { lines: &mut totals[offset..], pitch };
+                        filter_gradients(simd, sources, gradients, tiles.len(), totals, mode);
                     }
                 }
-                let mode = if first == shard.start { WriteMode::Overwrite } else { WriteMode::Accumulate };
-                let mut next = tiling.tiles(tiles.end..shard.end.min(tiles.end + panel_len));
-                dispatch!(level, simd => for point in 0..POINTS {
-                    for tile in next.next_for_point(point) {
-                        sources.prefetch_inputs(simd, inputs, blocks.start, tiling, tile);
-                        tiling.prefetch(simd, tile, 0, all_rows(out_gradient, false));
-                    }
-                    let totals = Squares { lines: &mut totals[point * POINT_PITCH..], pitch: SQUARE_PITCH };
-                    filter_gradients(simd, sources.point(point), gradients.point(point), tiles.len(), totals, mode);
-                });
-            }
-            match tiling.kernel {
-                KernelSize::Three | KernelSize::ThreeCubed => {
-                    dispatch!(level, simd => transform_back::<_, 3>(simd, totals, taps))
-                }
-                KernelSize::Four => dispatch!(level, simd => transform_back::<_, 4>(simd, totals, taps)),
-            }
-        },
-    );
+            });
+        }
+        match tiling.kernel {
+            KernelSize::Three => dispatch!(level, simd => transform_back::<_, 1, 3>(simd, totals, taps)),
+            KernelSize::Four => dispatch!(level, simd => transform_back::<_, 1, 4>(simd, totals, taps)),
+            KernelSize::ThreeCubed => dispatch!(level, simd => transform_back::<_, 3, 3>(simd, totals, taps)),
+        }
+    });
 }
 
+/// The kernel is `DEPTH` by `K` by `K`.
 #[inline(always)]
-fn transform_back<S: Simd, const K: usize>(simd: S, totals: &[Line], taps: &mut [Line]) {
-    for (square, taps) in totals.chunks_exact(SQUARE_PITCH).zip(taps.chunks_exact_mut(LANES * K * K)) {
-        for (lane, taps) in taps.chunks_exact_mut(K * K).enumerate() {
-            both_axes::<S, SPAN, K>(
-                simd,
-                #[inline(always)]
-                |points| transform::filter_gradient(points),
-                #[inline(always)]
-                |y, x| square[(y * SPAN + x) * POINT_PITCH + lane].get(simd),
-                #[inline(always)]
-                |y, row| {
-                    for x in 0..K {
-                        taps[y * K + x].set(row[x]);
+fn transform_back<S: Simd, const DEPTH: usize, const K: usize>(simd: S, totals: &[Line], taps: &mut [Line]) {
+    let z_points = if DEPTH > 1 { along_z::POINTS } else { 1 };
+    let mut planes = [[[splat(simd, 0.0); K]; K]; along_z::POINTS];
+    let squares = totals.chunks_exact(square_pitch(z_points));
+    for (square, taps) in squares.zip(taps.chunks_exact_mut(LANES * DEPTH * K * K)) {
+        for (lane, taps) in taps.chunks_exact_mut(DEPTH * K * K).enumerate() {
+            for (z_point, plane) in planes[..z_points].iter_mut().enumerate() {
+                both_axes::<S, SPAN, K>(
+                    simd,
+                    #[inline(always)]
+                    |points| transform::filter_gradient(points),
+                    #[inline(always)]
+                    |y, x| square[point_offset(y * SPAN + x, z_point, z_points) + lane].get(simd),
+                    #[inline(always)]
+                    |y, row| plane[y] = row,
+                );
+            }
+            for tap in 0..K * K {
+                let at = |z_point: usize| planes[z_point].as_flattened()[tap];
+                if DEPTH == 1 {
+                    taps[tap].set(at(0));
+                } else {
+                    for (z, value) in along_z::filter_gradient([at(0), at(1), at(2), at(3)]).into_iter().enumerate() {
+                        taps[z * K * K + tap].set(value);
                     }
-                },
-            );
+                }
+            }
         }
     }
 }
@@ -151,14 +175,18 @@ fn sum_shards<S: Simd, const TAPS: usize>(
 ) {
     for (block, inputs) in channels.iter().enumerate() {
         for (lane, input) in inputs.clone().enumerate() {
-            let mut by_tap = [splat(simd, 0.0); LANES];
-            for shard in partial.chunks(channels.len() * block_len) {
-                for (sum, line) in by_tap.iter_mut().zip(&shard[block * block_len + lane * TAPS..][..TAPS]) {
-                    *sum += line.get(simd);
+            for first_tap in (0..TAPS).step_by(LANES) {
+                let count = LANES.min(TAPS - first_tap);
+                let mut by_tap = [splat(simd, 0.0); LANES];
+                for shard in partial.chunks(channels.len() * block_len) {
+                    let lines = &shard[block * block_len + lane * TAPS + first_tap..][..count];
+                    for (sum, line) in by_tap.iter_mut().zip(lines) {
+                        *sum += line.get(simd);
+                    }
                 }
-            }
-            for (filters, taps) in gradient.chunks_exact_mut(filter_len).zip(transpose(by_tap)) {
-                store_first(taps, &mut filters[input * TAPS..], TAPS);
+                for (filters, taps) in gradient.chunks_exact_mut(filter_len).zip(transpose(by_tap)) {
+                    store_first(taps, &mut filters[input * TAPS + first_tap..], count);
+                }
             }
         }
     }

@@ -50,11 +50,19 @@ impl PlainExecutor {
         Ok(SegmentationNetwork::from_graph(self.graph.clone(), LAST_BATCH_ONLY, vb)?)
     }
 
+    /// A batch's images or targets as the network takes them: by volume and then by channel, with no z axis in 2D.
+    fn tensor(&self, values: &[f32], channels: usize, extent: Extent, device: &Device) -> Result<Tensor> {
+        let Extent { batch, depth, height, width, .. } = extent;
+        let shape = match self.graph.dimensions {
+            2 => vec![channels, extent.slices(), height, width],
+            _ => vec![channels, batch, depth, height, width],
+        };
+        Ok(Tensor::from_slice(values, shape, device)?.transpose(0, 1)?.contiguous()?)
+    }
+
     fn loss(&self, logits: &Tensor, batch: &Batch, loss: Loss) -> Result<Tensor> {
-        let Extent { batch: size, height, width, .. } = batch.extent;
-        let by_class =
-            Tensor::from_slice(&batch.targets, (self.graph.classes(), size, height, width), logits.device())?;
-        Ok(segmentation_loss(logits, &by_class.transpose(0, 1)?.contiguous()?, loss)?)
+        let targets = self.tensor(&batch.targets, self.graph.classes(), batch.extent, logits.device())?;
+        Ok(segmentation_loss(logits, &targets, loss)?)
     }
 }
 
@@ -69,7 +77,7 @@ impl Executor for PlainExecutor {
         let unused_running = vec![ChannelMoments::default(); self.graph.moment_count()];
         let network = self.network(variables.clone(), &unused_running, device)?;
 
-        let logits = network.forward_t(&images(batch, device)?, true)?;
+        let logits = network.forward_t(&self.tensor(&batch.images, 1, batch.extent, device)?, true)?;
         let loss = self.loss(&logits, batch, loss)?;
         let gradients = loss.backward()?;
 
@@ -95,7 +103,7 @@ impl Executor for PlainExecutor {
     ) -> Result<Inference> {
         let device = parameters.device();
         let network = self.network(self.named_parameters(parameters)?, running, device)?;
-        let logits = network.forward_t(&images(batch, device)?, false)?;
+        let logits = network.forward_t(&self.tensor(&batch.images, 1, batch.extent, device)?, false)?;
         let loss = match loss {
             Some(loss) => Some(self.loss(&logits, batch, loss)?.to_scalar()?),
             None => None,
@@ -116,11 +124,6 @@ impl Executor for PlainExecutor {
         *state = Tensor::stack(&[parameters, first_moment, second_moment], 0)?;
         Ok(())
     }
-}
-
-fn images(batch: &Batch, device: &Device) -> Result<Tensor> {
-    let Extent { batch: size, height, width, channels, .. } = batch.extent;
-    Ok(Tensor::from_slice(&batch.images, (size, channels, height, width), device)?)
 }
 
 /// The statistics of the batch that `network` was last trained on, with the biased variance.

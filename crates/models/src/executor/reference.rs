@@ -1,11 +1,11 @@
-//! Both networks and their loss, written from the definitions in f64 and plain loops, for tests. It shares nothing
+//! The networks and their loss, written from the definitions in f64 and plain loops, for tests. It shares nothing
 //! with the executors, not even the graph.
 
-use lungaug_core::ndarray::{Array4, Axis, concatenate};
+use lungaug_core::ndarray::{Array5, ArrayView5, Axis, concatenate, indices, s};
 use lungaug_network::{Architecture, Batch, Loss, NetworkKind};
 
-/// Of shape (batch, channels, height, width).
-type FeatureMaps = Array4<f64>;
+/// Of shape (batch, channels, depth, height, width).
+type FeatureMaps = Array5<f64>;
 
 /// One forward pass in training mode. Each layer takes its parameters off the front of those that are left.
 pub struct ReferencePass<'a> {
@@ -23,24 +23,34 @@ impl<'a> ReferencePass<'a> {
         self.remaining_parameters.split_off(..count).unwrap()
     }
 
-    fn conv(&mut self, input: &FeatureMaps, channels: usize, side: usize) -> FeatureMaps {
-        let (batch, in_channels, height, width) = input.dim();
-        let filter_len = in_channels * side * side;
-        let filters = self.take(channels * filter_len);
-        FeatureMaps::from_shape_fn((batch, channels, height, width), |(image, channel, y, x)| {
-            let mut sum = 0.0;
-            for (tap, weight) in filters[channel * filter_len..][..filter_len].iter().enumerate() {
-                // The padding above and to the left wraps around to an index that is out of range.
-                let row = (y + tap / side % side).wrapping_sub(1);
-                let column = (x + tap % side).wrapping_sub(1);
-                sum += weight * input.get((image, tap / (side * side), row, column)).unwrap_or(&0.0);
+    fn conv(&mut self, input: &FeatureMaps, channels: usize, kernel: [usize; 3]) -> FeatureMaps {
+        let (batch, in_channels, depth, height, width) = input.dim();
+        let shape = (channels, in_channels, kernel[0], kernel[1], kernel[2]);
+        let taps: usize = kernel.iter().product();
+        let filters = ArrayView5::from_shape(shape, self.take(channels * in_channels * taps)).unwrap();
+        let mut out = FeatureMaps::zeros((batch, channels, depth, height, width));
+        // With channels last, the sum over them is the innermost loop.
+        let filters = filters.permuted_axes([2, 3, 4, 0, 1]).as_standard_layout().into_owned();
+        let input = input.view().permuted_axes([0, 2, 3, 4, 1]).as_standard_layout().into_owned();
+        for (volume, z, y, x) in indices((batch, depth, height, width)) {
+            for (dz, dy, dx) in indices((kernel[0], kernel[1], kernel[2])) {
+                // The padding before each axis wraps around to an index that is out of range.
+                let slice = (z + dz).wrapping_sub(kernel[0] / 2);
+                let row = (y + dy).wrapping_sub(1);
+                let column = (x + dx).wrapping_sub(1);
+                if slice < depth && row < height && column < width {
+                    let values = input.slice(s![volume, slice, row, column, ..]);
+                    for (channel, weights) in filters.slice(s![dz, dy, dx, .., ..]).outer_iter().enumerate() {
+                        out[(volume, channel, z, y, x)] += weights.dot(&values);
+                    }
+                }
             }
-            sum
-        })
+        }
+        out
     }
 
-    fn conv_block(&mut self, input: &FeatureMaps, channels: usize, side: usize) -> FeatureMaps {
-        let mut out = self.conv(input, channels, side);
+    fn conv_block(&mut self, input: &FeatureMaps, channels: usize, kernel: [usize; 3]) -> FeatureMaps {
+        let mut out = self.conv(input, channels, kernel);
         let weights = self.take(channels);
         let biases = self.take(channels);
         for (channel, mut values) in out.axis_iter_mut(Axis(1)).enumerate() {
@@ -53,25 +63,31 @@ impl<'a> ReferencePass<'a> {
         out
     }
 
-    fn unet(&mut self, input: &FeatureMaps, channels: usize, depth: usize) -> FeatureMaps {
-        let first = self.conv_block(input, channels, 3);
-        let skip = self.conv_block(&first, channels, 3);
-        if depth == 0 {
-            return skip;
-        }
-        let (batch, _, height, width) = skip.dim();
-        let coarse = self.unet(&max_pool(&skip), 2 * channels, depth - 1);
-        let upsampled = FeatureMaps::from_shape_fn((batch, 2 * channels, height, width), |(image, channel, y, x)| {
-            coarse[(image, channel, y / 2, x / 2)]
+    /// `kernels` and `poolings` are those of this level and the coarser ones.
+    fn unet(
+        &mut self,
+        input: &FeatureMaps,
+        channels: usize,
+        kernels: &[[usize; 3]],
+        poolings: &[[usize; 3]],
+    ) -> FeatureMaps {
+        let first = self.conv_block(input, channels, kernels[0]);
+        let skip = self.conv_block(&first, channels, kernels[0]);
+        let Some(&factors) = poolings.first() else { return skip };
+        let (batch, _, depth, height, width) = skip.dim();
+        let coarse = self.unet(&max_pool(&skip, factors), 2 * channels, &kernels[1..], &poolings[1..]);
+        let shape = (batch, 2 * channels, depth, height, width);
+        let upsampled = FeatureMaps::from_shape_fn(shape, |(volume, channel, z, y, x)| {
+            coarse[(volume, channel, z / factors[0], y / factors[1], x / factors[2])]
         });
-        let merged = self.conv_block(&concatenate![Axis(1), upsampled, skip], channels, 3);
-        self.conv_block(&merged, channels, 3)
+        let merged = self.conv_block(&concatenate![Axis(1), upsampled, skip], channels, kernels[0]);
+        self.conv_block(&merged, channels, kernels[0])
     }
 
     fn fusionnet_stage(&mut self, input: &FeatureMaps, channels: usize) -> FeatureMaps {
-        let shortcut = self.conv_block(input, channels, 4);
-        let residual = (0..3).fold(shortcut.clone(), |last, _| self.conv_block(&last, channels, 4));
-        self.conv_block(&(shortcut + residual), channels, 4)
+        let shortcut = self.conv_block(input, channels, [1, 4, 4]);
+        let residual = (0..3).fold(shortcut.clone(), |last, _| self.conv_block(&last, channels, [1, 4, 4]));
+        self.conv_block(&(shortcut + residual), channels, [1, 4, 4])
     }
 
     fn fusionnet(&mut self, input: &FeatureMaps, channels: usize, depth: usize) -> FeatureMaps {
@@ -79,13 +95,13 @@ impl<'a> ReferencePass<'a> {
         if depth == 0 {
             return skip;
         }
-        let coarse = self.fusionnet(&max_pool(&skip), 2 * channels, depth - 1);
+        let coarse = self.fusionnet(&max_pool(&skip, [1, 2, 2]), 2 * channels, depth - 1);
         let weights = self.take(2 * channels * channels * 4);
         let biases = self.take(channels);
-        let upsampled = FeatureMaps::from_shape_fn(skip.dim(), |(image, channel, y, x)| {
+        let upsampled = FeatureMaps::from_shape_fn(skip.dim(), |(image, channel, z, y, x)| {
             let tap = y % 2 * 2 + x % 2;
             let term =
-                |from: usize| coarse[(image, from, y / 2, x / 2)] * weights[(from * channels + channel) * 4 + tap];
+                |from: usize| coarse[(image, from, z, y / 2, x / 2)] * weights[(from * channels + channel) * 4 + tap];
             biases[channel] + (0..2 * channels).map(term).sum::<f64>()
         });
         self.fusionnet_stage(&(upsampled + skip), channels)
@@ -93,11 +109,14 @@ impl<'a> ReferencePass<'a> {
 
     /// One plane of pixels for each output.
     pub fn logits(&mut self, network: &Architecture, batch: &Batch) -> Vec<Vec<f64>> {
-        let shape = (batch.extent.batch, 1, batch.extent.height, batch.extent.width);
+        let shape = (batch.extent.batch, 1, batch.extent.depth, batch.extent.height, batch.extent.width);
         let images =
             FeatureMaps::from_shape_vec(shape, batch.images.iter().map(|&value| value.into()).collect()).unwrap();
         let features = match network.kind {
-            NetworkKind::Unet | NetworkKind::Unet3d => self.unet(&images, network.width, network.depth),
+            NetworkKind::Unet => {
+                self.unet(&images, network.width, &vec![[1, 3, 3]; network.depth + 1], &vec![[1, 2, 2]; network.depth])
+            }
+            NetworkKind::Unet3d => self.unet(&images, network.width, &network.kernel_sizes, &network.pool_sizes),
             NetworkKind::FusionNet => self.fusionnet(&images, network.width, network.depth),
         };
         let weights = self.take(network.outputs * network.width);
@@ -111,12 +130,15 @@ impl<'a> ReferencePass<'a> {
     }
 }
 
-fn max_pool(input: &FeatureMaps) -> FeatureMaps {
-    let (batch, channels, height, width) = input.dim();
-    FeatureMaps::from_shape_fn((batch, channels, height.div_ceil(2), width.div_ceil(2)), |(image, channel, y, x)| {
-        let window = (0..4).filter_map(|tap| input.get((image, channel, 2 * y + tap / 2, 2 * x + tap % 2)));
-        window.copied().fold(f64::MIN, f64::max)
-    })
+fn max_pool(input: &FeatureMaps, [fz, fy, fx]: [usize; 3]) -> FeatureMaps {
+    let (batch, channels, depth, height, width) = input.dim();
+    let shape = (batch, channels, depth.div_ceil(fz), height.div_ceil(fy), width.div_ceil(fx));
+    let mut out = FeatureMaps::from_elem(shape, f64::MIN);
+    for ((volume, channel, z, y, x), &value) in input.indexed_iter() {
+        let largest = &mut out[(volume, channel, z / fz, y / fy, x / fx)];
+        *largest = largest.max(value);
+    }
+    out
 }
 
 pub fn loss(logits: &[Vec<f64>], targets: &[f32], weights: Loss) -> f64 {

@@ -11,11 +11,13 @@ use rayon::prelude::*;
 
 use super::reference::{self, ReferencePass};
 use super::{CpuExecutor, Executor, PlainExecutor};
-use crate::NetworkKind::{FusionNet, Unet};
+use crate::NetworkKind::{FusionNet, Unet, Unet3d};
 use crate::batch::checked_extent;
 use crate::{Architecture, DeviceRequest, ExecutorKind, Hardware, Precision, SegmentationNetwork};
 
 const LOSS: Loss = Loss { cross_entropy: 0.7, dice: 1.3 };
+const FLAT: [usize; 3] = [1, 3, 3];
+const CUBE: [usize; 3] = [3, 3, 3];
 
 /// A network with parameters, and a batch for it.
 struct Problem {
@@ -27,14 +29,14 @@ struct Problem {
 
 impl Problem {
     /// Its targets are hard, soft or ignored, and batch norm's parameters are moved off the identity.
-    fn new(network: Architecture, [batch_size, height, width]: [usize; 3]) -> Self {
+    fn new(network: Architecture, batch_size: usize, shape: [usize; 3]) -> Self {
         let graph = network.graph().unwrap();
         let mut normals = Normals::new(1);
         let mut parameters = Weights::initial(&graph, Seed::new(3)).parameters;
         for (_, block) in graph.conv_blocks() {
             normals.add(&mut parameters[block.norm.clone()], 0.2);
         }
-        let extent = checked_extent(batch_size, [1, height, width]).unwrap();
+        let extent = checked_extent(batch_size, shape).unwrap();
         let pixels = extent.pixels();
         let mut images = vec![0.3; pixels];
         normals.add(&mut images, 1.0);
@@ -117,23 +119,45 @@ impl ExecutorUnderTest {
 }
 
 /// Sizes and channel counts that are no multiples of a tile or a SIMD vector.
-fn odd_problems() -> [Problem; 8] {
+fn odd_problems() -> [Problem; 16] {
     [
-        Problem::new(Architecture::new(Unet, 1, 1, 1), [2, 7, 5]),
-        Problem::new(Architecture::new(Unet, 3, 2, 3), [3, 13, 18]),
-        Problem::new(Architecture::new(Unet, 17, 1, 1), [2, 9, 11]),
-        Problem::new(Architecture::new(Unet, 35, 0, 5), [1, 3, 51]),
-        Problem::new(Architecture::new(Unet, 24, 1, 2), [1, 5, 8]),
-        Problem::new(Architecture::new(FusionNet, 8, 1, 3), [2, 5, 7]),
-        Problem::new(Architecture::new(FusionNet, 3, 2, 6), [3, 10, 13]),
-        Problem::new(Architecture::new(FusionNet, 17, 1, 1), [2, 5, 7]),
+        Problem::new(Architecture::new(Unet, 1, 1, 1), 2, [1, 7, 5]),
+        Problem::new(Architecture::new(Unet, 3, 2, 3), 3, [1, 13, 18]),
+        Problem::new(Architecture::new(Unet, 17, 1, 1), 2, [1, 9, 11]),
+        Problem::new(Architecture::new(Unet, 35, 0, 5), 1, [1, 3, 51]),
+        Problem::new(Architecture::new(Unet, 24, 1, 2), 1, [1, 5, 8]),
+        Problem::new(Architecture::new(FusionNet, 8, 1, 3), 2, [1, 5, 7]),
+        Problem::new(Architecture::new(FusionNet, 3, 2, 6), 3, [1, 10, 13]),
+        Problem::new(Architecture::new(FusionNet, 17, 1, 1), 2, [1, 5, 7]),
+        Problem::new(Architecture::new(Unet3d, 2, 2, 3), 2, [7, 9, 6]),
+        Problem::new(Architecture::new(Unet3d, 17, 1, 1), 1, [3, 3, 5]),
+        Problem::new(Architecture::new(Unet3d, 9, 1, 2), 1, [4, 6, 4]),
+        Problem::new(Architecture::new(Unet3d, 3, 1, 2), 3, [1, 6, 5]),
+        Problem::new(Architecture::new(Unet3d, 2, 1, 1), 1, [63, 2, 5]),
+        Problem::new(unet3d(3, &[FLAT, CUBE, CUBE], &[[1, 2, 2], [2, 2, 2]]), 2, [2, 10, 7]),
+        Problem::new(unet3d(2, &[FLAT, CUBE, FLAT], &[[2, 2, 2], [2, 1, 1]]), 2, [5, 6, 7]),
+        Problem::new(unet3d(2, &[CUBE, FLAT, CUBE], &[[1, 2, 1], [2, 1, 2]]), 2, [4, 6, 9]),
     ]
 }
 
+/// A 3D U-Net with two outputs.
+fn unet3d(width: usize, kernel_sizes: &[[usize; 3]], pool_sizes: &[[usize; 3]]) -> Architecture {
+    Architecture {
+        kernel_sizes: kernel_sizes.to_vec(),
+        pool_sizes: pool_sizes.to_vec(),
+        ..Architecture::new(Unet3d, width, pool_sizes.len(), 2)
+    }
+}
+
 /// Large enough to give every pass several parallel jobs. Uniform air gives max pooling ties to break.
-fn large_problems() -> [Problem; 2] {
-    [(Unet, [3, 70, 91]), (FusionNet, [3, 41, 47])].map(|(kind, shape)| {
-        let mut problem = Problem::new(Architecture::new(kind, 19, 2, 4), shape);
+fn large_problems() -> [Problem; 4] {
+    [
+        Problem::new(Architecture::new(Unet, 19, 2, 4), 3, [1, 70, 91]),
+        Problem::new(Architecture::new(FusionNet, 19, 2, 4), 3, [1, 41, 47]),
+        Problem::new(Architecture::new(Unet3d, 9, 2, 4), 2, [11, 21, 30]),
+        Problem::new(Architecture::new(Unet3d, 5, 1, 1), 1, [48, 16, 24]),
+    ]
+    .map(|mut problem| {
         problem.batch.images[..20 * 91].fill(-1.5);
         problem
     })
@@ -216,7 +240,8 @@ fn every_parameter_gets_the_same_gradient_from_both_executors() {
 #[test]
 fn threads_and_earlier_batches_change_no_bit() {
     for problem in large_problems() {
-        let earlier = Problem::new(problem.network.clone(), [2, 131, 83]);
+        let earlier_shape = if problem.graph.dimensions == 3 { [13, 35, 27] } else { [1, 131, 83] };
+        let earlier = Problem::new(problem.network.clone(), 2, earlier_shape);
         let expected = problem.tuned("tuned").gradient(&problem);
         for threads in [1, 2, 7, 64] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
@@ -229,10 +254,10 @@ fn threads_and_earlier_batches_change_no_bit() {
 
 #[test]
 fn a_repeated_step_survives_other_sizes_and_inference() {
-    for kind in [Unet, FusionNet] {
+    for (kind, depth) in [(Unet, 1), (FusionNet, 1), (Unet3d, 3)] {
         let network = Architecture::new(kind, 8, 2, 3);
-        let problem = Problem::new(network.clone(), [2, 12, 16]);
-        let larger = Problem::new(network, [3, 30, 21]);
+        let problem = Problem::new(network.clone(), 2, [depth, 12, 16]);
+        let larger = Problem::new(network, 3, [depth, 30, 21]);
         for mut under_test in problem.executors() {
             // One tensor throughout, since a GPU replays a step only for parameters at the same address.
             let parameters = under_test.parameters(&problem);
@@ -254,7 +279,7 @@ fn a_repeated_step_survives_other_sizes_and_inference() {
 
 #[test]
 fn a_batch_norm_over_one_value_has_no_variance() {
-    let problem = Problem::new(Architecture::new(Unet, 2, 1, 2), [1, 2, 2]);
+    let problem = Problem::new(Architecture::new(Unet, 2, 1, 2), 1, [1, 2, 2]);
     let (_, bottom) = problem.graph.conv_blocks().find(|(node, _)| node.stride == [1, 2, 2]).unwrap();
     let step = problem.plain().step(&problem);
     assert!(step.loss.is_finite());
@@ -272,7 +297,7 @@ fn a_weights_file_loads_into_the_candle_network() {
         let vb = VarBuilder::from_buffered_safetensors(file, DType::F32, &Device::Cpu).unwrap();
         let network = SegmentationNetwork::new(&problem.network, vb).unwrap();
         let extent = problem.batch.extent;
-        let shape = (extent.batch, 1, extent.height, extent.width);
+        let shape = [&[extent.batch, 1], &extent.shape()[3 - problem.graph.dimensions..]].concat();
         let images = Tensor::from_slice(&problem.batch.images, shape, &Device::Cpu).unwrap();
         let by_output = network.forward_t(&images, false).unwrap().transpose(0, 1).unwrap();
         assert_close("logits", by_output.flatten_all().unwrap().to_vec1().unwrap(), &expected, 1e-4);

@@ -11,8 +11,9 @@ const CLASS_DIM: usize = 1;
 
 /// The weighted sum of cross-entropy and soft Dice loss that [`Loss`] describes, as a scalar tensor.
 ///
-/// `logits` have the shape (batch, outputs, height, width). `targets` are probabilities of shape (batch, classes,
-/// height, width), where a single output has two classes. A pixel whose probabilities are all 0 is ignored.
+/// `logits` have the shape (batch, outputs, height, width), or (batch, outputs, depth, height, width). `targets` are
+/// probabilities of that shape with a plane for each class, where a single output has two classes. A pixel whose
+/// probabilities are all 0 is ignored.
 pub fn segmentation_loss(logits: &Tensor, targets: &Tensor, weights: Loss) -> Result<Tensor> {
     let outputs = logits.dim(CLASS_DIM)?;
     let is_binary = outputs == 1;
@@ -38,5 +39,5 @@ pub fn segmentation_loss(logits: &Tensor, targets: &Tensor, weights: Loss) -> Re
 
 /// Sums one axis at a time, because a single long float32 sum loses precision.
 fn sum_per_class(values: &Tensor) -> Result<Tensor> {
-    values.sum(3)?.sum(2)?.sum(0)
+    (CLASS_DIM + 1..values.rank()).rev().try_fold(values.clone(), |sums, dim| sums.sum(dim))?.sum(0)
 }

@@ -2,17 +2,19 @@
 
 use candle_core::{Error, Result, Tensor};
 use candle_nn::{BatchNorm, Conv2d, ConvTranspose2d, ConvTranspose2dConfig, ModuleT, VarBuilder};
-use lungaug_network::{Architecture, Extent, Graph, Layer, Node, SCALE_FACTOR};
+use lungaug_network::{Architecture, Extent, Factors, Graph, Layer, Node, SCALE_FACTOR};
 
-use super::layers::{ConvNormRelu, crop, max_pool, upsample};
+use super::layers::{ConvNormRelu, head, max_pool, upsample, volumes};
 
 /// Batch norm's momentum, as in PyTorch.
 const DEFAULT_MOMENTUM: f64 = 0.1;
 
-/// A U-Net or FusionNet made of candle-nn layers. It runs on any candle device.
+/// A U-Net, 3D U-Net or FusionNet made of candle-nn layers. It runs on any candle device.
 ///
 /// It maps normalised images of shape (batch, 1, height, width), of any size, to logits of shape (batch, outputs,
-/// height, width). Its tensors have the names of a run's `weights.safetensors`:
+/// height, width). A 3D U-Net maps (batch, 1, depth, height, width) to (batch, outputs, depth, height, width).
+///
+/// Its tensors have the names of a run's `weights.safetensors`:
 ///
 /// ```no_run
 /// use std::path::Path;
@@ -39,18 +41,18 @@ pub struct SegmentationNetwork {
 #[derive(Clone, Debug)]
 enum LayerModule {
     ConvBlock(ConvNormRelu),
-    MaxPool,
+    MaxPool(Factors),
     Add,
     TransposedConv(ConvTranspose2d),
 }
 
 impl LayerModule {
-    fn new(node: &Node, momentum: f64, vb: &VarBuilder) -> Result<Self> {
+    fn new(graph: &Graph, node: &Node, momentum: f64, vb: &VarBuilder) -> Result<Self> {
         Ok(match &node.layer {
             Layer::ConvBlock(block) => {
-                Self::ConvBlock(ConvNormRelu::new(block, node.channels, momentum, vb.pp(&block.name))?)
+                Self::ConvBlock(ConvNormRelu::new(graph, block, node.channels, momentum, vb.pp(&block.name))?)
             }
-            Layer::MaxPool(_) => Self::MaxPool,
+            Layer::MaxPool(factors) => Self::MaxPool(*factors),
             Layer::Add => Self::Add,
             Layer::TransposedConv(conv) => {
                 let config = ConvTranspose2dConfig { stride: SCALE_FACTOR, ..ConvTranspose2dConfig::default() };
@@ -75,8 +77,9 @@ impl SegmentationNetwork {
 
     /// `momentum` is the weight of a training batch in batch norm's running statistics.
     pub(crate) fn from_graph(graph: Graph, momentum: f64, vb: VarBuilder) -> Result<Self> {
-        let layers = graph.nodes.iter().map(|node| LayerModule::new(node, momentum, &vb)).collect::<Result<_>>()?;
-        let head = candle_nn::conv2d(graph.head_in_channels(), graph.outputs, 1, Default::default(), vb.pp("head"))?;
+        let layers =
+            graph.nodes.iter().map(|node| LayerModule::new(&graph, node, momentum, &vb)).collect::<Result<_>>()?;
+        let head = head(&graph, vb.pp("head"))?;
         Ok(Self { graph, layers, head })
     }
 
@@ -90,36 +93,45 @@ impl SegmentationNetwork {
 
     /// A convolution block's inputs, brought to its `size` and concatenated along the channels.
     fn concatenated_inputs(&self, node: &Node, outputs: &[Tensor], size: Extent) -> Result<Tensor> {
-        let mut inputs = Vec::new();
-        for &input in &node.inputs {
-            if self.graph.nodes[input].stride != node.stride {
-                inputs.push(crop(&upsample(&outputs[input])?, size.height, size.width)?);
-            } else {
-                inputs.push(outputs[input].clone());
-            }
+        let upsampled =
+            |&input: &usize| upsample(&outputs[input], node.upsampling_from(&self.graph.nodes[input]), size);
+        Tensor::cat(&node.inputs.iter().map(upsampled).collect::<Result<Vec<_>>>()?, 1)
+    }
+
+    /// The logits of each of the `slices` of a batch of `extent`.
+    fn slice_logits(&self, slices: &Tensor, extent: Extent, train: bool) -> Result<Tensor> {
+        let mut outputs: Vec<Tensor> = Vec::new();
+        for (node, layer) in self.graph.nodes.iter().zip(&self.layers) {
+            let size = node.extent(extent);
+            let input = |number: usize| &outputs[node.inputs[number]];
+            let output = match layer {
+                LayerModule::ConvBlock(block) if node.inputs.is_empty() => {
+                    block.forward_t(slices, size.depth, train)?
+                }
+                LayerModule::ConvBlock(block) => {
+                    block.forward_t(&self.concatenated_inputs(node, &outputs, size)?, size.depth, train)?
+                }
+                LayerModule::MaxPool(factors) => max_pool(input(0), input(0).dim(0)? / size.batch, *factors)?,
+                LayerModule::Add => (input(0) + input(1))?,
+                LayerModule::TransposedConv(conv) => {
+                    input(0).apply(conv)?.narrow(2, 0, size.height)?.narrow(3, 0, size.width)?
+                }
+            };
+            outputs.push(output);
         }
-        Tensor::cat(&inputs, 1)
+        outputs[outputs.len() - 1].contiguous()?.apply(&self.head)
     }
 }
 
 impl ModuleT for SegmentationNetwork {
     fn forward_t(&self, images: &Tensor, train: bool) -> Result<Tensor> {
-        let (batch, _, height, width) = images.dims4()?;
-        let mut outputs: Vec<Tensor> = Vec::new();
-        for (node, layer) in self.graph.nodes.iter().zip(&self.layers) {
-            let size = node.extent(Extent::images(batch, height, width));
-            let input = |number: usize| &outputs[node.inputs[number]];
-            let output = match layer {
-                LayerModule::ConvBlock(block) if node.inputs.is_empty() => images.apply_t(block, train)?,
-                LayerModule::ConvBlock(block) => {
-                    self.concatenated_inputs(node, &outputs, size)?.apply_t(block, train)?
-                }
-                LayerModule::MaxPool => max_pool(input(0))?,
-                LayerModule::Add => (input(0) + input(1))?,
-                LayerModule::TransposedConv(conv) => crop(&input(0).apply(conv)?, size.height, size.width)?,
-            };
-            outputs.push(output);
+        if self.graph.dimensions == 2 {
+            let (batch, _, height, width) = images.dims4()?;
+            return self.slice_logits(images, Extent::images(batch, height, width), train);
         }
-        outputs[outputs.len() - 1].contiguous()?.apply(&self.head)
+        let (batch, _, depth, height, width) = images.dims5()?;
+        let slices = images.transpose(1, 2)?.flatten_to(1)?;
+        let logits = self.slice_logits(&slices, Extent::volumes(batch, [depth, height, width]), train)?;
+        volumes(&logits, depth)?.transpose(1, 2)?.contiguous()
     }
 }
