@@ -38,7 +38,7 @@ impl Canvas {
         for (index, glyph) in glyphs.enumerate() {
             let corner = [top, left + index * CHARACTER_WIDTH];
             self.paint(corner, [glyph.height(), glyph.width()], |[y, x], background| {
-                let opacity = f32::from(glyph.raster()[y][x]) / 255.0;
+                let opacity = f32::from(glyph.pixels()[y * glyph.width() + x]) / 255.0;
                 palette::blend(background, colour, opacity)
             });
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lungaug_core::counted;
 use lungaug_study::{ArmResult, StudyResults, TextTable};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::{IntervalPlot, IntervalRow, Line, LinePlot, Page, Table};
 
@@ -56,7 +56,7 @@ fn html_table(TextTable { header, rows, .. }: TextTable) -> Table {
 }
 
 /// The tables of the comparisons with these indices.
-fn collapsible_tables(results: &StudyResults, indices: &[usize]) -> Markup {
+fn collapsible_tables(results: &StudyResults, indices: &[usize]) -> Html {
     html! {
         @for &index in indices {
             @let table = results.table(index);

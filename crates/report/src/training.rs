@@ -1,6 +1,6 @@
 //! The report of a training run.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::{Facts, Gallery, Layout, LegendEntry, Line, LinePlot, Page, Table, Tile, decimals};
 
@@ -76,7 +76,7 @@ impl TrainingPage {
     }
 }
 
-fn learning_curves(curve: &[Validation]) -> Markup {
+fn learning_curves(curve: &[Validation]) -> Html {
     let line = |name: &str, value: fn(&Validation) -> Option<f64>| {
         let points = curve.iter().filter_map(|point| Some([point.step as f64, value(point)?])).collect();
         Line { name: name.into(), points, intervals: Vec::new() }

@@ -2,7 +2,7 @@
 
 use lungaug_core::Voxels;
 use lungaug_report::*;
-use maud::{Render, html};
+use maud::{ToHtml, html};
 
 /// A name that would break the page if it were not escaped.
 const NAME: &str = "</svg><script>\"";
@@ -34,7 +34,7 @@ fn plots(values: &[f64]) -> [String; 3] {
         heights: values.into(),
         marks,
     };
-    [lines.render(), intervals.render(), histogram.render()].map(|plot| plot.into_string())
+    [lines.to_html(), intervals.to_html(), histogram.to_html()].map(|plot| plot.into_string())
 }
 
 #[test]

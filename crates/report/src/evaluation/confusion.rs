@@ -1,7 +1,7 @@
 //! The confusion matrix as a shaded table.
 
 use lungaug_metrics::Scores;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 /// The opacity of a cell that holds 100% of its row. Dark text is still legible on it.
 const MAX_OPACITY: f64 = 0.75;
@@ -9,7 +9,7 @@ const MAX_OPACITY: f64 = 0.75;
 /// The matrix is normalised by row, since raw counts would show nothing but the largest class.
 ///
 /// `compared` names what was scored against the reference, such as "prediction".
-pub fn matrix(scores: &Scores, compared: &str) -> Markup {
+pub fn matrix(scores: &Scores, compared: &str) -> Html {
     let rows = scores.classes.iter().zip(&scores.confusion).filter(|(class, _)| class.scores.pixels > 0);
     html! {
         p.note {

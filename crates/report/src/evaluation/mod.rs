@@ -5,7 +5,7 @@ mod tables;
 mod worst;
 
 use lungaug_metrics::{ClassBreakdown, ClassResult, Estimate, Scores};
-use maud::{Markup, html};
+use maud::{Html, html};
 pub use worst::WorstCase;
 
 use crate::{IntervalPlot, IntervalRow, Page};
@@ -82,7 +82,7 @@ impl EvaluationPage<'_> {
     }
 }
 
-fn intervals_note(scores: &Scores) -> Markup {
+fn intervals_note(scores: &Scores) -> Html {
     let bootstrap = scores.bootstrap;
     let patients = scores.by_patient.len();
     html! {
@@ -100,7 +100,7 @@ fn intervals_note(scores: &Scores) -> Markup {
     }
 }
 
-fn by_patient(scores: &Scores, compared: &str) -> Markup {
+fn by_patient(scores: &Scores, compared: &str) -> Html {
     html! {
         (tables::patient_means(scores))
         p.note {

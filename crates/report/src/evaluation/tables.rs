@@ -1,7 +1,7 @@
 //! The tables of an evaluation's report.
 
 use lungaug_metrics::{Breakdown, CellClass, CellScores, ClassResult, Scores};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::{Facts, Table, decimals, mean_with_interval, with_interval};
 
@@ -40,7 +40,7 @@ pub fn classes(scores: &Scores) -> Table {
     )
 }
 
-pub fn cells(scores: &Scores, cells: &CellScores) -> Markup {
+pub fn cells(scores: &Scores, cells: &CellScores) -> Html {
     let row = |(class, on_cells): (&ClassResult, &CellClass)| {
         vec![
             class.name.clone(),
@@ -77,7 +77,7 @@ pub fn patient_means(scores: &Scores) -> Table {
 }
 
 /// Each patient's scores, from the lowest mean Dice up.
-pub fn patients(scores: &Scores) -> Markup {
+pub fn patients(scores: &Scores) -> Html {
     let mut patients: Vec<&Breakdown> = scores.by_patient.iter().collect();
     let sort_key = |patient: &Breakdown| patient.mean_dice.unwrap_or(f64::MAX);
     patients.sort_by(|a, b| sort_key(a).total_cmp(&sort_key(b)));

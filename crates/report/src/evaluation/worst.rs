@@ -2,7 +2,7 @@
 
 use lungaug_core::Voxels;
 use lungaug_metrics::{ClassResult, Scores};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::{Gallery, Layout, LegendEntry, Tile, View};
 
@@ -40,7 +40,7 @@ impl WorstCase {
     }
 }
 
-pub fn gallery(scores: &Scores, worst: Vec<WorstCase>, compared: &str) -> Markup {
+pub fn gallery(scores: &Scores, worst: Vec<WorstCase>, compared: &str) -> Html {
     if worst.is_empty() {
         return html! { p { "The two maps agree on every scored pixel." } };
     }

@@ -1,7 +1,7 @@
 //! Slices with label overlays, inline_image in a page as PNG images.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use maud::{Markup, PreEscaped, Render, html};
+use maud::{Html, Output, ToHtml, html};
 
 use super::LegendEntry;
 use crate::Tile;
@@ -52,12 +52,12 @@ impl Gallery {
     }
 }
 
-fn inline_image(canvas: &Canvas, description: &str) -> Markup {
+fn inline_image(canvas: &Canvas, description: &str) -> Html {
     html! { img src={ "data:image/png;base64," (BASE64_STANDARD.encode(canvas.png())) } alt=(description); }
 }
 
-impl Render for Gallery {
-    fn render(&self) -> Markup {
+impl ToHtml for Gallery {
+    fn append_html_to(&self, output: &mut Output) {
         let first_shown = match self.layout {
             Layout::Paged(first) if self.rows.len() > 1 => Some(first),
             _ => None,
@@ -78,8 +78,9 @@ impl Render for Gallery {
                         figure { (inline_image(&self.draw(tile), &tile.caption)) figcaption { (tile.caption) } }
                     } }
                 }
-                @if first_shown.is_some() { script { (PreEscaped(include_str!("pager.js"))) } }
+                @if first_shown.is_some() { script { (Html::from_already_escaped_const(include_str!("pager.js"))) } }
             }
         }
+        .append_html_to(output);
     }
 }

@@ -6,7 +6,7 @@ mod table;
 
 pub use gallery::{Gallery, Layout};
 pub use legend::LegendEntry;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 pub use table::{Facts, Table, decimals, mean_with_interval, with_interval};
 
 /// The disclaimer at the top of every report.
@@ -22,7 +22,7 @@ pub struct Page {
     /// What a reader should know before trusting the rest.
     pub warnings: Vec<String>,
     /// The sections, each under an `h2`. A `p.note` is small print, and a `div.beside` puts its children side by side.
-    pub body: Markup,
+    pub body: Html,
     /// The inputs behind the results, as names and values. The version of lungaug is added.
     pub provenance: Vec<(String, String)>,
 }
@@ -41,7 +41,7 @@ impl Page {
                     meta http-equiv="Content-Security-Policy" content=(POLICY);
                     link rel="icon" href="data:,";
                     title { (self.title) }
-                    style { (PreEscaped(include_str!("page.css"))) }
+                    style { (Html::from_already_escaped_const(include_str!("page.css"))) }
                 }
                 body {
                     header {

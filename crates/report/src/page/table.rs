@@ -1,7 +1,7 @@
 //! Tables, lists of facts, and the formatting of their numbers.
 
 use lungaug_metrics::Estimate;
-use maud::{Markup, Render, html};
+use maud::{Output, ToHtml, html};
 
 /// A number with this many decimals, or a dash where there is none.
 pub fn decimals(value: impl Into<Option<f64>>, digits: usize) -> String {
@@ -41,8 +41,8 @@ impl Table {
     }
 }
 
-impl Render for Table {
-    fn render(&self) -> Markup {
+impl ToHtml for Table {
+    fn append_html_to(&self, output: &mut Output) {
         let is_name = |column: usize| column < self.naming_columns;
         html! {
             div.table { table {
@@ -58,6 +58,7 @@ impl Render for Table {
                 } } }
             } }
         }
+        .append_html_to(output);
     }
 }
 
@@ -65,8 +66,8 @@ impl Render for Table {
 #[derive(Clone, Debug, Default)]
 pub struct Facts(pub Vec<(String, String)>);
 
-impl Render for Facts {
-    fn render(&self) -> Markup {
-        html! { dl { @for (name, value) in &self.0 { dt { (name) } dd { (value) } } } }
+impl ToHtml for Facts {
+    fn append_html_to(&self, output: &mut Output) {
+        html! { dl { @for (name, value) in &self.0 { dt { (name) } dd { (value) } } } }.append_html_to(output);
     }
 }

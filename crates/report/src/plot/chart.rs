@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 use plotters::chart::MeshStyle;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
@@ -26,16 +26,16 @@ pub type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoor
 pub type DrawResult<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 /// An SVG element with what `draw` draws.
-pub fn svg(width: u32, height: u32, draw: impl FnOnce(&Area) -> DrawResult) -> Markup {
+pub fn svg(width: u32, height: u32, draw: impl FnOnce(&Area) -> DrawResult) -> Html {
     let mut text = String::new();
     let area = SVGBackend::with_string(&mut text, (width, height)).into_drawing_area();
     draw(&area).and_then(|()| area.present()).expect("writing to memory cannot fail");
     drop(area);
     // The backend escapes all text itself.
-    PreEscaped(text)
+    Html::from_already_escaped(text)
 }
 
-pub fn figure(title: &str, content: Markup) -> Markup {
+pub fn figure(title: &str, content: Html) -> Html {
     html! { figure.plot { figcaption { (title) } (content) } }
 }
 

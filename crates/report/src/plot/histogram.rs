@@ -1,6 +1,6 @@
 //! Histograms.
 
-use maud::{Markup, Render};
+use maud::{Output, ToHtml};
 use plotters::prelude::{Color, EmptyElement, PathElement, Rectangle, Text};
 
 use super::chart::{
@@ -57,8 +57,8 @@ impl Histogram {
     }
 }
 
-impl Render for Histogram {
-    fn render(&self) -> Markup {
-        figure(&self.title, svg(WIDTH, HEIGHT, |area| self.draw(area)))
+impl ToHtml for Histogram {
+    fn append_html_to(&self, output: &mut Output) {
+        figure(&self.title, svg(WIDTH, HEIGHT, |area| self.draw(area))).append_html_to(output);
     }
 }

@@ -1,6 +1,6 @@
 //! Forest plots: estimates with their confidence intervals.
 
-use maud::{Markup, Render};
+use maud::{Output, ToHtml};
 use plotters::prelude::{Circle, Color, PathElement, TextStyle};
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -90,12 +90,12 @@ impl IntervalPlot {
     }
 }
 
-impl Render for IntervalPlot {
-    fn render(&self) -> Markup {
+impl ToHtml for IntervalPlot {
+    fn append_html_to(&self, output: &mut Output) {
         let longest_name = self.rows.iter().map(|row| row.truncated_name().chars().count()).max().unwrap_or(0);
         let names_width = 16 + CHARACTER_WIDTH * longest_name as u32;
         let width = WIDTH.max(names_width + MIN_PLOT_WIDTH);
         let height = MARGINS_HEIGHT + ROW_HEIGHT * self.row_count();
-        figure(&self.title, svg(width, height, |area| self.draw(area, names_width)))
+        figure(&self.title, svg(width, height, |area| self.draw(area, names_width))).append_html_to(output);
     }
 }

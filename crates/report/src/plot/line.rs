@@ -1,6 +1,6 @@
 //! Line plots with markers and error bars.
 
-use maud::{Markup, Render, html};
+use maud::{Html, Output, ToHtml, html};
 use plotters::prelude::*;
 
 use super::chart::{
@@ -84,21 +84,21 @@ impl LinePlot {
 }
 
 /// The sample of a line that the legend shows.
-fn swatch(index: usize) -> Markup {
+fn swatch(index: usize) -> Html {
     svg(32, 14, |area| {
         area.draw(&PathElement::new([(0, 7), (31, 7)], colour(index).stroke_width(2)))?;
         area.draw(&(EmptyElement::at((16, 7)) + marker(index)))
     })
 }
 
-impl Render for LinePlot {
-    fn render(&self) -> Markup {
+impl ToHtml for LinePlot {
+    fn append_html_to(&self, output: &mut Output) {
         let content = html! {
             (svg(WIDTH, HEIGHT, |area| self.draw(area)))
             @if self.lines.len() > 1 {
                 ul.legend { @for (index, line) in self.lines.iter().enumerate() { li { (swatch(index)) (line.name) } } }
             }
         };
-        figure(&self.title, content)
+        figure(&self.title, content).append_html_to(output);
     }
 }

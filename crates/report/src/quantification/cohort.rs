@@ -1,7 +1,7 @@
 //! The report on a cohort: a table of all its scans, and a short section on each.
 
 use lungaug_lung::Region;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::{ScanReport, density_cells};
 use crate::{Facts, Gallery, Layout, Page, Table, decimals};
@@ -23,7 +23,7 @@ pub struct CohortEntry {
     name: String,
     whole: Region,
     warning_codes: Vec<&'static str>,
-    section: Markup,
+    section: Html,
 }
 
 impl CohortEntry {

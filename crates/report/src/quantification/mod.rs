@@ -5,7 +5,7 @@ mod cohort;
 pub use cohort::{CohortEntry, CohortReport};
 use lungaug_core::Warning;
 use lungaug_lung::{ClassFigures, Region};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::{Gallery, Histogram, Layout, LegendEntry, Page, Table, Tile, decimals};
 
@@ -55,7 +55,7 @@ impl ScanReport {
     }
 
     /// The table of volumes and densities, and the histogram.
-    fn volume_and_density(&self) -> Markup {
+    fn volume_and_density(&self) -> Html {
         let Some(whole) = self.regions.first().filter(|whole| whole.ml.or(whole.mean_hu).is_some()) else {
             return html! {};
         };
@@ -89,7 +89,7 @@ impl ScanReport {
     }
 
     /// The tables of each class's percent and millilitres, with a column for each region.
-    fn class_tables(&self) -> Markup {
+    fn class_tables(&self) -> Html {
         let Some(whole) = self.regions.first().filter(|whole| !whole.classes.is_empty()) else { return html! {} };
         let header = || ["class"].into_iter().chain(self.regions.iter().map(title));
         let row = |name: &str, cell: &dyn Fn(&Region) -> Option<f64>| {
