@@ -10,6 +10,7 @@ use lungaug_core::simd::{LANES, Line, Simd, SimdBase, SimdFloat, Vector, splat};
 use lungaug_network::WriteMode;
 
 use crate::features::store;
+use crate::prefetch::SquarePrefetcher;
 
 /// Columns are multiplied in groups of this many, and what is left in fours.
 pub const GROUP: usize = 12;
@@ -54,20 +55,27 @@ fn add_outer<S: Simd, const ROWS: usize, const BLOCKS: usize>(
 
 /// For the first `count` columns and each output, the sum over input channels of input times filter.
 #[inline(always)]
-pub fn outputs<S: Simd>(simd: S, inputs: &[Columns], filters: Squares<&[Line]>, count: usize, outs: &mut [Columns]) {
+pub fn outputs<S: Simd>(
+    simd: S,
+    inputs: &[Columns],
+    filters: Squares<&[Line]>,
+    count: usize,
+    outs: &mut [Columns],
+    mut upcoming: SquarePrefetcher,
+) {
     let grouped = (count + TAIL - 1) / GROUP * GROUP;
     let paired = if has_avx512_registers::<S>() { outs.len() / 2 * 2 } else { 0 };
     for block in (0..paired).step_by(2) {
-        output_blocks::<S, GROUP, 2>(simd, inputs, filters, 0..grouped, block, outs);
-        output_blocks::<S, TAIL, 2>(simd, inputs, filters, grouped..count, block, outs);
+        output_blocks::<S, GROUP, 2>(simd, inputs, filters, 0..grouped, block, outs, &mut upcoming);
+        output_blocks::<S, TAIL, 2>(simd, inputs, filters, grouped..count, block, outs, &mut upcoming);
     }
     for block in paired..outs.len() {
         if has_avx512_registers::<S>() {
-            output_blocks::<S, GROUP, 1>(simd, inputs, filters, 0..grouped, block, outs);
+            output_blocks::<S, GROUP, 1>(simd, inputs, filters, 0..grouped, block, outs, &mut upcoming);
         } else {
-            output_blocks::<S, { GROUP / 2 }, 1>(simd, inputs, filters, 0..grouped, block, outs);
+            output_blocks::<S, { GROUP / 2 }, 1>(simd, inputs, filters, 0..grouped, block, outs, &mut upcoming);
         }
-        output_blocks::<S, TAIL, 1>(simd, inputs, filters, grouped..count, block, outs);
+        output_blocks::<S, TAIL, 1>(simd, inputs, filters, grouped..count, block, outs, &mut upcoming);
     }
 }
 
@@ -80,10 +88,12 @@ fn output_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
     Range { start: mut first, end }: Range<usize>,
     out_block: usize,
     outs: &mut [Columns],
+    upcoming: &mut SquarePrefetcher,
 ) {
     while first < end {
         let mut sums = [[splat(simd, 0.0); BLOCKS]; ROWS];
         for (block, input) in inputs.iter().enumerate() {
+            upcoming.advance(simd, ROWS * BLOCKS);
             let input = &input[first..][..ROWS];
             let mut squares = [filters; BLOCKS];
             for (j, square) in squares.iter_mut().enumerate() {
@@ -109,6 +119,13 @@ fn output_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
     }
 }
 
+/// Where [`filter_gradients`] writes.
+pub struct Totals<'a> {
+    pub squares: Squares<&'a mut [Line]>,
+    pub mode: WriteMode,
+    pub upcoming: SquarePrefetcher,
+}
+
 /// The gradient of the filters: for each input lane and each output, the sum over the first `count` columns of input
 /// times gradient.
 #[inline(always)]
@@ -117,34 +134,17 @@ pub fn filter_gradients<S: Simd>(
     inputs: &[Columns],
     out_gradients: &[Columns],
     count: usize,
-    Squares { lines: totals, pitch }: Squares<&mut [Line]>,
-    mode: WriteMode,
+    mut totals: Totals,
 ) {
     let paired = if has_avx512_registers::<S>() { out_gradients.len() / 2 * 2 } else { 0 };
     for block in (0..paired).step_by(2) {
-        gradient_blocks::<S, 8, 2>(simd, inputs, out_gradients, count, block, Squares { lines: totals, pitch }, mode);
+        gradient_blocks::<S, 8, 2>(simd, inputs, out_gradients, count, block, &mut totals);
     }
     for block in paired..out_gradients.len() {
         if has_avx512_registers::<S>() {
-            gradient_blocks::<S, 16, 1>(
-                simd,
-                inputs,
-                out_gradients,
-                count,
-                block,
-                Squares { lines: totals, pitch },
-                mode,
-            );
+            gradient_blocks::<S, 16, 1>(simd, inputs, out_gradients, count, block, &mut totals);
         } else {
-            gradient_blocks::<S, 4, 1>(
-                simd,
-                inputs,
-                out_gradients,
-                count,
-                block,
-                Squares { lines: totals, pitch },
-                mode,
-            );
+            gradient_blocks::<S, 4, 1>(simd, inputs, out_gradients, count, block, &mut totals);
         }
     }
 }
@@ -157,12 +157,12 @@ fn gradient_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
     all_gradients: &[Columns],
     count: usize,
     out_block: usize,
-    Squares { lines: totals, pitch }: Squares<&mut [Line]>,
-    mode: WriteMode,
+    Totals { squares: Squares { lines: totals, pitch }, mode, upcoming }: &mut Totals,
 ) {
     let gradients = &all_gradients[out_block..][..BLOCKS];
     for (block, input) in inputs.iter().enumerate() {
         for part in 0..LANES / ROWS {
+            upcoming.advance(simd, count * ROWS * BLOCKS / LANES);
             let mut sums = [[splat(simd, 0.0); BLOCKS]; ROWS];
             for column in 0..count.min(PANEL) {
                 let lanes = &input[column].0[part * ROWS..][..ROWS];
@@ -176,9 +176,9 @@ fn gradient_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
             }
             #[expect(clippy::needless_range_loop, reason = "it walks columns")]
             for j in 0..BLOCKS {
-                let square = (block * all_gradients.len() + out_block + j) * pitch;
+                let square = (block * all_gradients.len() + out_block + j) * *pitch;
                 for (i, total) in totals[square + part * ROWS..][..ROWS].iter_mut().enumerate() {
-                    store(mode, sums[i][j], total);
+                    store(*mode, sums[i][j], total);
                 }
             }
         }

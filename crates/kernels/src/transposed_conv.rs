@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::features::{FeatureMap, block_line, store};
 use crate::jobs::{grow_to, parallel_sum, with_scratch};
-use crate::product::{self, Columns, PANEL, Squares};
+use crate::product::{self, Columns, PANEL, Squares, Totals};
 
 const TAPS: usize = 4;
 /// Each job of the backward pass sums into its own copy of the weight gradient, so jobs must not be small.
@@ -102,7 +102,7 @@ pub fn forward(level: Level, input: &FeatureMap, weights: &[f32], filters: &mut 
                 dispatch!(level, simd => for first in (0..pixels).step_by(PANEL) {
                     let count = PANEL.min(pixels - first);
                     load(simd, input, start + first, count, sources);
-                    product::outputs(simd, sources, filters, count, results);
+                    product::outputs(simd, sources, filters, count, results, Default::default());
                     for (slot, pixel) in (first..first + count).enumerate() {
                         for (tap, results) in results.chunks(blocks).enumerate() {
                             let position = [pixel / coarse.width, pixel % coarse.width];
@@ -165,9 +165,9 @@ pub fn backward(
                 }
                 load(simd, input, first, count, inputs);
                 let totals = Squares { lines: &mut *totals, pitch: LANES };
-                product::filter_gradients(simd, inputs, upstream, count, totals, WriteMode::Accumulate);
+                product::filter_gradients(simd, inputs, upstream, count, Totals { squares: totals, mode: WriteMode::Accumulate, upcoming: Default::default() });
                 // The input gradient replaces the inputs in their panel.
-                product::outputs(simd, upstream, filters, count, inputs);
+                product::outputs(simd, upstream, filters, count, inputs, Default::default());
                 for (slot, pixel) in lines.chunks_mut(input_blocks).enumerate() {
                     for (line, columns) in pixel.iter_mut().zip(&*inputs) {
                         store(mode, columns[slot].get(simd), line);

@@ -9,13 +9,15 @@ use rayon::prelude::*;
 
 use super::along_z;
 use super::filters::TransformedFilters;
-use super::load::{Operand, vanishing_blocks};
+use super::load::Operand;
 use super::products::Products;
+use super::steps::{CACHED_SQUARES, Step, step_after, steps};
 use super::store::{Bands, NormSums, OutputLayout};
 use super::transform::POINTS;
 use crate::features::{FeatureMap, channel_blocks, split_into_bands};
 use crate::jobs::with_scratch;
-use crate::product::{self, GROUP};
+use crate::prefetch::SquarePrefetcher;
+use crate::product::{self, GROUP, Squares};
 
 /// The tiles that go through the three stages together.
 const PANEL_LEN: usize = 3 * GROUP;
@@ -32,10 +34,15 @@ pub fn run(
     out: &mut FeatureMap,
 ) {
     assert!(layout.shifts() == [0; 3] || layout.tiling.side == 4, "only 3x3 filters read upsampled inputs");
+    let in_blocks = inputs.iter().map(|input| input.map.blocks()).sum();
+    let mut steps = steps(inputs, &layout.tiling);
+    for step in steps.iter_mut().filter(|step| layout.cancels(step.point, step.z_point)) {
+        step.skipped = in_blocks;
+    }
     let (lines, sums) = out.lines_and_sums(layout.tiling.bands());
     let mut parts = split_into_bands(lines, layout.stored, layout.band_size());
     let jobs = split_into_jobs(&layout, &mut parts, sums);
-    jobs.into_par_iter().with_max_len(1).for_each(|bands| run_job(level, inputs, filters, &layout, bands));
+    jobs.into_par_iter().with_max_len(1).for_each(|bands| run_job(level, inputs, filters, &steps, &layout, bands));
     if matches!(layout.norm_sums, NormSums::Nothing) {
         out.band_sums.clear();
     }
@@ -45,6 +52,7 @@ fn run_job(
     level: Level,
     inputs: &[ConvInput<FeatureMap>],
     filters: &TransformedFilters,
+    steps: &[Step],
     layout: &OutputLayout,
     mut bands: Bands,
 ) {
@@ -52,6 +60,8 @@ fn run_job(
     let in_blocks = inputs.iter().map(|input| input.map.blocks()).sum();
     let out_blocks = channel_blocks(layout.stored);
     let end = bands.indices.end * tiling.band_len;
+    let z_points = tiling.z_points();
+    let prefetches_filters = in_blocks * out_blocks * steps.len() > CACHED_SQUARES;
     bands.sums.fill(Default::default());
     with_scratch(Operand::scratch_len(tiling, in_blocks) + Products::scratch_len(layout), |mut scratch| {
         let mut sources = Operand::take(&mut scratch, tiling, in_blocks);
@@ -69,12 +79,17 @@ fn run_job(
                 for tile in next.next_for_point(point) {
                     sources.prefetch_inputs(simd, inputs, 0, tile);
                 }
-                for z_point in 0..tiling.z_points() {
-                    let is_needed = !layout.cancels(point, z_point);
-                    let skipped = if is_needed { vanishing_blocks(inputs, tiling, point, z_point) } else { in_blocks };
-                    let columns = sources.columns(simd, point, along_z::INPUT[z_point], skipped);
-                    let filters = filters.at(point, z_point, skipped * out_blocks);
-                    product::outputs(simd, columns, filters, tiles.len(), products.columns_mut(point, z_point));
+                for (index, &step) in steps.iter().enumerate().skip(point * z_points).take(z_points) {
+                    let columns = sources.columns(simd, point, along_z::INPUT[step.z_point], step.skipped);
+                    let mut upcoming = SquarePrefetcher::default();
+                    if prefetches_filters && !columns.is_empty() {
+                        let next = step_after(steps, index, in_blocks);
+                        let Squares { lines, pitch } = filters.at(next, out_blocks);
+                        let work = tiles.len() * columns.len() * out_blocks;
+                        upcoming = SquarePrefetcher::new(lines, pitch, (in_blocks - next.skipped) * out_blocks, work);
+                    }
+                    let outs = products.columns_mut(point, step.z_point);
+                    product::outputs(simd, columns, filters.at(step, out_blocks), tiles.len(), outs, upcoming);
                 }
                 products.finish_point(simd, point);
             });

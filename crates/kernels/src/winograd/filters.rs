@@ -8,6 +8,7 @@ use lungaug_network::{ConvInput, KernelSize};
 use rayon::prelude::*;
 
 use super::along_z;
+use super::steps::Step;
 use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::FeatureMap;
 use crate::jobs::grow_to;
@@ -45,7 +46,7 @@ pub fn block_channels(inputs: &[ConvInput<FeatureMap>]) -> Vec<Range<usize>> {
 #[derive(Default)]
 pub struct TransformedFilters {
     lines: Vec<Line>,
-    z_points: usize,
+    pitch: usize,
 }
 
 impl TransformedFilters {
@@ -60,8 +61,8 @@ impl TransformedFilters {
         taps: impl Fn(usize, usize) -> &'w [f32] + Sync,
     ) {
         let out_blocks = outputs.div_ceil(LANES);
-        self.z_points = along_z::points(kernel);
-        let pitch = square_pitch(self.z_points);
+        self.pitch = square_pitch(along_z::points(kernel));
+        let pitch = self.pitch;
         let lines = grow_to(&mut self.lines, inputs.len() * out_blocks * pitch);
         lines.par_chunks_mut(pitch).enumerate().with_min_len(2).for_each(|(square, lines)| {
             let first = square % out_blocks * LANES;
@@ -80,12 +81,11 @@ impl TransformedFilters {
         });
     }
 
-    /// The filters of one point from square `first` on, as the products take them.
+    /// The filters of one step, as the products take them.
     #[inline(always)]
-    pub fn at(&self, point: usize, z_point: usize, first: usize) -> Squares<&[Line]> {
-        let pitch = square_pitch(self.z_points);
-        let lines = self.lines.get(first * pitch + point_offset(point, z_point, self.z_points)..);
-        Squares { lines: lines.unwrap_or_default(), pitch }
+    pub fn at(&self, step: Step, out_blocks: usize) -> Squares<&[Line]> {
+        let lines = self.lines.get(step.skipped * out_blocks * self.pitch + step.offset..);
+        Squares { lines: lines.unwrap_or_default(), pitch: self.pitch }
     }
 }
 

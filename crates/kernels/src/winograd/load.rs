@@ -181,13 +181,6 @@ fn line_or_zero<S: Simd>(simd: S, lines: &[Line], index: usize) -> Vector<S> {
     }
 }
 
-/// The number of blocks at the start of the concatenated inputs whose transforms are zero at a point.
-#[inline(always)]
-pub fn vanishing_blocks(inputs: &[ConvInput<FeatureMap>], tiling: &Tiling, point: usize, z_point: usize) -> usize {
-    let vanishing = inputs.iter().take_while(|input| tiling.vanishes(input.upsampling, point, z_point));
-    vanishing.map(|input| input.map.blocks()).sum()
-}
-
 /// The part of one input that lies within a range of the concatenated inputs' blocks.
 struct InputBlocks<'i, 'm> {
     input: &'i ConvInput<'m, FeatureMap>,

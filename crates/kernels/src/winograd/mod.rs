@@ -17,6 +17,7 @@ mod filters;
 mod load;
 mod panel;
 mod products;
+mod steps;
 mod store;
 mod tiles;
 mod transform;

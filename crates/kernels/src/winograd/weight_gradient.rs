@@ -10,12 +10,14 @@ use rayon::prelude::*;
 
 use super::along_z;
 use super::filters::{block_channels, point_offset, square_pitch};
-use super::load::{Operand, vanishing_blocks};
+use super::load::Operand;
+use super::steps::{CACHED_SQUARES, Step, step_after, steps};
 use super::tiles::Tiling;
 use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::FeatureMap;
 use crate::jobs::{grow_to, with_scratch};
-use crate::product::{PANEL, Squares, filter_gradients};
+use crate::prefetch::SquarePrefetcher;
+use crate::product::{PANEL, Squares, Totals, filter_gradients};
 
 /// Each shard has a gradient of its own, which costs about as much as ten tiles to transform and to add up.
 const MIN_SHARD_TILES: usize = 256;
@@ -83,6 +85,11 @@ fn sum_tiles(
     let panel_len = shard.len().div_ceil(shard.len().div_ceil(PANEL));
     let z_points = tiling.z_points();
     let pitch = square_pitch(z_points);
+    let mut steps = steps(inputs, tiling);
+    for step in &mut steps {
+        step.skipped = step.skipped.clamp(blocks.start, blocks.end) - blocks.start;
+    }
+    let prefetches_totals = in_blocks * out_blocks * steps.len() > CACHED_SQUARES;
     let operands_len = Operand::scratch_len(tiling, in_blocks) + Operand::scratch_len(tiling, out_blocks);
     with_scratch(operands_len + in_blocks * out_blocks * pitch, |mut totals| {
         let mut sources = Operand::take(&mut totals, tiling, in_blocks);
@@ -105,20 +112,27 @@ fn sum_tiles(
                     sources.prefetch_inputs(simd, inputs, blocks.start, tile);
                     tiling.prefetch(simd, tile, false, out_gradient, [0; 3]);
                 }
-                for z_point in 0..z_points {
-                    let vanishing = vanishing_blocks(inputs, tiling, point, z_point);
-                    let skipped = vanishing.clamp(blocks.start, blocks.end) - blocks.start;
-                    let (zeros, totals) = totals.split_at_mut(skipped * out_blocks * pitch);
-                    let offset = point_offset(point, z_point, z_points);
+                for (index, step) in steps.iter().enumerate().skip(point * z_points).take(z_points) {
+                    let first_line = |step: &Step| step.skipped * out_blocks * pitch + step.offset;
                     if mode == WriteMode::Overwrite {
-                        zeros.chunks_mut(pitch).for_each(|square| square[offset..][..LANES].fill(Line::default()));
+                        for square in totals.chunks_mut(pitch).take(step.skipped * out_blocks) {
+                            square[step.offset..][..LANES].fill(Line::default());
+                        }
                     }
-                    if skipped < in_blocks {
-                        let sources = sources.columns(simd, point, along_z::INPUT[z_point], skipped);
-                        let gradients = gradients.columns(simd, point, along_z::OUTPUT_GRADIENT[z_point], 0);
-                        let totals = Squares { lines: &mut totals[offset..], pitch };
-                        filter_gradients(simd, sources, gradients, tiles.len(), totals, mode);
+                    if step.skipped == in_blocks {
+                        continue;
                     }
+                    let sources = sources.columns(simd, point, along_z::INPUT[step.z_point], step.skipped);
+                    let gradients = gradients.columns(simd, point, along_z::OUTPUT_GRADIENT[step.z_point], 0);
+                    let mut upcoming = SquarePrefetcher::default();
+                    if prefetches_totals {
+                        let next = step_after(&steps, index, in_blocks);
+                        let count = (in_blocks - next.skipped) * out_blocks;
+                        let work = tiles.len() * sources.len() * out_blocks;
+                        upcoming = SquarePrefetcher::new(&totals[first_line(&next)..], pitch, count, work);
+                    }
+                    let squares = Squares { lines: &mut totals[first_line(step)..], pitch };
+                    filter_gradients(simd, sources, gradients, tiles.len(), Totals { squares, mode, upcoming });
                 }
             });
         }
