@@ -11,22 +11,34 @@ from torch_run import TorchRun
 
 import lungaug
 
-SETTINGS = ["-a", "identity", "--set=batch=4", "--set=crop=0", "--set=copies=0", "--set=schedule=constant"]
+VOLUME_SLICES = 12
+SETTINGS = ["-a", "identity", "--set=copies=0", "--set=schedule=constant"]
+SLICES = [*SETTINGS, "--set=batch=4", "--set=crop=0"]
+UNET = ["--recipe=kayal", "--disease=1", "--set=width=8", "--set=patience=0", "--set=closing=0"]
 RECIPES = {
-    "unet": ["--recipe=kayal", "--disease=1", "--set=width=8", "--set=patience=0", "--set=closing=0", *SETTINGS],
-    "fusionnet": ["--recipe=bae", "--rois-per-class=0", "--set=width=8", "--set=validations=0", *SETTINGS],
+    "unet": [*UNET, *SLICES],
+    "unet3d": [
+        *UNET,
+        *SETTINGS,
+        # One patch is the whole training volume.
+        *["--set=dimensions=3", "--set=batch=1", "--set=crop=40", f"--set=crop_depth={VOLUME_SLICES}"],
+        *["--set=kernel_sizes=[[3,3,3],[3,3,3],[3,3,3]]", "--set=pool_sizes=[[2,2,2],[2,2,2]]"],
+    ],
+    "fusionnet": ["--recipe=bae", "--rois-per-class=0", "--set=width=8", "--set=validations=0", *SLICES],
 }
 
 
 @pytest.fixture
-def training_set(tmp_path):
-    """Four slices, so that every batch holds the same ones."""
-    scans = [lungaug.phantom(patient, slices=4, size=40) for patient in range(2)]
+def training_set(network, tmp_path):
+    """Four slices or one volume, so that every batch is the same."""
+    is_3d = network == "unet3d"
+    scans = [lungaug.phantom(patient, slices=VOLUME_SLICES if is_3d else 4, size=40) for patient in range(2)]
     for number, scan in enumerate(scans):
         lungaug.write(tmp_path / f"image{number}.npy", scan["image"])
         lungaug.write(tmp_path / f"mask{number}.npy", scan["mask"].clip(0, 2))
     (tmp_path / "index.csv").write_text("image,label,split\nimage0.npy,mask0.npy,train\nimage1.npy,mask1.npy,val\n")
-    return torch.tensor(scans[0]["image"])[:, None], torch.tensor(scans[0]["mask"]).clamp(0, 2).long()
+    image, labels = torch.tensor(scans[0]["image"]), torch.tensor(scans[0]["mask"]).clamp(0, 2).long()
+    return (image[None, None], labels[None]) if is_3d else (image[:, None], labels)
 
 
 @pytest.mark.parametrize("network", RECIPES)
@@ -39,12 +51,13 @@ def test_the_training_curve_follows_pytorch_for_50_steps(network, training_set, 
     images, labels = training_set
     peer = TorchRun(tmp_path / "start")
     weights = peer.net.parameters()
-    optimiser = torch.optim.Adagrad(weights, 0.01, eps=1e-7) if network == "unet" else torch.optim.Adam(weights)
+    is_unet = network != "fusionnet"
+    optimiser = torch.optim.Adagrad(weights, 0.01, eps=1e-7) if is_unet else torch.optim.Adam(weights)
     expected = []
     for _ in range(50):
         optimiser.zero_grad()
         logits = peer.net(peer.normalise(images))
-        loss = soft_dice_loss(logits[:, 0], labels == 1) if network == "unet" else F.cross_entropy(logits, labels)
+        loss = soft_dice_loss(logits[:, 0], labels == 1) if is_unet else F.cross_entropy(logits, labels)
         loss.backward()
         optimiser.step()
         expected.append(loss.item())
@@ -77,3 +90,16 @@ def test_probabilities_agree_with_pytorch(network, tile, overlap, flips, trainin
     found = run.probabilities(image, **options)
     np.testing.assert_allclose(found, expected, atol=1e-4)
     assert (run.predict(image, **options) == np.array(list(run.classes))[found.argmax(0)]).all()
+
+
+@pytest.mark.parametrize("network", ["unet3d"])
+def test_probabilities_of_a_volume_agree_with_pytorch(network, training_set, command, tmp_path):
+    """The volume is larger than the training patch, and fits in one sliding window."""
+    command("train", "index.csv", *RECIPES[network], "--steps=10", "-o", "run")
+    image = lungaug.phantom(3, slices=20, size=60)["image"]
+    peer = TorchRun(tmp_path / "run")
+    with torch.no_grad():
+        foreground = peer.net.eval()(peer.normalise(torch.tensor(image))[None, None])[0, 0].sigmoid().numpy()
+
+    found = lungaug.Run(tmp_path / "run").probabilities(image, flips=False)
+    np.testing.assert_allclose(found, [1 - foreground, foreground], atol=1e-4)

@@ -18,7 +18,7 @@ class TorchRun:
         self.preprocessing = description["preprocessing"]
         self.net = NETWORKS[network["kind"]](network["width"], network["outputs"])
         self.net.load_state_dict(load_file(folder / "weights.safetensors"))
-        self.net.to(memory_format=torch.channels_last)
+        self.net.to(memory_format=torch.channels_last_3d if network["kind"] == "unet3d" else torch.channels_last)
 
     def normalise(self, images: torch.Tensor) -> torch.Tensor:
         """Clips to the run's intensity window, then standardises."""

@@ -15,7 +15,7 @@ lungaug_core::fearless_simd::kernel!(
 /// Stable Rust has the instruction on x86 alone. It reads nothing, so any address will do.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-fn prefetch_line<S: Simd>(simd: S, line: *const Line) {
+pub fn prefetch_line<S: Simd>(simd: S, line: *const Line) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse2) = simd.level().as_sse2() {
         prefetch_x86(sse2, line);

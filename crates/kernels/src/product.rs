@@ -31,7 +31,7 @@ pub struct Squares<Lines> {
 
 /// Whether the processor has 32 registers of a whole line each.
 #[inline(always)]
-fn has_avx512_registers<S: Simd>() -> bool {
+pub fn has_avx512_registers<S: Simd>() -> bool {
     S::f32s::LEN == LANES
 }
 

@@ -15,26 +15,17 @@ pub fn points(kernel: KernelSize) -> usize {
     if kernel.depth() > 1 { POINTS } else { 1 }
 }
 
-/// The value at one point, from two of the four slices around a tile: `first + sign * second`.
-#[derive(Clone, Copy)]
-pub struct Combination {
-    pub first: usize,
-    pub sign: f32,
-    pub second: usize,
-}
-
-const fn sum(first: usize, second: usize) -> Combination {
-    Combination { first, sign: 1.0, second }
-}
-
-const fn difference(first: usize, second: usize) -> Combination {
-    Combination { first, sign: -1.0, second }
-}
-
 /// The input transform B^T.
-pub const INPUT: [Combination; POINTS] = [difference(0, 2), sum(2, 1), difference(2, 1), difference(3, 1)];
-/// The transform of the outputs' gradient, A. It has no halo, so slices 0 and 3 are zero.
-pub const OUTPUT_GRADIENT: [Combination; POINTS] = [sum(1, 0), sum(1, 2), difference(1, 2), sum(2, 3)];
+#[inline(always)]
+pub fn input<S: Simd>([a, b, c, d]: [Vector<S>; POINTS]) -> [Vector<S>; POINTS] {
+    [a - c, b + c, c - b, d - b]
+}
+
+/// The transform of the gradient of a tile's own two slices, which is the transpose of [`output`].
+#[inline(always)]
+pub fn output_gradient<S: Simd>([_, a, b, _]: [Vector<S>; POINTS]) -> [Vector<S>; POINTS] {
+    [a, a + b, a - b, b]
+}
 
 /// The output transform A^T.
 #[inline(always)]

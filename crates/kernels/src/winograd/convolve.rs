@@ -79,8 +79,10 @@ fn run_job(
                 for tile in next.next_for_point(point) {
                     sources.prefetch_inputs(simd, inputs, 0, tile);
                 }
+                let skipped = steps[point * z_points].skipped;
+                sources.transform_along_z(simd, point, skipped, #[inline(always)] |slices| along_z::input(slices));
                 for (index, &step) in steps.iter().enumerate().skip(point * z_points).take(z_points) {
-                    let columns = sources.columns(simd, point, along_z::INPUT[step.z_point], step.skipped);
+                    let columns = sources.columns(step);
                     let mut upcoming = SquarePrefetcher::default();
                     if prefetches_filters && !columns.is_empty() {
                         let next = step_after(steps, index, in_blocks);

@@ -3,14 +3,16 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use lungaug_core::simd::{Line, Simd, SimdFloat, Vector, splat};
+use lungaug_core::simd::{Line, Simd, Vector, splat};
 use lungaug_network::ConvInput;
 
-use super::along_z::{self, Combination};
+use super::along_z;
 use super::panel::{Panel, take_columns};
+use super::steps::Step;
 use super::tiles::{Shifts, TilePosition, Tiling, shifts};
 use super::transform::{self, SPAN, both_axes};
 use crate::features::FeatureMap;
+use crate::prefetch::prefetch_line;
 use crate::product::{Columns, PANEL};
 
 /// The slots of the four slices around each tile of a panel.
@@ -28,8 +30,8 @@ pub struct Operand<'a> {
     slices: Vec<TileSlice>,
     /// For each block, where its tiles' slices are.
     slots: Vec<TileSlots>,
-    /// One point of the transform along z.
-    combined: &'a mut [Columns],
+    /// In 3D, the columns of one point of the plane, by point along z and block.
+    by_z_point: &'a mut [Columns],
 }
 
 /// One slice of a tile. `slice` is counted through the whole batch of the map that holds it.
@@ -42,7 +44,7 @@ struct TileSlice {
 
 impl<'a> Operand<'a> {
     pub fn scratch_len(tiling: &Tiling, blocks: usize) -> usize {
-        Panel::len(tiling, blocks) + blocks * PANEL
+        Panel::len(tiling, blocks) + tiling.z_points() * blocks * PANEL
     }
 
     /// Takes its memory off the front of `scratch`.
@@ -53,7 +55,7 @@ impl<'a> Operand<'a> {
             len: 0,
             slices: Vec::with_capacity(PANEL),
             slots: vec![[[NO_SLOT; _]; _]; blocks],
-            combined: take_columns(scratch, blocks),
+            by_z_point: take_columns(scratch, tiling.z_points() * blocks),
         }
     }
 
@@ -104,6 +106,9 @@ impl<'a> Operand<'a> {
             for (slot, &tile) in self.slices.iter().enumerate() {
                 let window = TileWindow::<SPAN>::new(input.map, shifts, &tiling, tile, tiling.padding);
                 for block in blocks.clone() {
+                    if tiling.depth > 1 {
+                        window.prefetch_next_slice(simd, block, input.map);
+                    }
                     let activation = input.map.activation[block];
                     window.transform(
                         simd,
@@ -141,6 +146,9 @@ impl<'a> Operand<'a> {
         for (slot, &tile) in self.slices.iter().enumerate() {
             let window = TileWindow::<SIDE>::new(map, [0; 3], &self.tiling, tile, 0);
             for block in 0..map.blocks() {
+                if self.tiling.depth > 1 {
+                    window.prefetch_next_slice(simd, block, map);
+                }
                 window.transform(
                     simd,
                     block,
@@ -155,21 +163,44 @@ impl<'a> Operand<'a> {
         }
     }
 
-    /// The columns at one point, from block `first` on. In 3D, `along_z` completes their transform.
+    /// In 3D, applies `transform` along z to one point of the plane, from block `first` on.
     #[inline(always)]
-    pub fn columns<S: Simd>(&mut self, simd: S, point: usize, along_z: Combination, first: usize) -> &[Columns] {
+    pub fn transform_along_z<S: Simd>(
+        &mut self,
+        simd: S,
+        point: usize,
+        first: usize,
+        transform: impl Fn([Vector<S>; along_z::POINTS]) -> [Vector<S>; along_z::POINTS],
+    ) {
         if self.tiling.depth == 1 {
-            return &self.panel.columns(point)[first..];
+            return;
         }
-        for block in first..self.panel.blocks {
+        let blocks = self.panel.blocks;
+        for block in first..blocks {
             let lines = self.panel.block(point, block);
-            for (column, slots) in self.combined[block].iter_mut().zip(&self.slots[block][..self.len]) {
-                let first = line_or_zero(simd, lines, slots[along_z.first].into());
-                let second = line_or_zero(simd, lines, slots[along_z.second].into());
-                column.set(second.mul_add(along_z.sign, first));
+            let indices: [usize; along_z::POINTS] = from_fn(|z_point| z_point * blocks + block);
+            let mut by_z_point = self.by_z_point.get_disjoint_mut(indices).expect("each point has its own columns");
+            for (tile, slots) in self.slots[block][..self.len].iter().enumerate() {
+                let mut slices = [splat(simd, 0.0); along_z::POINTS];
+                for (slice, &slot) in slices.iter_mut().zip(slots) {
+                    *slice = line_or_zero(simd, lines, slot.into());
+                }
+                for (columns, value) in by_z_point.iter_mut().zip(transform(slices)) {
+                    columns[tile].set(value);
+                }
             }
         }
-        &self.combined[first..]
+    }
+
+    /// The columns that the product of `step` takes.
+    #[inline(always)]
+    pub fn columns(&self, step: Step) -> &[Columns] {
+        let blocks = self.panel.blocks;
+        let columns = match self.tiling.depth {
+            1 => self.panel.columns(step.point),
+            _ => &self.by_z_point[step.z_point * blocks..][..blocks],
+        };
+        &columns[step.skipped..]
     }
 }
 
@@ -226,6 +257,17 @@ impl<'a, const SIDE: usize> TileWindow<'a, SIDE> {
             lines: map.lines(),
             rows: from_fn(|i| offset(1, tile.y + i, tile.slice * map.extent.height, map.row_len())),
             columns: from_fn(|i| offset(2, tile.x + i, 0, map.blocks())),
+        }
+    }
+
+    /// Prefetches the same window one slice on, which in 3D is usually the next to be loaded.
+    #[inline(always)]
+    fn prefetch_next_slice<S: Simd>(&self, simd: S, block: usize, map: &FeatureMap) {
+        let next_slice = self.lines.as_ptr().wrapping_add(map.extent.height * map.row_len() + block);
+        for row in self.rows.into_iter().filter(|&row| row != OUTSIDE) {
+            for column in self.columns {
+                prefetch_line(simd, next_slice.wrapping_add(row + column));
+            }
         }
     }
 

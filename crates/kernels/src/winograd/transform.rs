@@ -3,6 +3,8 @@
 
 use lungaug_core::simd::{Simd, SimdFloat, Vector, splat};
 
+use crate::product::has_avx512_registers;
+
 /// The side of the inputs that a tile reads.
 pub const SPAN: usize = 6;
 pub const POINTS: usize = SPAN * SPAN;
@@ -16,7 +18,7 @@ pub fn both_axes<S: Simd, const FROM: usize, const TO: usize>(
     mut write: impl FnMut(usize, [Vector<S>; TO]),
 ) {
     let mut rows = [[splat(simd, 0.0); FROM]; TO];
-    unrolled::<FROM>(
+    each_line::<S, FROM>(
         #[inline(always)]
         |x| {
             let mut column = [splat(simd, 0.0); FROM];
@@ -31,10 +33,22 @@ pub fn both_axes<S: Simd, const FROM: usize, const TO: usize>(
             );
         },
     );
-    unrolled::<TO>(
+    each_line::<S, TO>(
         #[inline(always)]
         |y| write(y, transform(rows[y])),
     );
+}
+
+/// A loop over a tile's rows or columns. Only AVX-512 has the registers for most of a tile. Elsewhere the tile is in
+/// memory anyway, and unrolling adds spills.
+#[inline(always)]
+fn each_line<S: Simd, const N: usize>(mut body: impl FnMut(usize)) {
+    if has_avx512_registers::<S>() {
+        return unrolled::<N>(body);
+    }
+    for index in 0..N {
+        body(index);
+    }
 }
 
 /// An unrolled loop of three, four or six iterations. Left to itself, the compiler does not unroll a long body, and

@@ -112,6 +112,9 @@ fn sum_tiles(
                     sources.prefetch_inputs(simd, inputs, blocks.start, tile);
                     tiling.prefetch(simd, tile, false, out_gradient, [0; 3]);
                 }
+                let skipped = steps[point * z_points].skipped;
+                sources.transform_along_z(simd, point, skipped, #[inline(always)] |slices| along_z::input(slices));
+                gradients.transform_along_z(simd, point, 0, #[inline(always)] |slices| along_z::output_gradient(slices));
                 for (index, step) in steps.iter().enumerate().skip(point * z_points).take(z_points) {
                     let first_line = |step: &Step| step.skipped * out_blocks * pitch + step.offset;
                     if mode == WriteMode::Overwrite {
@@ -122,8 +125,8 @@ fn sum_tiles(
                     if step.skipped == in_blocks {
                         continue;
                     }
-                    let sources = sources.columns(simd, point, along_z::INPUT[step.z_point], step.skipped);
-                    let gradients = gradients.columns(simd, point, along_z::OUTPUT_GRADIENT[step.z_point], 0);
+                    let sources = sources.columns(*step);
+                    let gradients = gradients.columns(Step { skipped: 0, ..*step });
                     let mut upcoming = SquarePrefetcher::default();
                     if prefetches_totals {
                         let next = step_after(&steps, index, in_blocks);

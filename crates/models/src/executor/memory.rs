@@ -289,6 +289,18 @@ mod tests {
     }
 
     #[test]
+    fn the_tuned_estimate_of_a_volume_follows_each_axis_of_its_pooling() {
+        let volumes = Extent::volumes(2, [7, 16, 24]);
+        let bytes = |factors| {
+            let network = Architecture { pool_sizes: vec![factors], ..Architecture::new(NetworkKind::Unet3d, 4, 1, 1) };
+            bytes_needed(ExecutorKind::Tuned, &network.graph().unwrap(), volumes, Workload::Prediction)
+        };
+        // The coarse level has three buffers, each padded to 16 channels: its input and two activations.
+        let fewer_voxels = 2 * (7 - 4) * 8 * 12;
+        assert_eq!(bytes([1, 2, 2]) - bytes([2, 2, 2]), 4 * 3 * 16 * fewer_voxels);
+    }
+
+    #[test]
     fn concurrent_trainings_share_the_budget() {
         let needed = bytes_needed(ExecutorKind::Tuned, &unet(4, 1), IMAGES, Workload::Training);
         let budget = MemoryBudget::new(needed * 3 / 2);
