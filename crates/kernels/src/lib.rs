@@ -1,5 +1,5 @@
 //! The CPU backend of `lungaug-network`: every layer's forward and backward pass, the loss and the optimiser's step,
-//! with SIMD and threads. It does not use candle.
+//! with SIMD and threads. It does not use candle. It runs 2D and 3D networks from the same code.
 //!
 //! The order of every sum depends on shapes alone, so results are identical to the bit for any number of threads.
 //!

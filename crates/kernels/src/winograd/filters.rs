@@ -12,6 +12,7 @@ use super::steps::Step;
 use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::FeatureMap;
 use crate::jobs::grow_to;
+use crate::prefetch::prefetch_line;
 use crate::product::Squares;
 
 /// The lines from one point of a square of filters to the next. The spare one keeps the points out of each other's
@@ -28,6 +29,17 @@ pub fn square_pitch(z_points: usize) -> usize {
 #[inline(always)]
 pub fn point_offset(point: usize, z_point: usize, z_points: usize) -> usize {
     (point * z_points + z_point) * POINT_PITCH
+}
+
+/// Prefetches a part of the 3D square that follows `square` in memory: all of it over every `lane` and `z_point`.
+/// The transforms stride through a square, which the processor does not predict.
+#[inline(always)]
+pub fn prefetch_next_square<S: Simd>(simd: S, square: &[Line], lane: usize, z_point: usize) {
+    let part_len = square_pitch(along_z::POINTS).div_ceil(LANES * along_z::POINTS);
+    let first = (lane * along_z::POINTS + z_point) * part_len;
+    for line in first..first + part_len {
+        prefetch_line(simd, square.as_ptr_range().end.wrapping_add(line));
+    }
 }
 
 /// For each block of the concatenated inputs, its range of the input channels of the weights.
@@ -100,6 +112,7 @@ fn transform_square<'w, S: Simd, const DEPTH: usize, const K: usize, const FLIPP
     let tap_count = DEPTH * K * K;
     let z_points = if DEPTH > 1 { along_z::POINTS } else { 1 };
     let lines = &mut lines[..square_pitch(z_points)];
+    let mut halfway = [[splat(simd, 0.0); _]; _];
     let mut by_tap = [[splat(simd, 0.0); LANES]; 2];
     for lane in 0..LANES {
         for (first_tap, by_tap) in (0..tap_count).step_by(LANES).zip(&mut by_tap) {
@@ -116,8 +129,12 @@ fn transform_square<'w, S: Simd, const DEPTH: usize, const K: usize, const FLIPP
             by_tap.as_flattened()[if FLIPPED { tap_count - 1 - index } else { index }]
         };
         for z_point in 0..z_points {
+            if DEPTH > 1 {
+                prefetch_next_square(simd, lines, lane, z_point);
+            }
             both_axes::<S, K, SPAN>(
                 simd,
+                &mut halfway,
                 #[inline(always)]
                 |taps| transform::filter(taps),
                 #[inline(always)]

@@ -10,7 +10,7 @@ use super::along_z;
 use super::panel::{Panel, take_columns};
 use super::steps::Step;
 use super::tiles::{Shifts, TilePosition, Tiling, shifts};
-use super::transform::{self, SPAN, both_axes};
+use super::transform::{self, Halfway, SPAN, both_axes};
 use crate::features::FeatureMap;
 use crate::prefetch::prefetch_line;
 use crate::product::{Columns, PANEL};
@@ -99,6 +99,7 @@ impl<'a> Operand<'a> {
         tiles: Range<usize>,
     ) {
         let tiling = self.tiling;
+        let mut halfway = [[splat(simd, 0.0); _]; _];
         for InputBlocks { input, blocks, offset } in inputs_in(inputs, first..first + self.panel.blocks) {
             let shifts = shifts(input.upsampling);
             let panel_blocks = offset + blocks.start - first..offset + blocks.end - first;
@@ -112,6 +113,7 @@ impl<'a> Operand<'a> {
                     let activation = input.map.activation[block];
                     window.transform(
                         simd,
+                        &mut halfway,
                         block,
                         #[inline(always)]
                         |line| activation.apply(simd, line),
@@ -142,6 +144,7 @@ impl<'a> Operand<'a> {
     /// Reads an output's gradient, for the weight gradient. `SIDE` is the tiling's side.
     #[inline(always)]
     pub fn load_output_gradient<S: Simd, const SIDE: usize>(&mut self, simd: S, map: &FeatureMap, tiles: Range<usize>) {
+        let mut halfway = [[splat(simd, 0.0); _]; _];
         self.assign_slots(tiles, map, 0, 0, 0..map.blocks());
         for (slot, &tile) in self.slices.iter().enumerate() {
             let window = TileWindow::<SIDE>::new(map, [0; 3], &self.tiling, tile, 0);
@@ -151,6 +154,7 @@ impl<'a> Operand<'a> {
                 }
                 window.transform(
                     simd,
+                    &mut halfway,
                     block,
                     #[inline(always)]
                     |line| line.get(simd),
@@ -275,6 +279,7 @@ impl<'a, const SIDE: usize> TileWindow<'a, SIDE> {
     fn transform<S: Simd>(
         &self,
         simd: S,
+        halfway: &mut Halfway<S, SIDE, SPAN>,
         block: usize,
         read: impl Fn(&Line) -> Vector<S>,
         transform: impl Fn([Vector<S>; SIDE]) -> [Vector<S>; SPAN],
@@ -283,6 +288,7 @@ impl<'a, const SIDE: usize> TileWindow<'a, SIDE> {
         let lines = &self.lines[block..];
         both_axes(
             simd,
+            halfway,
             transform,
             #[inline(always)]
             |y, x| match lines.get(self.rows[y] + self.columns[x]) {

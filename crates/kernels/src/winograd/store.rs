@@ -91,6 +91,8 @@ impl OutputLayout<'_> {
         let blocks = channel_blocks(self.stored);
         let [z_shift, y_shift, x_shift] = self.shifts();
         let row_len = self.stored.width * blocks;
+        let mut halfway = [[splat(simd, 0.0); _]; _];
+        let mut values = [[splat(simd, 0.0); SIDE]; SIDE];
         for (index, tile) in self.tiling.tiles(tiles).enumerate() {
             let size = [self.tiling.extent.height - tile.y, self.tiling.extent.width - tile.x];
             let stored_size = [self.stored.height - (tile.y >> y_shift), self.stored.width - (tile.x >> x_shift)];
@@ -101,9 +103,9 @@ impl OutputLayout<'_> {
                 let row = (tile.volume * self.stored.depth + z) * self.stored.height + (tile.y >> y_shift);
                 let corner = row * row_len + in_row;
                 for block in 0..blocks {
-                    let mut values = [[splat(simd, 0.0); SIDE]; SIDE];
                     both_axes(
                         simd,
+                        &mut halfway,
                         #[inline(always)]
                         |points| transform::output(points),
                         #[inline(always)]

@@ -9,15 +9,18 @@ use crate::product::has_avx512_registers;
 pub const SPAN: usize = 6;
 pub const POINTS: usize = SPAN * SPAN;
 
-/// Applies `transform` down the columns of what `read` gives, then along the rows into `write`.
+/// A tile between the two passes of [`both_axes`]. Callers make one outside their loops, so that it is zeroed once.
+pub type Halfway<S, const FROM: usize, const TO: usize> = [[Vector<S>; FROM]; TO];
+
+/// Applies `transform` down the columns of what `read` gives into `rows`, then along those into `write`.
 #[inline(always)]
 pub fn both_axes<S: Simd, const FROM: usize, const TO: usize>(
     simd: S,
+    rows: &mut Halfway<S, FROM, TO>,
     transform: impl Fn([Vector<S>; FROM]) -> [Vector<S>; TO],
     read: impl Fn(usize, usize) -> Vector<S>,
     mut write: impl FnMut(usize, [Vector<S>; TO]),
 ) {
-    let mut rows = [[splat(simd, 0.0); FROM]; TO];
     each_line::<S, FROM>(
         #[inline(always)]
         |x| {

@@ -9,7 +9,7 @@ use lungaug_network::{ConvInput, KernelSize, WriteMode};
 use rayon::prelude::*;
 
 use super::along_z;
-use super::filters::{block_channels, point_offset, square_pitch};
+use super::filters::{block_channels, point_offset, prefetch_next_square, square_pitch};
 use super::load::Operand;
 use super::steps::{CACHED_SQUARES, Step, step_after, steps};
 use super::tiles::Tiling;
@@ -151,13 +151,18 @@ fn sum_tiles(
 #[inline(always)]
 fn transform_back<S: Simd, const DEPTH: usize, const K: usize>(simd: S, totals: &[Line], taps: &mut [Line]) {
     let z_points = if DEPTH > 1 { along_z::POINTS } else { 1 };
+    let mut halfway = [[splat(simd, 0.0); _]; _];
     let mut planes = [[[splat(simd, 0.0); K]; K]; along_z::POINTS];
     let squares = totals.chunks_exact(square_pitch(z_points));
     for (square, taps) in squares.zip(taps.chunks_exact_mut(LANES * DEPTH * K * K)) {
         for (lane, taps) in taps.chunks_exact_mut(DEPTH * K * K).enumerate() {
             for (z_point, plane) in planes[..z_points].iter_mut().enumerate() {
+                if DEPTH > 1 {
+                    prefetch_next_square(simd, square, lane, z_point);
+                }
                 both_axes::<S, SPAN, K>(
                     simd,
+                    &mut halfway,
                     #[inline(always)]
                     |points| transform::filter_gradient(points),
                     #[inline(always)]

@@ -146,7 +146,7 @@ impl MemoryGuard {
         let growth = needed.saturating_sub(self.claimed);
         let MemoryBudget { limit, claimed } = &*self.budget;
         let grow = |total: u64| total.checked_add(growth).filter(|grown| grown <= limit);
-        if let Err(total) = claimed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grow) {
+        if let Err(total) = claimed.try_update(Ordering::Relaxed, Ordering::Relaxed, grow) {
             return Err(refusal(images, workload, needed, *limit, total - self.claimed));
         }
         self.claimed += growth;
