@@ -99,7 +99,6 @@ fn output_blocks<S: Simd, const ROWS: usize, const BLOCKS: usize>(
             for (j, square) in squares.iter_mut().enumerate() {
                 *square = &filters[(block * outs.len() + out_block + j) * pitch..][..LANES];
             }
-            #[expect(clippy::needless_range_loop, reason = "the lane indexes every column and every filter")]
             for lane in 0..LANES {
                 add_outer(
                     &mut sums,

@@ -7,7 +7,6 @@ use lungaug_core::simd::{Level, Line};
 use lungaug_network::ConvInput;
 use rayon::prelude::*;
 
-use super::along_z;
 use super::filters::TransformedFilters;
 use super::load::Operand;
 use super::products::Products;
@@ -80,7 +79,7 @@ fn run_job(
                     sources.prefetch_inputs(simd, inputs, 0, tile);
                 }
                 let skipped = steps[point * z_points].skipped;
-                sources.transform_along_z(simd, point, skipped, #[inline(always)] |slices| along_z::input(slices));
+                sources.inputs_along_z(simd, point, skipped);
                 for (index, &step) in steps.iter().enumerate().skip(point * z_points).take(z_points) {
                     let columns = sources.columns(step);
                     let mut upcoming = SquarePrefetcher::default();

@@ -167,9 +167,32 @@ impl<'a> Operand<'a> {
         }
     }
 
-    /// In 3D, applies `transform` along z to one point of the plane, from block `first` on.
+    /// In 3D, completes the transform of the inputs at one point of the plane, from block `first` on.
     #[inline(always)]
-    pub fn transform_along_z<S: Simd>(
+    pub fn inputs_along_z<S: Simd>(&mut self, simd: S, point: usize, first: usize) {
+        self.transform_along_z(
+            simd,
+            point,
+            first,
+            #[inline(always)]
+            |slices| along_z::input(slices),
+        );
+    }
+
+    /// The same for an output's gradient.
+    #[inline(always)]
+    pub fn output_gradient_along_z<S: Simd>(&mut self, simd: S, point: usize) {
+        self.transform_along_z(
+            simd,
+            point,
+            0,
+            #[inline(always)]
+            |slices| along_z::output_gradient(slices),
+        );
+    }
+
+    #[inline(always)]
+    fn transform_along_z<S: Simd>(
         &mut self,
         simd: S,
         point: usize,

@@ -113,8 +113,8 @@ fn sum_tiles(
                     tiling.prefetch(simd, tile, false, out_gradient, [0; 3]);
                 }
                 let skipped = steps[point * z_points].skipped;
-                sources.transform_along_z(simd, point, skipped, #[inline(always)] |slices| along_z::input(slices));
-                gradients.transform_along_z(simd, point, 0, #[inline(always)] |slices| along_z::output_gradient(slices));
+                sources.inputs_along_z(simd, point, skipped);
+                gradients.output_gradient_along_z(simd, point);
                 for (index, step) in steps.iter().enumerate().skip(point * z_points).take(z_points) {
                     let first_line = |step: &Step| step.skipped * out_blocks * pitch + step.offset;
                     if mode == WriteMode::Overwrite {

@@ -1,7 +1,7 @@
 //! The networks and their loss, written from the definitions in f64 and plain loops, for tests. It shares nothing
 //! with the executors, not even the graph.
 
-use lungaug_core::ndarray::{Array5, ArrayView5, Axis, concatenate, indices, s};
+use lungaug_core::ndarray::{Array5, Axis, concatenate, indices};
 use lungaug_network::{Architecture, Batch, Loss, NetworkKind};
 
 /// Of shape (batch, channels, depth, height, width).
@@ -25,25 +25,29 @@ impl<'a> ReferencePass<'a> {
 
     fn conv(&mut self, input: &FeatureMaps, channels: usize, kernel: [usize; 3]) -> FeatureMaps {
         let (batch, in_channels, depth, height, width) = input.dim();
-        let shape = (channels, in_channels, kernel[0], kernel[1], kernel[2]);
         let taps: usize = kernel.iter().product();
-        let filters = ArrayView5::from_shape(shape, self.take(channels * in_channels * taps)).unwrap();
+        let filters = self.take(channels * in_channels * taps);
+        // With channels last, each pixel's inputs are one slice.
+        let channels_last: Vec<f64> = input.view().permuted_axes([0, 2, 3, 4, 1]).iter().copied().collect();
         let mut out = FeatureMaps::zeros((batch, channels, depth, height, width));
-        // With channels last, the sum over them is the innermost loop.
-        let filters = filters.permuted_axes([2, 3, 4, 0, 1]).as_standard_layout().into_owned();
-        let input = input.view().permuted_axes([0, 2, 3, 4, 1]).as_standard_layout().into_owned();
         for (volume, z, y, x) in indices((batch, depth, height, width)) {
-            for (dz, dy, dx) in indices((kernel[0], kernel[1], kernel[2])) {
+            let mut sums = vec![0.0; channels];
+            for (tap, (dz, dy, dx)) in indices((kernel[0], kernel[1], kernel[2])).into_iter().enumerate() {
                 // The padding before each axis wraps around to an index that is out of range.
                 let slice = (z + dz).wrapping_sub(kernel[0] / 2);
                 let row = (y + dy).wrapping_sub(1);
                 let column = (x + dx).wrapping_sub(1);
                 if slice < depth && row < height && column < width {
-                    let values = input.slice(s![volume, slice, row, column, ..]);
-                    for (channel, weights) in filters.slice(s![dz, dy, dx, .., ..]).outer_iter().enumerate() {
-                        out[(volume, channel, z, y, x)] += weights.dot(&values);
+                    let pixel = ((volume * depth + slice) * height + row) * width + column;
+                    for (from, value) in channels_last[pixel * in_channels..][..in_channels].iter().enumerate() {
+                        for (channel, sum) in sums.iter_mut().enumerate() {
+                            *sum += value * filters[(channel * in_channels + from) * taps + tap];
+                        }
                     }
                 }
+            }
+            for (channel, sum) in sums.into_iter().enumerate() {
+                out[(volume, channel, z, y, x)] = sum;
             }
         }
         out

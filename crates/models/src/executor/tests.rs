@@ -254,10 +254,14 @@ fn threads_and_earlier_batches_change_no_bit() {
 
 #[test]
 fn a_repeated_step_survives_other_sizes_and_inference() {
-    for (kind, depth) in [(Unet, 1), (FusionNet, 1), (Unet3d, 3)] {
-        let network = Architecture::new(kind, 8, 2, 3);
-        let problem = Problem::new(network.clone(), 2, [depth, 12, 16]);
-        let larger = Problem::new(network, 3, [depth, 30, 21]);
+    let cases = [
+        (Architecture::new(Unet, 8, 2, 3), [1, 12, 16], [1, 30, 21]),
+        (Architecture::new(FusionNet, 8, 2, 3), [1, 12, 16], [1, 30, 21]),
+        (Architecture::new(Unet3d, 8, 1, 3), [2, 6, 8], [3, 9, 7]),
+    ];
+    for (network, shape, larger_shape) in cases {
+        let problem = Problem::new(network.clone(), 2, shape);
+        let larger = Problem::new(network, 3, larger_shape);
         for mut under_test in problem.executors() {
             // One tensor throughout, since a GPU replays a step only for parameters at the same address.
             let parameters = under_test.parameters(&problem);
