@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::filters::TransformedFilters;
 use super::load::Operand;
 use super::products::Products;
-use super::steps::{CACHED_SQUARES, Step, step_after, steps};
+use super::steps::{Step, should_prefetch, step_after, steps};
 use super::store::{Bands, NormSums, OutputLayout};
 use super::transform::POINTS;
 use crate::features::{FeatureMap, channel_blocks, split_into_bands};
@@ -60,7 +60,7 @@ fn run_job(
     let out_blocks = channel_blocks(layout.stored);
     let end = bands.indices.end * tiling.band_len;
     let z_points = tiling.z_points();
-    let prefetches_filters = in_blocks * out_blocks * steps.len() > CACHED_SQUARES;
+    let prefetches_filters = should_prefetch(tiling, in_blocks * out_blocks);
     bands.sums.fill(Default::default());
     with_scratch(Operand::scratch_len(tiling, in_blocks) + Products::scratch_len(layout), |mut scratch| {
         let mut sources = Operand::take(&mut scratch, tiling, in_blocks);

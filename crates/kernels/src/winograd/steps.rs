@@ -7,9 +7,6 @@ use super::tiles::Tiling;
 use super::transform::POINTS;
 use crate::features::FeatureMap;
 
-/// So many squares of filters, 1 KiB each, stay in the cache beside the panels. More are prefetched.
-pub const CACHED_SQUARES: usize = 256;
-
 /// The product at one point.
 #[derive(Clone, Copy)]
 pub struct Step {
@@ -38,4 +35,10 @@ pub fn steps(inputs: &[ConvInput<FeatureMap>], tiling: &Tiling) -> Vec<Step> {
 #[inline(always)]
 pub fn step_after(steps: &[Step], index: usize, blocks: usize) -> Step {
     *steps[index + 1..].iter().find(|step| step.skipped < blocks).unwrap_or(&steps[0])
+}
+
+/// Whether each step should prefetch the filters of the next. In 2D that gains nothing, and in 3D a single square of
+/// 16 by 16 channels stays in the cache.
+pub fn should_prefetch(tiling: &Tiling, squares: usize) -> bool {
+    tiling.depth > 1 && squares > 1
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::along_z;
 use super::filters::{block_channels, point_offset, prefetch_next_square, square_pitch};
 use super::load::Operand;
-use super::steps::{CACHED_SQUARES, Step, step_after, steps};
+use super::steps::{Step, should_prefetch, step_after, steps};
 use super::tiles::Tiling;
 use super::transform::{self, POINTS, SPAN, both_axes};
 use crate::features::FeatureMap;
@@ -89,7 +89,7 @@ fn sum_tiles(
     for step in &mut steps {
         step.skipped = step.skipped.clamp(blocks.start, blocks.end) - blocks.start;
     }
-    let prefetches_totals = in_blocks * out_blocks * steps.len() > CACHED_SQUARES;
+    let prefetches_totals = should_prefetch(tiling, in_blocks * out_blocks);
     let operands_len = Operand::scratch_len(tiling, in_blocks) + Operand::scratch_len(tiling, out_blocks);
     with_scratch(operands_len + in_blocks * out_blocks * pitch, |mut totals| {
         let mut sources = Operand::take(&mut totals, tiling, in_blocks);
