@@ -21,7 +21,7 @@ RECIPES = {
         *UNET,
         *SETTINGS,
         # One patch is the whole training volume.
-        *["--set=dimensions=3", "--set=batch=1", "--set=crop=40", f"--set=crop_depth={VOLUME_SLICES}"],
+        *["--set=network=unet3d", "--set=batch=1", "--set=crop=40", f"--set=crop_depth={VOLUME_SLICES}"],
         *["--set=kernel_sizes=[[3,3,3],[3,3,3],[3,3,3]]", "--set=pool_sizes=[[2,2,2],[2,2,2]]"],
     ],
     "fusionnet": ["--recipe=bae", "--rois-per-class=0", "--set=width=8", "--set=validations=0", *SLICES],

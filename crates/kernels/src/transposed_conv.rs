@@ -165,7 +165,8 @@ pub fn backward(
                 }
                 load(simd, input, first, count, inputs);
                 let totals = Squares { lines: &mut *totals, pitch: LANES };
-                product::filter_gradients(simd, inputs, upstream, count, Totals { squares: totals, mode: WriteMode::Accumulate, upcoming: Default::default() });
+                let totals = Totals { squares: totals, mode: WriteMode::Accumulate, upcoming: Default::default() };
+                product::filter_gradients(simd, inputs, upstream, count, totals);
                 // The input gradient replaces the inputs in their panel.
                 product::outputs(simd, upstream, filters, count, inputs, Default::default());
                 for (slot, pixel) in lines.chunks_mut(input_blocks).enumerate() {

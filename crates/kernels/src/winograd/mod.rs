@@ -80,7 +80,7 @@ impl Winograd {
     ) {
         let GradientAccumulator { input, gradient, mode, feeds_batch_norm } = accumulator;
         let (out_gradient, downsampling) = if upsampling[0] > 1 && kernel.depth() == 1 {
-            // Slices that were copies of each other went through the same filters, so their gradients can be summed first.
+            // Copies of a slice went through the same filters, so their gradients can be summed first.
             add::pairs_of_slices(level, out_gradient, &mut self.summed_slices);
             (&self.summed_slices, [1, upsampling[1], upsampling[2]])
         } else {

@@ -114,7 +114,7 @@ impl Tiling {
         TileIter { tiling: self, next, remaining: indices.len() }
     }
 
-    /// Prefetches the pixels of `map` that a tile reads and earlier tiles did not. With a `halo`, it reads around its own.
+    /// Prefetches the pixels of `map` that a tile reads and earlier tiles did not. A `halo` adds those around it.
     #[inline(always)]
     pub fn prefetch<S: Simd>(&self, simd: S, tile: TilePosition, halo: bool, map: &FeatureMap, shifts: Shifts) {
         let (z_ahead, ahead) = if halo { (self.kernel.depth() / 2, SPAN - self.side - self.padding) } else { (0, 0) };
