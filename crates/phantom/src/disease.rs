@@ -18,7 +18,7 @@ const HONEYCOMBING: u8 = 6;
 const DISEASE_LABELS: [u8; 5] = [GROUND_GLASS, CONSOLIDATION, RETICULAR, EMPHYSEMA, HONEYCOMBING];
 const MIN_LESIONS: usize = 7;
 
-struct Lesion {
+pub struct Lesion {
     label: u8,
     extent: Ellipsoid,
     /// From 0 to 1.
@@ -53,6 +53,10 @@ impl Disease {
             severity: draws.unit() as f32,
         };
         let lesions = (0..MIN_LESIONS + first_class).map(lesion).collect();
+        Self::with_lesions(lesions, draws)
+    }
+
+    pub fn with_lesions(lesions: Vec<Lesion>, draws: &mut Draws) -> Self {
         Self {
             lesions,
             normal_hu: draws.within(-880.0..-800.0) as f32,

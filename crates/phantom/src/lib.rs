@@ -13,25 +13,31 @@
 mod anatomy;
 mod disease;
 mod hu;
+mod nodules;
 mod space;
 mod vessels;
 
 use anatomy::{Anatomy, Tissue};
-use disease::Disease;
+use disease::{Disease, Parenchyma};
 use lungaug_core::{Draws, Geometry, Normals, Sample, Seed, Voxels, filter};
+use nodules::Nodules;
 use rayon::prelude::*;
 pub use space::Grid;
+use space::Point;
 
 /// The name of each label. 0 is outside the lung, 1 is normal, and the rest are disease.
 pub const LABEL_NAMES: [&str; 7] =
     ["outside", "normal", "ground glass", "consolidation", "reticular", "emphysema", "honeycombing"];
+
+/// The name of each label of [`patient_with_nodules`].
+pub const NODULE_LABEL_NAMES: [&str; 2] = ["background", "nodule"];
 
 /// One synthetic scan.
 #[derive(Clone, Debug)]
 pub struct Phantom {
     /// The CT image, in HU rounded to integers.
     pub image: Voxels<'static, f32>,
-    /// The label map. Its values are indices into [`LABEL_NAMES`].
+    /// The label map. Its values are indices into [`LABEL_NAMES`], or into [`NODULE_LABEL_NAMES`].
     pub labels: Voxels<'static, u8>,
     /// The lung mask: 1 in the right lung and 2 in the left.
     pub lungs: Voxels<'static, u8>,
@@ -58,7 +64,28 @@ pub fn patient(seed: u64, number: u64, grid: Grid) -> Phantom {
     let mut draws = Seed::new(seed).index(number).draws();
     let anatomy = Anatomy::random(&mut draws);
     let disease = Disease::random(&anatomy, &mut draws);
-    let blood = vessels::blood_fraction(&anatomy, grid, &mut draws);
+    scan(&anatomy, |point| disease.at(point), grid, &mut draws)
+}
+
+/// The same chest as [`patient`] gives, with healthy lungs that hold nodules. Only the nodules are labelled.
+///
+/// The lungs also hold large vessels with the same cross-sections as the nodules, so no single slice tells which is
+/// which. The nodules are 16 to 26 mm across, so the slices should be about 5 mm apart or closer.
+pub fn patient_with_nodules(seed: u64, number: u64, grid: Grid) -> Phantom {
+    let mut draws = Seed::new(seed).index(number).draws();
+    let anatomy = Anatomy::random(&mut draws);
+    let healthy = Disease::with_lesions(Vec::new(), &mut draws);
+    let nodules = Nodules::random(&anatomy, &mut draws);
+    let lung_at = |point: Point| Parenchyma {
+        label: u8::from(nodules.is_nodule(point)),
+        hu: if nodules.is_solid(point) { hu::BLOOD } else { healthy.at(point).hu },
+    };
+    scan(&anatomy, lung_at, grid, &mut draws)
+}
+
+/// Adds the vessel trees to a chest, and images it.
+fn scan(anatomy: &Anatomy, lung_at: impl Fn(Point) -> Parenchyma + Sync, grid: Grid, draws: &mut Draws) -> Phantom {
+    let blood = vessels::blood_fraction(anatomy, grid, draws);
 
     // A voxel's HU, label and lung side, as nested pairs for `unzip`.
     let voxel = |(index, &blood_fraction): (usize, &f32)| {
@@ -66,7 +93,7 @@ pub fn patient(seed: u64, number: u64, grid: Grid) -> Phantom {
         match anatomy.tissue(point) {
             Tissue::Other(hu) => (hu, (0, 0)),
             Tissue::Lung(side) => {
-                let parenchyma = disease.at(point);
+                let parenchyma = lung_at(point);
                 let hu = parenchyma.hu + blood_fraction * (hu::BLOOD - parenchyma.hu);
                 (hu, (parenchyma.label, side))
             }
@@ -74,7 +101,7 @@ pub fn patient(seed: u64, number: u64, grid: Grid) -> Phantom {
     };
     let (ideal, (labels, lungs)): (Vec<_>, (Vec<_>, Vec<_>)) = blood.values().par_iter().enumerate().map(voxel).unzip();
     Phantom {
-        image: simulate_scanner(Voxels::new(grid.shape, ideal), &mut draws),
+        image: simulate_scanner(Voxels::new(grid.shape, ideal), draws),
         labels: Voxels::new(grid.shape, labels),
         lungs: Voxels::new(grid.shape, lungs),
         geometry: grid.geometry(),
@@ -113,5 +140,18 @@ mod tests {
             let mut voxels = scan.labels.values().iter().zip(scan.lungs.values());
             assert!(voxels.all(|(&label, &side)| (label == 0) == (side == 0)), "exactly the lung is labelled");
         }
+    }
+
+    #[test]
+    fn nodules_are_as_dense_as_the_vessels_and_far_fewer_voxels() {
+        let scan = patient_with_nodules(1, 0, Grid::covering(48, 96));
+        assert_eq!(scan.lungs, patient(1, 0, Grid::covering(48, 96)).lungs);
+        let voxels = || (0..scan.image.values().len()).filter(|&index| scan.lungs.values()[index] != 0);
+        let is_dense = |index: &usize| scan.image.values()[*index] > -100.0;
+        let is_nodule = |index: &usize| scan.labels.values()[*index] == 1;
+        let dense_nodule = voxels().filter(is_dense).filter(is_nodule).count();
+        assert!(dense_nodule > 100 && 3 * dense_nodule > voxels().filter(is_nodule).count());
+        assert!(voxels().filter(is_dense).count() > 3 * dense_nodule);
+        assert_eq!(scan.labels.histogram()[1] as usize, voxels().filter(is_nodule).count(), "they lie in the lungs");
     }
 }

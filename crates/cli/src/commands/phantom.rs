@@ -7,7 +7,8 @@ use crate::options::Replace;
 
 /// Write a synthetic data set of labelled chest CT, for trying out the other commands
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  lungaug phantom --patients 24 -o cohort")]
+#[command(after_help = "Examples:\n  lungaug phantom --patients 24 -o cohort\n  \
+                        lungaug phantom --nodules --slices 48 --size 72 -o nodules")]
 pub struct Phantom {
     /// Output folder
     #[arg(short, long, value_name = "DIR")]
@@ -21,6 +22,9 @@ pub struct Phantom {
     /// Height and width of a slice, in pixels
     #[arg(long, value_name = "N", default_value_t = Phantoms::default().size)]
     size: usize,
+    /// Label nodules in place of diffuse disease. Only 3D context tells them from vessels, so ask for 48 slices or more
+    #[arg(long)]
+    nodules: bool,
     /// Random seed: each seed gives different patients
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -30,7 +34,13 @@ pub struct Phantom {
 
 impl Phantom {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let cohort = Phantoms { patients: self.patients.into(), slices: self.slices, size: self.size, seed: self.seed };
+        let cohort = Phantoms {
+            patients: self.patients.into(),
+            slices: self.slices,
+            size: self.size,
+            nodules: self.nodules,
+            seed: self.seed,
+        };
         let destination = self.replace.at(self.output);
         console.written(&lungaug::phantoms(cohort, &destination, &|progress| console.follow(progress))?)
     }

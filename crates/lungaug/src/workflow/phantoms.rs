@@ -3,7 +3,7 @@
 use lungaug_core::Shape;
 use lungaug_dataset::Split;
 use lungaug_io::{DataType, Outputs, Values, csv_text};
-use lungaug_phantom::{Grid, LABEL_NAMES, patient};
+use lungaug_phantom::{Grid, LABEL_NAMES, NODULE_LABEL_NAMES, patient, patient_with_nodules};
 use serde_json::{Map, json};
 
 use super::{Destination, Written};
@@ -11,7 +11,7 @@ use crate::{Error, Listener, Progress, Result};
 
 const FOLDERS: [&str; 3] = ["images", "labels", "lungs"];
 
-/// The size and the seed of a synthetic data set.
+/// The size, the findings and the seed of a synthetic data set.
 #[derive(Clone, Copy, Debug)]
 pub struct Phantoms {
     /// The number of patients. An eighth go to validation and a quarter to the test split, at least one to each.
@@ -20,28 +20,33 @@ pub struct Phantoms {
     pub slices: usize,
     /// The height and width of a slice, in pixels.
     pub size: usize,
+    /// Whether the lungs hold nodules, which only 3D context tells from vessels, in place of diffuse disease.
+    pub nodules: bool,
     /// The random seed.
     pub seed: u64,
 }
 
 impl Default for Phantoms {
     fn default() -> Self {
-        Self { patients: 16, slices: 8, size: 256, seed: 0 }
+        Self { patients: 16, slices: 8, size: 256, nodules: false, seed: 0 }
     }
 }
 
-/// Writes a synthetic data set with every kind of disease. The first file is its CSV.
+/// Writes a synthetic data set with every kind of diffuse disease, or with nodules. The first file is its CSV.
 pub fn phantoms(cohort: Phantoms, destination: &Destination, listener: Listener) -> Result<Written> {
-    let Phantoms { patients, slices, size, seed } = cohort;
+    let Phantoms { patients, slices, size, nodules, seed } = cohort;
     Shape([slices, size, size]).checked_len()?;
     let splits = patient_splits(patients)?;
+
+    let generate = if nodules { patient_with_nodules } else { patient };
+    let label_names: &[&str] = if nodules { &NODULE_LABEL_NAMES } else { &LABEL_NAMES };
 
     let outputs = Outputs::new(&destination.path, destination.replace, [])?;
     let mut files = vec![outputs.claim("index.csv")?];
     let mut rows = vec![["image", "label", "lungs", "patient", "split"].map(String::from).to_vec()];
     listener(Progress::Stage("making phantoms", patients));
     for (number, split) in (1..).zip(splits) {
-        let scan = patient(seed, number, Grid::covering(slices, size));
+        let scan = generate(seed, number, Grid::covering(slices, size));
         let name = format!("phantom{number:02}");
         let paths = FOLDERS.map(|folder| format!("{folder}/{name}.nii.gz"));
         let arrays = [Values::lossless(&scan.image, DataType::I16), Values::U8(scan.labels), Values::U8(scan.lungs)];
@@ -51,7 +56,7 @@ pub fn phantoms(cohort: Phantoms, destination: &Destination, listener: Listener)
         rows.push(paths.into_iter().chain([name, split.to_string()]).collect());
         listener(Progress::Advanced);
     }
-    let labels: Map<_, _> = (0..).zip(LABEL_NAMES).map(|(label, name)| (name.into(), json!(label))).collect();
+    let labels: Map<_, _> = (0..).zip(label_names).map(|(label, &name)| (name.into(), json!(label))).collect();
     files.push(outputs.bytes("dataset.json", format!("{:#}", json!({ "labels": labels })))?);
     outputs.bytes("index.csv", csv_text(rows))?;
     outputs.commit()?;
