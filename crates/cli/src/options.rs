@@ -73,18 +73,21 @@ impl Machine {
 #[derive(Args)]
 #[command(next_help_heading = "Inference")]
 pub struct PredictFlags {
-    /// Patch size of sliding-window inference, in pixels [default: that of the model's ROIs, or else whole slices]
+    /// Patch size of sliding-window inference, in pixels within a slice [default: that of the model's ROIs, or else as large as memory allows]
     #[arg(long, value_name = "SIDE")]
     tile: Option<usize>,
-    /// Overlap of neighbouring patches, as a fraction from 0 to 0.9 [default: 0.5 for a fixed patch size, and 0.25 when a very large slice is split]
+    /// Overlap of neighbouring patches, as a fraction from 0 to 0.9 [default: 0.5, but 0.25 when a very large slice is split]
     #[arg(long, value_name = "FRACTION")]
     overlap: Option<f64>,
-    /// Test-time augmentation: average over the four flips, which takes four times as long [default: the `flips` setting of the run's recipe]
+    /// Test-time augmentation: average over flips along the run's flip axes, each of which doubles the time [default: the `flips` setting of the run's recipe]
     #[arg(long)]
     flips: bool,
     /// Turn test-time augmentation off
     #[arg(long, conflicts_with = "flips")]
     no_flips: bool,
+    /// Keep the small or distant components that the run's post-processing removes
+    #[arg(long)]
+    no_postprocessing: bool,
     /// For a model trained on windowed images: the HU window to apply to the input, such as -600,1500
     #[arg(long, value_name = "LEVEL,WIDTH", allow_hyphen_values = true, value_parser = window)]
     trained_window: Option<[f32; 2]>,
@@ -97,7 +100,14 @@ impl PredictFlags {
     pub fn options(&self) -> PredictOptions {
         let trained_as = to_hu(self.trained_offset, self.trained_window);
         let flips = (self.flips || self.no_flips).then_some(self.flips);
-        PredictOptions { tile: self.tile, overlap: self.overlap, flips, trained_as }
+        PredictOptions {
+            tile: self.tile,
+            overlap: self.overlap,
+            flips,
+            trained_as,
+            skip_postprocessing: self.no_postprocessing,
+            disagreement: false,
+        }
     }
 }
 

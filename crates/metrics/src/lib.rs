@@ -39,6 +39,7 @@ mod tally;
 
 pub use bootstrap::Bootstrap;
 pub use confusion::Confusion;
+pub use distance::nearest_distances;
 pub use foreground::foreground_labels;
 pub use scoring::{
     Breakdown, CellClass, CellScores, ClassBreakdown, ClassResult, Maps, Measured, Pair, Scores, ScoringError,

@@ -3,25 +3,30 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lungaug_core::{HasRemedy, LabelScheme, Laterality, Message, Remedy, Warning};
+use lungaug_core::warp::Mapping;
+use lungaug_core::{Geometry, HasRemedy, LabelScheme, Laterality, Message, Remedy, Shape, Warning};
 use lungaug_dataset::SplitRecord;
 use lungaug_io::{Fault, ReadOptions, read_text};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::network::Weights;
-use crate::{Architecture, Checkpoint, Classes, Error, Plan, Preprocessing, Recipe, Result};
+use crate::preprocessing::reorientation;
+use crate::{Architecture, Checkpoint, Classes, Ensemble, Error, Plan, Postprocessing, Preprocessing, Recipe, Result};
 
-const FORMAT: u32 = 1;
+/// Format 2 adds 3D networks, flip axes, post-processing and ensembles. A run that uses none of them keeps format 1.
+const NEWEST_FORMAT: u32 = 2;
 const DESCRIPTION: &str = "run.json";
 const WEIGHTS: &str = "weights.safetensors";
 const RECIPE: &str = "recipe.toml";
 const CURVE: &str = "curve.csv";
 
-/// A trained model: all that inference needs.
+/// A trained model, or an ensemble of them: all that inference needs.
+///
+/// An ensemble has the classes and the training images of all its [`members`](Self::members), and the post-processing
+/// that they share. Each member has its own network, preprocessing and summary, and the fields hold the first one's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
-    format: u32,
     /// The version of lungaug that trained it.
     pub version: String,
     /// The network.
@@ -35,15 +40,24 @@ pub struct Run {
     pub closing: usize,
     /// Whether predictions use test-time augmentation with flips by default.
     pub flips: bool,
+    /// Which of z, y and x test-time augmentation flips.
+    #[serde(default = "in_plane_axes", skip_serializing_if = "are_in_plane_axes")]
+    pub flip_axes: [bool; 3],
     /// Whether it was trained on lung tissue only, so that its predictions elsewhere are meaningless.
     pub lung_only: bool,
     /// The side of the ROIs that it was trained on. Sliding-window inference uses that patch size.
     pub tile: Option<usize>,
+    /// The size along z, y and x of the patches that a 3D network was trained on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch_size: Option<[usize; 3]>,
+    /// Which connected components are removed from a prediction.
+    #[serde(default, skip_serializing_if = "Postprocessing::is_empty")]
+    pub postprocessing: Postprocessing,
     /// How the training masks were read.
     #[serde(rename = "reading")]
-    read_options: ReadOptions,
-    names: BTreeMap<u8, String>,
-    disease: Vec<u8>,
+    pub(crate) read_options: ReadOptions,
+    pub(crate) names: BTreeMap<u8, String>,
+    pub(crate) disease: Vec<u8>,
     /// The labels that belong to one side of the patient, and the axis of its slices that runs from left to right.
     #[serde(default, skip_serializing_if = "Laterality::is_default")]
     pub laterality: Laterality,
@@ -56,6 +70,18 @@ pub struct Run {
     pub trained_on: Vec<u64>,
     #[serde(skip)]
     pub(crate) weights: Option<Weights>,
+    /// Empty unless it is an ensemble.
+    #[serde(skip)]
+    pub(crate) members: Vec<Run>,
+}
+
+/// The flip axes of format 1.
+fn in_plane_axes() -> [bool; 3] {
+    [false, true, true]
+}
+
+fn are_in_plane_axes(axes: &[bool; 3]) -> bool {
+    *axes == in_plane_axes()
 }
 
 /// The outcome of a training.
@@ -89,6 +115,8 @@ pub struct CurvePoint {
 }
 
 impl Run {
+    /// The name of the file that describes a run or an [`Ensemble`].
+    pub const DESCRIPTION: &str = DESCRIPTION;
     /// The names of a run folder's files.
     pub const FILES: [&str; 4] = [DESCRIPTION, WEIGHTS, RECIPE, CURVE];
 
@@ -96,15 +124,17 @@ impl Run {
         let Plan { recipe, classes, preprocessing, network, lung_only, tile, trained_on, .. } = plan.clone();
         let LabelScheme { names, disease, .. } = recipe.full_read_options().scheme;
         Self {
-            format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
+            patch_size: plan.patch_size().filter(|_| network.kind.dimensions() == 3),
             network,
             preprocessing,
             classes,
             closing: recipe.closing.unwrap_or(0),
             flips: recipe.flips,
+            flip_axes: plan.flip_axes(),
             lung_only,
             tile,
+            postprocessing: Postprocessing::default(),
             read_options: recipe.read_options,
             names,
             disease,
@@ -113,7 +143,18 @@ impl Run {
             summary,
             trained_on,
             weights: Some(weights),
+            members: Vec::new(),
         }
+    }
+
+    /// Whether it is an ensemble.
+    pub fn is_ensemble(&self) -> bool {
+        !self.members.is_empty()
+    }
+
+    /// The runs of an ensemble. A single run is its own only member.
+    pub fn members(&self) -> &[Self] {
+        if self.is_ensemble() { &self.members } else { std::slice::from_ref(self) }
     }
 
     /// How masks are read to be scored against this model. Stated units and geometry are left out: other files may differ.
@@ -127,54 +168,97 @@ impl Run {
         ReadOptions { scheme, ..self.read_options.for_other_files() }
     }
 
-    /// The same model without resampling, for slices that are at its target spacing already.
-    pub fn at_own_resolution(&self) -> Self {
-        Self { preprocessing: Preprocessing { pixel_mm: None, zoom: 1.0, ..self.preprocessing }, ..self.clone() }
+    /// The maps from a scan's stored axis order to the one that the model takes, and back.
+    pub fn reorientation(&self, geometry: &Geometry, shape: [usize; 3]) -> [Mapping; 2] {
+        let dimensions = self.members().iter().map(|member| member.network.kind.dimensions()).fold(2, usize::max);
+        reorientation(geometry, shape, dimensions)
     }
 
-    /// A warning if the model predicted one class for nearly every validation pixel.
+    /// The same model without resampling or post-processing, for parts of scans that are at its target spacing already.
+    pub fn at_own_resolution(&self) -> Self {
+        Self {
+            preprocessing: Preprocessing { pixel_mm: None, slice_mm: None, zoom: 1.0, ..self.preprocessing },
+            postprocessing: Postprocessing::default(),
+            members: self.members.iter().map(Self::at_own_resolution).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// A warning if the model, or any member, predicted one class for nearly every validation pixel.
     pub fn collapse_warning(&self) -> Option<Warning> {
-        self.summary.collapsed_to.map(collapse_warning)
+        self.members().iter().find_map(|member| member.summary.collapsed_to).map(collapse_warning)
     }
 
     /// A hash of its weights.
     pub fn digest(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&self.weights().to_flat()))
+        let weights: Vec<f32> = self.members().iter().flat_map(|member| member.weights().to_flat()).collect();
+        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&weights))
     }
 
     pub(crate) fn weights(&self) -> &Weights {
-        self.weights.as_ref().expect("a run is made with its weights")
+        self.weights.as_ref().expect("a single run is made with its weights")
     }
 
-    /// The contents of [`FILES`](Self::FILES), in order.
+    /// The contents of [`FILES`](Self::FILES), in order. An ensemble has none of its own.
     pub fn files(&self, recipe: &Recipe, curve: &[CurvePoint]) -> Result<[Vec<u8>; 4]> {
+        #[derive(Serialize)]
+        struct Stored<'a> {
+            format: u32,
+            #[serde(flatten)]
+            run: &'a Run,
+        }
+        if self.is_ensemble() {
+            return Err(Error::setting("an ensemble has no weights of its own; store each of its members"));
+        }
         let mut table = csv::Writer::from_writer(Vec::new());
         for point in curve {
             table.serialize(point).expect("a point is a row of numbers");
         }
         Ok([
-            serde_json::to_vec_pretty(self).expect("a run is plain data"),
+            serde_json::to_vec_pretty(&Stored { format: self.format(), run: self }).expect("a run is plain data"),
             self.weights().to_safetensors(&self.network.graph()?)?,
             toml::to_string(recipe).expect("a recipe is plain data").into_bytes(),
             table.into_inner().expect("memory takes every write"),
         ])
     }
 
-    /// Opens a run folder.
+    /// The oldest format whose readers predict with it correctly.
+    fn format(&self) -> u32 {
+        let fits_format_1 =
+            self.patch_size.is_none() && are_in_plane_axes(&self.flip_axes) && self.postprocessing.is_empty();
+        if fits_format_1 { 1 } else { NEWEST_FORMAT }
+    }
+
+    /// Opens the folder of a run or of an ensemble.
     pub fn open(folder: &Path) -> Result<Self> {
-        let [description, weights] = [DESCRIPTION, WEIGHTS].map(|name| folder.join(name));
-        if folder.is_file() {
-            return Err(Error::file(folder, "it is a file; give the folder that a training wrote"));
+        match Description::read(folder)? {
+            Description::Single(run) => run.with_weights_from(folder),
+            Description::Ensemble(ensemble) => ensemble.open(folder),
         }
-        let json = read_text(&description).map_err(|fault| unreadable(folder, &description, fault))?;
-        let mut run: Self = parse_versioned(&description, &json, FORMAT, |error| damaged(&description, error))?;
-        let graph = run.network.graph().map_err(|error| damaged(&description, error))?;
-        if run.classes.classes.len() != graph.outputs.max(2) || run.tile == Some(0) {
+    }
+
+    /// Opens a run folder, and refuses an ensemble.
+    pub(crate) fn open_single(folder: &Path) -> Result<Self> {
+        match Description::read(folder)? {
+            Description::Single(run) => run.with_weights_from(folder),
+            Description::Ensemble(_) => {
+                Err(Error::file(folder, "it is an ensemble; give the folder of one of its members, which lie in it"))
+            }
+        }
+    }
+
+    fn with_weights_from(self, folder: &Path) -> Result<Self> {
+        let [description, weights] = [DESCRIPTION, WEIGHTS].map(|name| folder.join(name));
+        let graph = self.network.graph().map_err(|error| damaged(&description, error))?;
+        let has_patch = self.patch_size.is_some_and(|size| Shape(size).checked_len().is_ok());
+        let patch_fits =
+            if graph.dimensions == 3 { has_patch } else { self.patch_size.is_none() && !self.flip_axes[0] };
+        if self.classes.classes.len() != graph.outputs.max(2) || self.tile == Some(0) || !patch_fits {
             return Err(damaged(&description, "its classes or tiles do not match its network"));
         }
         let bytes = std::fs::read(&weights).map_err(|error| unreadable(folder, &weights, error.into()))?;
-        run.weights = Some(Weights::from_safetensors(&graph, &bytes).map_err(|cause| damaged(&weights, cause))?);
-        Ok(run)
+        let weights = Weights::from_safetensors(&graph, &bytes).map_err(|cause| damaged(&weights, cause))?;
+        Ok(Self { weights: Some(weights), ..self })
     }
 
     /// A finished run, or else the checkpoint of an unfinished one.
@@ -183,7 +267,33 @@ impl Run {
         if checkpoint.exists() && !folder.join(DESCRIPTION).exists() {
             return Checkpoint::open(&checkpoint).map(Checkpoint::into_run);
         }
-        Self::open(folder)
+        Self::open_single(folder)
+    }
+}
+
+/// What a folder's [`DESCRIPTION`] describes.
+enum Description {
+    Single(Box<Run>),
+    Ensemble(Ensemble),
+}
+
+impl Description {
+    fn read(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Keys {
+            members: Option<IgnoredAny>,
+        }
+        if folder.is_file() {
+            return Err(Error::file(folder, "it is a file; give the folder that a training wrote"));
+        }
+        let path = folder.join(DESCRIPTION);
+        let json = read_text(&path).map_err(|fault| unreadable(folder, &path, fault))?;
+        let damaged = |error| damaged(&path, error);
+        if serde_json::from_str(&json).is_ok_and(|keys: Keys| keys.members.is_some()) {
+            parse_versioned(&path, &json, NEWEST_FORMAT, damaged).map(Self::Ensemble)
+        } else {
+            parse_versioned(&path, &json, NEWEST_FORMAT, damaged).map(Self::Single)
+        }
     }
 }
 
@@ -208,7 +318,7 @@ fn unreadable(folder: &Path, path: &Path, fault: Fault) -> Error {
     Error::file(path, message)
 }
 
-fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::file(path, format!("it is damaged ({cause}); copy the run again"))
 }
 

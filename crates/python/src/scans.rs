@@ -65,12 +65,20 @@ pub struct PredictKeywords {
     flips: Option<bool>,
     trained_offset: Option<f32>,
     trained_window: Option<[f32; 2]>,
+    postprocessing: bool,
 }
 
 impl PredictKeywords {
     fn into_options(self) -> PyResult<PredictOptions> {
         let trained_as = to_hu("trained", self.trained_offset, self.trained_window)?;
-        Ok(PredictOptions { tile: self.tile, overlap: self.overlap, flips: self.flips, trained_as })
+        Ok(PredictOptions {
+            tile: self.tile,
+            overlap: self.overlap,
+            flips: self.flips,
+            trained_as,
+            skip_postprocessing: !self.postprocessing,
+            disagreement: false,
+        })
     }
 }
 
@@ -87,13 +95,16 @@ impl SharedPredictor {
     }
 }
 
-/// A trained model on its device.
+/// A trained model or an ensemble, on its device.
 #[pyclass(frozen)]
 pub struct Run {
     predictor: SharedPredictor,
     /// Each class's label and name.
     #[pyo3(get)]
     classes: Vec<(u8, String)>,
+    /// The number of networks: 1 unless it is an ensemble.
+    #[pyo3(get)]
+    members: usize,
     /// Why a slower executor is used than the device could have.
     #[pyo3(get)]
     notice: Option<String>,
@@ -104,8 +115,9 @@ impl Run {
         let run = models::Run::open(&folder)?;
         let hardware = Hardware::open(device)?;
         let classes = run.classes.classes.iter().map(|class| (class.label, class.name.clone())).collect();
+        let members = run.members().len();
         let predictor = SharedPredictor(Arc::new(Mutex::new(Predictor::owning(run, &hardware)?)));
-        Ok(Self { predictor, classes, notice: hardware.notice.map(|notice| notice.message) })
+        Ok(Self { predictor, classes, members, notice: hardware.notice.map(|notice| notice.message) })
     }
 }
 
@@ -114,6 +126,7 @@ struct Prediction<'py> {
     labels: Array<'py>,
     /// One array for each class, if they were asked for.
     probabilities: Vec<Array<'py>>,
+    disagreement: Option<Array<'py>>,
     warnings: Vec<String>,
 }
 
@@ -131,10 +144,11 @@ impl Run {
         scan: ScanArrays,
         keywords: PredictKeywords,
         with_probabilities: bool,
+        with_disagreement: bool,
         threads: Option<usize>,
     ) -> PyResult<Prediction<'py>> {
         let scan = scan.into_scan()?;
-        let options = keywords.into_options()?;
+        let options = PredictOptions { disagreement: with_disagreement, ..keywords.into_options()? };
         let scratch = with_probabilities.then(std::env::temp_dir);
         let predictor = self.predictor.clone();
         let pool = Pool::new(py, threads)?;
@@ -151,7 +165,8 @@ impl Run {
             }
         }
         let warnings = warning_texts(&prediction.warnings);
-        Ok(Prediction { labels: to_numpy(py, prediction.labels), probabilities, warnings })
+        let disagreement = prediction.disagreement.map(|map| to_numpy(py, map));
+        Ok(Prediction { labels: to_numpy(py, prediction.labels), probabilities, disagreement, warnings })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use lungaug::models::PredictOptions;
 use lungaug::{Subjects, Written};
 
 use crate::console::Console;
@@ -12,7 +13,7 @@ use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
 #[command(after_help = "Examples:\n  lungaug predict run ct.nii.gz -o labels.nii.gz\n  \
                         lungaug predict run scans --flips --probabilities -o found")]
 pub struct Predict {
-    /// Run folder that `lungaug train` wrote
+    /// Run folder that `lungaug train` wrote: one model, or an ensemble of folds
     run: PathBuf,
     /// An image, a folder of DICOM files, a folder of scans, or a CSV with `image` and optionally `lungs`
     input: PathBuf,
@@ -25,6 +26,9 @@ pub struct Predict {
     /// Also write each class's probability map, with _p and the label added to the output's name
     #[arg(long)]
     probabilities: bool,
+    /// For an ensemble, also write the percentage of its members that disagree at each voxel, with _disagreement added to the output's name
+    #[arg(long)]
+    disagreement: bool,
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
@@ -42,7 +46,7 @@ impl Predict {
         let mut subjects = Subjects {
             input: self.input,
             model: Some(self.run),
-            predict: self.predict.options(),
+            predict: PredictOptions { disagreement: self.disagreement, ..self.predict.options() },
             lungs: self.lungs,
             ..Subjects::default()
         };

@@ -52,7 +52,8 @@ pub(super) fn report_slices(progress: SliceProgress, listener: Listener) {
 }
 
 /// Labels a scan with a run, or each of a cohort, on the scan's own grid. A destination without an image's extension is
-/// a folder. Each class's probabilities go beside the labels, as NAME_pLABEL.
+/// a folder. Each class's probabilities go beside the labels, as NAME_pLABEL, and an ensemble's disagreement as
+/// NAME_disagreement.
 pub fn predict(
     subjects: &Subjects,
     with_probabilities: bool,
@@ -75,9 +76,9 @@ pub fn predict(
     let compute = |scan: &Scan, model: Option<&mut Predictor>, listener: Listener| {
         predict_scan(scan, model.expect("every scan is given the model"), scratch, listener)
     };
-    let write = |loaded: LoadedScan, prediction: Prediction| {
-        let files = writer.write(&loaded, prediction.labels, prediction.probabilities)?;
-        Ok((PredictSummary { warnings: prediction.warnings }, files))
+    let write = |loaded: LoadedScan, mut prediction: Prediction| {
+        let warnings = std::mem::take(&mut prediction.warnings);
+        Ok((PredictSummary { warnings }, writer.write(&loaded, prediction)?))
     };
     // The user knows the destination, and not the hidden folder in it that holds the temporary files.
     let blame_destination = |error: Error| match error {
@@ -101,19 +102,19 @@ struct MapWriter<'a> {
 }
 
 impl MapWriter<'_> {
-    fn write(
-        &self,
-        loaded: &LoadedScan,
-        labels: lungaug_core::Voxels<'static, u8>,
-        probabilities: Option<Probabilities>,
-    ) -> Result<Vec<PathBuf>> {
+    fn write(&self, loaded: &LoadedScan, prediction: Prediction) -> Result<Vec<PathBuf>> {
+        let Prediction { labels, probabilities, disagreement, .. } = prediction;
         let default_name = format!("{}_labels.{}", loaded.name, loaded.map_format(self.read_options).ending());
         let name = self.file_name.unwrap_or(Path::new(&default_name));
         let mut files = vec![loaded.write_map(self.outputs, name, Values::U8(labels), self.read_options)?];
-        let Some(mut probabilities) = probabilities else { return Ok(files) };
 
         let (stem, format) = Format::for_result_of(name);
         let stem = if self.file_name.is_some() { &stem } else { loaded.name };
+        if let Some(map) = disagreement {
+            let name = format!("{stem}_disagreement.{}", format.ending());
+            files.push(loaded.write_map(self.outputs, Path::new(&name), Values::U8(map), self.read_options)?);
+        }
+        let Some(mut probabilities) = probabilities else { return Ok(files) };
         // A PNG cannot hold floats.
         let format = if format == Format::Png { Format::Npy } else { format };
         for (class, label) in self.class_labels.iter().enumerate() {

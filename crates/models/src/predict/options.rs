@@ -4,28 +4,38 @@ use std::ops::RangeInclusive;
 
 use lungaug_io::ToHu;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Run};
 
 const MAX_OVERLAP: f64 = 0.9;
 const PATCH_SIZES: RangeInclusive<usize> = 4..=2048;
 
-/// The options of sliding-window inference and test-time augmentation.
+/// The options of sliding-window inference, test-time augmentation and post-processing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PredictOptions {
     /// The patch size: the side of the sliding window, in pixels at the model's spacing. By default, that of the ROIs
-    /// that the model was trained on, or else the whole slice.
+    /// that a 2D model was trained on, or else as large as memory allows. A 3D window is as deep as the training patch.
     pub tile: Option<usize>,
-    /// The fraction of a patch's side that the next patch overlaps. By default 0.5 for a fixed patch size, and 0.25 for
-    /// the patches that only a very large slice is cut into.
+    /// The fraction of a patch's side that the next patch overlaps. By default 0.5, but 0.25 for the patches that
+    /// only a very large slice is cut into. Where a 3D window is enlarged, it is a fraction of the training patch.
     pub overlap: Option<f64>,
-    /// Test-time augmentation: whether logits are averaged over flips along y and x. By default, as the run's recipe says.
+    /// Test-time augmentation: whether logits are averaged over flips along the run's flip axes. By default, as its
+    /// recipe says.
     pub flips: Option<bool>,
     /// How the stored values that a model was trained on relate to HU, so that it can be given HU.
     pub trained_as: Option<ToHu>,
+    /// Whether to keep the components that the run's [post-processing](crate::Postprocessing) would remove.
+    pub skip_postprocessing: bool,
+    /// Whether to map where the members of an ensemble [disagree](crate::Prediction::disagreement).
+    pub disagreement: bool,
 }
 
 impl PredictOptions {
-    pub(super) fn check(&self) -> Result<()> {
+    pub(super) fn check(&self, run: &Run) -> Result<()> {
+        if self.disagreement && !run.is_ensemble() {
+            return Err(Error::setting(
+                "a single model has no disagreement; give an ensemble of cross-validation folds",
+            ));
+        }
         if let Some(size) = self.tile.filter(|size| !PATCH_SIZES.contains(size)) {
             let message =
                 format!("the patch size is {size}; set it from {} to {}", PATCH_SIZES.start(), PATCH_SIZES.end());

@@ -17,6 +17,9 @@ const MAX_ROI_PATCHES: usize = 2;
 /// Nor is one that is larger than a patch and may show a whole chest: this wide or, without a spacing, this many pixels.
 const CHEST_MM: f64 = 200.0;
 const CHEST_PIXELS: usize = 256;
+/// A 3D model misses the context between slices that are further apart than this, and than this many of its own.
+const MAX_GAP_MM: f64 = 5.5;
+const MAX_GAP_RATIO: f64 = 2.5;
 
 /// Why a scan cannot be labelled.
 #[derive(Debug, thiserror::Error)]
@@ -61,6 +64,9 @@ pub struct Prediction {
     pub labels: Voxels<'static, u8>,
     /// Each class's probabilities, if they were asked for.
     pub probabilities: Option<Probabilities>,
+    /// For each voxel, the percentage of an ensemble's members that prefer another class than the ensemble does, if it
+    /// was [asked for](crate::PredictOptions::disagreement).
+    pub disagreement: Option<Voxels<'static, u8>>,
     /// What a user should know about the scan and the prediction.
     pub warnings: Vec<Warning>,
 }
@@ -74,9 +80,9 @@ pub struct Probabilities {
 }
 
 impl Probabilities {
-    fn create(scan: &Scan, classes: usize, scratch: &Path) -> io::Result<Self> {
-        let files = (0..classes).map(|_| tempfile::tempfile_in(scratch)).collect::<io::Result<_>>()?;
-        let [to_slices, to_stored] = reorientation(scan);
+    fn create(scan: &Scan, run: &Run, scratch: &Path) -> io::Result<Self> {
+        let files = run.classes.classes.iter().map(|_| tempfile::tempfile_in(scratch)).collect::<io::Result<_>>()?;
+        let [to_slices, to_stored] = reorientation(scan, run);
         Ok(Self { files, shape: to_slices.frame.shape, to_stored })
     }
 
@@ -97,9 +103,6 @@ impl Probabilities {
     }
 }
 
-/// Receives each class's probabilities in the next slice, in the network's axis order.
-type ProbabilityReceiver<'a> = &'a mut dyn FnMut(&[Vec<f32>]);
-
 impl Predictor<'_> {
     /// Labels a scan as `lungaug predict` does. With a `scratch` folder, the probabilities are kept too.
     ///
@@ -119,23 +122,28 @@ impl Predictor<'_> {
                 warnings.push(Warning::new("no_lung", message).with_remedy(Remedy::SupplyLungs));
             }
         }
-        warnings.extend(self.run().collapse_warning());
+        warnings.extend(model_warnings(scan, self.run()));
         let region = lungs.as_ref().map(|lungs| &lungs.mask);
 
-        let Some(scratch) = scratch else {
-            let labels = self.labels_on_stored_grid(scan, region, None, progress)?;
-            return Ok(Prediction { labels, probabilities: None, warnings });
-        };
-        let mut probabilities = Probabilities::create(scan, self.run().classes.classes.len(), scratch).at(scratch)?;
+        let create = |folder: &Path| Probabilities::create(scan, self.run(), folder).at(folder);
+        let mut probabilities = scratch.map(create).transpose()?;
         let mut written = Ok(());
-        let mut append = |planes: &[Vec<f32>]| {
-            if written.is_ok() {
-                written = probabilities.append_slice(planes);
+        let mut disagreement = Vec::new();
+        let keep_maps = |slice: &SlicePrediction| {
+            if let Some(probabilities) = probabilities.as_mut().filter(|_| written.is_ok()) {
+                written = probabilities.append_slice(&slice.probabilities);
             }
+            disagreement.extend_from_slice(&slice.disagreement);
         };
-        let labels = self.labels_on_stored_grid(scan, region, Some(&mut append), progress)?;
-        written.at(scratch)?;
-        Ok(Prediction { labels, probabilities: Some(probabilities), warnings })
+        let labels = self.labels_on_stored_grid(scan, region, scratch.is_some(), keep_maps, progress)?;
+        if let Some(folder) = scratch {
+            written.at(folder)?;
+        }
+        let disagreement = self.options.disagreement.then(|| {
+            let [to_slices, to_stored] = reorientation(scan, self.run());
+            to_stored.labels(&Voxels::new(to_slices.frame.shape, disagreement), Border::Air, 0)
+        });
+        Ok(Prediction { labels, probabilities, disagreement, warnings })
     }
 
     /// The lungs of a scan and the model's classes, ready for [`lungaug_lung::quantify`].
@@ -163,7 +171,7 @@ impl Predictor<'_> {
         region: Option<&Voxels<u8>>,
         progress: impl FnMut(SliceProgress),
     ) -> Result<Labelling, PredictError> {
-        let map = self.labels_on_stored_grid(scan, region, None, progress)?;
+        let map = self.labels_on_stored_grid(scan, region, false, |_| (), progress)?;
         let run = self.run();
         let model = ModelClasses {
             classes: &run.classes.classes,
@@ -172,43 +180,61 @@ impl Predictor<'_> {
             cell_side: Some(run.mask_read_options().cells).filter(|&side| side > 0),
         };
         let mut labelling = Labelling::predicted(map, model)?;
-        labelling.add_warnings(run.collapse_warning());
+        labelling.add_warnings(model_warnings(scan, run));
         Ok(labelling)
     }
 
-    /// Brings the scan and `region` into the network's axis order, and the labels back.
+    /// Brings the scan and `region` into the network's axis order, and the labels back. `watch` sees each slice.
     fn labels_on_stored_grid(
         &mut self,
         scan: &Scan,
         region: Option<&Voxels<u8>>,
-        mut receive_probabilities: Option<ProbabilityReceiver>,
+        with_probabilities: bool,
+        mut watch: impl FnMut(&SlicePrediction),
         mut progress: impl FnMut(SliceProgress),
     ) -> Result<Voxels<'static, u8>, Error> {
-        let [to_slices, to_stored] = reorientation(scan);
+        let [to_slices, to_stored] = reorientation(scan, self.run());
         let mut sample = scan.sample.borrowed();
         to_slices.resample(&mut sample);
         let region = region.map(|region| to_slices.labels(region, Border::Air, 0));
 
-        let shape = to_slices.frame.shape;
-        let mut labels = lungaug_core::memory::with_capacity(sample.image().values().len());
-        let mut state = SliceProgress { done: 0, total: shape[0] };
+        let mut state = SliceProgress { done: 0, total: to_slices.frame.shape[0] };
         progress(state);
-        let with_probabilities = receive_probabilities.is_some();
-        self.each_slice(&sample, region.as_ref(), with_probabilities, |slice: SlicePrediction| {
-            labels.extend(slice.labels);
-            if let Some(receive) = &mut receive_probabilities {
-                receive(&slice.probabilities);
-            }
+        let labels = self.labels_within(&sample, region.as_ref(), with_probabilities, |slice| {
+            watch(slice);
             state.done += 1;
             progress(state);
         })?;
-        Ok(to_stored.labels(&Voxels::new(shape, labels), Border::Air, 0))
+        Ok(to_stored.labels(&labels, Border::Air, 0))
     }
 }
 
 /// The maps from a scan's stored axis order to the network's, and back.
-fn reorientation(scan: &Scan) -> [Mapping; 2] {
-    scan.space.geometry.reorientation(scan.sample.frame().shape)
+fn reorientation(scan: &Scan, run: &Run) -> [Mapping; 2] {
+    run.reorientation(&scan.space.geometry, scan.sample.frame().shape)
+}
+
+/// What a user should know before trusting a run's labels for a scan.
+fn model_warnings(scan: &Scan, run: &Run) -> impl Iterator<Item = Warning> + use<> {
+    let [to_slices, _] = reorientation(scan, run);
+    let lacks_context = run.members().iter().find_map(|member| missing_context(to_slices.frame, member));
+    let lacks_context = lacks_context.map(|cause| {
+        let message = format!("{cause}, so the 3D model's labels may be wrong; use a 2D model for such images");
+        Warning::new("no_3d_context", message)
+    });
+    run.collapse_warning().into_iter().chain(lacks_context)
+}
+
+/// Why a scan cannot show a 3D model the neighbouring slices that it relies on, if it cannot.
+fn missing_context(frame: Frame, run: &Run) -> Option<String> {
+    run.patch_size?;
+    if frame.shape[0] == 1 {
+        return Some("it is a single slice".into());
+    }
+    let [gap, ..] = frame.spacing?;
+    let trained = run.preprocessing.slice_mm?;
+    let is_sparse = gap > MAX_GAP_MM.max(MAX_GAP_RATIO * trained);
+    is_sparse.then(|| format!("its slices are {gap:.1} mm apart, and those of the training {trained:.1} mm"))
 }
 
 /// The lungs, if the model may label nothing else. An ROI is all lung, unless it comes with a mask.

@@ -1,12 +1,14 @@
-//! Sliding-window inference: where the patches of a slice lie, and how their logits are blended where they overlap.
+//! Sliding-window inference: where the patches of a volume lie, and how their logits are blended where they overlap.
 
+use std::array::from_fn;
 use std::f32::consts::FRAC_PI_2;
 use std::ops::Range;
 
-use super::flips::Flip;
-
-/// A network that takes any size gets whole slices up to this side, which bounds its memory.
+/// A 2D network that takes any size gets whole slices up to this side, which bounds its memory.
 const MAX_PATCH_SIZE: usize = 1024;
+/// The Gaussian weight has fallen by this many standard deviations at a window's edge. At an overlap of a half, that
+/// makes the deviation an eighth of the window, as in nnU-Net and MONAI.
+const GAUSSIAN_REACH: f32 = 4.0;
 
 /// The positions of the window along one axis.
 pub struct Windows {
@@ -17,37 +19,78 @@ pub struct Windows {
 /// One position of the window along one axis.
 pub struct Window {
     start: usize,
-    /// The blending weight of each of its pixels that lie within the slice. A pixel's weights add up to 1.
+    /// The padding that comes before `start` in the patch.
+    margin: usize,
+    /// The blending weight of each of its voxels that lie within the volume. A voxel's weights add up to 1.
     weights: Vec<f32>,
 }
 
-impl Windows {
-    /// Windows of one size over `len` pixels. The last may reach past the end.
-    pub fn fixed(len: usize, size: usize, overlap: f64) -> Self {
-        Self::new(len, size, size - overlap_pixels(size, overlap))
+impl Window {
+    /// The indices of the volume that it covers.
+    pub fn covered(&self) -> Range<usize> {
+        self.start..self.start + self.weights.len()
     }
 
-    /// As few windows as can be. They start on multiples of `alignment`, so that pooling treats a pixel alike in all.
+    /// The volume's index at an index of the patch. Padding gives the nearest one as an error.
+    fn source(&self, index: usize) -> Result<usize, usize> {
+        let nearest = index.saturating_sub(self.margin).min(self.weights.len() - 1);
+        if self.margin + nearest == index { Ok(self.start + nearest) } else { Err(self.start + nearest) }
+    }
+}
+
+/// How a blending weight rises from a window's edge, at 0, to the end of the overlap, at 1.
+type Taper = fn(f32) -> f32;
+
+fn squared_sine(rise: f32) -> f32 {
+    (rise * FRAC_PI_2).sin().powi(2)
+}
+
+fn gaussian(rise: f32) -> f32 {
+    (-0.5 * (GAUSSIAN_REACH * (1.0 - rise)).powi(2)).exp()
+}
+
+impl Windows {
+    /// For a 2D network: windows of one size over `len` pixels. The last may reach past the end.
+    pub fn fixed(len: usize, size: usize, overlap: f64) -> Self {
+        Self::strided(len, size, size - overlap_voxels(size, overlap))
+    }
+
+    /// For a 2D network: as few windows as can be. They start on multiples of `alignment`, so that pooling treats a
+    /// pixel alike in all.
     pub fn fitted(len: usize, overlap: f64, alignment: usize) -> Self {
         if len <= MAX_PATCH_SIZE {
-            return Self::new(len, len, len);
+            return Self::strided(len, len, len);
         }
-        let overlap = overlap_pixels(MAX_PATCH_SIZE, overlap);
+        let overlap = overlap_voxels(MAX_PATCH_SIZE, overlap);
         let count = (len - overlap).div_ceil(MAX_PATCH_SIZE - overlap);
         let stride = (len - overlap).div_ceil(count).next_multiple_of(alignment);
-        Self::new(len, stride + overlap, stride)
+        Self::strided(len, stride + overlap, stride)
     }
 
-    fn new(len: usize, size: usize, stride: usize) -> Self {
-        // A weight rises as a squared sine from the window's edge, across the overlap.
-        let ramp = (size - stride).min(size / 2).max(1) as f32;
-        let weight = |pixel: usize| {
-            let from_edge = pixel.min(size - 1 - pixel) as f32 + 0.5;
-            ((from_edge / ramp).min(1.0) * FRAC_PI_2).sin().powi(2)
-        };
+    fn strided(len: usize, size: usize, stride: usize) -> Self {
         let starts = (0..=len.saturating_sub(size).div_ceil(stride)).map(|number| number * stride);
-        let mut positions: Vec<Window> =
-            starts.map(|start| Window { start, weights: (0..size.min(len - start)).map(weight).collect() }).collect();
+        Self::new(len, size, starts, size - stride, squared_sine)
+    }
+
+    /// For a 3D network: windows that are spread evenly from end to end, and overlap by at least `overlap` voxels.
+    /// A window that is longer than the axis is centred on it.
+    fn spread(len: usize, size: usize, overlap: usize) -> Self {
+        let slack = len.saturating_sub(size);
+        let steps = slack.div_ceil(size - overlap);
+        let starts = (0..=steps).map(|number| number * slack / steps.max(1));
+        let mut windows = Self::new(len, size, starts, size.saturating_sub(slack / steps.max(1)), gaussian);
+        windows.positions[0].margin = size.saturating_sub(len) / 2;
+        windows
+    }
+
+    fn new(len: usize, size: usize, starts: impl Iterator<Item = usize>, overlap: usize, taper: Taper) -> Self {
+        let ramp = overlap.min(size / 2).max(1) as f32;
+        let weight = |voxel: usize| {
+            let from_edge = voxel.min(size - 1 - voxel) as f32 + 0.5;
+            taper((from_edge / ramp).min(1.0))
+        };
+        let window = |start| Window { start, margin: 0, weights: (0..size.min(len - start)).map(weight).collect() };
+        let mut positions: Vec<Window> = starts.map(window).collect();
 
         let mut totals = vec![0.0; len];
         for window in &positions {
@@ -64,76 +107,116 @@ impl Windows {
     }
 }
 
-fn overlap_pixels(size: usize, overlap: f64) -> usize {
+fn overlap_voxels(size: usize, overlap: f64) -> usize {
     ((size as f64 * overlap).round() as usize).min(size - 1)
 }
 
-/// One input of the network: a rectangle of one slice, perhaps flipped.
+/// What decides the windows of a 3D network.
+pub struct WindowLimits {
+    /// The smallest window: the patch that the network was trained on.
+    pub patch_size: [usize; 3],
+    /// The fraction of that patch by which neighbouring windows overlap.
+    pub overlap: f64,
+    /// Windows grow beyond the patch up to this many voxels.
+    pub max_voxels: usize,
+    /// And up to this many slices.
+    pub max_depth: usize,
+}
+
+impl WindowLimits {
+    /// The windows along z, y and x. Larger ones compute less of the volume twice, so they are as large as may be.
+    pub fn windows(&self, shape: [usize; 3]) -> [Windows; 3] {
+        let overlap = self.patch_size.map(|size| overlap_voxels(size, self.overlap));
+        let size_of = |axis: usize, count: usize| {
+            (shape[axis] + (count - 1) * overlap[axis]).div_ceil(count).max(self.patch_size[axis])
+        };
+        let mut counts = [1; 3];
+        loop {
+            let size: [usize; 3] = from_fn(|axis| size_of(axis, counts[axis]));
+            let growth = |axis: &usize| size[*axis] as f64 / self.patch_size[*axis] as f64;
+            let is_too_large = size.iter().product::<usize>() > self.max_voxels;
+            let must_shrink = |axis: &usize| is_too_large || *axis == 0 && size[0] > self.max_depth;
+            let axes = (0..3).filter(|axis| growth(axis) > 1.0).filter(must_shrink);
+            match axes.max_by(|a, b| growth(a).total_cmp(&growth(b))) {
+                Some(axis) => counts[axis] += 1,
+                None => return from_fn(|axis| Windows::spread(shape[axis], size[axis], overlap[axis])),
+            }
+        }
+    }
+}
+
+/// What a patch holds where it reaches past the volume.
+#[derive(Clone, Copy)]
+pub enum Padding {
+    /// The nearest voxel.
+    Edge,
+    Constant(f32),
+}
+
+/// One input of the network: a box of the volume.
 #[derive(Clone, Copy)]
 pub struct Patch<'a> {
-    /// Which of the slices that are processed together it is from.
-    pub slice: usize,
-    /// Its height and width.
-    pub size: [usize; 2],
-    pub flip: Flip,
-    along_y: &'a Window,
-    along_x: &'a Window,
+    /// Its depth, height and width.
+    pub size: [usize; 3],
+    /// Its position along z, y and x.
+    windows: [&'a Window; 3],
 }
 
 impl<'a> Patch<'a> {
-    /// The unflipped patches that cover a slice, row by row, given the windows along y and x.
-    pub fn covering(slice: usize, [rows, columns]: &'a [Windows; 2]) -> impl Iterator<Item = Self> {
-        let size = [rows.size, columns.size];
-        rows.positions.iter().flat_map(move |along_y| {
-            columns.positions.iter().map(move |along_x| Self { slice, size, flip: Flip::NONE, along_y, along_x })
+    /// The patches at some of the positions along z, with x changing fastest.
+    pub fn covering(windows: &'a [Windows; 3], along_z: Range<usize>) -> impl Iterator<Item = Self> {
+        let size = windows.each_ref().map(|axis| axis.size);
+        let [slices, rows, columns] = windows.each_ref().map(|axis| &axis.positions);
+        slices[along_z].iter().flat_map(move |z| {
+            rows.iter().flat_map(move |y| columns.iter().map(move |x| Self { size, windows: [z, y, x] }))
         })
     }
 
-    /// The same patch, as the network sees it under `flip`.
-    pub fn flipped(self, flip: Flip) -> Self {
-        Self { flip, ..self }
+    /// The slices that it covers.
+    pub fn slices(&self) -> Range<usize> {
+        self.windows[0].covered()
     }
 
     /// For each of its rows, the indices that it covers in a slice of `width`.
     pub fn rows_in_slice(&self, width: usize) -> impl Iterator<Item = Range<usize>> {
-        let rows = self.along_y.start..self.along_y.start + self.along_y.weights.len();
-        rows.map(move |y| {
-            let start = y * width + self.along_x.start;
-            start..start + self.along_x.weights.len()
-        })
+        let Range { start, end } = self.windows[2].covered();
+        self.windows[1].covered().map(move |y| y * width + start..y * width + end)
     }
 
-    /// The indices of its row `y` in the network's input and output.
-    fn row_in_patch(&self, y: usize) -> Range<usize> {
-        let [height, width] = self.size;
-        let y = if self.flip.y { height - 1 - y } else { y };
-        y * width..(y + 1) * width
-    }
-
-    /// Copies it out of its slice. Past the edge, the last row and column repeat.
-    pub fn extract(&self, slice: &[f32], width: usize, patch: &mut [f32]) {
-        let last_row = self.rows_in_slice(width).last().unwrap_or_default();
-        let source_rows = self.rows_in_slice(width).chain(std::iter::repeat(last_row)).take(self.size[0]);
-        for (y, source_row) in source_rows.enumerate() {
-            let source = &slice[source_row];
-            let row = &mut patch[self.row_in_patch(y)];
-            row[..source.len()].copy_from_slice(source);
-            row[source.len()..].fill(source[source.len() - 1]);
-            if self.flip.x {
-                row.reverse();
-            }
+    /// Copies it out of the volume, whose slices have rows of `width`.
+    pub fn extract<'s>(&self, slice: impl Fn(usize) -> &'s [f32], width: usize, padding: Padding, patch: &mut [f32]) {
+        let [along_z, along_y, along_x] = self.windows;
+        let [_, rows, columns] = self.size;
+        for (index, row) in patch.chunks_mut(columns).enumerate() {
+            let (z, y) = match (along_z.source(index / rows), along_y.source(index % rows), padding) {
+                (Ok(z), Ok(y), _) | (Ok(z) | Err(z), Ok(y) | Err(y), Padding::Edge) => (z, y),
+                (_, _, Padding::Constant(value)) => {
+                    row.fill(value);
+                    continue;
+                }
+            };
+            let source = &slice(z)[y * width..][along_x.covered()];
+            let [before, after] = match padding {
+                Padding::Edge => [source[0], source[source.len() - 1]],
+                Padding::Constant(value) => [value; 2],
+            };
+            let end = along_x.margin + source.len();
+            row[..along_x.margin].fill(before);
+            row[along_x.margin..end].copy_from_slice(source);
+            row[end..].fill(after);
         }
     }
 
-    /// Adds its logits to those of its slice, unflipped and multiplied by the blending weights and by `scale`.
-    pub fn accumulate(&self, logits: &mut [f32], scale: f32, slice: &mut [f32], width: usize) {
-        for (y, (target, row_weight)) in self.rows_in_slice(width).zip(&self.along_y.weights).enumerate() {
-            let row = &mut logits[self.row_in_patch(y)];
-            if self.flip.x {
-                row.reverse();
-            }
-            for ((sum, logit), column_weight) in slice[target].iter_mut().zip(row).zip(&self.along_x.weights) {
-                *sum += *logit * (column_weight * (row_weight * scale));
+    /// Adds its logits in slice `z` of the volume to `sums`, multiplied by the blending weights and by `scale`.
+    pub fn accumulate(&self, logits: &[f32], scale: f32, z: usize, sums: &mut [f32], width: usize) {
+        let [along_z, along_y, along_x] = self.windows;
+        let [_, rows, columns] = self.size;
+        let scale = scale * along_z.weights[z - along_z.start];
+        let first_row = (along_z.margin + z - along_z.start) * rows + along_y.margin;
+        let logit_rows = logits[first_row * columns..].chunks(columns).map(|row| &row[along_x.margin..]);
+        for ((target, row), row_weight) in self.rows_in_slice(width).zip(logit_rows).zip(&along_y.weights) {
+            for ((sum, logit), column_weight) in sums[target].iter_mut().zip(row).zip(&along_x.weights) {
+                *sum += logit * (column_weight * (row_weight * scale));
             }
         }
     }
@@ -143,22 +226,68 @@ impl<'a> Patch<'a> {
 mod tests {
     use super::*;
 
+    fn limits(overlap: f64, max_voxels: usize) -> WindowLimits {
+        WindowLimits { patch_size: [8, 16, 16], overlap, max_voxels, max_depth: 40 }
+    }
+
     #[test]
-    fn blending_the_extracted_patches_gives_the_slice_back() {
-        let fixed = |overlap| ([13, 47], [Windows::fixed(13, 20, overlap), Windows::fixed(47, 20, overlap)]);
-        let fitted = ([3, 2049], [Windows::fitted(3, 0.25, 8), Windows::fitted(2049, 0.25, 8)]);
-        for ([height, width], windows) in [fixed(0.0), fixed(0.5), fixed(0.9), fitted] {
-            assert!(windows[1].size <= MAX_PATCH_SIZE + 8);
-            let slice: Vec<f32> = (0..height * width).map(|index| (index % 101) as f32).collect();
-            let mut sums = vec![0.0; slice.len()];
-            for patch in Patch::covering(0, &windows) {
-                for flip in [Flip { y: false, x: true }, Flip { y: true, x: false }] {
-                    let mut values = vec![0.0; patch.size[0] * patch.size[1]];
-                    patch.flipped(flip).extract(&slice, width, &mut values);
-                    patch.flipped(flip).accumulate(&mut values, 0.5, &mut sums, width);
+    fn blending_the_extracted_patches_gives_the_volume_back() {
+        let slices = || Windows::fixed(2, 1, 0.0);
+        let fixed =
+            |overlap| ([2, 13, 47], [slices(), Windows::fixed(13, 20, overlap), Windows::fixed(47, 20, overlap)]);
+        let fitted = ([2, 3, 2049], [slices(), Windows::fitted(3, 0.25, 8), Windows::fitted(2049, 0.25, 8)]);
+        let spread = |shape, overlap, max_voxels| (shape, limits(overlap, max_voxels).windows(shape));
+        let in_3d = [spread([21, 13, 47], 0.5, 0), spread([3, 50, 9], 0.0, 5000), spread([50, 19, 17], 0.9, 1 << 20)];
+        for ([depth, height, width], windows) in [fixed(0.0), fixed(0.5), fixed(0.9), fitted].into_iter().chain(in_3d) {
+            assert!(windows[2].size <= MAX_PATCH_SIZE + 8);
+            let pixels = height * width;
+            let volume: Vec<f32> = (0..depth * pixels).map(|index| (index % 101) as f32).collect();
+            let mut sums = vec![0.0; volume.len()];
+            for patch in Patch::covering(&windows, 0..windows[0].positions.len()) {
+                for padding in [Padding::Edge, Padding::Constant(f32::NAN)] {
+                    let mut values = vec![0.0; patch.size.iter().product()];
+                    patch.extract(|z| &volume[z * pixels..], width, padding, &mut values);
+                    for z in patch.slices() {
+                        patch.accumulate(&values, 0.5, z, &mut sums[z * pixels..], width);
+                    }
                 }
             }
-            assert!(sums.iter().zip(&slice).all(|(sum, value)| (sum - value).abs() < 1e-3));
+            assert!(sums.iter().zip(&volume).all(|(sum, value)| (sum - value).abs() < 1e-3));
+        }
+    }
+
+    #[test]
+    fn a_small_volume_is_centred_in_the_training_patch() {
+        let windows = WindowLimits { patch_size: [3, 3, 4], ..limits(0.5, 1 << 20) }.windows([1, 1, 2]);
+        let mut values = [0.0; 36];
+        Patch::covering(&windows, 0..1).next().unwrap().extract(
+            |_| &[1.0, 2.0],
+            2,
+            Padding::Constant(9.0),
+            &mut values,
+        );
+        assert_eq!(values, from_fn(|index| if (17..19).contains(&index) { index as f32 - 16.0 } else { 9.0 }));
+    }
+
+    #[test]
+    fn windows_grow_within_their_limits_and_keep_their_overlap() {
+        let shape = [100, 70, 45];
+        let sizes = |max_voxels| limits(0.5, max_voxels).windows(shape).map(|axis| axis.size);
+        assert_eq!(sizes(0), [8, 16, 16]);
+        assert_eq!(sizes(usize::MAX), [36, 70, 45]);
+        assert!((10_000..=30_000).contains(&sizes(30_000).iter().product::<usize>()));
+        for (axis, overlap) in limits(0.5, 30_000).windows(shape).iter().zip([4, 8, 8]) {
+            assert!(axis.positions.array_windows().all(|[a, b]| a.covered().end >= b.start + overlap));
+        }
+    }
+
+    #[test]
+    fn at_an_overlap_of_a_half_the_weights_are_a_gaussian_of_an_eighth_of_the_window() {
+        let windows = Windows::spread(48, 32, 16);
+        let bell = |index: usize| (-0.5 * ((index as f64 - 15.5) / 4.0).powi(2)).exp();
+        for index in 16..32 {
+            let expected = bell(index) / (bell(index) + bell(index - 16));
+            assert!((f64::from(windows.positions[0].weights[index]) - expected).abs() < 1e-6);
         }
     }
 }

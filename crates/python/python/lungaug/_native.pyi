@@ -100,19 +100,27 @@ class PredictKeywords(TypedDict):
     flips: bool | None
     trained_offset: float | None
     trained_window: Sequence[float] | None
+    postprocessing: bool
 
 @type_check_only
 class Prediction(TypedDict):
     labels: NDArray[np.uint8]
     probabilities: list[NDArray[np.float32]]
+    disagreement: NDArray[np.uint8] | None
     warnings: list[str]
 
 class Run:
     classes: list[tuple[int, str]]
+    members: int
     notice: str | None
     def __init__(self, folder: _Path, device: str) -> None: ...
     def predict(
-        self, scan: ScanArrays, keywords: PredictKeywords, with_probabilities: bool, threads: int | None
+        self,
+        scan: ScanArrays,
+        keywords: PredictKeywords,
+        with_probabilities: bool,
+        with_disagreement: bool,
+        threads: int | None,
     ) -> Prediction: ...
 
 @type_check_only

@@ -79,6 +79,7 @@ def _predict_keywords(
     flips: bool | None = None,
     trained_offset: float | None = None,
     trained_window: tuple[float, float] | None = None,
+    postprocessing: bool = True,
 ) -> _native.PredictKeywords:
     return {
         "tile": tile,
@@ -86,22 +87,25 @@ def _predict_keywords(
         "flips": flips,
         "trained_offset": trained_offset,
         "trained_window": trained_window,
+        "postprocessing": postprocessing,
     }
 
 
 class Run:
-    """A model that `lungaug train` wrote.
+    """A model that `lungaug train` wrote, or the ensemble of folds that `lungaug train --folds` wrote.
 
     Its methods take an image as a path, as what `lungaug.read` gives, or as an array in y, x or z, y, x. An array must
     be oriented as a DICOM series is, and needs `spacing` if the model was trained with one.
 
     Attributes:
         classes: Each class's name by its label, in the order of the probabilities.
+        members: The number of networks whose probabilities are averaged: 1 unless it is an ensemble.
     """
 
     def __init__(self, folder: str | PathLike[str], *, device: str = "auto") -> None:
         self._native = _native.Run(folder, device)
         self.classes = dict(self._native.classes)
+        self.members = self._native.members
         if self._native.notice is not None:
             warn_all([self._native.notice])
 
@@ -115,27 +119,39 @@ class Run:
             threads: By default, one for each core.
             tile: The patch size of the sliding window, in pixels at the model's spacing.
             overlap: The fraction of a patch that the next patch overlaps.
-            flips: Test-time augmentation: whether to average over flips along y and x.
+            flips: Test-time augmentation: whether to average over flips along the run's flip axes.
             trained_offset: For a model that was not trained on HU, what was added to HU in its training images.
             trained_window: For such a model, the level and the width of its training images' window.
+            postprocessing: False keeps the small or distant components that the run would remove.
         """
         scan = _Scan(image, spacing, lungs=lungs)
-        prediction = self._native.predict(scan.native, _predict_keywords(**options), False, threads)
+        prediction = self._native.predict(scan.native, _predict_keywords(**options), False, False, threads)
         warn_all(prediction["warnings"])
         return prediction["labels"].reshape(scan.shape)
 
     def probabilities(
         self, image: Any, *, spacing: Any = None, lungs: Any = None, threads: int | None = None, **options: Any
     ) -> NDArray[np.float32]:
-        """Like `predict`, but gives each class's probabilities, along a first axis."""
+        """Like `predict`, but gives each class's probabilities, along a first axis. They are not post-processed."""
         scan = _Scan(image, spacing, lungs=lungs)
-        prediction = self._native.predict(scan.native, _predict_keywords(**options), True, threads)
+        prediction = self._native.predict(scan.native, _predict_keywords(**options), True, False, threads)
         warn_all(prediction["warnings"])
         # Ctrl-C can interrupt this loop, and not np.stack.
         stacked = np.empty((len(self.classes), *scan.shape), np.float32)
         for index, probabilities in enumerate(prediction["probabilities"]):
             stacked[index] = probabilities.reshape(scan.shape)
         return stacked
+
+    def disagreement(
+        self, image: Any, *, spacing: Any = None, lungs: Any = None, threads: int | None = None, **options: Any
+    ) -> NDArray[np.uint8]:
+        """Like `predict`, but gives the percentage of an ensemble's members that prefer another class at each voxel."""
+        scan = _Scan(image, spacing, lungs=lungs)
+        prediction = self._native.predict(scan.native, _predict_keywords(**options), False, True, threads)
+        warn_all(prediction["warnings"])
+        percentages = prediction["disagreement"]
+        assert percentages is not None
+        return percentages.reshape(scan.shape)
 
 
 def lungs(image: Any, *, spacing: Any = None, threads: int | None = None) -> NDArray[np.uint8]:

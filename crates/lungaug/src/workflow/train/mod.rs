@@ -106,7 +106,8 @@ pub(super) fn train_on(
         }
         Ok(())
     };
-    let (run, curve) = trainer.finish(|event| listener(Progress::Training(event)), save_when_due)?;
+    let (mut run, curve) = trainer.finish(|event| listener(Progress::Training(event)), save_when_due)?;
+    run.choose_postprocessing(data, &prepared.plan, hardware)?;
 
     let warnings =
         condense_warnings(prepared.warnings.iter().cloned().chain(run.collapse_warning()).collect::<Vec<_>>());
