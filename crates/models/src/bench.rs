@@ -88,9 +88,8 @@ impl Plan {
 
     /// The pixels of all the cases' slices, at the network's resolution.
     fn resampled_pixels(&self, cases: &[CaseFingerprint]) -> f64 {
-        let pixels = |case: &CaseFingerprint| {
-            case.frame.shape[0] * self.preprocessing.resize(case.frame).frame.shape.iter().product::<usize>()
-        };
+        let pixels =
+            |case: &CaseFingerprint| self.preprocessing.resize(case.frame).frame.shape.iter().product::<usize>();
         cases.iter().map(pixels).sum::<usize>() as f64
     }
 }

@@ -3,11 +3,11 @@
 use std::fmt;
 
 use lungaug_core::warp::{Border, Interpolation, Mapping};
-use lungaug_core::{Appearance, Extremes, Frame, Message, Moments, Remedy, Sample, Scale};
+use lungaug_core::{Appearance, Extremes, Frame, Geometry, Message, Moments, Remedy, Sample, Scale};
 use lungaug_io::ToHu;
 use serde::{Deserialize, Serialize};
 
-use crate::{CaseFingerprint, Error, Result};
+use crate::{CaseFingerprint, Error, Recipe, Result};
 
 /// The units of a model's input values.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,7 +68,7 @@ impl<'a> Intensities<'a> {
 }
 
 impl Domain {
-    fn of(cases: &[CaseFingerprint]) -> Self {
+    pub(crate) fn of(cases: &[CaseFingerprint]) -> Self {
         let images = || cases.iter().map(Intensities::of_case);
         let has_air = images().any(|image| image.scale.has_air_in_hu());
         if has_air || images().any(|image| image.is_hu()) && images().all(|image| image.may_be_hu()) {
@@ -170,6 +170,23 @@ pub struct Preprocessing {
     pub pixel_mm: Option<f64>,
     /// The factor that slices are resized by otherwise.
     pub zoom: f64,
+    /// The target spacing along z, for a 3D network. Without it, the slices stay as they are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slice_mm: Option<f64>,
+}
+
+/// The exact maps from a scan's stored axis order to that of a network with 2 or 3 `dimensions`, and back.
+///
+/// A 2D network sees a thick stack's own slices, however they were cut. A 3D network always sees axial ones.
+pub(crate) fn reorientation(geometry: &Geometry, shape: [usize; 3], dimensions: usize) -> [Mapping; 2] {
+    if dimensions == 2 || geometry.direction.is_none() {
+        return geometry.reorientation(shape);
+    }
+    // Without a spacing, no stack counts as thick.
+    let [mut to_network, mut to_stored] = Geometry { spacing: None, ..*geometry }.reorientation(shape);
+    to_network.frame.spacing = geometry.spacing.map(|spacing| to_stored.affine.vector(spacing).map(f64::abs));
+    to_stored.frame.spacing = geometry.spacing;
+    [to_network, to_stored]
 }
 
 pub(crate) fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -179,7 +196,8 @@ pub(crate) fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 impl Preprocessing {
-    pub(crate) fn fit(cases: &[CaseFingerprint], zoom: f64, match_spacing: bool) -> Self {
+    pub(crate) fn fit(cases: &[CaseFingerprint], recipe: &Recipe) -> Self {
+        let Recipe { zoom, match_spacing, slice_mm, .. } = *recipe;
         let domain = Domain::of(cases);
         let mut values: Vec<f32> = cases.iter().flat_map(|case| case.values.iter().copied()).collect();
         let floor = cases.iter().map(|case| case.scale.floor).fold(f32::INFINITY, f32::min);
@@ -191,22 +209,28 @@ impl Preprocessing {
                 if percentile_99_9 > floor { percentile_99_9 } else { max }
             }
         };
+        let [low, high] = match recipe.window[..] {
+            [low, high] => [low as f32, high as f32],
+            _ => [floor, high],
+        };
         for value in &mut values {
-            *value = value.max(floor).min(high);
+            *value = value.max(low).min(high);
         }
         let Moments { mean, std } = Moments::of(&values, f32::NEG_INFINITY);
         let spacings: Option<Vec<f64>> = cases.iter().map(|case| Some(case.frame.spacing?[2])).collect();
         let pixel_mm =
             spacings.filter(|_| match_spacing).and_then(|spacings| median(spacings.into_iter())).map(|mm| mm / zoom);
-        Self { domain, window: [floor, high], mean, std: if std > 0.0 { std } else { 1.0 }, pixel_mm, zoom }
+        Self { domain, window: [low, high], mean, std: if std > 0.0 { std } else { 1.0 }, pixel_mm, zoom, slice_mm }
     }
 
-    /// The map that brings a slice to the resolution that the network works at.
-    pub(crate) fn resize(&self, slice: Frame) -> Mapping {
-        let zoom =
-            |axis: usize| slice.spacing.zip(self.pixel_mm).map_or(self.zoom, |(spacing, pixel)| spacing[axis] / pixel);
-        let [height, width] = [1, 2].map(|axis| ((slice.shape[axis] as f64 * zoom(axis)).round() as usize).max(1));
-        Mapping::resize(slice, [1, height, width]).sampled(Interpolation::Linear, Some(Border::Edge))
+    /// The map that brings a slice or a volume to the resolution that the network works at.
+    pub(crate) fn resize(&self, frame: Frame) -> Mapping {
+        let zoom = |axis: usize| {
+            let (target, otherwise) = if axis == 0 { (self.slice_mm, 1.0) } else { (self.pixel_mm, self.zoom) };
+            frame.spacing.zip(target).map_or(otherwise, |(spacing, target)| spacing[axis] / target)
+        };
+        let shape = [0, 1, 2].map(|axis| ((frame.shape[axis] as f64 * zoom(axis)).round() as usize).max(1));
+        Mapping::resize(frame, shape).sampled(Interpolation::Linear, Some(Border::Edge))
     }
 
     #[inline]

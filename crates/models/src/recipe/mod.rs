@@ -23,10 +23,13 @@ pub use settings::{Origin, Settings};
 
 use crate::{NetworkKind, Result};
 
-const FORMAT: u32 = 1;
+/// The newest format. A recipe that needs none of its keys is written as format 1.
+const FORMAT: u32 = 2;
+const AXIS_NAMES: [char; 3] = ['z', 'y', 'x'];
 
 /// Every setting of a training run. In a file, `None` is written as 0 or "".
 // A study names its runs by a hash of this struct's JSON, so the keys, their order and their spelling are fixed.
+// The keys of format 2 are left out where they have their default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
@@ -37,7 +40,8 @@ pub struct Recipe {
     pub paper: Option<String>,
     /// The seed of the initial weights, the data order and the augmentation.
     pub seed: u32,
-    /// The text of the augmentation [pipeline](Self::pipeline). It runs after resampling, in the network's pixels.
+    /// The text of the augmentation [pipeline](Self::pipeline). It runs after resampling, in the network's pixels,
+    /// except for the steps that model the scanner.
     pub augmentation: String,
     /// Multi-class or binary segmentation.
     pub task: Task,
@@ -119,6 +123,30 @@ pub struct Recipe {
     pub memory_gb: f64,
     /// The time between two checkpoints.
     pub checkpoint_seconds: f64,
+    /// 2 for a network of slices, or 3 for one of volumes. With `None`, `network` decides.
+    #[serde(default, with = "zero_is_none", skip_serializing_if = "Option::is_none")]
+    pub dimensions: Option<usize>,
+    /// In 3D, the target spacing along z in millimetres. With `None`, the slices stay as they are.
+    #[serde(default, with = "zero_is_none", skip_serializing_if = "Option::is_none")]
+    pub slice_mm: Option<f64>,
+    /// In 3D, the number of slices in a patch.
+    #[serde(default, with = "zero_is_none", skip_serializing_if = "Option::is_none")]
+    pub crop_depth: Option<usize>,
+    /// In 3D, each level's kernel size along z, y and x.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kernel_sizes: Vec<[usize; 3]>,
+    /// In 3D, the factors of each pooling along z, y and x.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pool_sizes: Vec<[usize; 3]>,
+    /// The two values that intensities are clipped to. If empty, the range of the training data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub window: Vec<f64>,
+    /// The axes of test-time flips and of the planned augmentation's, such as `zx`. With `None`, y and x.
+    #[serde(default, with = "zero_is_none", skip_serializing_if = "Option::is_none")]
+    pub flip_axes: Option<String>,
+    /// Whether post-processing is chosen on the validation data.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub postprocess: bool,
     /// The names of labels, by their numbers.
     pub names: BTreeMap<String, String>,
     /// How the data set's files are read.
@@ -215,6 +243,11 @@ impl Recipe {
             ..LabelScheme::default()
         };
         ReadOptions { scheme, ..self.read_options.clone() }
+    }
+
+    /// Whether [`flip_axes`](Self::flip_axes) holds z, y and x.
+    fn flipped_axes(&self) -> [bool; 3] {
+        AXIS_NAMES.map(|name| self.flip_axes.as_deref().unwrap_or("yx").contains(name))
     }
 
     /// The augmentation pipeline.

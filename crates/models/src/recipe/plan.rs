@@ -77,7 +77,7 @@ impl Settings {
         let has_outside_class = classes.classes.iter().any(|class| class.role == Some(Role::Outside));
         let trained_on: BTreeSet<u64> = training.iter().filter_map(|case| case.image_hash).collect();
         Ok(Plan {
-            preprocessing: Preprocessing::fit(training, recipe.zoom, recipe.match_spacing),
+            preprocessing: Preprocessing::fit(training, &recipe),
             laterality: usual_laterality(training, &classes),
             recipe,
             asked: self.clone(),
@@ -115,6 +115,16 @@ impl Settings {
 }
 
 impl Plan {
+    /// The patch size along z, y and x, or `None` where a 2D network is trained on whole slices.
+    pub fn patch_size(&self) -> Option<[usize; 3]> {
+        self.recipe.crop.map(|side| [self.recipe.crop_depth.unwrap_or(1), side, side])
+    }
+
+    /// Whether test-time augmentation may flip z, y and x.
+    pub fn flip_axes(&self) -> [bool; 3] {
+        self.recipe.flipped_axes()
+    }
+
     /// The number of ROIs to sample for each class, if the plan samples any.
     pub(crate) fn sampled_rois_per_class(&self) -> Option<usize> {
         self.recipe.rois_per_class.filter(|_| self.draws_rois)
