@@ -47,6 +47,7 @@
 mod arrays;
 mod augmentation;
 mod builder;
+pub mod components;
 mod counted;
 mod declare;
 mod erased;

@@ -2,39 +2,19 @@
 
 use std::ops::Range;
 
+pub use lungaug_core::components::Run;
+use lungaug_core::components::{Connectivity, component_numbers};
 use rayon::prelude::*;
 
 use super::{Plane, Raster};
 
-/// A stretch of pixels in one row.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Run {
-    y: u32,
-    start: u32,
-    end: u32,
-}
-
-impl Run {
-    pub fn new(y: usize, columns: Range<usize>) -> Self {
-        Self { y: y as u32, start: columns.start as u32, end: columns.end as u32 }
-    }
-
-    pub fn row(self) -> usize {
-        self.y as usize
-    }
-
-    pub fn columns(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    /// The index of each word of a plane that it reaches, and its bits there. A row has `stride` words.
-    pub(super) fn words(self, stride: usize) -> impl Iterator<Item = (usize, u64)> {
-        let Range { start, end } = self.columns();
-        (start / 64..end.div_ceil(64)).map(move |word| {
-            let bits_from = |x: usize| u64::MAX.unbounded_shl(x.saturating_sub(64 * word) as u32);
-            (self.row() * stride + word, bits_from(start) & !bits_from(end))
-        })
-    }
+/// The index of each word of a plane that a run reaches, and its bits there. A row has `stride` words.
+pub(super) fn words(run: Run, stride: usize) -> impl Iterator<Item = (usize, u64)> {
+    let Range { start, end } = run.columns();
+    (start / 64..end.div_ceil(64)).map(move |word| {
+        let bits_from = |x: usize| u64::MAX.unbounded_shl(x.saturating_sub(64 * word) as u32);
+        (run.row() * stride + word, bits_from(start) & !bits_from(end))
+    })
 }
 
 /// A connected component: pixels that share sides, within a slice or between neighbouring slices.
@@ -70,70 +50,24 @@ impl Component {
     }
 
     pub fn touches_edge(&self, Raster { size: [height, width], .. }: Raster) -> bool {
-        self.runs().any(|run| run.y == 0 || run.row() == height - 1 || run.start == 0 || run.columns().end == width)
+        self.runs().any(|run| {
+            run.row() == 0 || run.row() == height - 1 || run.columns().start == 0 || run.columns().end == width
+        })
     }
 }
 
 /// The connected components of a stack of planes, in the order of their first pixels.
 pub fn components_3d(planes: &[Plane]) -> Vec<Component> {
     let slices: Vec<Vec<Run>> = planes.par_iter().map(Plane::runs).collect();
-    let mut parents = connect_runs(&slices);
     let mut components: Vec<Component> = Vec::new();
     let runs = (0..).zip(&slices).flat_map(|(z, runs)| runs.iter().map(move |&run| (z, run)));
-    // Each entry becomes its component's number. A parent comes before its children, so it has that number already.
-    for (index, run) in runs.enumerate() {
-        let is_root = parents[index] == index;
-        let number = if is_root { components.len() } else { parents[parents[index]] };
-        if is_root {
+    for (run, number) in runs.zip(component_numbers(&slices, Connectivity::Faces)) {
+        if number == components.len() {
             components.push(Component::default());
         }
-        parents[index] = number;
         components[number].runs_by_slice.push(run);
     }
     components
-}
-
-/// A union-find forest over the runs of all slices: the index of each run's parent.
-fn connect_runs(slices: &[Vec<Run>]) -> Vec<usize> {
-    let mut parents: Vec<usize> = (0..slices.iter().map(Vec::len).sum()).collect();
-    let mut first = 0;
-    for (z, runs) in slices.iter().enumerate() {
-        let first_of_next = first + runs.len();
-        for_each_overlap(runs, runs, 1, |a, b| unite(&mut parents, first + a, first + b));
-        if let Some(next) = slices.get(z + 1) {
-            for_each_overlap(runs, next, 0, |a, b| unite(&mut parents, first + a, first_of_next + b));
-        }
-        first = first_of_next;
-    }
-    parents
-}
-
-/// Reports the indices of each pair of runs that share a column, where that of `lower` lies `rows` further down.
-fn for_each_overlap(upper: &[Run], lower: &[Run], rows: u32, mut report: impl FnMut(usize, usize)) {
-    let mut i = 0;
-    let mut j = 0;
-    while let Some((a, b)) = upper.get(i).zip(lower.get(j)) {
-        if a.y + rows == b.y && a.start < b.end && b.start < a.end {
-            report(i, j);
-        }
-        if (a.y + rows, a.end) < (b.y, b.end) { i += 1 } else { j += 1 }
-    }
-}
-
-/// Joins the trees of two runs under the earlier of their roots.
-fn unite(parents: &mut [usize], a: usize, b: usize) {
-    let a = root(parents, a);
-    let b = root(parents, b);
-    parents[a.max(b)] = a.min(b);
-}
-
-/// The root of a run's tree. The path to it is halved on the way.
-fn root(parents: &mut [usize], mut index: usize) -> usize {
-    while parents[index] != index {
-        parents[index] = parents[parents[index]];
-        index = parents[index];
-    }
-    index
 }
 
 impl Plane {

@@ -91,14 +91,16 @@ impl Plane {
     }
 
     pub fn fill(&mut self, run: Run) {
-        for (index, bits) in run.words(self.raster.stride()) {
+        for (index, bits) in components::words(run, self.raster.stride()) {
             self.words[index] |= bits;
         }
     }
 
     /// How many pixels of `run` are set.
     fn count_in(&self, run: Run) -> usize {
-        run.words(self.raster.stride()).map(|(index, bits)| (self.words[index] & bits).count_ones() as usize).sum()
+        components::words(run, self.raster.stride())
+            .map(|(index, bits)| (self.words[index] & bits).count_ones() as usize)
+            .sum()
     }
 
     /// The stretches of set pixels, row by row.
