@@ -10,6 +10,7 @@ mod faults;
 mod help;
 mod patients_and_labels;
 mod plurals;
+mod predict;
 mod quantify;
 mod resume;
 mod rois;

@@ -1,5 +1,7 @@
 """Lung segmentation, prediction and quantification from Python give what the command line gives."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -34,6 +36,26 @@ def test_a_run_predicts_and_quantifies_as_the_command_does(scan_files, command, 
     found = lungaug.quantify(scan_files[0], model=run)
     assert found.summary["regions"] == expected["regions"]
     assert (found.labels == lungaug.read(tmp_path / "figures/labels.nii").array).all()
+
+
+def test_an_ensemble_averages_its_members_and_maps_their_disagreement(scan_files, command, tmp_path):
+    names = ["a", "b"]
+    for seed, name in enumerate(names):
+        command("train", "index.csv", "--steps=20", "--set=width=4", "--set=batch=2", f"--seed={seed}", "-o", name)
+    (tmp_path / "run.json").write_text(json.dumps({"format": 2, "members": names}))
+    ensemble = lungaug.Run(tmp_path)
+    members = [lungaug.Run(tmp_path / name) for name in names]
+    assert (ensemble.members, members[0].members) == (2, 1)
+
+    image = scan_files[0]
+    mean = np.mean([member.probabilities(image) for member in members], axis=0)
+    np.testing.assert_allclose(ensemble.probabilities(image), mean, atol=1e-6)
+    labels = ensemble.predict(image, postprocessing=False)
+    differing = sum((member.predict(image, postprocessing=False) != labels).astype(int) for member in members)
+    assert differing.any()
+    assert (ensemble.disagreement(image) == 50 * differing).all()
+    with pytest.raises(ValueError, match="give an ensemble"):
+        members[0].disagreement(image)
 
 
 def test_labels_and_lungs_are_taken_as_paths_or_as_arrays(scan_files, command, tmp_path):
