@@ -125,7 +125,7 @@ pub fn score(value: Option<f64>) -> String {
 
 /// The plan of a training, with one labelled line for each choice.
 fn describe(plan: &Plan, [training, validation]: [usize; 2]) -> String {
-    let kind = if plan.tile.is_some() { "ROIs" } else { "slices" };
+    let kind = plan.sample_kind();
     let validation = counted(validation, &format!("validation {kind}"));
     let mut rows = vec![("data", format!("{training} training and {validation}, in {}", plan.preprocessing.domain))];
     rows.extend(plan.rows());

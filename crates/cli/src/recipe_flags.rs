@@ -28,10 +28,10 @@ pub struct RecipeFlags {
     /// Fine-tune: start from this run's network and weights
     #[arg(long, value_name = "RUN")]
     init: Option<String>,
-    /// The memory budget for the data; slices beyond it are kept on disk [default: 4]
+    /// The memory budget for the data; samples beyond it are kept on disk [default: 4]
     #[arg(long, value_name = "GB", value_parser = positive)]
     memory: Option<f64>,
-    /// Override any setting, such as width=32, crop=96 (the patch size) or batch=8 (the batch size)
+    /// Override any setting, such as dimensions=3, width=32, crop=96 (the patch size) or batch=8 (the batch size)
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair::<String, String>)]
     set: Vec<(String, String)>,
     #[command(flatten)]

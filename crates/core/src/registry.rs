@@ -53,6 +53,8 @@ pub struct Descriptor {
     pub needs_volume: bool,
     /// Whether its defaults reorder or resample the slices of a thick stack. Other steps work within each slice.
     pub moves_slices: bool,
+    /// Whether it models the scanner, so that training runs it on the scan as acquired, before any resampling.
+    pub models_scanner: bool,
     doc: &'static str,
     pub(crate) build: Build,
 }
@@ -68,7 +70,18 @@ impl Descriptor {
         params: &'static [Param],
         build: Build,
     ) -> Self {
-        Self { name, kind, params, citation: None, example: name, needs_volume: false, moves_slices: false, doc, build }
+        Self {
+            name,
+            kind,
+            params,
+            citation: None,
+            example: name,
+            needs_volume: false,
+            moves_slices: false,
+            models_scanner: false,
+            doc,
+            build,
+        }
     }
 
     /// Sets where the method was published.
@@ -89,6 +102,11 @@ impl Descriptor {
     /// Declares that the step's defaults reorder or resample the slices of a thick stack.
     pub const fn moves_slices(self, moves_slices: bool) -> Self {
         Self { moves_slices, ..self }
+    }
+
+    /// Declares that the step, which must change intensities only, models the scanner.
+    pub const fn models_scanner(self, models_scanner: bool) -> Self {
+        Self { models_scanner, ..self }
     }
 
     /// The doc comment's paragraphs, each on one line. The first is the summary.

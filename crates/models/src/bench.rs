@@ -8,7 +8,7 @@ use lungaug_network::{Batch, Extent, Graph, Weights};
 use crate::batch::checked_extent;
 use crate::executor::memory::Workload;
 use crate::preprocessing::median;
-use crate::train::TrainableNetwork;
+use crate::train::{MAX_VALIDATION_PATCHES, MAX_VALIDATION_SLICES, TrainableNetwork};
 use crate::{Architecture, CaseFingerprint, Hardware, NetworkKind, Plan, Recipe, Result, Settings};
 
 const MIN_TIMED_STEPS: usize = 3;
@@ -58,32 +58,42 @@ impl Plan {
     ) -> Result<f64> {
         let recipe = &self.recipe;
         let mean_slice_side = (self.resampled_pixels(training) / slice_count(training)).sqrt().ceil() as usize;
-        let patch_side = recipe.crop.or(self.tile).unwrap_or(mean_slice_side);
-        let images = checked_extent(recipe.batch, [1, patch_side, patch_side])?;
+        let slice_side = self.tile.unwrap_or(mean_slice_side);
+        let patch = self.patch_size().unwrap_or([1, slice_side, slice_side]);
+        let images = checked_extent(recipe.batch, patch)?;
         let graph = self.network.graph()?;
         hardware.check_memory(&graph, images, Workload::Training)?;
         let seconds_per_step = time_steps(graph, recipe, images, ESTIMATE_SECONDS, hardware)?;
 
         let roi_count = self.sampled_rois_per_class().map(|count| (count * self.classes.classes.len()) as f64);
-        let samples_per_epoch = roi_count.unwrap_or(slice_count(training)) * (1 + recipe.copies.unwrap_or(0)) as f64;
+        let samples_per_epoch = roi_count.unwrap_or(self.epoch_len(training)) * (1 + recipe.copies.unwrap_or(0)) as f64;
         let steps_per_epoch = samples_per_epoch / recipe.batch as f64;
         let step_limits =
             [recipe.steps.map(|steps| steps as f64), recipe.epochs.map(|epochs| epochs as f64 * steps_per_epoch)];
         let steps = step_limits.into_iter().flatten().fold(f64::INFINITY, f64::min);
 
         let validations = recipe.validations.map_or((steps / steps_per_epoch).ceil(), |count| count as f64);
+        let pixels_per_patch = patch.iter().product::<usize>() as f64;
         let pixels_per_validation = match roi_count {
-            Some(rois) => rois * (patch_side * patch_side) as f64,
+            Some(rois) => rois * pixels_per_patch,
+            None if self.is_3d() => self.epoch_len(validation).min(MAX_VALIDATION_PATCHES as f64) * pixels_per_patch,
             None => {
-                let validated_fraction =
-                    (crate::train::MAX_VALIDATION_SLICES as f64 / slice_count(validation)).min(1.0);
+                let validated_fraction = (MAX_VALIDATION_SLICES as f64 / slice_count(validation)).min(1.0);
                 self.resampled_pixels(validation) * validated_fraction
             }
         };
-        let passes_per_pixel = if self.draws_rois { WINDOWS_PER_PIXEL } else { 1.0 };
+        let windows_per_pixel = if self.draws_rois || self.is_3d() { WINDOWS_PER_PIXEL } else { 1.0 };
+        let flipped_axes = self.flip_axes().into_iter().filter(|&is_flipped| is_flipped && recipe.flips).count();
+        let passes_per_pixel = windows_per_pixel * f64::from(1 << flipped_axes);
         let scored_pixels = (self.resampled_pixels(validation) + self.resampled_pixels(test)) * passes_per_pixel;
         let inferred_pixels = validations * pixels_per_validation + scored_pixels;
         Ok(seconds_per_step * (steps + INFERENCE_COST * inferred_pixels / images.pixels() as f64))
+    }
+
+    /// The number of slices in the cases, or in 3D that of the patches that would fill them.
+    fn epoch_len(&self, cases: &[CaseFingerprint]) -> f64 {
+        let patches = |case: &CaseFingerprint| self.draws_per_epoch(self.preprocessing.resize(case.frame).frame.shape);
+        if self.is_3d() { cases.iter().map(patches).sum::<usize>() as f64 } else { slice_count(cases) }
     }
 
     /// The pixels of all the cases' slices, at the network's resolution.

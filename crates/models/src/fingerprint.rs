@@ -11,6 +11,8 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 const SAMPLED_VALUES: usize = 1 << 22;
 const MIN_VALUES_PER_CASE: usize = 8;
 const MAX_VALUES_PER_CASE: usize = 2048;
+/// About this many intensities give a label's range in one case.
+const VALUES_PER_LABEL: usize = 512;
 
 /// What planning needs to know of one case, so that the case itself need not stay in memory.
 #[derive(Clone, Debug)]
@@ -24,6 +26,8 @@ pub struct CaseFingerprint {
     pub labels: Vec<u8>,
     /// The statistics of each of those labels.
     label_statistics: Vec<LabelStatistics>,
+    /// The 5th and the 95th percentile of the image under each of those labels.
+    intensity_ranges: Vec<[f32; 2]>,
     /// A random sample of its intensities.
     pub(crate) values: Vec<f32>,
     /// See [`image_hash`].
@@ -39,8 +43,10 @@ impl CaseFingerprint {
         let value_count = (SAMPLED_VALUES / case_count.max(1)).clamp(MIN_VALUES_PER_CASE, MAX_VALUES_PER_CASE);
         let mut draws = Seed::new(0).draws();
         let values = (0..value_count.min(image.len())).map(|_| image[draws.below(image.len())]).collect();
-        let (labels, label_statistics) =
-            sample.labels().map(|labels| LabelStatistics::of_each(&labels.hard())).unwrap_or_default();
+        let map = sample.labels().map(|labels| labels.hard());
+        let (labels, label_statistics) = map.as_ref().map(LabelStatistics::of_each).unwrap_or_default();
+        let intensity_ranges =
+            map.map(|map| intensity_ranges(image, map.values(), &labels, &label_statistics)).unwrap_or_default();
         Ok(Self {
             frame: sample.frame(),
             scale: sample.scale,
@@ -49,10 +55,16 @@ impl CaseFingerprint {
             laterality: sample.laterality.clone(),
             labels,
             label_statistics,
+            intensity_ranges,
             values,
             image_hash: image_hash(sample.image()),
             mask_hash: mask_hash(sample),
         })
+    }
+
+    /// The 5th and the 95th percentile of the image under a label, if the case holds it.
+    pub(crate) fn intensity_range(&self, label: u8) -> Option<[f32; 2]> {
+        Some(self.intensity_ranges[self.labels.binary_search(&label).ok()?])
     }
 
     /// A hash of all that training reads from these cases, in this order.
@@ -62,59 +74,82 @@ impl CaseFingerprint {
     }
 }
 
-/// Pixel counts that show how wide one label's regions are, and on which side of the image they lie.
+/// Voxel counts that show how wide one label's regions are, and in which part of the image they lie.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct LabelStatistics {
-    pixels: usize,
-    /// The pixels in the first half of their row.
-    pixels_on_left: usize,
-    /// The runs of consecutive pixels along x.
+    pub voxels: usize,
+    /// The voxels in the first half of the image along z, y and x.
+    in_first_half: [usize; 3],
+    /// The runs of consecutive voxels along x.
     runs: usize,
 }
 
 impl LabelStatistics {
     fn add(&mut self, other: Self) {
-        self.pixels += other.pixels;
-        self.pixels_on_left += other.pixels_on_left;
+        self.voxels += other.voxels;
+        self.in_first_half = [0, 1, 2].map(|axis| self.in_first_half[axis] + other.in_first_half[axis]);
         self.runs += other.runs;
     }
 
     /// The labels that occur, and the statistics of each.
     fn of_each(labels: &Voxels<u8>) -> (Vec<u8>, Vec<Self>) {
-        let width = labels.shape()[2];
+        let [depth, height, width] = labels.shape();
         let mut by_label = [Self::default(); 256];
-        for row in labels.values().chunks(width) {
+        for (number, row) in labels.values().chunks(width).enumerate() {
+            let is_lower = number / height < depth / 2;
+            let is_in_front = number % height < height / 2;
             let mut until_middle = width / 2;
             for run in row.chunk_by(|a, b| a == b) {
-                let pixels = run.len();
-                by_label[usize::from(run[0])].add(Self { pixels, pixels_on_left: pixels.min(until_middle), runs: 1 });
-                until_middle = until_middle.saturating_sub(pixels);
+                let voxels = run.len();
+                let in_first_half =
+                    [voxels * usize::from(is_lower), voxels * usize::from(is_in_front), voxels.min(until_middle)];
+                by_label[usize::from(run[0])].add(Self { voxels, in_first_half, runs: 1 });
+                until_middle = until_middle.saturating_sub(voxels);
             }
         }
-        (0..=u8::MAX).zip(by_label).filter(|(_, statistics)| statistics.pixels > 0).unzip()
+        (0..=u8::MAX).zip(by_label).filter(|(_, statistics)| statistics.voxels > 0).unzip()
     }
 
-    /// The statistics of each label that is not `ignored`, over all cases.
-    pub fn pooled(cases: &[CaseFingerprint], ignored: &[u8]) -> Vec<Self> {
+    /// The statistics of each label, over all cases.
+    pub fn pooled(cases: &[CaseFingerprint]) -> BTreeMap<u8, Self> {
         let mut by_label = BTreeMap::<u8, Self>::new();
         for case in cases {
             for (&label, &statistics) in case.labels.iter().zip(&case.label_statistics) {
-                if !ignored.contains(&label) {
-                    by_label.entry(label).or_default().add(statistics);
-                }
+                by_label.entry(label).or_default().add(statistics);
             }
         }
-        by_label.into_values().collect()
+        by_label
     }
 
     /// The mean width of the label's regions, in pixels.
     pub fn mean_width(&self) -> f64 {
-        self.pixels as f64 / self.runs as f64
+        self.voxels as f64 / self.runs as f64
     }
 
-    pub fn fraction_on_left(&self) -> f64 {
-        self.pixels_on_left as f64 / self.pixels as f64
+    pub fn fraction_in_first_half(&self, axis: usize) -> f64 {
+        self.in_first_half[axis] as f64 / self.voxels as f64
     }
+}
+
+/// For each of the `labels` in `map`, the 5th and the 95th percentile of evenly spaced voxels of the image under it.
+fn intensity_ranges(image: &[f32], map: &[u8], labels: &[u8], statistics: &[LabelStatistics]) -> Vec<[f32; 2]> {
+    let mut values = vec![Vec::new(); labels.len()];
+    let mut seen = vec![0; labels.len()];
+    let mut start = 0;
+    for run in map.chunk_by(|a, b| a == b) {
+        let index = labels.partition_point(|&label| label < run[0]);
+        let stride = statistics[index].voxels.div_ceil(VALUES_PER_LABEL);
+        let until_next = usize::next_multiple_of(seen[index], stride) - seen[index];
+        values[index].extend(image[start..][..run.len()].iter().skip(until_next).step_by(stride));
+        seen[index] += run.len();
+        start += run.len();
+    }
+    let range = |mut values: Vec<f32>| {
+        values.sort_unstable_by(f32::total_cmp);
+        let tail = values.len() / 20;
+        [values[tail], values[values.len() - 1 - tail]]
+    };
+    values.into_iter().map(range).collect()
 }
 
 /// Detects data leakage: the same image in two splits, under different names.

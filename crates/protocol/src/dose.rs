@@ -15,7 +15,7 @@ augmentation! {
     /// `noise * sqrt(1 / share - 1)`. Filtered back-projection leaves noise with no power at frequency zero and little
     /// at the highest, so white noise is band-pass filtered by a difference of Gaussians within each slice. The image
     /// must be in HU, or derive from HU.
-    #[augmentation(name = "dose", kind = Intensity, example = "dose(share=0.05)")]
+    #[augmentation(name = "dose", kind = Intensity, models_scanner = true, example = "dose(share=0.05)")]
     pub struct Dose {
         /// The simulated dose as a fraction of the scan's own, drawn uniformly.
         #[param(default = "0.25..1", min = 0.001, max = 1.0)]

@@ -9,7 +9,7 @@ augmentation! {
     /// Within each slice, a softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one
     /// multiplies it by 1 + (1 - G) + (1 - G)^2, which nearly inverts that Gaussian and amplifies fine detail and noise
     /// at most threefold. The mean HU of a region are unchanged.
-    #[augmentation(name = "kernel", kind = Intensity, example = "kernel(sharpness=1)")]
+    #[augmentation(name = "kernel", kind = Intensity, models_scanner = true, example = "kernel(sharpness=1)")]
     pub struct Kernel {
         /// Drawn uniformly. Below 0 is softer and above 0 is sharper. Its magnitude times `width` is the Gaussian's
         /// standard deviation.

@@ -11,6 +11,7 @@ augmentation! {
     #[augmentation(
         name = "slice_thickness",
         kind = Intensity,
+        models_scanner = true,
         needs_volume = true,
         example = "slice_thickness(thickness=12mm)",
     )]

@@ -5,6 +5,7 @@ mod describe;
 mod parse;
 mod record;
 mod run;
+mod stages;
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,10 +14,12 @@ use std::sync::Arc;
 pub use copies::Copies;
 pub use record::{PartnerRecord, Record, StepRecord};
 use run::{Run, Source};
+use stages::Stage;
 
 use crate::erased::Action;
 use crate::params::{Arguments, Param, ParamValue, Value};
 use crate::registry::Descriptor;
+use crate::warp::Mapping;
 use crate::{Error, Partners, Result, Sample, Seed};
 
 /// A sequence of augmentation steps, like MONAI's `Compose`.
@@ -28,6 +31,8 @@ use crate::{Error, Partners, Result, Sample, Seed};
 pub struct Pipeline {
     steps: Arc<[Step]>,
     text: Arc<str>,
+    /// The steps that run, or `None` for all.
+    stage: Option<Stage>,
 }
 
 /// One step, with its parameters set and checked.
@@ -50,12 +55,24 @@ pub struct Augmented<'a> {
 impl Pipeline {
     fn new(steps: Vec<Step>) -> Self {
         let text = text_of(&steps, Defaults::Shown);
-        Self { steps: steps.into(), text: text.into() }
+        Self { steps: steps.into(), text: text.into(), stage: None }
     }
 
     /// Runs the steps on one thread. Mixes take their partners from `partners`.
     pub fn apply<'a>(&self, sample: Sample<'a>, partners: Option<&dyn Partners>, seed: Seed) -> Result<Augmented<'a>> {
         self.run(Run::new(sample, partners), Source::Fresh(seed))
+    }
+
+    /// Like [`apply`](Self::apply), on the result of `first`, such as a crop. It is composed with the warps that lead
+    /// the pipeline, so they draw on the whole sample and compute only its result.
+    pub fn apply_after<'a>(
+        &self,
+        first: Mapping,
+        sample: Sample<'a>,
+        partners: Option<&dyn Partners>,
+        seed: Seed,
+    ) -> Result<Augmented<'a>> {
+        self.run(Run::new(sample, partners).after(first)?, Source::Fresh(seed))
     }
 
     /// Repeats what a record of this pipeline drew, on a sample of the same size.
@@ -70,7 +87,8 @@ impl Pipeline {
         self.run(Run::new(sample, partners), Source::Recorded(&record.steps))
     }
 
-    fn run<'a, 'p>(&'p self, run: Run<'a, 'p>, source: Source) -> Result<Augmented<'a>> {
+    fn run<'a, 'p>(&'p self, mut run: Run<'a, 'p>, source: Source) -> Result<Augmented<'a>> {
+        run.stage = self.stage;
         let shape = run.frame().shape;
         let (sample, steps) = run.finish(self.steps.iter(), source)?;
         let record = Record::new(self, shape, sample.laterality.clone(), steps);
@@ -89,14 +107,7 @@ impl Pipeline {
 
     /// Where its steps were published, at any depth and in order.
     pub fn citations(&self) -> Vec<&'static str> {
-        let mut citations = Vec::new();
-        for step in self.steps.iter() {
-            citations.extend(step.descriptor.citation);
-            if let Action::Group(group) = &step.action {
-                citations.extend(group.branches().iter().flat_map(Self::citations));
-            }
-        }
-        citations
+        self.steps_at_any_depth().iter().filter_map(|step| step.descriptor.citation).collect()
     }
 
     /// The most mixes that one run can meet.

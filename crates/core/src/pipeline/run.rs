@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::{PartnerRecord, Step, StepRecord};
+use super::{PartnerRecord, Stage, Step, StepRecord};
 use crate::erased::{Action, AnyMix, decode};
 use crate::seed::CopyNumber;
-use crate::warp::{Chain, WarpInput};
+use crate::warp::{Chain, Mapping, WarpInput};
 use crate::{Draws, Error, Frame, Partners, Prepared, Result, Sample, Seed, Shape};
 
 /// Where a list of steps gets its draws.
@@ -46,6 +46,8 @@ pub(super) struct Run<'a, 'p> {
     /// The steps so far, which a mix runs on its partner.
     earlier: Vec<&'p Step>,
     partners: Option<&'p dyn Partners>,
+    /// The steps that run, or `None` for all.
+    pub stage: Option<Stage>,
     pub spread: Option<Spread>,
     /// The first step's work that copies share.
     pub shared: Option<&'p Prepared<'p, Value>>,
@@ -53,7 +55,21 @@ pub(super) struct Run<'a, 'p> {
 
 impl<'a, 'p> Run<'a, 'p> {
     pub fn new(sample: Sample<'a>, partners: Option<&'p dyn Partners>) -> Self {
-        Self { sample, pending: Chain::default(), earlier: Vec::new(), partners, spread: None, shared: None }
+        Self {
+            sample,
+            pending: Chain::default(),
+            earlier: Vec::new(),
+            partners,
+            stage: None,
+            spread: None,
+            shared: None,
+        }
+    }
+
+    /// Starts with a warp that is not one of the steps.
+    pub fn after(mut self, first: Mapping) -> Result<Self> {
+        self.pending.push(first, &mut self.sample)?;
+        Ok(self)
     }
 
     pub fn frame(&self) -> Frame {
@@ -89,6 +105,7 @@ impl<'a, 'p> Run<'a, 'p> {
                     (draws.chance(step.probability), StepSource::Fresh(draws, seed))
                 }
             };
+            let applied = applied && self.stage.is_none_or(|stage| stage.includes(step));
             let mut record = StepRecord { name: step.descriptor.name.into(), applied, ..StepRecord::default() };
             let shared = shared.take();
             if applied {
@@ -161,7 +178,7 @@ impl<'a, 'p> Run<'a, 'p> {
             }
             StepSource::Recorded(_) => return Err(Error::Record("its partner is not among those given".into())),
         };
-        let run = Run::new(partners.get(index)?, self.partners);
+        let run = Run { stage: self.stage, ..Run::new(partners.get(index)?, self.partners) };
         let (partner, steps) = run.finish(self.earlier.iter().copied(), source)?;
         check_pair(&self.sample, &partner)?;
         Ok((partner, PartnerRecord { index, steps }))

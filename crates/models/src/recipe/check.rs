@@ -1,6 +1,6 @@
 //! Validates a recipe's values, alone and against each other.
 
-use super::{Recipe, Task};
+use super::{AXIS_NAMES, Recipe, Task};
 use crate::Error;
 
 /// An error in a recipe, with the keys of the settings that cause it.
@@ -19,6 +19,19 @@ impl Recipe {
     pub(super) fn check(&self) -> Checked {
         self.check_ranges()?;
         self.check_roles()?;
+        if self.dimensions.is_some_and(|dimensions| !(2..=3).contains(&dimensions)) {
+            return invalid(&["dimensions"], "a network is 2D or 3D; set `dimensions` to 2 or 3");
+        }
+        let is_window =
+            matches!(self.window[..], [low, high] if (low as f32) < high as f32 && low >= -1e9 && high <= 1e9);
+        if !self.window.is_empty() && !is_window {
+            let message = format!("`window` is {:?}; give a lower and a higher value, such as -400,300", self.window);
+            return invalid(&["window"], message);
+        }
+        if let Some(axes) = self.flip_axes.as_ref().filter(|axes| !axes.chars().all(|name| AXIS_NAMES.contains(&name)))
+        {
+            return invalid(&["flip_axes"], format!("`flip_axes` is {axes:?}; give some of the letters z, y and x"));
+        }
         if self.steps.is_none() && self.epochs.is_none() && self.max_seconds.is_none() {
             let message = "training would never end; set `steps`, `epochs` or `max_seconds`";
             return invalid(&["steps", "epochs", "max_seconds"], message);
@@ -36,6 +49,8 @@ impl Recipe {
         let ranges = [
             ("zoom", self.zoom, 0.01..=8.0),
             ("crop", count(self.crop), 0.0..=4096.0),
+            ("crop_depth", count(self.crop_depth), 0.0..=4096.0),
+            ("slice_mm", self.slice_mm.unwrap_or(0.0), 0.0..=100.0),
             ("batch", self.batch as f64, 1.0..=4096.0),
             ("copies", count(self.copies), 0.0..=1000.0),
             ("balance", self.balance, 0.0..=1.0),

@@ -1,6 +1,6 @@
 //! The methods paragraph: how a model was trained, as prose for a paper.
 
-use lungaug_core::{Pipeline, counted};
+use lungaug_core::{Pipeline, Shape, counted};
 use toml::Table;
 
 use super::settings::{LIMITS, built_in_recipe};
@@ -37,6 +37,8 @@ const PAPERS: [Paper; 2] = [
 ];
 const UNET: &str =
     "Ronneberger, Fischer and Brox (2015), U-Net: convolutional networks for biomedical image segmentation";
+const UNET_3D: &str = "Çiçek, Abdulkadir, Lienkamp, Brox and Ronneberger (2016), 3D U-Net: learning dense volumetric \
+                       segmentation from sparse annotation";
 const FUSIONNET: &str = "Quan, Hildebrand and Jeong (2016), FusionNet: a deep fully residual convolutional neural network \
                          for image segmentation in connectomics";
 
@@ -95,8 +97,7 @@ impl Recipe {
 
     pub(super) fn network_name(&self) -> &'static str {
         match self.network {
-            NetworkKind::Unet => "U-Net",
-            NetworkKind::Unet3d => "3D U-Net",
+            NetworkKind::Unet | NetworkKind::Unet3d => "U-Net",
             NetworkKind::FusionNet => "FusionNet",
         }
     }
@@ -109,13 +110,17 @@ impl Plan {
         let mut sentences = vec![self.network_sentence(), data.to_owned(), self.preprocessing_sentence()];
         sentences.push(self.sampling_sentence());
         sentences.push(self.augmentation_sentence(&pipeline));
+        if pipeline.scanner_steps().is_some() {
+            sentences.push("The steps that model the scanner were applied first, before resampling.".into());
+        }
         if self.recipe.init.is_some() {
             sentences.push("The network was initialised with the weights of a previously trained model.".into());
         }
         sentences.push(self.optimisation_sentence(summary.steps));
         sentences.push(self.selection_sentence(summary));
         if self.recipe.flips {
-            sentences.push("Test-time augmentation averaged the predictions over all four in-plane flips.".into());
+            let axes = self.flip_axes_text();
+            sentences.push(format!("Test-time augmentation averaged the predictions over all flips along {axes}."));
         }
         sentences.extend(self.recipe.departures());
         Ok(format!("{}\n\n{}.", sentences.join(" "), self.citations(&pipeline).join(".\n\n")))
@@ -124,7 +129,8 @@ impl Plan {
     fn network_sentence(&self) -> String {
         let names: Vec<&str> = self.classes.classes.iter().map(|class| class.name.as_str()).collect();
         format!(
-            "A 2D {} with {} at full resolution and {} was trained with lungaug {} to segment {} classes ({}).",
+            "A {}D {} with {} at full resolution and {} was trained with lungaug {} to segment {} classes ({}).",
+            self.recipe.network.dimensions(),
             self.recipe.network_name(),
             counted(self.recipe.width, "channels"),
             counted(self.recipe.depth, "downsampling stages"),
@@ -142,16 +148,21 @@ impl Plan {
         };
         let [low, high] = self.preprocessing.window;
         let unit = if self.preprocessing.domain == Domain::Hu { " HU" } else { "" };
-        format!("Slices were {resolution}, and intensities were clipped to [{low}, {high}]{unit} and standardised.")
+        let resampling = match self.preprocessing.slice_mm {
+            Some(mm) => format!("Volumes were {resolution} in-plane and resampled to {mm:.2} mm between slices"),
+            None => format!("Slices were {resolution}"),
+        };
+        format!("{resampling}, and intensities were clipped to [{low}, {high}]{unit} and standardised.")
     }
 
     fn sampling_sentence(&self) -> String {
-        let Recipe { batch, crop, balance, .. } = self.recipe;
-        let Some(side) = self.tile.or(crop) else {
+        let Recipe { batch, balance, .. } = self.recipe;
+        let Some(patch) = self.tile.map(|side| [1, side, side]).or(self.patch_size()).map(Shape) else {
             return format!("Each batch held {}.", counted(batch, "whole slices"));
         };
         let samples = counted(batch, if self.tile.is_some() { "ROIs" } else { "patches" });
-        let mut text = format!("The patch size was {side}x{side} pixels, and each batch held {samples} of that size");
+        let unit = if self.is_3d() { "voxels" } else { "pixels" };
+        let mut text = format!("The patch size was {patch} {unit}, and each batch held {samples} of that size");
         if balance > 0.0 {
             text += &format!(", each sampled around a uniformly chosen class with probability {balance}");
         }
@@ -202,7 +213,8 @@ impl Plan {
 
     fn citations(&self, pipeline: &Pipeline) -> Vec<&'static str> {
         let mut citations = vec![match self.recipe.network {
-            NetworkKind::Unet | NetworkKind::Unet3d => UNET,
+            NetworkKind::Unet => UNET,
+            NetworkKind::Unet3d => UNET_3D,
             NetworkKind::FusionNet => FUSIONNET,
         }];
         let paper = self.recipe.followed_paper().map(|paper| paper.citation);

@@ -12,6 +12,7 @@ mod zero_is_none;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use auto::Compute;
 use lungaug_core::{LabelScheme, Pipeline};
 use lungaug_io::ReadOptions;
 use lungaug_network::Loss;
@@ -71,7 +72,7 @@ pub struct Recipe {
     pub zoom: f64,
     /// Whether all scans are resampled to one target spacing, if every scan states its own.
     pub match_spacing: bool,
-    /// The patch size: the side of the square that is cropped from each slice. With `None`, whole slices are used.
+    /// The patch size: the side of the square that is cropped within slices. With `None`, whole slices are used.
     #[serde(with = "zero_is_none")]
     pub crop: Option<usize>,
     /// The batch size.
@@ -119,7 +120,7 @@ pub struct Recipe {
     /// The side of the square for a morphological closing, which fills holes in a binary prediction.
     #[serde(with = "zero_is_none")]
     pub closing: Option<usize>,
-    /// The memory budget for the data, in gigabytes. Slices beyond it are kept on disk. The network's memory is extra.
+    /// The memory budget for the data, in gigabytes. Samples beyond it are kept on disk. The network's memory is extra.
     pub memory_gb: f64,
     /// The time between two checkpoints.
     pub checkpoint_seconds: f64,
@@ -243,6 +244,12 @@ impl Recipe {
             ..LabelScheme::default()
         };
         ReadOptions { scheme, ..self.read_options.clone() }
+    }
+
+    /// The oldest format that has all the keys that it is written with.
+    fn oldest_format(&self) -> u32 {
+        let written = toml::Table::try_from(self).unwrap_or_default();
+        if written.keys().any(|key| settings::is_of_format_2(key)) { 2 } else { 1 }
     }
 
     /// Whether [`flip_axes`](Self::flip_axes) holds z, y and x.

@@ -1,13 +1,13 @@
 //! Completes a recipe from the fingerprints of the data: the classes, the preprocessing and the network.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use lungaug_core::{Laterality, Message, Remedy, Role};
 use lungaug_dataset::SplitRecord;
 use serde::{Deserialize, Serialize};
 
-use super::auto::DataSetFingerprint;
+use super::auto::{DataSetFingerprint, Planner};
 use super::{Origin, Recipe, Settings, Task};
 use crate::network::Weights;
 use crate::{Architecture, CaseFingerprint, Classes, Error, Preprocessing, Result, Run};
@@ -41,6 +41,9 @@ pub struct Plan {
     /// Which cases of the data set are in which split.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub split: Option<SplitRecord>,
+    /// Why the planner chose what it did, by the key of the setting.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub reasons: BTreeMap<String, String>,
     /// The pretrained weights from [`Recipe::init`], without the output layer if the classes differ.
     #[serde(skip)]
     pub(crate) pretrained: Option<Weights>,
@@ -60,16 +63,18 @@ impl Settings {
     }
 
     fn plan_from_data(&self, training: &[CaseFingerprint], validation: &[CaseFingerprint]) -> Result<Plan> {
-        let mut recipe = self.draft()?;
-        let data = DataSetFingerprint::of(training, &recipe)?;
-        let input_side = self.plan_input(&mut recipe, &data);
-        self.plan_network(&mut recipe, input_side);
-        self.plan_augmentation(&mut recipe, &data, input_side)?;
+        let draft = self.draft()?;
+        let data = DataSetFingerprint::of(training, &draft)?;
+        let Planner { mut recipe, reasons, input_side, .. } = Planner::run(self, draft, &data)?;
         let classes = plan_classes(&mut recipe, training.iter().chain(validation), data.draws_rois)?;
 
         let outputs = if recipe.task == Task::Binary { 1 } else { classes.classes.len() };
-        let network = Architecture::new(recipe.network, recipe.width, recipe.depth, outputs);
-        // A network that cannot be built is reported before any slice is prepared.
+        let network = Architecture {
+            kernel_sizes: recipe.kernel_sizes.clone(),
+            pool_sizes: recipe.pool_sizes.clone(),
+            ..Architecture::new(recipe.network, recipe.width, recipe.depth, outputs)
+        };
+        // A network that cannot be built is reported before any sample is prepared.
         network.graph()?;
 
         let sees_only_labelled_regions =
@@ -78,7 +83,7 @@ impl Settings {
         let trained_on: BTreeSet<u64> = training.iter().filter_map(|case| case.image_hash).collect();
         Ok(Plan {
             preprocessing: Preprocessing::fit(training, &recipe),
-            laterality: usual_laterality(training, &classes),
+            laterality: usual_laterality(training, &classes, network.kind.dimensions()),
             recipe,
             asked: self.clone(),
             classes,
@@ -89,6 +94,7 @@ impl Settings {
             trained_on: trained_on.into_iter().collect(),
             data: [training, validation].map(CaseFingerprint::digest),
             split: None,
+            reasons,
             pretrained: None,
         })
     }
@@ -97,9 +103,16 @@ impl Settings {
     fn matched_to(&self, parent: &Run, folder: &Path) -> Result<Self> {
         let mut settings = self.clone();
         let origin = Origin::File(folder.to_owned());
-        let Architecture { kind, width, depth, .. } = parent.network;
-        let architecture: [(&str, toml::Value); 3] =
-            [("network", kind.word().into()), ("width", (width as i64).into()), ("depth", (depth as i64).into())];
+        let Architecture { kind, width, depth, ref kernel_sizes, ref pool_sizes, .. } = parent.network;
+        let by_level = |sizes: &[[usize; 3]]| toml::Value::try_from(sizes).expect("they are small numbers");
+        let architecture: [(&str, toml::Value); 6] = [
+            ("dimensions", (kind.dimensions() as i64).into()),
+            ("network", kind.word().into()),
+            ("width", (width as i64).into()),
+            ("depth", (depth as i64).into()),
+            ("kernel_sizes", by_level(kernel_sizes)),
+            ("pool_sizes", by_level(pool_sizes)),
+        ];
         for (key, value) in architecture {
             if let Some(chosen) = self.chosen().get(key).filter(|chosen| **chosen != value) {
                 let message = format!("`{key}` is {chosen}, but {value} in the run to fine-tune; set it to that");
@@ -107,14 +120,31 @@ impl Settings {
             }
             settings.insert(key, value, origin.clone());
         }
-        if self.origin("zoom") == Origin::Planner {
-            settings.insert("zoom", parent.preprocessing.zoom.into(), origin);
+        let Preprocessing { zoom, slice_mm, window, .. } = parent.preprocessing;
+        let preprocessing: [(&str, toml::Value); 3] =
+            [("zoom", zoom.into()), ("slice_mm", slice_mm.unwrap_or(0.0).into()), ("window", window.to_vec().into())];
+        for (key, value) in preprocessing.into_iter().filter(|(key, _)| self.origin(key) == Origin::Planner) {
+            settings.insert(key, value, origin.clone());
         }
         Ok(settings)
     }
 }
 
 impl Plan {
+    /// Whether the network takes volumes.
+    pub fn is_3d(&self) -> bool {
+        self.network.kind.dimensions() == 3
+    }
+
+    /// What the training samples are: "ROIs", "slices" or "volumes".
+    pub fn sample_kind(&self) -> &'static str {
+        match self.tile {
+            Some(_) => "ROIs",
+            None if self.is_3d() => "volumes",
+            None => "slices",
+        }
+    }
+
     /// The patch size along z, y and x, or `None` where a 2D network is trained on whole slices.
     pub fn patch_size(&self) -> Option<[usize; 3]> {
         self.recipe.crop.map(|side| [self.recipe.crop_depth.unwrap_or(1), side, side])
@@ -132,12 +162,12 @@ impl Plan {
 
     /// Takes over the preprocessing, the weights and the record of training images from the run that is fine-tuned.
     fn inherit_from(&mut self, parent: &Run) -> Result<()> {
-        let Preprocessing { pixel_mm, zoom, .. } = self.preprocessing;
-        self.preprocessing = parent.preprocessing;
-        if zoom != parent.preprocessing.zoom {
-            self.preprocessing.pixel_mm = pixel_mm;
-            self.preprocessing.zoom = zoom;
-        }
+        // The two differ in resolution or window only where the settings asked for that.
+        let (own, inherited) = (self.preprocessing, parent.preprocessing);
+        let intensities = if own.window == inherited.window { inherited } else { own };
+        let Preprocessing { pixel_mm, zoom, .. } = if own.zoom == inherited.zoom { inherited } else { own };
+        self.preprocessing =
+            Preprocessing { domain: inherited.domain, pixel_mm, zoom, slice_mm: own.slice_mm, ..intensities };
 
         self.trained_on.extend(&parent.trained_on);
         self.trained_on.sort_unstable();
@@ -178,10 +208,12 @@ fn plan_classes<'a>(
 }
 
 /// The sided labels that the model must keep apart, and the left-right axis of most cases.
-fn usual_laterality(cases: &[CaseFingerprint], classes: &Classes) -> Laterality {
+fn usual_laterality(cases: &[CaseFingerprint], classes: &Classes, dimensions: usize) -> Laterality {
     let mut labels = cases.first().map(|case| case.laterality.labels.clone()).unwrap_or_default();
     // A flip cannot mislabel what is not learnt as a class of its own.
     labels.unpaired.retain(|label| classes.classes.iter().any(|class| class.members == [*label]));
     let cases_along = |axis: &usize| cases.iter().filter(|case| case.laterality.axis == *axis).count();
-    Laterality { axis: (0..3).max_by_key(cases_along).unwrap_or(2), labels, ..Laterality::default() }
+    // A 3D network sees every scan with x to the left.
+    let axis = (0..3).max_by_key(cases_along).filter(|_| dimensions == 2).unwrap_or(2);
+    Laterality { axis, labels, ..Laterality::default() }
 }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use super::check::InvalidSettings;
-use super::{FORMAT, Recipe};
-use crate::{Checkpoint, Error, Result, Run};
+use super::{Compute, FORMAT, Recipe};
+use crate::{Checkpoint, Error, NetworkKind, Result, Run};
 
 const DEFAULTS: &str = include_str!("../../recipes/auto.toml");
 /// The name of each built-in recipe, and what it sets on top of the defaults.
@@ -30,6 +30,10 @@ pub(super) const LIMITS: [&str; 3] = ["steps", "epochs", "max_seconds"];
 
 fn parse_built_in(text: &str) -> Table {
     text.parse().expect("the built-in recipes are TOML")
+}
+
+pub(super) fn is_of_format_2(key: &str) -> bool {
+    parse_built_in(FORMAT_2_PLACEHOLDERS).contains_key(key)
 }
 
 /// Where a setting's value came from.
@@ -63,13 +67,21 @@ pub struct Settings {
     overridden_limits: Vec<String>,
     #[serde(skip)]
     recipe_file: Option<PathBuf>,
+    #[serde(skip)]
+    compute: Compute,
 }
 
 impl Default for Settings {
     /// The recipe `auto`.
     fn default() -> Self {
         let chosen = parse_built_in(DEFAULTS);
-        Self { chosen, origins: BTreeMap::new(), overridden_limits: Vec::new(), recipe_file: None }
+        Self {
+            chosen,
+            origins: BTreeMap::new(),
+            overridden_limits: Vec::new(),
+            recipe_file: None,
+            compute: Compute::Cpu,
+        }
     }
 }
 
@@ -190,6 +202,35 @@ impl Settings {
         self.set("names", names)?;
         let reading = Value::try_from(read_options).map_err(|error| Error::setting(error.to_string()))?;
         self.set("reading", reading)
+    }
+
+    /// Sets the kind of machine to plan for, which is the CPU by default.
+    pub fn set_compute(&mut self, compute: impl Into<Compute>) {
+        self.compute = compute.into();
+    }
+
+    pub(super) fn compute(&self) -> Compute {
+        self.compute
+    }
+
+    /// Whether the planner is to choose a setting.
+    ///
+    /// A paper's recipe, and one that a run saved, are complete: the keys of format 2 that they omit have their defaults.
+    pub(super) fn is_planned(&self, key: &str) -> bool {
+        let follows_paper = self.chosen.get("paper").and_then(Value::as_str).is_some_and(|paper| !paper.is_empty());
+        let is_saved = parse_built_in(PLACEHOLDERS).keys().all(|key| self.chosen.contains_key(key));
+        self.origin(key) == Origin::Planner && !(is_of_format_2(key) && (follows_paper || is_saved))
+    }
+
+    /// A setting in their `draft` that only a 2D network can follow, in words.
+    pub(super) fn setting_for_slices(&self, draft: &Recipe) -> Option<&'static str> {
+        let settings = [
+            (draft.network == NetworkKind::FusionNet, "FusionNet"),
+            (draft.copies.is_some(), "`copies`"),
+            (draft.closing.is_some(), "`closing`"),
+            (draft.crop.is_none() && !self.is_planned("crop"), "a `crop` of 0"),
+        ];
+        settings.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
     }
 
     /// Where the value of a setting came from.

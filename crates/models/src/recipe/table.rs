@@ -1,11 +1,12 @@
 //! A plan as labelled rows, for a terminal or a report.
 
-use lungaug_core::counted;
+use lungaug_core::{Shape, counted};
 
-use super::{Keep, Plan, Recipe, Schedule};
+use super::{AXIS_NAMES, Keep, Plan, Recipe, Schedule};
+use crate::Domain;
 
 impl Plan {
-    /// The plan's main choices, as labels and values. Settings that are not in use have no row.
+    /// The plan's main choices, as labels and values, with the planner's reasons. Settings that are not in use have no row.
     pub fn rows(&self) -> Vec<(&'static str, String)> {
         let recipe = &self.recipe;
         let classes: Vec<String> =
@@ -16,16 +17,28 @@ impl Plan {
         let pipeline = recipe.pipeline().map_or_else(|_| recipe.augmentation.clone(), |pipeline| pipeline.concise());
         let copies = |count| format!("{} of each slice with disease", counted(count, "fixed copies"));
         let patience = |count| format!("after {} without improvement", counted(count, "validations"));
+        let because = |key: &str, value: String| match self.reasons.get(key) {
+            Some(reason) => Some(format!("{value}: {reason}")),
+            None => Some(value),
+        };
+        let by_level = |sizes: &[[usize; 3]]| {
+            let sizes: Vec<String> = sizes.iter().map(|[z, y, x]| format!("{z}x{y}x{x}")).collect();
+            (!sizes.is_empty()).then(|| sizes.join(", "))
+        };
         let rows = [
             ("classes", Some(classes.join(", "))),
             ("ignored labels", (!ignored.is_empty()).then(|| format!("{ignored:?}"))),
+            ("dimensions", because("dimensions", format!("{}D", recipe.network.dimensions()))),
             ("network", Some(network)),
+            ("kernel sizes", by_level(&recipe.kernel_sizes)),
+            ("pooling", by_level(&recipe.pool_sizes)),
             ("initial weights", recipe.init.as_ref().map(|_| "fine-tuned from an earlier run".into())),
-            ("target spacing", Some(self.spacing_text())),
-            ("patch size", Some(self.patch_text())),
+            ("target spacing", because("zoom", self.spacing_text())),
+            ("window", because("window", self.window_text())),
+            ("patch size", because("crop", self.patch_text())),
             ("batch size", Some(recipe.batch.to_string())),
             ("oversampling", (recipe.balance > 0.0).then_some(oversampling)),
-            ("augmentation", Some(pipeline)),
+            ("augmentation", because("augmentation", pipeline)),
             ("offline copies", recipe.copies.map(copies)),
             ("loss", Some(recipe.loss_name().into())),
             ("optimiser", Some(recipe.optimiser_name())),
@@ -33,7 +46,10 @@ impl Plan {
             ("limit", Some(limit_text(recipe))),
             ("early stopping", recipe.patience.map(patience)),
             ("kept weights", Some(kept_weights_text(recipe))),
-            ("inference", recipe.flips.then(|| "test-time augmentation with flips".into())),
+            (
+                "inference",
+                recipe.flips.then(|| format!("test-time augmentation with flips along {}", self.flip_axes_text())),
+            ),
             ("post-processing", recipe.closing.map(|side| format!("morphological closing, {side}x{side} pixels"))),
             ("seed", Some(recipe.seed.to_string())),
         ];
@@ -42,17 +58,37 @@ impl Plan {
 
     fn spacing_text(&self) -> String {
         let zoom = self.recipe.zoom;
-        match self.preprocessing.pixel_mm {
+        let in_plane = match self.preprocessing.pixel_mm {
             Some(mm) => format!("{mm:.2} mm (zoom {zoom:.2})"),
             None if zoom == 1.0 => "each image's own".into(),
             None => format!("each image's own, resampled by a factor of {zoom:.2}"),
+        };
+        match self.preprocessing.slice_mm {
+            Some(mm) => format!("{in_plane} within slices, {mm:.2} mm between them"),
+            None => in_plane,
+        }
+    }
+
+    fn window_text(&self) -> String {
+        let [low, high] = self.preprocessing.window;
+        let unit = if self.preprocessing.domain == Domain::Hu { " HU" } else { "" };
+        format!("{low} to {high}{unit}")
+    }
+
+    /// Such as "x", or "z, y and x".
+    pub(super) fn flip_axes_text(&self) -> String {
+        let flipped = AXIS_NAMES.into_iter().zip(self.flip_axes()).filter(|(_, is_flipped)| *is_flipped);
+        let names: Vec<String> = flipped.map(|(name, _)| name.into()).collect();
+        match names.split_last() {
+            Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+            _ => names.concat(),
         }
     }
 
     fn patch_text(&self) -> String {
-        match (self.tile, self.recipe.crop) {
+        match (self.tile, self.patch_size()) {
             (Some(side), _) => format!("{side}x{side} (ROIs)"),
-            (None, Some(side)) => format!("{side}x{side}"),
+            (None, Some(patch)) => Shape(patch).to_string(),
             (None, None) => "whole slices".into(),
         }
     }

@@ -1,14 +1,14 @@
 //! Augmented batches as candle tensors, to train a network of one's own.
 
 use candle_core::{Device, Tensor};
+use lungaug_core::Sample;
 
-use super::collate::collate;
 use super::sampler::Sampler;
 use super::{TrainingData, validate};
 use crate::Result;
 use crate::batch::Batch;
 
-/// A batch of `f32` tensors in PyTorch's layout.
+/// A batch of `f32` tensors in PyTorch's layout. With a 3D plan, a depth comes before the height.
 #[derive(Clone, Debug)]
 pub struct TensorBatch {
     /// The normalised images, of shape (batch, 1, height, width).
@@ -19,12 +19,12 @@ pub struct TensorBatch {
 }
 
 impl TensorBatch {
-    fn new(batch: &Batch, device: &Device) -> Result<Self> {
+    fn new(batch: &Batch, dimensions: usize, device: &Device) -> Result<Self> {
         let extent = batch.extent;
         let classes = batch.targets.len() / extent.pixels();
-        let images = Tensor::from_slice(&batch.images, (extent.batch, 1, extent.height, extent.width), device)?;
-        let by_class =
-            Tensor::from_slice(&batch.targets, (classes, extent.batch, extent.height, extent.width), device)?;
+        let shape = |leading: [usize; 2]| [&leading[..], &extent.shape()[3 - dimensions..]].concat();
+        let images = Tensor::from_slice(&batch.images, shape([extent.batch, 1]), device)?;
+        let by_class = Tensor::from_slice(&batch.targets, shape([classes, extent.batch]), device)?;
         Ok(Self { images, targets: by_class.transpose(0, 1)?.contiguous()? })
     }
 }
@@ -32,6 +32,7 @@ impl TensorBatch {
 /// An endless iterator over augmented training batches. See [`TrainingData::batches`].
 pub struct TrainingBatches<'a> {
     sampler: Sampler<'a>,
+    dimensions: usize,
     device: Device,
     step: usize,
     buffer: Batch,
@@ -50,7 +51,7 @@ impl Iterator for TrainingBatches<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         let filled = self.sampler.fill(self.step, &mut self.buffer);
         self.step += 1;
-        Some(filled.and_then(|()| TensorBatch::new(&self.buffer, &self.device)))
+        Some(filled.and_then(|()| TensorBatch::new(&self.buffer, self.dimensions, &self.device)))
     }
 }
 
@@ -60,17 +61,28 @@ impl TrainingData {
     /// The iterator never ends, and reshuffles for each epoch. Limit it with [`take`](Iterator::take).
     pub fn batches(&self, device: &Device) -> Result<TrainingBatches<'_>> {
         let sampler = Sampler::new(&self.plan, &self.training)?;
-        Ok(TrainingBatches { sampler, device: device.clone(), step: 0, buffer: Batch::default() })
+        let dimensions = self.plan.network.kind.dimensions();
+        Ok(TrainingBatches { sampler, dimensions, device: device.clone(), step: 0, buffer: Batch::default() })
     }
 
-    /// One pass over the validation slices on `device`, whole and not augmented. Over 512 slices are subsampled evenly.
+    /// One pass over the validation data on `device`, not augmented: up to 512 whole slices, or in 3D up to 48 patches.
     pub fn validation_batches(&self, device: &Device) -> impl Iterator<Item = Result<TensorBatch>> {
-        validate::batches(&self.plan, &self.validation).into_iter().map(move |indices| {
-            let slices = indices.into_iter().map(|index| self.validation.get(index)).collect::<Result<Vec<_>, _>>()?;
+        validate::batches(&self.plan, &self.validation).into_iter().map(move |inputs| {
             let mut batch = Batch::default();
-            collate(&self.plan, &slices, &mut batch)?;
-            TensorBatch::new(&batch, device)
+            validate::load(&self.plan, &self.validation, &inputs, &mut batch)?;
+            TensorBatch::new(&batch, self.plan.network.kind.dimensions(), device)
         })
+    }
+
+    /// Up to `count` evenly spaced validation slices, or in 3D patches that show the foreground.
+    pub fn validation_examples(&self, count: usize) -> Result<Vec<Sample<'_>>> {
+        let mut inputs = validate::inputs(&self.plan, &self.validation);
+        if inputs.iter().any(|input| input.class.is_some()) {
+            inputs.retain(|input| input.class.is_some());
+        }
+        let count = count.min(inputs.len());
+        let chosen = (0..count).map(|number| inputs[(2 * number + 1) * inputs.len() / (2 * count)]);
+        chosen.map(|input| input.read(&self.plan, &self.validation)).collect()
     }
 }
 
@@ -84,7 +96,7 @@ mod tests {
         // Two images of 1x2 pixels, whose classes are [0, 1] and [2, 2].
         let targets = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 1.0]].concat();
         let batch = Batch { extent: checked_extent(2, [1, 1, 2]).unwrap(), images: vec![0.0; 4], targets };
-        let tensors = TensorBatch::new(&batch, &Device::Cpu).unwrap();
+        let tensors = TensorBatch::new(&batch, 2, &Device::Cpu).unwrap();
         assert_eq!(tensors.images.dims(), [2, 1, 1, 2]);
         assert_eq!(tensors.targets.dims(), [2, 3, 1, 2]);
         assert_eq!(tensors.targets.argmax(1).unwrap().to_vec3::<u32>().unwrap(), [[[0, 1]], [[2, 2]]]);

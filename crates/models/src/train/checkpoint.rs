@@ -15,7 +15,8 @@ use crate::network::Weights;
 use crate::run::parse_versioned;
 use crate::{Error, Plan, Result, Run};
 
-const FORMAT: u32 = 1;
+/// The newest format. A checkpoint is written in that of its recipe.
+const FORMAT: u32 = 2;
 const DESCRIPTION: &str = "lungaug";
 
 /// A training between two steps.
@@ -45,7 +46,7 @@ impl Checkpoint {
         state: NetworkState,
         kept: Option<Weights>,
     ) -> Self {
-        Self { format: FORMAT, plan: plan.clone(), used, history, state, kept }
+        Self { format: plan.recipe.format, plan: plan.clone(), used, history, state, kept }
     }
 
     /// The steps that have been taken.

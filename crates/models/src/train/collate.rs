@@ -6,9 +6,11 @@ use crate::batch::{Batch, checked_extent};
 use crate::{Plan, Result};
 
 /// Fills `batch`, reusing its memory. Smaller slices are padded with air, whose targets are 0 for every class.
-pub fn collate(plan: &Plan, slices: &[Sample], batch: &mut Batch) -> Result<()> {
-    let [height, width] = [1, 2].map(|axis| slices.iter().map(|slice| slice.frame().shape[axis]).max().unwrap_or(0));
-    let extent = checked_extent(slices.len(), [1, height, width])?;
+/// Volumes must be of one size.
+pub fn collate(plan: &Plan, samples: &[Sample], batch: &mut Batch) -> Result<()> {
+    let shape = [0, 1, 2].map(|axis| samples.iter().map(|sample| sample.frame().shape[axis]).max().unwrap_or(0));
+    let extent = checked_extent(samples.len(), shape)?;
+    let width = extent.width;
     let preprocessing = plan.preprocessing;
     let classes = &plan.classes.classes;
     batch.extent = extent;
@@ -17,22 +19,22 @@ pub fn collate(plan: &Plan, slices: &[Sample], batch: &mut Batch) -> Result<()> 
     batch.targets.clear();
     batch.targets.resize(classes.len() * extent.pixels(), 0.0);
 
-    for (number, slice) in slices.iter().enumerate() {
-        let start = number * height * width;
-        let columns = slice.frame().shape[2];
-        let image = slice.image().values();
+    for (number, sample) in samples.iter().enumerate() {
+        let start = number * shape.iter().product::<usize>();
+        let columns = sample.frame().shape[2];
+        let image = sample.image().values();
         paste(&mut batch.images[start..], width, image, columns, |_, value| preprocessing.normalise(value));
         for (class, plane) in classes.iter().zip(batch.targets.chunks_mut(extent.pixels())) {
-            paste_target(&mut plane[start..], width, slice, class);
+            paste_target(&mut plane[start..], width, sample, class);
         }
     }
     Ok(())
 }
 
 /// Writes each pixel's probability of `class` into rows of `width` zeros.
-fn paste_target(plane: &mut [f32], width: usize, slice: &Sample, class: &Class) {
-    let columns = slice.frame().shape[2];
-    match slice.labels() {
+fn paste_target(plane: &mut [f32], width: usize, sample: &Sample, class: &Class) {
+    let columns = sample.frame().shape[2];
+    match sample.labels() {
         Some(Labels::Hard(labels)) => {
             for &member in &class.members {
                 paste(plane, width, labels.values(), columns, |old, label| if label == member { 1.0 } else { old });

@@ -1,15 +1,17 @@
 //! From a data set to what training needs: reads and checks every case, plans from the fingerprints, and preprocesses
-//! the slices.
+//! the cases.
 
 use std::path::Path;
 use std::time::Instant;
 
-use lungaug_core::{HasRemedy, Message, Remedy, Sample, Warning};
+use lungaug_core::{Geometry, HasRemedy, Message, Remedy, Sample, Shape, Warning};
 use lungaug_dataset::{Case, DataSet, Split, SplitRecord};
 use lungaug_io::{Fault, Scan};
 use rayon::prelude::*;
 
-use super::{SliceStore, Trainer};
+use super::preprocess::PreprocessedCase;
+use super::{SampleStore, Trainer};
+use crate::preprocessing::reorientation;
 use crate::{CaseFingerprint, Error, Hardware, LeakCheck, Plan, Result, Run, Settings};
 
 /// An image, its label map and its lung mask.
@@ -19,10 +21,10 @@ const BYTES_PER_VOXEL: usize = size_of::<f32>() + 2;
 pub struct TrainingData {
     /// The complete recipe, with the classes and the preprocessing.
     pub plan: Plan,
-    /// The training slices or ROIs.
-    pub training: SliceStore,
-    /// The validation slices or ROIs.
-    pub validation: SliceStore,
+    /// The training slices, ROIs or volumes.
+    pub training: SampleStore,
+    /// The validation slices, ROIs or volumes.
+    pub validation: SampleStore,
     /// Anything doubtful about the data.
     pub warnings: Vec<Warning>,
 }
@@ -32,7 +34,7 @@ pub struct TrainingData {
 pub enum DataProgress {
     /// This many cases are about to be read and fingerprinted.
     Reading(usize),
-    /// This many cases are about to be resampled and sliced.
+    /// This many cases are about to be resampled.
     Preprocessing(usize),
     /// One case of the current stage is done.
     CaseDone,
@@ -45,12 +47,12 @@ impl TrainingData {
         Self::new(&data, settings)
     }
 
-    /// Prepares an open data set. Slices beyond the memory budget go to the system's temporary folder.
+    /// Prepares an open data set. Samples beyond the memory budget go to the system's temporary folder.
     pub fn new(data: &DataSet, settings: &Settings) -> Result<Self> {
         Self::prepare(data, settings, None, &std::env::temp_dir(), &|_| ())
     }
 
-    /// Like [`new`](Self::new), but slices beyond the memory budget go to the folder `scratch`.
+    /// Like [`new`](Self::new), but samples beyond the memory budget go to the folder `scratch`.
     ///
     /// With the plan of a `resumed` training, that plan is used, and the data must be what it was made from.
     pub fn prepare(
@@ -64,7 +66,7 @@ impl TrainingData {
             Some(plan) => plan.recipe.memory_gb,
             None => settings.draft()?.memory_gb,
         };
-        // A quarter of the budget is for scans being read, a quarter for cached scans, and half for the slices.
+        // A quarter of the budget is for scans being read, a quarter for cached scans, and half for the samples.
         let quarter = (memory_gb * 1e9 / 4.0) as usize;
         let mut cases = data.split(Split::Train)?;
         let training_count = cases.len();
@@ -80,12 +82,12 @@ impl TrainingData {
         reader.check(&fingerprints, &plan)?;
 
         let mut prepared = Self {
-            training: SliceStore::new(&plan, quarter / 2 * 3, scratch)?,
-            validation: SliceStore::new(&plan, quarter / 2, scratch)?,
+            training: SampleStore::new(&plan, quarter / 2 * 3, scratch)?,
+            validation: SampleStore::new(&plan, quarter / 2, scratch)?,
             plan,
             warnings,
         };
-        reader.slice_into(&mut prepared, cached)?;
+        reader.preprocess_into(&mut prepared, cached)?;
         prepared.check_roi_counts(data)?;
         prepared.check_not_empty()?;
         Ok(prepared)
@@ -108,7 +110,8 @@ impl TrainingData {
         let Some(wanted) = self.plan.sampled_rois_per_class() else { return Ok(()) };
         let side = self.plan.recipe.roi_size;
         let mut shortfalls = Vec::new();
-        for (class, count) in self.plan.classes.classes.iter().zip(self.training.class_counts()) {
+        for (class, holders) in self.plan.classes.classes.iter().zip(self.training.samples_by_class()) {
+            let count = holders.len();
             let name = &class.name;
             if count == 0 {
                 let text = format!(
@@ -129,8 +132,8 @@ impl TrainingData {
     }
 
     fn check_not_empty(&self) -> Result<()> {
-        for (split, slices) in [("training", &self.training), ("validation", &self.validation)] {
-            if slices.is_empty() {
+        for (split, store) in [("training", &self.training), ("validation", &self.validation)] {
+            if store.is_empty() {
                 let cause = if self.plan.draws_rois { "hold no pure ROI" } else { "hold nothing but ignored pixels" };
                 return Err(Error::data(format!("the {split} masks {cause}; check them, `classes` and `ignore`")));
             }
@@ -172,17 +175,33 @@ fn check_same_data(
     Err(Fault::content(Message::with_remedy(text, Remedy::Overwrite)).at(&data.path).into())
 }
 
-/// A scan's sample in the standard orientation, with its slices along z.
-fn reoriented(mut scan: Scan) -> Sample<'static> {
-    scan.space.geometry.reorient(&mut scan.sample);
-    scan.sample
+/// A scan before it is reoriented, since the plan decides how.
+#[derive(Clone)]
+struct StoredScan {
+    sample: Sample<'static>,
+    geometry: Geometry,
+}
+
+impl From<Scan> for StoredScan {
+    fn from(scan: Scan) -> Self {
+        Self { sample: scan.sample, geometry: scan.space.geometry }
+    }
+}
+
+/// A sample in the axis order of a network with 2 or 3 `dimensions`.
+fn reoriented<'a>(mut sample: Sample<'a>, geometry: &Geometry, dimensions: usize) -> Sample<'a> {
+    let [to_network, _] = reorientation(geometry, sample.frame().shape, dimensions);
+    let moved_axis = to_network.affine.linear[sample.laterality.axis].iter().position(|&step| step != 0.0);
+    sample.laterality.axis = moved_axis.unwrap_or(2);
+    to_network.resample(&mut sample);
+    sample
 }
 
 /// What the first pass over the cases gives, in the order of the cases.
 struct FirstPass {
     fingerprints: Vec<CaseFingerprint>,
     /// The scans, if they all fit in memory.
-    cached: Option<Vec<Sample<'static>>>,
+    cached: Option<Vec<StoredScan>>,
     warnings: Vec<Warning>,
 }
 
@@ -205,14 +224,14 @@ impl CaseReader<'_> {
         let mut bytes = 0;
         let examine = |_, mut scan: Scan| {
             let warnings = std::mem::take(&mut scan.warnings);
-            let sample = reoriented(scan);
-            CaseFingerprint::of(&sample, count).map(|fingerprint| (fingerprint, sample, warnings))
+            let fingerprint = CaseFingerprint::of(&reoriented(scan.sample.borrowed(), &scan.space.geometry, 2), count);
+            fingerprint.map(|fingerprint| (fingerprint, StoredScan::from(scan), warnings))
         };
         for (index, examined) in self.data.load_each(self.cases, self.memory, examine) {
-            let (fingerprint, sample, case_warnings) = examined??;
-            bytes += sample.image().values().len() * BYTES_PER_VOXEL;
+            let (fingerprint, scan, case_warnings) = examined??;
+            bytes += scan.sample.image().values().len() * BYTES_PER_VOXEL;
             fingerprints[index] = Some(fingerprint);
-            cached[index] = (bytes <= self.memory).then_some(sample);
+            cached[index] = (bytes <= self.memory).then_some(scan);
             warnings.extend(case_warnings);
             (self.progress)(DataProgress::CaseDone);
         }
@@ -220,42 +239,50 @@ impl CaseReader<'_> {
         Ok(FirstPass { fingerprints, cached: cached.into_iter().collect(), warnings })
     }
 
-    /// Checks that every case has the model's kind of intensities, and that no image is in both splits.
+    /// Checks that every case has the model's kind of intensities and can be resampled, and that no image is in both splits.
     fn check(&self, fingerprints: &[CaseFingerprint], plan: &Plan) -> Result<()> {
         let mut leaks = LeakCheck::default();
         for (&case, fingerprint) in self.cases.iter().zip(fingerprints) {
-            if let Err(error) = plan.preprocessing.domain.check(fingerprint) {
-                return Err(self.data.locate_error(case, Fault::content(error.to_message()).at(&case.image)).into());
+            let located = |message: Message| self.data.locate_error(case, Fault::content(message).at(&case.image));
+            plan.preprocessing.domain.check(fingerprint).map_err(|error| located(error.to_message()))?;
+            let resampled = Shape(plan.preprocessing.resize(fingerprint.frame).frame.shape);
+            if plan.is_3d() && resampled.checked_len().is_err() {
+                let text = format!("it would be {resampled} at the target spacing; lower `zoom`, or raise `slice_mm`");
+                return Err(located(text.into()).into());
             }
             leaks.check(self.data, case, fingerprint.image_hash)?;
         }
         Ok(())
     }
 
-    /// Fills the training and validation slices from the `cached` scans, or else by reading every scan again.
-    fn slice_into(&self, prepared: &mut TrainingData, cached: Option<Vec<Sample<'static>>>) -> Result<()> {
+    /// Fills the training and validation stores from the `cached` scans, or else by reading every scan again.
+    fn preprocess_into(&self, prepared: &mut TrainingData, cached: Option<Vec<StoredScan>>) -> Result<()> {
         let TrainingData { plan, training, validation, .. } = prepared;
         let plan = &*plan;
         (self.progress)(DataProgress::Preprocessing(self.cases.len()));
-        let mut add = |index: usize, slices: Vec<Sample<'static>>| -> Result<()> {
-            let store = if self.cases[index].split == Split::Train { &mut *training } else { &mut *validation };
-            for slice in slices {
-                store.push(slice, plan)?;
-            }
+        let cases = self.cases;
+        let is_training = |index: usize| cases[index].split == Split::Train;
+        let models_scanner = plan.recipe.pipeline()?.scanner_steps().is_some();
+        let preprocess = |index: usize, StoredScan { sample, geometry }| {
+            let case = reoriented(sample, &geometry, plan.network.kind.dimensions());
+            PreprocessedCase::new(case, plan, models_scanner && is_training(index))
+        };
+        let mut add = |index: usize, case: Result<PreprocessedCase>| -> Result<()> {
+            let store = if is_training(index) { &mut *training } else { &mut *validation };
+            store.push(case?, plan)?;
             (self.progress)(DataProgress::CaseDone);
             Ok(())
         };
-        if let Some(samples) = cached {
-            let mut sliced: Vec<_> = samples.into_par_iter().map(|sample| plan.slices(&sample)).collect();
+        if let Some(scans) = cached {
+            let mut preprocessed: Vec<_> =
+                scans.into_par_iter().enumerate().map(|(index, scan)| Some(preprocess(index, scan))).collect();
             // In the order of reading, so that the memory budget changes no result.
-            for index in DataSet::reading_order(self.cases).into_iter().flatten() {
-                add(index, std::mem::take(&mut sliced[index]))?;
+            for index in DataSet::reading_order(cases).into_iter().flatten() {
+                add(index, preprocessed[index].take().expect("each case is read once"))?;
             }
         } else {
-            for (index, slices) in
-                self.data.load_each(self.cases, self.memory, |_, scan| plan.slices(&reoriented(scan)))
-            {
-                add(index, slices?)?;
+            for (index, case) in self.data.load_each(cases, self.memory, |index, scan| preprocess(index, scan.into())) {
+                add(index, case?)?;
             }
         }
         training.close(plan)?;

@@ -1,15 +1,21 @@
 //! The training loop. [`TrainingData`] reads and preprocesses a data set, and a [`Trainer`] optimises a network on it.
 
 mod batches;
+mod block;
 mod budget;
 mod checkpoint;
 mod collate;
 mod data;
+mod epochs;
 mod history;
+mod majority;
+mod patches;
+mod preprocess;
 mod rois;
 mod sampler;
-mod slices;
+mod scanner;
 mod spill;
+mod store;
 mod trainable;
 mod validate;
 
@@ -22,9 +28,9 @@ pub use data::{DataProgress, TrainingData};
 use history::History;
 use lungaug_core::Seed;
 use sampler::Sampler;
-pub use slices::SliceStore;
+pub use store::SampleStore;
 pub(crate) use trainable::TrainableNetwork;
-pub(crate) use validate::MAX_VALIDATION_SLICES;
+pub(crate) use validate::{MAX_VALIDATION_PATCHES, MAX_VALIDATION_SLICES};
 
 use crate::batch::{Batch, checked_extent};
 use crate::executor::memory::Workload;
@@ -57,7 +63,7 @@ pub enum Event {
 /// With a limit in steps or epochs, the weights depend only on the plan, the slices, the build and the SIMD level.
 pub struct Trainer<'a> {
     plan: &'a Plan,
-    validation: &'a SliceStore,
+    validation: &'a SampleStore,
     sampler: Sampler<'a>,
     /// The batch for the next step.
     batch: Batch,
@@ -87,11 +93,11 @@ impl<'a> Trainer<'a> {
             }
             Checkpoint::new(plan, BudgetUsed::default(), History::default(), weights.into(), None)
         });
-        if let Some(side) = plan.recipe.crop {
+        if let Some(patch) = plan.patch_size() {
             // The first batch alone may be too large to make.
-            hardware.check_memory(&graph, checked_extent(plan.recipe.batch, [1, side, side])?, Workload::Training)?;
+            hardware.check_memory(&graph, checked_extent(plan.recipe.batch, patch)?, Workload::Training)?;
         }
-        let mut sampler = Sampler::new(plan, training)?;
+        let sampler = Sampler::new(plan, training)?;
         let mut batch = Batch::default();
         sampler.fill(used.steps, &mut batch)?;
         let network = TrainableNetwork::new(graph, state, &plan.recipe, hardware)?;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use lungaug_core::warp::Mapping;
 use lungaug_core::{Sample, Seed, Voxels};
 
+use super::block::Block;
+use super::store::Source;
 use crate::{Classes, Plan};
 
 /// The fraction of an ROI that its class must cover.
@@ -22,7 +23,7 @@ pub struct RoiReservoir {
     seed: Seed,
     rois_per_class: usize,
     slices_seen: u64,
-    by_class: Vec<BTreeMap<Rank, Sample<'static>>>,
+    by_class: Vec<BTreeMap<Rank, (Sample<'static>, Source)>>,
 }
 
 impl RoiReservoir {
@@ -32,7 +33,7 @@ impl RoiReservoir {
     }
 
     /// Considers every candidate ROI of a slice, at a stride of half an ROI.
-    pub fn offer(&mut self, slice: &Sample, plan: &Plan) {
+    pub fn offer(&mut self, slice: &Sample, source: Source, plan: &Plan) {
         let Some(labels) = slice.labels().map(|labels| labels.hard()) else { return };
         let side = plan.recipe.roi_size;
         let [_, height, width] = labels.shape();
@@ -48,8 +49,9 @@ impl RoiReservoir {
                 let Some(class) = pure_class(&classes, [y, x], side) else { continue };
                 let kept = &mut self.by_class[class];
                 if kept.len() < self.rois_per_class || kept.last_key_value().is_some_and(|(last, _)| rank < *last) {
-                    let roi = crop_roi(slice, [y, x], side, plan.classes.classes[class].label);
-                    kept.insert(rank, plan.as_roi(roi));
+                    let mut roi = crop_roi(slice, [y, x], side, plan.classes.classes[class].label);
+                    plan.mark_as_roi(&mut roi);
+                    kept.insert(rank, (roi, Source { start: [source.start[0], y, x], ..source }));
                 }
                 if kept.len() > self.rois_per_class {
                     kept.pop_last();
@@ -58,15 +60,14 @@ impl RoiReservoir {
         }
     }
 
-    pub fn into_rois(self) -> impl Iterator<Item = Sample<'static>> {
+    pub fn into_rois(self) -> impl Iterator<Item = (Sample<'static>, Source)> {
         self.by_class.into_iter().flat_map(BTreeMap::into_values)
     }
 }
 
 /// A square of the slice, with `label` for every pixel.
 fn crop_roi(slice: &Sample, [y, x]: [usize; 2], side: usize, label: u8) -> Sample<'static> {
-    let mut roi = slice.borrowed();
-    Mapping::block(slice.frame(), [0, y as isize, x as isize], [1, side, side]).resample(&mut roi);
+    let roi = Block { start: [0, y as isize, x as isize], shape: [1, side, side] }.crop(slice.borrowed());
     roi.into_owned().with_labels(Voxels::filled([1, side, side], label)).expect("the labels have its size")
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use lungaug_core::{HasRemedy, Message};
 use lungaug_dataset::{DataSet, Split};
 use lungaug_metrics::{Bootstrap, Maps, Scores, foreground_labels};
-use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Run, SliceStore};
+use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Run, SampleStore};
 use lungaug_study::{FORMAT, Metric, RunScores, SplitScores};
 
 use super::design::Design;
@@ -52,7 +52,7 @@ fn score(
     let mut plan = plan.clone();
     plan.recipe.seed = 0;
     plan.recipe.rois_per_class = Some(SCORED_ROIS);
-    let mut rois = plan.draws_rois.then(|| SliceStore::new(&plan, DEFAULT_MEMORY / 4, scratch)).transpose()?;
+    let mut rois = plan.draws_rois.then(|| SampleStore::new(&plan, DEFAULT_MEMORY / 4, scratch)).transpose()?;
     let cases = data.split(split)?;
     let mut predictor = Predictor::new(run, hardware)?;
     let mut measured = Vec::new();
@@ -68,9 +68,7 @@ fn score(
                 .1,
         );
         if let Some(rois) = &mut rois {
-            for slice in plan.slices(&loaded.sample) {
-                rois.push(slice, &plan)?;
-            }
+            rois.add(&loaded.sample, &plan)?;
         }
     }
     let on_rois = rois.map(|rois| score_rois(run, &plan, rois, &scorer, hardware)).transpose()?;
@@ -79,7 +77,7 @@ fn score(
     Ok(SplitScores::new(&scorer.scores(&measured, Bootstrap::NONE)?, on_rois.as_ref(), &targets))
 }
 
-fn score_rois(run: &Run, plan: &Plan, mut rois: SliceStore, scorer: &Scorer, hardware: &Hardware) -> Result<Scores> {
+fn score_rois(run: &Run, plan: &Plan, mut rois: SampleStore, scorer: &Scorer, hardware: &Hardware) -> Result<Scores> {
     rois.close(plan)?;
     let run = run.at_own_resolution();
     let mut predictor = Predictor::new(&run, hardware)?;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use lungaug_core::{Class, Role, counted};
+use lungaug_core::{Class, Role, Sample, counted};
 use lungaug_dataset::{DataSet, PatientSource, Split};
 use lungaug_io::Warning;
-use lungaug_models::{CurvePoint, Hardware, Predictor, Run, SliceStore, TrainingData};
+use lungaug_models::{CurvePoint, Hardware, Predictor, Run, TrainingData};
 use lungaug_report::{LegendEntry, Tile, TrainingPage, Validation, decimals};
 
 use crate::Result;
@@ -50,7 +50,7 @@ pub fn page(
         summary: summary.map(|(name, value)| (name.into(), value)).into(),
         curve: curve.iter().map(point).collect(),
         plan: prepared.plan.rows().into_iter().map(|(label, value)| (label.into(), value)).collect(),
-        samples: samples(run, &prepared.validation, hardware)?,
+        samples: samples(run, prepared, hardware)?,
         legend: run.classes.classes.iter().filter(is_drawn).map(entry).collect(),
         methods: prepared.plan.methods(&data_sentence(data, prepared), &run.summary)?,
         warnings: warnings.iter().map(|Warning { message, .. }| message.clone()).collect(),
@@ -59,23 +59,35 @@ pub fn page(
     Ok(page.html())
 }
 
-/// Evenly spaced validation slices, with their labels and with the prediction.
-fn samples(run: &Run, slices: &SliceStore, hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
+/// Evenly spaced validation samples, with their labels and with the prediction.
+fn samples(run: &Run, slices: &hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
     let run = run.at_own_resolution();
     let mut predictor = Predictor::new(&run, hardware)?;
-    let count = run.tile.map_or(SLICES, |_| ROIS).min(slices.len());
+    let examples = prepared.validation_examples(run.tile.map_or(SLICES, |_| ROIS))?;
     let classes = &run.classes.classes;
     let indices = run.classes.indices();
     let of_class = |label: u8| classes.get(usize::from(indices[usize::from(label)])).map_or(label, |class| class.label);
-    let sample = |number: usize| {
-        let slice = slices.get((2 * number + 1) * slices.len() / (2 * count))?;
-        let mut truth = tile(&slice, format!("validation sample {}: labels", number + 1));
+    let sample = |(number, example): (usize, &Sample)| {
+        let z = most_labelled_slice(example, run);
+        let mut truth = tile(&example.slice(z), format!("validation sample {}: labels", number + 1));
         truth.labels = truth.labels.map(|labels| labels.map(of_class));
         let caption = format!("validation sample {}: prediction", number + 1);
-        let predicted = Tile { caption, labels: predictor.labels(&slice, || ()).ok(), ..truth.clone() };
-        Ok([truth, predicted])
+        let labels = predictor.labels(example, || ()).ok().map(|labels| labels.slice(z).into_owned());
+        let predicted = Tile { caption, labels, ..truth.clone() };
+        [truth, predicted]
     };
-    (0..count).map(sample).collect()
+    Ok(examples.iter().enumerate().map(sample).collect())
+}
+
+/// The slice of a patch with the most voxels of classes other than the background.
+fn most_labelled_slice(patch: &Sample, run: &Run) -> usize {
+    let Some(labels) = patch.labels().map(|labels| labels.hard()) else { return 0 };
+    let members = || run.classes.classes.iter().filter(|class| class.label != 0).flat_map(|class| &class.members);
+    let voxels_in = |z: &usize| {
+        let histogram = labels.slice(*z).histogram();
+        members().map(|&label| histogram[usize::from(label)]).sum::<usize>()
+    };
+    (0..labels.shape()[0]).max_by_key(voxels_in).unwrap_or(0)
 }
 
 /// The sizes of the splits, for the methods paragraph.
@@ -91,7 +103,7 @@ fn data_sentence(data: &DataSet, prepared: &TrainingData) -> String {
         }
     };
     let [training, validation, test] = [Split::Train, Split::Val, Split::Test].map(size_of);
-    let kind = if prepared.plan.tile.is_some() { "ROIs" } else { "slices" };
+    let kind = prepared.plan.sample_kind();
     format!(
         "The data set was split into {training} for training, {validation} for validation and {test} for testing, \
          which gave {} training and {}.",
