@@ -1,9 +1,9 @@
 use lungaug::core::warp::Border;
 use lungaug::core::{Geometry, Voxels};
-use lungaug::models::{Device, Hardware, Run, Settings, TrainingData};
+use lungaug::models::{Checkpoint, Device, Hardware, Run, Settings, TrainingData};
 use lungaug::phantom::{Grid, patient};
 
-use crate::scratch::{Scratch, warning_codes};
+use crate::scratch::{Scratch, kill, wait_until, warning_codes};
 
 #[test]
 fn a_run_learns_scores_and_predicts_on_the_input_s_grid() {
@@ -178,4 +178,58 @@ fn auto_plans_from_the_labels_and_the_budget() {
     assert_eq!(planned(|[y, _]| y < 99, "--steps 99999").1, 32);
     assert_eq!(planned(|[y, x]| y % 50 < 4 && x % 50 < 4, ""), (1.0, 16, true));
     assert_eq!(planned(|[_, x]| x < 144, ""), (0.5, 16, false));
+}
+
+/// Holds `index.csv`: contiguous volumes of different spacings, with the lungs as label 1.
+fn with_volumes() -> Scratch {
+    let scratch = Scratch::new();
+    let mut index = String::from("image,label,patient,split\n");
+    for (number, split) in (0..).zip(["train", "train", "val", "test"]) {
+        let scan = patient(0, number, Grid::covering(64 + 3 * number as usize, 40 + number as usize));
+        scratch.write(&format!("images/{number}.nii"), &scan.image, &scan.geometry);
+        scratch.write(&format!("labels/{number}.nii"), &scan.labels.map(|label| label.min(1).into()), &scan.geometry);
+        index += &format!("images/{number}.nii,labels/{number}.nii,p{number},{split}\n");
+    }
+    scratch.write_text("index.csv", &index);
+    scratch
+}
+
+const SMALL_3D: &str = "--set width=4 --set crop=16 --set crop_depth=8 --set batch=4";
+
+#[test]
+fn volumes_train_a_3d_network_that_learns_and_says_why() {
+    let scratch = with_volumes();
+    let output = scratch.run(&format!("train index.csv {SMALL_3D} --steps 150 --set learning_rate=0.01 -o run"));
+    let printed = String::from_utf8_lossy(&output.stderr);
+    assert!(printed.contains("2 training and 1 validation volume") && printed.contains("3D: the median"), "{printed}");
+    let run = Run::open(&scratch.path("run")).unwrap();
+    assert!(run.network.kind.dimensions() == 3 && run.summary.kept.val_f1 > Some(0.8), "{:?}", run.summary);
+    assert!(scratch.text("run/report.html").contains("A 3D U-Net"));
+}
+
+#[test]
+fn a_3d_run_repeats_from_its_recipe_on_any_threads_and_can_be_fine_tuned() {
+    let scratch = with_volumes();
+    scratch.json(&format!("train index.csv {SMALL_3D} --steps 3 --threads 1 -o a"));
+    scratch.json("train index.csv --recipe a/recipe.toml --threads 2 --memory 0.0001 -o b");
+    assert!(scratch.bytes("a/weights.safetensors") == scratch.bytes("b/weights.safetensors"));
+    assert!(scratch.text("a/recipe.toml").starts_with("format = 2"));
+
+    scratch.json("train index.csv --init a --steps 1 -o tuned");
+    let [parent, tuned] = ["a", "tuned"].map(|run| Run::open(&scratch.path(run)).unwrap());
+    assert_eq!((parent.network, parent.preprocessing), (tuned.network, tuned.preprocessing));
+    let message = scratch.failure("train index.csv --init a --set dimensions=2 -o other");
+    assert!(message.contains("`dimensions` is 2, but 3"), "{message}");
+}
+
+#[test]
+fn a_killed_3d_run_resumes_to_the_weights_of_an_unbroken_one() {
+    let scratch = with_volumes();
+    let line = format!("train index.csv {SMALL_3D} --steps 60 --set validations=1 --set checkpoint_seconds=0");
+    scratch.json(&format!("{line} -o unbroken"));
+    let mut child = scratch.start(&format!("{line} -o run"));
+    wait_until(&mut child, || scratch.path("run").join(Checkpoint::FILE).exists());
+    kill(child);
+    assert!(scratch.json("train index.csv --resume -o run")["resumed_from"].as_u64() >= Some(1));
+    assert!(scratch.bytes("run/weights.safetensors") == scratch.bytes("unbroken/weights.safetensors"));
 }

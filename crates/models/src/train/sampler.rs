@@ -182,7 +182,7 @@ impl Partners for FittedPartners<'_> {
 
     fn get(&self, index: usize) -> lungaug_core::Result<Sample<'_>> {
         let block = Block::centred(self.sampler.store.shape(index), self.centre, self.shape);
-        self.sampler.scanned(index, block, self.seed.index(index as u64))
+        self.sampler.scanned(index, block, self.seed.child(index as u64))
     }
 
     fn by_class(&self) -> Cow<'_, [Vec<usize>]> {

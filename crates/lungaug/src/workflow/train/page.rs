@@ -60,7 +60,7 @@ pub fn page(
 }
 
 /// Evenly spaced validation samples, with their labels and with the prediction.
-fn samples(run: &Run, slices: &hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
+fn samples(run: &Run, prepared: &TrainingData, hardware: &Hardware) -> Result<Vec<[Tile; 2]>> {
     let run = run.at_own_resolution();
     let mut predictor = Predictor::new(&run, hardware)?;
     let examples = prepared.validation_examples(run.tile.map_or(SLICES, |_| ROIS))?;
