@@ -8,6 +8,9 @@ use crate::Recipe;
 
 /// The time reserved for writing the run and its page, and for the process to start and end.
 const CLOSING_SECONDS: f64 = 0.3;
+/// Choosing the post-processing predicts validation scans for about this fraction of the time limit. It also reads the
+/// data again.
+const POSTPROCESSING_FRACTION: f64 = 0.04;
 /// The last step and validation may take this many times as long as expected.
 const SLACK: f64 = 1.25;
 
@@ -33,6 +36,7 @@ pub struct Budget {
     read_at: Instant,
     max_steps: Option<usize>,
     max_seconds: Option<f64>,
+    chooses_postprocessing: bool,
     steps_per_epoch: f64,
     /// The number of validations over the run, or `None` for one per epoch.
     validations: Option<usize>,
@@ -57,6 +61,7 @@ impl Budget {
             read_at: Instant::now(),
             max_steps: [recipe.steps, by_epochs].into_iter().flatten().min(),
             max_seconds: recipe.max_seconds,
+            chooses_postprocessing: recipe.postprocess,
             steps_per_epoch: epoch_len as f64 / recipe.batch as f64,
             validations: recipe.validations,
             validation_pixels,
@@ -78,9 +83,16 @@ impl Budget {
         self.used.pixels += pixels;
         let BudgetUsed { steps, seconds, preparing_seconds, done, .. } = self.used;
         let by_steps = self.max_steps.map_or(0.0, |limit| steps as f64 / limit as f64);
-        let reserve = SLACK * (self.expected_validation() + seconds / steps as f64) + CLOSING_SECONDS;
+        let reserve = SLACK * (self.expected_validation() + seconds / steps as f64) + self.closing_seconds();
         let by_time = self.max_seconds.map_or(0.0, |limit| seconds / (limit - preparing_seconds - reserve).max(1e-9));
         self.used.done = done.max(by_steps).max(by_time).min(1.0);
+    }
+
+    /// The time that the work after the last validation needs.
+    fn closing_seconds(&self) -> f64 {
+        let limit = self.max_seconds.filter(|_| self.chooses_postprocessing);
+        let reading = |limit: f64| self.used.preparing_seconds.min(POSTPROCESSING_FRACTION * limit);
+        CLOSING_SECONDS + limit.map_or(0.0, |limit| POSTPROCESSING_FRACTION * limit + reading(limit))
     }
 
     /// The expected seconds of a validation. Until one is timed, a pixel is taken to cost half as much as in training.

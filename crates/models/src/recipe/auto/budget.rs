@@ -49,7 +49,7 @@ pub struct VolumeTier {
     pub batch_size: usize,
     pub width: usize,
     pub max_depth: usize,
-    /// The finest levels that convolve within slices only, which costs a third as much.
+    /// The finest levels that convolve within slices only, which is cheaper.
     pub planar_levels: usize,
 }
 

@@ -50,7 +50,7 @@ impl<'a> Planner<'a> {
         planner.plan_window();
         planner.plan_augmentation()?;
         if planner.is_planned("postprocess") {
-            planner.recipe.postprocess = !data.trains_on_rois;
+            planner.recipe.postprocess = !data.trains_on_rois && data.fraction_of_volumes(MAX_SLICE_GAP_MM) > 0.0;
         }
         planner.recipe.format = planner.recipe.oldest_format();
         Ok(planner)
