@@ -7,7 +7,7 @@ use crate::{Error, Factors, Graph, GraphBuilder, IN_PLANE, KernelSize, SCALE_FAC
 /// The most channels that a layer may have.
 pub const MAX_CHANNELS: usize = 1024;
 /// At this depth a width of 1 reaches [`MAX_CHANNELS`].
-const MAX_DEPTH: usize = MAX_CHANNELS.ilog2() as usize;
+pub const MAX_DEPTH: usize = MAX_CHANNELS.ilog2() as usize;
 /// Labels are bytes.
 const MAX_OUTPUTS: usize = 255;
 

@@ -34,7 +34,7 @@ mod step;
 mod unet;
 mod weights;
 
-pub use architecture::{Architecture, MAX_CHANNELS, NetworkKind};
+pub use architecture::{Architecture, MAX_CHANNELS, MAX_DEPTH, NetworkKind};
 pub use backend::{Backend, ConvInput, GradientAccumulator, LayerParameters, Precision, WriteMode};
 pub use builder::GraphBuilder;
 pub use dry_run::allocated_feature_maps;

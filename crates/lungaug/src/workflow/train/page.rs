@@ -68,7 +68,7 @@ fn samples(run: &Run, prepared: &TrainingData, hardware: &Hardware) -> Result<Ve
     let indices = run.classes.indices();
     let of_class = |label: u8| classes.get(usize::from(indices[usize::from(label)])).map_or(label, |class| class.label);
     let sample = |(number, example): (usize, &Sample)| {
-        let z = most_labelled_slice(example, run);
+        let z = most_labelled_slice(example, &run);
         let mut truth = tile(&example.slice(z), format!("validation sample {}: labels", number + 1));
         truth.labels = truth.labels.map(|labels| labels.map(of_class));
         let caption = format!("validation sample {}: prediction", number + 1);
