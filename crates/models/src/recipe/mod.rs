@@ -12,6 +12,7 @@ mod zero_is_none;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use auto::Compute;
 use lungaug_core::{LabelScheme, Pipeline};
 use lungaug_io::ReadOptions;
 use lungaug_network::Loss;
@@ -23,10 +24,13 @@ pub use settings::{Origin, Settings};
 
 use crate::{NetworkKind, Result};
 
-const FORMAT: u32 = 1;
+/// The newest format. A recipe that needs none of its keys is written as format 1.
+const FORMAT: u32 = 2;
+const AXIS_NAMES: [char; 3] = ['z', 'y', 'x'];
 
 /// Every setting of a training run. In a file, `None` is written as 0 or "".
 // A study names its runs by a hash of this struct's JSON, so the keys, their order and their spelling are fixed.
+// The keys of format 2 are left out where they have their default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
@@ -37,7 +41,8 @@ pub struct Recipe {
     pub paper: Option<String>,
     /// The seed of the initial weights, the data order and the augmentation.
     pub seed: u32,
-    /// The text of the augmentation [pipeline](Self::pipeline). It runs after resampling, in the network's pixels.
+    /// The text of the augmentation [pipeline](Self::pipeline). It runs after resampling, in the network's pixels,
+    /// except for the steps that model the scanner.
     pub augmentation: String,
     /// Multi-class or binary segmentation.
     pub task: Task,
@@ -67,7 +72,7 @@ pub struct Recipe {
     pub zoom: f64,
     /// Whether all scans are resampled to one target spacing, if every scan states its own.
     pub match_spacing: bool,
-    /// The patch size: the side of the square that is cropped from each slice. With `None`, whole slices are used.
+    /// The patch size: the side of the square that is cropped within slices. With `None`, whole slices are used.
     #[serde(with = "zero_is_none")]
     pub crop: Option<usize>,
     /// The batch size.
@@ -115,10 +120,34 @@ pub struct Recipe {
     /// The side of the square for a morphological closing, which fills holes in a binary prediction.
     #[serde(with = "zero_is_none")]
     pub closing: Option<usize>,
-    /// The memory budget for the data, in gigabytes. Slices beyond it are kept on disk. The network's memory is extra.
+    /// The memory budget for the data, in gigabytes. Samples beyond it are kept on disk. The network's memory is extra.
     pub memory_gb: f64,
     /// The time between two checkpoints.
     pub checkpoint_seconds: f64,
+    /// 2 for a network of slices, or 3 for one of volumes. With `None`, `network` decides.
+    #[serde(default, with = "zero_is_none", skip_serializing_if = "Option::is_none")]
+    pub dimensions: Option<usize>,
+    /// In 3D, the target spacing along z in millimetres. With `None`, the slices stay as they are.
+    #[serde(default, with = "zero_is_none", skip_serializing_if = "Option::is_none")]
+    pub slice_mm: Option<f64>,
+    /// In 3D, the number of slices in a patch.
+    #[serde(default, with = "zero_is_none", skip_serializing_if = "Option::is_none")]
+    pub crop_depth: Option<usize>,
+    /// In 3D, each level's kernel size along z, y and x.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kernel_sizes: Vec<[usize; 3]>,
+    /// In 3D, the factors of each pooling along z, y and x.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pool_sizes: Vec<[usize; 3]>,
+    /// The two values that intensities are clipped to. If empty, the range of the training data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub window: Vec<f64>,
+    /// The axes of test-time flips and of the planned augmentation's, such as `zx`. With `None`, y and x.
+    #[serde(default, with = "zero_is_none", skip_serializing_if = "Option::is_none")]
+    pub flip_axes: Option<String>,
+    /// Whether post-processing is chosen on the validation data.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub postprocess: bool,
     /// The names of labels, by their numbers.
     pub names: BTreeMap<String, String>,
     /// How the data set's files are read.
@@ -215,6 +244,17 @@ impl Recipe {
             ..LabelScheme::default()
         };
         ReadOptions { scheme, ..self.read_options.clone() }
+    }
+
+    /// The oldest format that has all the keys that it is written with.
+    fn oldest_format(&self) -> u32 {
+        let written = toml::Table::try_from(self).unwrap_or_default();
+        if written.keys().any(|key| settings::is_of_format_2(key)) { 2 } else { 1 }
+    }
+
+    /// Whether [`flip_axes`](Self::flip_axes) holds z, y and x.
+    fn flipped_axes(&self) -> [bool; 3] {
+        AXIS_NAMES.map(|name| self.flip_axes.as_deref().unwrap_or("yx").contains(name))
     }
 
     /// The augmentation pipeline.
