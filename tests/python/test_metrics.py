@@ -68,7 +68,7 @@ def test_pooled_scores_match_scikit_learn(command, tmp_path, flags, unscored):
     accuracies = confusion.diagonal()[occurs] / confusion.sum(1)[occurs]
     np.testing.assert_allclose(column(scores["classes"], "accuracy")[occurs], accuracies)
     assert scores["mean_recall"] == pytest.approx(
-        sklearn.metrics.recall_score(truth, other, labels=np.unique(truth), average="macro")
+        sklearn.metrics.recall_score(truth, other, labels=np.unique(truth[truth > 0]), average="macro")
     )
 
 

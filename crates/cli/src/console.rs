@@ -47,6 +47,14 @@ impl Console {
             Progress::Estimated { runs, of, time } => {
                 self.note(&format!("{runs} of {of} runs to train, in about {} on this machine", HumanDuration(time)));
             }
+            Progress::Fold { fold, of, patients } => {
+                let training = counted(patients.training_patients.len(), "patients");
+                let [validation, test] = [&patients.validation_patients, &patients.test_patients].map(Vec::len);
+                let place = fold + 1;
+                self.note(&format!(
+                    "\nfold {fold} ({place} of {of}): {training} to train on, {validation} to validate and {test} to test"
+                ));
+            }
             Progress::Scored(run, scores) => {
                 let validation = score(scores.validation.overall.get(&scores.usual).copied());
                 self.note(&format!("{run}: validation {} {validation}", scores.usual.name()));

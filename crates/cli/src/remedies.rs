@@ -34,6 +34,9 @@ pub fn help(remedy: &Remedy) -> String {
         Remedy::SupplyPartner => "use --partner FILE",
         Remedy::SupplyPartnerMask => "use --partner-mask FILE",
         Remedy::LimitSteps => "use --steps N",
+        Remedy::AllowMixedHardware => {
+            "use the same --device, --executor and --precision, or pass --allow-mixed-hardware"
+        }
         Remedy::RaiseMemory => "use --memory GB",
         Remedy::UseCpu => "use --device cpu",
         Remedy::RunDoctor => "run `lungaug doctor`, or use --device cpu",

@@ -68,6 +68,8 @@ pub enum Remedy {
     SupplyPartnerMask,
     /// Limit a training in steps, not in seconds.
     LimitSteps,
+    /// Let the runs of a study differ in device, executor or precision.
+    AllowMixedHardware,
     /// Raise the memory budget.
     RaiseMemory,
     /// Run on the CPU.

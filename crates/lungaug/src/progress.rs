@@ -5,6 +5,8 @@ use std::time::Duration;
 use lungaug_models::{Event, Plan};
 use lungaug_study::RunScores;
 
+use crate::FoldPatients;
+
 /// What a workflow reports while it runs.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
@@ -16,6 +18,15 @@ pub enum Progress<'a> {
     Planned(&'a Plan, [usize; 2]),
     /// A training has taken a step, or has validated.
     Training(Event),
+    /// A fold of a cross-validation is about to start, or to resume.
+    Fold {
+        /// Its number, from 0.
+        fold: usize,
+        /// The number of folds.
+        of: usize,
+        /// Its patients.
+        patients: &'a FoldPatients,
+    },
     /// A study's runs are about to start.
     Estimated {
         /// The number of runs that this call will train.

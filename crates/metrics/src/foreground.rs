@@ -2,18 +2,20 @@
 
 use lungaug_core::{Class, Role};
 
+/// Whether a class is background, which enters no mean: it lies outside the lung, or has label 0. A `lung_only` model
+/// sees no background, so its label 0 is a class like any other.
+pub fn is_background(class: &Class, lung_only: bool) -> bool {
+    class.role == Some(Role::Outside) || class.label == 0 && !lung_only
+}
+
 /// The labels of the classes that a mean F1 is taken over, in the order of `classes`.
 ///
-/// These are the disease classes, if any class has that role. Otherwise they are all classes but those outside the
-/// lung and label 0, the background. A `lung_only` model sees no background, so its label 0 counts too.
+/// These are the disease classes, if any class has that role. Otherwise they are all classes but the
+/// [background](is_background).
 pub fn foreground_labels(classes: &[Class], lung_only: bool) -> Vec<u8> {
     let has_disease = classes.iter().any(|class| class.role == Some(Role::Disease));
     let is_foreground = |class: &&Class| {
-        if has_disease {
-            class.role == Some(Role::Disease)
-        } else {
-            class.role != Some(Role::Outside) && (class.label != 0 || lung_only)
-        }
+        if has_disease { class.role == Some(Role::Disease) } else { !is_background(class, lung_only) }
     };
     classes.iter().filter(is_foreground).map(|class| class.label).collect()
 }

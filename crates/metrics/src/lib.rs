@@ -1,5 +1,5 @@
-//! Segmentation metrics (Dice, HD95, precision, recall, Cohen's kappa), with bootstrap confidence intervals and paired
-//! tests.
+//! Segmentation metrics (Dice, HD95, precision, recall, Cohen's kappa, lesion counts and the agreement of volumes),
+//! with bootstrap confidence intervals and paired tests.
 //!
 //! A [`Confusion`] matrix scores flat arrays of class indices:
 //!
@@ -20,7 +20,7 @@
 //!
 //! let truth = Voxels::new([1, 2, 2], vec![0, 0, 1, 1]);
 //! let predicted = Voxels::new([1, 2, 2], vec![0, 1, 1, 1]);
-//! let maps = Maps { truth: &truth, predicted: &predicted, lungs: None, spacing: None, is_roi: false };
+//! let maps = Maps::new(&truth, &predicted);
 //!
 //! let rules = ScoringRules::default();
 //! let case = rules.measure("scan 1".into(), "patient 1".into(), maps);
@@ -32,14 +32,17 @@ mod bootstrap;
 mod confusion;
 mod distance;
 mod foreground;
+mod lesions;
 mod scoring;
 mod statistics;
 mod surface;
 mod tally;
+mod volume;
 
 pub use bootstrap::Bootstrap;
 pub use confusion::Confusion;
-pub use foreground::foreground_labels;
+pub use foreground::{foreground_labels, is_background};
+pub use lesions::LesionCounts;
 pub use scoring::{
     Breakdown, CellClass, CellScores, ClassBreakdown, ClassResult, Maps, Measured, Pair, Scores, ScoringError,
     ScoringRules, UnmatchedLabels,
@@ -47,3 +50,4 @@ pub use scoring::{
 pub use statistics::{Estimate, PairedTest, holm, paired_t_test, t_estimate};
 pub use surface::hd95;
 pub use tally::ClassScores;
+pub use volume::{VolumeAgreement, Volumes, VoxelVolumes};

@@ -47,6 +47,12 @@ pub(crate) fn quantile(values: &mut [f64], q: f64) -> Option<f64> {
     Some(below + rank.fract() * (above - below))
 }
 
+/// The unbiased variance of values with this mean, or `None` for a single value.
+pub(crate) fn sample_variance(values: &[f64], mean: f64) -> Option<f64> {
+    let sum_of_squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    (values.len() > 1).then(|| sum_of_squares / (values.len() - 1) as f64)
+}
+
 /// The sampling distribution of a mean.
 struct Spread {
     standard_error: f64,
@@ -59,8 +65,7 @@ impl Spread {
     fn of(values: &[f64], mean: f64) -> Option<Self> {
         let count = values.len() as f64;
         let student = StudentsT::new(0.0, 1.0, count - 1.0).ok()?;
-        let sum_of_squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        let variance = sum_of_squares / (count - 1.0);
+        let variance = sample_variance(values, mean)?;
         Some(Self { standard_error: (variance / count).sqrt(), student })
     }
 }

@@ -109,8 +109,14 @@ impl Tally {
         mean(in_reference.filter_map(|class| score(class.scores())))
     }
 
-    pub fn mean_recall(&self) -> Option<f64> {
-        self.mean(|scores| scores.recall)
+    /// The mean Dice of those of the classes with these indices that occur in the reference.
+    pub fn mean_dice(&self, classes: &[usize]) -> Option<f64> {
+        mean(classes.iter().filter_map(|&class| self.classes[class].dice()))
+    }
+
+    /// The mean recall of those of the classes with these indices that occur in the reference.
+    pub fn mean_recall(&self, classes: &[usize]) -> Option<f64> {
+        mean(classes.iter().filter_map(|&class| self.classes[class].scores().recall))
     }
 
     /// The class that is predicted for nearly every pixel, although the reference has others.

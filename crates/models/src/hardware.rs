@@ -137,6 +137,13 @@ impl Hardware {
         format!("{} {}", self.executor.word(), self.precision.word())
     }
 
+    /// The kind of device, the executor and the precision, such as `NVIDIA H100, tuned bf16` or `cpu, tuned f32`.
+    pub fn description(&self) -> String {
+        // The number of threads changes no result.
+        let device = if self.device.is_cpu() { "cpu" } else { &self.name };
+        format!("{device}, {}", self.executor_label())
+    }
+
     /// A new executor for `graph`. On the CPU it refuses batches that cannot fit in memory.
     pub(crate) fn executor(&self, graph: &Graph) -> Result<Box<dyn Executor>> {
         let executor: Box<dyn Executor> = match self.executor {

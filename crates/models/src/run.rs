@@ -69,6 +69,30 @@ pub struct Summary {
     pub kept: CurvePoint,
     /// The label that those weights predict for nearly every validation pixel, if they have collapsed to one class.
     pub collapsed_to: Option<u8>,
+    /// The [description](crate::Hardware::description) of the device, executor and precision. A training that resumed
+    /// on others has each in turn. Runs of the first release do not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trained_with: Option<String>,
+}
+
+impl Summary {
+    const THEN: &str = "; then ";
+    const UNKNOWN: &str = "unknown";
+
+    /// The known descriptions in a [`trained_with`](Self::trained_with).
+    pub fn hardware_in(trained_with: &str) -> impl Iterator<Item = &str> {
+        trained_with.split(Self::THEN).filter(|&description| description != Self::UNKNOWN)
+    }
+
+    /// Records the hardware that the training starts on or, if it `is_resumed`, goes on with.
+    pub(crate) fn record_hardware(&mut self, description: String, is_resumed: bool) {
+        let earlier = self.trained_with.take().or(is_resumed.then(|| Self::UNKNOWN.into()));
+        self.trained_with = Some(match earlier {
+            Some(earlier) if earlier.rsplit(Self::THEN).next() == Some(&description) => earlier,
+            Some(earlier) => [earlier, description].join(Self::THEN),
+            None => description,
+        });
+    }
 }
 
 /// One validation, at the network's resolution.

@@ -51,6 +51,7 @@ fn advice(remedy: &Remedy) -> Option<String> {
         | Remedy::UseLosslessFormat
         | Remedy::DraftIndex
         | Remedy::LimitSteps
+        | Remedy::AllowMixedHardware
         | Remedy::RaiseMemory => return None,
     };
     Some(advice.to_owned())

@@ -26,12 +26,14 @@ mod sheet;
 mod study;
 mod tile;
 mod training;
+mod window;
 
-pub use evaluation::{EvaluationPage, Scored, WorstCase};
+pub use evaluation::{EvaluationPage, Scored, WorstCase, lesion_table, patient_table, volume_table};
 pub use maud;
 pub use page::{Facts, Gallery, Layout, LegendEntry, NOTICE, Page, Table, decimals, mean_with_interval, with_interval};
-pub use plot::{Histogram, IntervalPlot, IntervalRow, Line, LinePlot};
+pub use plot::{AgreementPlot, Histogram, IntervalPlot, IntervalRow, Line, LinePlot};
 pub use sheet::Sheet;
 pub use study::study_page;
 pub use tile::{Tile, View};
 pub use training::{TrainingPage, Validation};
+pub use window::Window;

@@ -41,6 +41,10 @@ pub fn study_page(results: &StudyResults, provenance: Vec<(String, String)>) -> 
             h2 { (contrasts.title) }
             (html_table(contrasts))
         }
+        @if let Some(patients) = results.patient_table() {
+            h2 { (patients.title) }
+            (html_table(patients).folded())
+        }
         h2 { "Other metrics" }
         (collapsible_tables(results, &other_metrics))
         h2 { "Metrics by class" }
@@ -48,7 +52,7 @@ pub fn study_page(results: &StudyResults, provenance: Vec<(String, String)>) -> 
         h2 { "Arms" }
         (Table { naming_columns: 2, ..Table::new(["arm", "augmentation pipeline"], arms) })
     };
-    Page { title: results.title.clone(), warnings: Vec::new(), body, provenance }
+    Page { title: results.title.clone(), warnings: results.caveats.clone(), body, provenance }
 }
 
 fn html_table(TextTable { header, rows, .. }: TextTable) -> Table {

@@ -8,8 +8,8 @@ use maud::{Render, html};
 const NAME: &str = "</svg><script>\"";
 const ESCAPED: &str = "&lt;/svg&gt;&lt;script&gt;&quot;";
 
-/// A line plot, an interval plot and a histogram of these values, with [`NAME`] as every text.
-fn plots(values: &[f64]) -> [String; 3] {
+/// A line plot, an interval plot, a histogram and a Bland-Altman plot of these values, with [`NAME`] as every text.
+fn plots(values: &[f64]) -> [String; 4] {
     let line = Line {
         name: NAME.into(),
         points: values.iter().map(|&value| [value; 2]).collect(),
@@ -34,12 +34,20 @@ fn plots(values: &[f64]) -> [String; 3] {
         heights: values.into(),
         marks,
     };
-    [lines.render(), intervals.render(), histogram.render()].map(|plot| plot.into_string())
+    let agreement = AgreementPlot {
+        title: NAME.into(),
+        x_label: NAME.into(),
+        y_label: NAME.into(),
+        points: values.iter().map(|&value| [value; 2]).collect(),
+        bias: values.last().copied().unwrap_or(0.0),
+        limits: values.last().map(|&value| [-value, value]),
+    };
+    [lines.render(), intervals.render(), histogram.render(), agreement.render()].map(|plot| plot.into_string())
 }
 
 #[test]
 fn plots_escape_names() {
-    assert_eq!(plots(&[1.0]).map(|plot| plot.matches(ESCAPED).count()), [5, 3, 4]);
+    assert_eq!(plots(&[1.0]).map(|plot| plot.matches(ESCAPED).count()), [5, 3, 4, 3]);
     assert!(plots(&[1.0]).iter().all(|plot| !plot.contains("<script")));
 }
 

@@ -3,7 +3,7 @@
 use lungaug_core::counted;
 
 use crate::results::SIGNIFICANCE_LEVEL;
-use crate::{Metric, PairingUnit, StudyResults, Verdict};
+use crate::{Arm, Metric, PairingUnit, StudyResults, Verdict};
 
 impl StudyResults {
     /// The findings in the primary metric. The last sentence names the best arm.
@@ -20,6 +20,16 @@ impl StudyResults {
         }
         sentences.push(self.best_arm_finding());
         sentences
+    }
+
+    /// What the runs were trained with, in words.
+    pub fn hardware_text(&self) -> String {
+        let runs = self.seeds as usize * self.folds.unwrap_or(1) * self.sizes.len() * self.arms.len();
+        let unknown = runs - self.trained_with.values().sum::<usize>();
+        let known = self.trained_with.iter().map(|(description, &count)| (description.as_str(), count));
+        let groups = known.chain([("not recorded", unknown)]).filter(|(_, count)| *count > 0);
+        let groups: Vec<String> = groups.map(|(text, count)| format!("{text} ({})", counted(count, "runs"))).collect();
+        groups.join("; ")
     }
 
     /// How the arms compare with the baseline at one training set size.
@@ -97,17 +107,22 @@ impl StudyResults {
         let definition = match self.comparisons[0].score {
             Metric::F1 => "F1 is the Dice coefficient, averaged over the foreground classes.",
             Metric::Accuracy => "Accuracy is the fraction of pixels that were classified correctly.",
-            Metric::MeanRecall => "Mean recall (balanced accuracy) is the recall averaged over the classes.",
+            Metric::MeanRecall => "Mean recall is the recall averaged over the classes other than the background.",
             Metric::RoiAccuracy => "ROI accuracy is the pixel accuracy on sampled regions that hold a single class.",
         };
         let unit = unit.word();
+        let planned = if self.arms.iter().any(Arm::is_planned) {
+            " The pipeline \"auto\" is the one that lungaug planned from each run's training data."
+        } else {
+            ""
+        };
         format!(
-            "Each augmentation pipeline (arm) was trained with {seeds}. For a given seed, all arms had the same data \
-             split, nested training subsets, initial weights and maximum number of steps. {evaluation} {definition} \
-             Brackets give 95% confidence intervals from Student's t distribution. Arms were compared by two-sided \
-             t-tests, paired by {unit}. {scope} A difference counts as significant if p is below {SIGNIFICANCE_LEVEL} \
-             after Holm's correction over all tests of one metric. Otherwise the verdict is \"cannot tell\", and the \
-             arms may still differ by as much as the interval allows."
+            "Each augmentation pipeline (arm) was trained with {seeds}.{planned} For a given seed, all arms had the \
+             same data split, nested training subsets, initial weights and maximum number of steps. {evaluation} \
+             {definition} Brackets give 95% confidence intervals from Student's t distribution. Arms were compared by \
+             two-sided t-tests, paired by {unit}. {scope} A difference counts as significant if p is below \
+             {SIGNIFICANCE_LEVEL} after Holm's correction over all tests of one metric. Otherwise the verdict is \
+             \"cannot tell\", and the arms may still differ by as much as the interval allows."
         )
     }
 }

@@ -4,7 +4,7 @@
 //! [`StudyResults`] compares them.
 //!
 //! ```
-//! use lungaug_study::{Arm, FORMAT, RunGrid, Metric, StudyResults, RunScores, SplitScores, Study};
+//! use lungaug_study::{Arm, RunGrid, Metric, StudyResults, RunScores, SplitScores, Study};
 //!
 //! let arms = vec![Arm::new("identity"), Arm::new("flip")];
 //! let study = Study { dataset: "index.csv".into(), arms, seeds: 3, ..Study::default() }.completed()?;
@@ -15,7 +15,7 @@
 //!     // A real study trains and evaluates a model here.
 //!     let f1 = [[0.70, 0.72, 0.71], [0.80, 0.81, 0.82]][run.arm][run.seed as usize];
 //!     let test = SplitScores { overall: [(Metric::F1, f1)].into(), ..SplitScores::default() };
-//!     scores.push(RunScores { format: FORMAT, steps: 1000, usual: Metric::F1, validation: test.clone(), test });
+//!     scores.push(RunScores::new(1000, Metric::F1, test.clone(), test));
 //! }
 //! let results = StudyResults::new(&study, &grid, &scores)?;
 //! assert_eq!(results.best.name, "flip");
@@ -34,7 +34,7 @@ mod tables;
 
 pub use error::{Error, Result};
 pub use grid::{RunGrid, RunSpec, Shard};
-pub use results::{ArmResult, Comparison, ContrastResult, Difference, StudyResults, Verdict};
+pub use results::{ArmResult, Comparison, ContrastResult, Difference, PatientResult, StudyResults, Verdict};
 pub use scores::{ByMetric, Metric, RunScores, SplitScores};
 pub use study::{Arm, Contrast, PairingUnit, Study, TrainingSize};
 pub use tables::TextTable;

@@ -42,6 +42,23 @@ pub struct StudyResults {
     pub comparisons: Vec<Comparison>,
     /// The planned contrasts.
     pub contrasts: Vec<ContrastResult>,
+    /// Each test patient's scores in the primary metric, at the largest size.
+    pub patients: Vec<PatientResult>,
+    /// The number of runs that recorded each device, executor and precision.
+    pub trained_with: BTreeMap<String, usize>,
+    /// What a reader should know before trusting the comparison, as sentences.
+    pub caveats: Vec<String>,
+}
+
+/// One test patient under every arm.
+#[derive(Clone, Debug, Serialize)]
+pub struct PatientResult {
+    /// The patient's id.
+    pub patient: String,
+    /// The fold that tests them, in a cross-validation.
+    pub fold: Option<usize>,
+    /// The mean score over seeds, for each arm in order.
+    pub scores: Vec<Option<f64>>,
 }
 
 /// Every arm at every size, compared by one metric. Its rows are one family for Holm's correction.

@@ -14,7 +14,7 @@ lungaug_core::choice! {
         F1 = "f1",
         /// The fraction of pixels that are classified correctly. For a single class, its recall.
         Accuracy = "accuracy",
-        /// The mean of the classes' recalls (balanced accuracy).
+        /// The mean recall of the classes other than the background.
         MeanRecall = "mean_recall",
         /// The accuracy on single-class ROIs that are sampled from the labelled slices.
         RoiAccuracy = "roi_accuracy",
@@ -42,7 +42,7 @@ pub type ByMetric = BTreeMap<Metric, f64>;
 /// The scores of one finished run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunScores {
-    /// The version of this format.
+    /// The version of this format. In format 1, the mean recall includes the background.
     pub format: u32,
     /// The number of training steps.
     pub steps: usize,
@@ -52,6 +52,19 @@ pub struct RunScores {
     pub validation: SplitScores,
     /// The test scores, which are reported.
     pub test: SplitScores,
+    /// The device, executor and precision that trained it, if it recorded them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trained_with: Option<String>,
+}
+
+impl RunScores {
+    /// The newest format.
+    pub const FORMAT: u32 = 2;
+
+    /// Scores in the newest format, of a run whose hardware is unknown.
+    pub fn new(steps: usize, usual: Metric, validation: SplitScores, test: SplitScores) -> Self {
+        Self { format: Self::FORMAT, steps, usual, validation, test, trained_with: None }
+    }
 }
 
 /// The scores of one run on one split.
@@ -76,13 +89,16 @@ impl SplitScores {
     /// Takes what a study needs from an evaluation's `scores`.
     ///
     /// F1 is the mean over the classes with the `foreground` labels. `roi_scores` are the scores on sampled ROIs.
-    pub fn new(scores: &Scores, roi_scores: Option<&Scores>, foreground: &[u8]) -> Self {
+    /// `format` is that of the [`RunScores`] that they go into.
+    pub fn new(scores: &Scores, roi_scores: Option<&Scores>, foreground: &[u8], format: u32) -> Self {
+        let recalled_classes = || scores.classes.iter().filter(|class| !class.background || format == 1);
+        let recalled: Vec<u8> = recalled_classes().map(|class| class.label).collect();
         let in_reference = || scores.classes.iter().filter(|class| class.scores.pixels > 0);
         let foreground_classes = || in_reference().filter(|class| foreground.contains(&class.label));
         let overall = defined([
             (Metric::F1, mean(foreground_classes().map(|class| class.scores.f1))),
             (Metric::Accuracy, scores.accuracy),
-            (Metric::MeanRecall, scores.mean_recall),
+            (Metric::MeanRecall, mean(recalled_classes().map(|class| class.scores.recall))),
             (Metric::RoiAccuracy, roi_scores.and_then(|scores| scores.accuracy)),
         ]);
 
@@ -97,8 +113,8 @@ impl SplitScores {
             overall,
             trivial,
             classes: in_reference().map(|class| (class.name.clone(), class_scores(class, roi_scores))).collect(),
-            patients: scores_by_name(&scores.by_patient, foreground),
-            cases: scores_by_name(&scores.by_case, foreground),
+            patients: scores_by_name(&scores.by_patient, foreground, &recalled),
+            cases: scores_by_name(&scores.by_case, foreground, &recalled),
             collapsed: scores.collapsed_to.is_some(),
         }
     }
@@ -121,15 +137,16 @@ fn class_scores(class: &ClassResult, roi_scores: Option<&Scores>) -> ByMetric {
     ])
 }
 
-/// The scores of each patient or case, under its name.
-fn scores_by_name(breakdowns: &[Breakdown], foreground: &[u8]) -> BTreeMap<String, ByMetric> {
+/// The scores of each patient or case, under its name. The mean recall is over the `recalled` labels.
+fn scores_by_name(breakdowns: &[Breakdown], foreground: &[u8], recalled: &[u8]) -> BTreeMap<String, ByMetric> {
     let mut by_name = BTreeMap::new();
     for Breakdown { patient, case, accuracy, classes, .. } in breakdowns {
         let foreground_classes = classes.iter().filter(|class| foreground.contains(&class.label));
+        let recalled_classes = classes.iter().filter(|class| recalled.contains(&class.label));
         let scores = defined([
             (Metric::F1, mean(foreground_classes.map(|class| class.dice))),
             (Metric::Accuracy, *accuracy),
-            (Metric::MeanRecall, mean(classes.iter().map(|class| class.recall))),
+            (Metric::MeanRecall, mean(recalled_classes.map(|class| class.recall))),
         ]);
         by_name.insert(case.as_ref().unwrap_or(patient).clone(), scores);
     }

@@ -61,7 +61,7 @@ pub struct Arm {
     /// What tables call it. By default, its pipeline.
     #[serde(default)]
     pub name: String,
-    /// Its pipeline.
+    /// Its pipeline, or `auto` for the planner's.
     pub augmentation: String,
     /// The score that a paper gives it, to show beside its own at the largest size.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -169,9 +169,17 @@ impl Default for Study {
 }
 
 impl Arm {
+    /// The augmentation of an arm whose pipeline is left to the planner.
+    pub const PLANNED: &str = "auto";
+
     /// An arm that is named after its pipeline.
     pub fn new(augmentation: impl Into<String>) -> Self {
         Self { name: String::new(), augmentation: augmentation.into(), published: None, file: None }
+    }
+
+    /// Whether its pipeline is left to the planner.
+    pub fn is_planned(&self) -> bool {
+        self.augmentation == Self::PLANNED
     }
 }
 
@@ -221,7 +229,11 @@ impl Study {
             self.arms.insert(0, Arm::new("identity"));
         }
         self.name_arms();
-        self.check().map_err(Error::Design)?;
+        self.check_contents().map_err(|message| match &self.file {
+            Some(path) => Error::File { path: path.clone(), message },
+            None => Error::Design(message),
+        })?;
+        self.check_counts().map_err(Error::Design)?;
         Ok(self)
     }
 
@@ -236,13 +248,23 @@ impl Study {
         }
     }
 
-    fn check(&self) -> Result<(), String> {
+    /// Checks what a study's file must hold.
+    fn check_contents(&self) -> Result<(), String> {
         if self.arms.is_empty() {
             return Err("a study needs arms; give an augmentation pipeline for each, the baseline first".into());
         }
         if self.dataset.as_os_str().is_empty() {
             return Err("the study names no data set; set `dataset`".into());
         }
+        for name in self.contrasts.iter().flat_map(|contrast| contrast.against.iter().chain([&contrast.arm])) {
+            if self.arms.iter().all(|arm| arm.name != *name) {
+                return Err(format!("a contrast names `{name}`, which is no arm; check its spelling"));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_counts(&self) -> Result<(), String> {
         if !(1..=MAX_SEEDS).contains(&self.seeds) {
             return Err(format!("`seeds` is {}; set it from 1 to {MAX_SEEDS}", self.seeds));
         }
@@ -250,11 +272,6 @@ impl Study {
             return Err(format!(
                 "`folds` is {folds}, and one fold tests while another validates; set it from 3 to {MAX_FOLDS}"
             ));
-        }
-        for name in self.contrasts.iter().flat_map(|contrast| contrast.against.iter().chain([&contrast.arm])) {
-            if self.arms.iter().all(|arm| arm.name != *name) {
-                return Err(format!("a contrast names `{name}`, which is no arm; check its spelling"));
-            }
         }
         Ok(())
     }

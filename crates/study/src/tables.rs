@@ -6,7 +6,7 @@ mod markdown;
 use lungaug_core::{Pipeline, counted};
 use lungaug_metrics::Estimate;
 
-use crate::{Arm, Comparison, ContrastResult, Difference, Metric, StudyResults, Verdict};
+use crate::{Arm, Comparison, ContrastResult, Difference, Metric, PatientResult, StudyResults, Verdict};
 
 const DIFFERENCE_HEADER: [&str; 4] = ["difference", "p", "p (Holm)", "verdict"];
 
@@ -100,6 +100,25 @@ impl StudyResults {
             Some(score) if comparison.class.is_none() => format!("{title} (a constant prediction scores {score:.3})"),
             _ => title,
         }
+    }
+
+    /// Each test patient's score under each arm, if the primary metric is kept by patient.
+    pub fn patient_table(&self) -> Option<TextTable> {
+        let size = counted(*self.sizes.last()?, &format!("training {}", self.size_unit));
+        let row = |result: &PatientResult| {
+            let tested_in = result.fold.map_or("test set".into(), |fold| format!("fold {fold}"));
+            let scores = result.scores.iter().map(|&score| three_decimals(score));
+            [result.patient.clone(), tested_in].into_iter().chain(scores).collect()
+        };
+        let arms = self.arms.iter().map(|arm| arm.name.clone());
+        (!self.patients.is_empty()).then(|| TextTable {
+            title: format!(
+                "Test {} of each patient with {size}, as the mean over seeds",
+                self.comparisons[0].subject()
+            ),
+            header: ["patient".into(), "tested in".into()].into_iter().chain(arms).collect(),
+            rows: self.patients.iter().map(row).collect(),
+        })
     }
 
     /// The table of the planned contrasts, if there are any.

@@ -1,6 +1,6 @@
 //! A study's verdicts and findings follow from the scores of its runs.
 
-use lungaug_study::{Arm, FORMAT, Metric, RunGrid, RunScores, SplitScores, Study, StudyResults, Verdict};
+use lungaug_study::{Arm, Metric, RunGrid, RunScores, SplitScores, Study, StudyResults, Verdict};
 
 /// The results of arms whose F1, with each of three seeds, is given.
 fn results(arms: &[(&str, [f64; 3])]) -> StudyResults {
@@ -17,7 +17,7 @@ fn results(arms: &[(&str, [f64; 3])]) -> StudyResults {
         let (_, f1_by_seed) = arms[run.arm];
         let split =
             SplitScores { overall: [(Metric::F1, f1_by_seed[run.seed as usize])].into(), ..SplitScores::default() };
-        scores.push(RunScores { format: FORMAT, steps: 1, usual: Metric::F1, validation: split.clone(), test: split });
+        scores.push(RunScores::new(1, Metric::F1, split.clone(), split));
     }
     StudyResults::new(&study, &grid, &scores).unwrap()
 }

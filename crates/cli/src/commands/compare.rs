@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use lungaug::core::counted;
 use lungaug::study::slurm::Submission;
 use lungaug::study::{Arm, Metric, PairingUnit, Shard, Study, TrainingSize};
-use lungaug::{Compared, Part};
+use lungaug::{Compared, Part, Workers};
 
 use crate::console::Console;
 use crate::options::{Machine, Replace, choice};
@@ -15,6 +15,8 @@ const EXAMPLES: &str = "Examples:
   lungaug compare index.csv -a identity -a dwt -a \"flip + affine\" --steps 1000 --sizes 5,10 -o study
   lungaug compare study.toml --slurm --sbatch=--cpus-per-task=8 -o study";
 const WORKERS: &str = "Sharing the work";
+/// A longer table by patient is left to the files.
+const MAX_PATIENTS: usize = 20;
 
 /// Train with each of several augmentation pipelines, and compare them statistically
 #[derive(clap::Args)]
@@ -25,7 +27,7 @@ pub struct Compare {
     /// The study's folder. Repeating the command resumes the study
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// The augmentation pipeline of one arm. The first is the baseline, and a lone one is compared with identity
+    /// The augmentation pipeline of one arm, or auto for the planner's. The first is the baseline, and a lone one is compared with identity
     #[arg(short, long, value_name = "PIPELINE")]
     augmentation: Vec<String>,
     /// The data set of a study's TOML file
@@ -71,6 +73,9 @@ pub struct Compare {
     /// One more argument for sbatch, such as --sbatch=--partition=gpu
     #[arg(long, value_name = "ARGUMENT", requires = "slurm", allow_hyphen_values = true, help_heading = WORKERS)]
     sbatch: Vec<String>,
+    /// Let runs differ in device, executor or precision. The results say that they do
+    #[arg(long, help_heading = WORKERS)]
+    allow_mixed_hardware: bool,
     #[command(flatten)]
     settings: RecipeFlags,
 }
@@ -106,7 +111,12 @@ impl Compare {
             Some(shard) => Part::Shard(shard),
             None if self.slurm => Part::Slurm(Submission {
                 program,
-                worker_arguments: self.machine.arguments(),
+                worker_arguments: self
+                    .machine
+                    .arguments()
+                    .into_iter()
+                    .chain(self.allow_mixed_hardware.then(|| "--allow-mixed-hardware".into()))
+                    .collect(),
                 sbatch_arguments: self.sbatch,
             }),
             None if self.merge => Part::Merge,
@@ -114,7 +124,8 @@ impl Compare {
             None => Part::All,
         };
         // The device that the jobs are to use need not be on the host that submits or merges them.
-        let workers = self.machine.workers(console, self.jobs.map(usize::from), self.slurm || self.merge)?;
+        let hardware = self.machine.workers(console, self.jobs.map(usize::from), self.slurm || self.merge)?;
+        let workers = Workers { hardware, allow_mixed: self.allow_mixed_hardware };
         let destination = self.replace.at(self.output);
         let compared =
             lungaug::compare(study, &settings, &part, &workers, &destination, &|progress| console.follow(progress))?;
@@ -137,9 +148,10 @@ fn text(Compared { runs, pending, slurm, results, files, .. }: &Compared) -> Str
             let tables: String = [results.table(0)]
                 .into_iter()
                 .chain(results.contrast_table())
+                .chain(results.patient_table().filter(|table| table.rows.len() <= MAX_PATIENTS))
                 .map(|table| table.aligned() + "\n")
                 .collect();
-            let sentences = [&results.notes[..], &results.conclusions].concat().join("\n");
+            let sentences = [&results.notes[..], &results.caveats, &results.conclusions].concat().join("\n");
             let files: String = files.iter().map(|file| format!("wrote {}\n", file.display())).collect();
             format!(
                 "\n{tables}{sentences}\nThe pipeline of that arm:\n\n    {}\n\n{files}",

@@ -6,7 +6,7 @@ use lungaug::dataset::Split;
 use lungaug::io::ReadOptions;
 use lungaug::metrics::Bootstrap;
 use lungaug::{EvaluateOptions, MapFiles};
-pub use text::table;
+pub use text::{all, table, titled};
 
 use crate::console::Console;
 use crate::options::{Machine, PredictFlags, ReadFlags, Replace, pair};
@@ -16,7 +16,7 @@ const EXAMPLES: &str = "Examples:
   lungaug evaluate --maps reader1/ reader2/ --images ct/ -o agreement";
 const MAPS_HEADING: &str = "Comparing label maps";
 
-/// Compute Dice, HD95 and other metrics for a run on a data set, or for two sets of label maps
+/// Compute Dice, HD95, volumes and lesion counts for a run on a data set, or for two sets of label maps
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Evaluate {

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use lungaug::Training;
 use lungaug::core::counted;
 use lungaug::models::Settings;
+use lungaug::{CrossValidation, Listener, Training};
 
+use super::evaluate;
 use crate::console::{Console, score};
 use crate::options::{Machine, Replace, positive};
 use crate::recipe_flags::{RecipeFlags, set_given};
@@ -13,6 +14,7 @@ use crate::recipe_flags::{RecipeFlags, set_given};
 /// Train a segmentation network on a data set, and write a run folder
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lungaug train index.csv --max-seconds 120 -o run\n  \
+                        lungaug train index.csv --folds 5 --steps 2000 -o ensemble\n  \
                         lungaug train index.csv --recipe kayal --disease 2 -a dct --set width=16 -o run\n  \
                         lungaug train index.csv --recipe bae --classes 1,2,3 --rois-per-class 80 -o run")]
 pub struct Train {
@@ -24,16 +26,19 @@ pub struct Train {
     /// The training recipe: auto, kayal, bae, or a TOML file
     #[arg(long, default_value = "auto")]
     recipe: String,
-    /// The augmentation pipeline, instead of the recipe's
+    /// The augmentation pipeline, or auto for the planner's, instead of the recipe's
     #[arg(short, long, value_name = "PIPELINE")]
     augmentation: Option<String>,
-    /// The time limit for the whole command, in seconds
+    /// The time limit, in seconds: for the whole command, or with --folds for the training of each fold
     #[arg(long, value_name = "S", conflicts_with = "steps", value_parser = positive)]
     max_seconds: Option<f64>,
     /// The seed of the initial weights, the data order and the augmentation [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
-    /// Resume from the checkpoint in the run folder
+    /// Cross-validate over K folds by patient, instead of using the data set's split. RUN is then an ensemble
+    #[arg(long, value_name = "K")]
+    folds: Option<usize>,
+    /// Resume from the checkpoint in the run folder. Finished folds are kept
     #[arg(long)]
     resume: bool,
 
@@ -61,9 +66,19 @@ impl Train {
         let settings = self.settings()?;
         let hardware = self.machine.open(console)?;
         let destination = self.replace.at(self.output);
-        let train = if self.resume { lungaug::resume } else { lungaug::train };
-        let training = train(&self.dataset, &settings, &hardware, &destination, &|progress| console.follow(progress))?;
-        console.result(&training, &training.warnings, || text(&training))
+        let listener: Listener = &|progress| console.follow(progress);
+        let dataset = &self.dataset;
+        let resumes_folds = self.resume && (self.folds.is_some() || lungaug::holds_cross_validation(&destination.path));
+        let result = if resumes_folds {
+            lungaug::resume_cross_validation(dataset, self.folds, &settings, &hardware, &destination, listener)?
+        } else if let Some(folds) = self.folds {
+            lungaug::cross_validate(dataset, folds, &settings, &hardware, &destination, listener)?
+        } else {
+            let train = if self.resume { lungaug::resume } else { lungaug::train };
+            let training = train(dataset, &settings, &hardware, &destination, listener)?;
+            return console.result(&training, &training.warnings, || text(&training));
+        };
+        console.result(&result, &result.evaluation.warnings, || folds_text(&result))
     }
 }
 
@@ -73,9 +88,21 @@ fn text(training: &Training) -> String {
     let steps = counted(summary.steps, "steps");
     let early = if summary.stopped_early { ", and stopped early" } else { "" };
     let f1 = score(summary.kept.val_f1.map(f64::from));
+    let hardware = summary.trained_with.as_deref().unwrap_or_default();
     format!(
-        "{resumed}trained {steps} in {seconds:.1} s{early}\nwrote {}, with the weights of step {} (validation F1 {f1})",
+        "{resumed}trained {steps} in {seconds:.1} s ({hardware}){early}\n\
+         wrote {}, with the weights of step {} (validation F1 {f1})",
         run.display(),
         summary.kept.step
+    )
+}
+
+fn folds_text(CrossValidation { run, folds, trained, seconds, evaluation }: &CrossValidation) -> String {
+    let title = format!("trained {trained} of {} in {seconds:.1} s", counted(folds.len(), "folds"));
+    format!(
+        "\n{}\nout of fold, {}wrote {}, the ensemble of all folds",
+        evaluate::titled(&title, lungaug::fold_table(folds)),
+        evaluate::all(evaluation),
+        run.display()
     )
 }

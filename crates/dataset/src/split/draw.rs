@@ -11,11 +11,16 @@ const HELD_OUT_FRACTION: f64 = 0.15;
 /// The number of candidate splits times the number of patients is about this, which bounds the time of the search.
 const SEARCH_EFFORT: usize = 200_000;
 
+/// How many of this many patients are held out for one purpose.
+pub fn held_out_count(patients: usize) -> usize {
+    ((patients as f64 * HELD_OUT_FRACTION).round() as usize).max(1)
+}
+
 /// Moves some of the training patients to validation and, if `draws_test`, some to testing, so that each label has about
 /// the same fraction in each split.
 pub fn draw(cases: &mut [Case], draws_test: bool) {
     let (patients, counts) = label_counts_by_patient(cases);
-    let held_out = ((patients.len() as f64 * HELD_OUT_FRACTION).round() as usize).max(1);
+    let held_out = held_out_count(patients.len());
     let validation = if patients.len() >= 2 { held_out } else { 0 };
     let test = if patients.len() >= 3 && draws_test { held_out } else { 0 };
 

@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use lungaug_core::Seed;
 
+use super::draw::held_out_count;
 use crate::{Case, Split};
 
 /// The folds of a list of cases. Each fold is the test set once, with the next fold as the validation set.
 pub struct Folds<'a> {
     cases: &'a [Case],
     count: usize,
-    /// It is empty where the cases keep their own split.
-    fold_of_patient: HashMap<&'a str, usize>,
+    /// The patients are dealt to the folds in this order. It is empty where the cases keep their own split.
+    place_of_patient: HashMap<&'a str, usize>,
+    /// The most patients of the next fold that validate, if not all do. The others train.
+    max_validation: Option<usize>,
 }
 
 impl<'a> Folds<'a> {
@@ -23,18 +26,26 @@ impl<'a> Folds<'a> {
         has_enough.then(|| Self {
             cases,
             count,
-            fold_of_patient: patients.into_iter().zip((0..count).cycle()).collect(),
+            place_of_patient: patients.into_iter().zip(0..).collect(),
+            max_validation: None,
         })
     }
 
     /// One fold, which is the cases' own split.
     pub fn own_split(cases: &'a [Case]) -> Self {
-        Self { cases, count: 1, fold_of_patient: HashMap::new() }
+        Self { cases, count: 1, place_of_patient: HashMap::new(), max_validation: None }
+    }
+
+    /// The same test sets, with no more validation patients than a drawn split of the other patients would have. The
+    /// rest of the next fold trains, which gives better models, and allows two folds.
+    pub fn with_small_validation_sets(self) -> Self {
+        let patients = self.place_of_patient.len();
+        Self { max_validation: Some(held_out_count(patients - patients / self.count)), ..self }
     }
 
     /// The fold that a patient is tested in.
     pub fn fold_of(&self, patient: &str) -> Option<usize> {
-        self.fold_of_patient.get(patient).copied()
+        self.place_of_patient.get(patient).map(|place| place % self.count)
     }
 
     /// The smallest number of training patients in any fold.
@@ -55,11 +66,12 @@ impl<'a> Folds<'a> {
     }
 
     fn split(&self, case: &Case, fold: usize) -> Split {
-        match self.fold_of(&case.patient).map(|own| (own + self.count - fold) % self.count) {
-            None => case.split,
-            Some(0) => Split::Test,
-            Some(1) => Split::Val,
-            Some(_) => Split::Train,
+        let Some(&place) = self.place_of_patient.get(case.patient.as_str()) else { return case.split };
+        let place_in_fold = place / self.count;
+        match (place + self.count - fold) % self.count {
+            0 => Split::Test,
+            1 if self.max_validation.is_none_or(|max| place_in_fold < max) => Split::Val,
+            _ => Split::Train,
         }
     }
 
@@ -112,6 +124,23 @@ mod tests {
             let count = |split| by_fold.iter().filter(|splits| splits[index] == Some(split)).count();
             assert_eq!([Split::Train, Split::Val, Split::Test].map(count), [3, 1, 1]);
             assert!(by_fold.iter().all(|splits| splits[index] == splits[index + 20]));
+        }
+    }
+
+    #[test]
+    fn small_validation_sets_keep_the_test_sets_and_train_on_the_rest() {
+        let cases = cases();
+        for (count, expected) in [(2, [8, 2, 10]), (4, [13, 2, 5]), (20, [18, 1, 1])] {
+            let whole = Folds::new(&cases, count).unwrap();
+            let small = Folds::new(&cases, count).unwrap().with_small_validation_sets();
+            for fold in 0..count {
+                let splits = small.splits(fold, None, 0);
+                let patients = |split| splits[..20].iter().filter(|&&own| own == Some(split)).count();
+                assert_eq!([Split::Train, Split::Val, Split::Test].map(patients), expected);
+                let is_tested =
+                    |splits: &[Option<Split>]| Vec::from_iter(splits.iter().map(|&own| own == Some(Split::Test)));
+                assert_eq!(is_tested(&splits), is_tested(&whole.splits(fold, None, 0)));
+            }
         }
     }
 

@@ -30,6 +30,11 @@ pub enum Split {
     Test,
 }
 
+impl Split {
+    /// Training, validation and test, in that order.
+    pub const ALL: [Self; 3] = [Self::Train, Self::Val, Self::Test];
+}
+
 impl FromStr for Split {
     type Err = String;
 

@@ -72,6 +72,12 @@ impl SplitRecord {
         !self.recorded_splits(data).is_empty()
     }
 
+    /// The patients of a data set who were trained or validated on.
+    pub fn seen_patients<'a>(&self, data: &'a DataSet) -> impl Iterator<Item = &'a str> + use<'a> {
+        let recorded = self.recorded_splits(data).into_iter();
+        recorded.filter(|(_, split)| matches!(split, Some(Split::Train | Split::Val))).map(|(patient, _)| patient)
+    }
+
     /// The data set with the recorded patients in their recorded splits, and any others in their own.
     ///
     /// If the data set's stated split has changed since training, the user meant that, and the new one is kept. It is

@@ -47,6 +47,12 @@ impl Stack {
         Some(spacing.iter().product::<f64>() * shear / 1000.0)
     }
 
+    /// The millilitres of a voxel in each slice.
+    pub fn voxel_ml_by_slice(&self) -> Option<Vec<f64>> {
+        let at_mean_gap = self.voxel_ml()?;
+        Some(self.weights.iter().map(|weight| weight * at_mean_gap).collect())
+    }
+
     /// Whether volumes are estimates, since the slices are far apart or unevenly so.
     pub fn has_gaps(&self) -> bool {
         let is_wide = self.geometry.spacing.is_some_and(|spacing| spacing.iter().any(|&mm| mm > MAX_THICKNESS_MM));

@@ -6,9 +6,11 @@ mod cohort;
 mod compare;
 mod convert;
 mod copy_writer;
+mod cross_validation;
 mod demo;
 mod doctor;
 mod evaluate;
+mod fingerprints;
 mod inputs;
 mod inspect;
 mod inspect_dataset;
@@ -27,8 +29,11 @@ use std::path::PathBuf;
 pub use augment::{AugmentOptions, Augmentation, augment};
 pub use augment_dataset::augment_dataset;
 pub use cohort::{CohortResults, Failure, Named, Outcome, Results, Subjects};
-pub use compare::{Compared, Part, compare, study_settings};
+pub use compare::{Compared, Part, Workers, compare, study_settings};
 pub use convert::{ConvertOptions, convert};
+pub use cross_validation::{
+    CrossValidation, Fold, FoldPatients, cross_validate, fold_table, holds_cross_validation, resume_cross_validation,
+};
 pub use demo::{Demo, demo};
 pub use doctor::{Diagnosis, ExecutorChecks, doctor};
 pub use evaluate::*;

@@ -2,7 +2,7 @@
 
 use lungaug_core::{Augmented, HasRemedy, Partners, Sample, Scale, Seed, Voxels};
 use lungaug_io::{Format, Outputs};
-use lungaug_report::{Sheet, Tile, View};
+use lungaug_report::{Sheet, Tile, View, Window};
 
 use super::inputs::checked_slice;
 use super::{Augmentation, DEFAULT_MEMORY, Destination, Inputs, Written};
@@ -12,7 +12,6 @@ use crate::{Error, Result};
 pub(super) const TILE_SIDE: usize = 320;
 const MAX_COPIES: usize = 24;
 const COLUMNS: usize = 5;
-const LUNG_WINDOW_HU: [f32; 2] = [-1200.0, 300.0];
 
 /// Draws a contact sheet of one slice: the original and its copies with their outlines, and under each copy its
 /// difference from the original. The slice is the one with the most labelled pixels, unless one is given.
@@ -66,7 +65,7 @@ fn columns(original: &Sample, copies: &[Sample]) -> Vec<Column> {
     for (index, (copy, difference)) in copies.iter().zip(differences).enumerate() {
         let mut image = tile(copy, format!("copy {} of {}", index + 1, copies.len()));
         if !is_rescaled(original.scale, copy.scale) {
-            image.view = display_window(original.scale);
+            image.view = Window::Lung.view(original.scale);
         }
         let difference = difference.map(|Difference { change, rms, .. }| Tile {
             caption: format!("minus original: rms {}{unit}, blue to red \u{b1}{}", two_digits(rms), two_digits(limit)),
@@ -119,18 +118,8 @@ pub(super) fn tile(slice: &Sample, caption: String) -> Tile {
         caption,
         image: slice.image().clone().into_owned(),
         spacing: slice.frame().spacing,
-        view: display_window(slice.scale),
+        view: Window::Lung.view(slice.scale),
         labels: slice.labels().map(|labels| labels.hard().into_owned()),
-    }
-}
-
-/// The lung window if the values can be converted to HU, and otherwise their whole range.
-fn display_window(scale: Scale) -> View {
-    match scale.calibration {
-        Some([at_0_hu, at_1000_hu]) => {
-            View::Grey(LUNG_WINDOW_HU.map(|hu| at_0_hu + hu * (at_1000_hu - at_0_hu) / 1000.0))
-        }
-        None => View::Grey([scale.floor, scale.ceiling]),
     }
 }
 

@@ -5,11 +5,14 @@ use lungaug_core::Class;
 use super::results::{Breakdown, ClassBreakdown};
 use crate::statistics::mean;
 use crate::tally::Tally;
+use crate::{LesionCounts, Volumes};
 
-/// The counts and scores of one case, one patient or many patients.
+/// The counts and scores of one case, one patient or many patients. The bootstrap resamples these.
 pub struct Group {
     pub pixels: Tally,
     pub cells: Tally,
+    /// The mean Dice of the foreground classes.
+    pub mean_dice: Option<f64>,
     /// The Dice of each class.
     pub dice: Vec<Option<f64>>,
     /// The HD95 of each class.
@@ -17,10 +20,10 @@ pub struct Group {
 }
 
 impl Group {
-    /// A group whose Dice is pooled over `pixels`.
-    pub fn new(pixels: Tally, cells: Tally, hd95: Vec<Option<f64>>) -> Self {
+    /// A group whose Dice is pooled over `pixels`. `foreground` holds indices of classes.
+    pub fn new(pixels: Tally, cells: Tally, hd95: Vec<Option<f64>>, foreground: &[usize]) -> Self {
         let dice = pixels.classes.iter().map(|class| class.dice()).collect();
-        Self { pixels, cells, dice, hd95 }
+        Self { mean_dice: pixels.mean_dice(foreground), pixels, cells, dice, hd95 }
     }
 
     /// Several patients. Their counts are summed, and their Dice and HD95 are averaged with equal weights.
@@ -36,20 +39,23 @@ impl Group {
         Self {
             pixels,
             cells,
+            mean_dice: mean(patients.iter().filter_map(|patient| patient.mean_dice)),
             dice: (0..class_count).map(mean_dice).collect(),
             hd95: (0..class_count).map(mean_hd95).collect(),
         }
     }
 
     /// One patient. Dice is pooled over the pixels of all their cases, and HD95 is the mean over the cases.
-    pub fn of_cases(cases: &[&Self], class_count: usize) -> Self {
+    pub fn of_cases(cases: &[&Self], class_count: usize, foreground: &[usize]) -> Self {
         let Self { pixels, cells, hd95, .. } = Self::of_patients(cases, class_count);
-        Self::new(pixels, cells, hd95)
+        Self::new(pixels, cells, hd95, foreground)
     }
 
-    pub fn breakdown(&self, patient: &str, case: Option<&str>, classes: &[Class]) -> Breakdown {
+    /// `findings` has an entry for each class.
+    pub fn breakdown(&self, patient: &str, case: Option<&str>, classes: &[Class], findings: &[Findings]) -> Breakdown {
         let class_breakdown = |(index, class): (usize, &Class)| {
             let counts = self.pixels.classes[index];
+            let Findings { volumes, lesions } = findings[index];
             ClassBreakdown {
                 label: class.label,
                 dice: counts.dice(),
@@ -57,14 +63,25 @@ impl Group {
                 recall: counts.scores().recall,
                 pixels: counts.truth,
                 predicted_pixels: counts.predicted,
+                ml: volumes.map(|volumes| volumes.ml),
+                predicted_ml: volumes.map(|volumes| volumes.predicted_ml),
+                lesions,
             }
         };
         Breakdown {
             patient: patient.into(),
             case: case.map(Into::into),
+            fold: None,
             accuracy: self.pixels.accuracy(),
-            mean_dice: self.pixels.mean(|scores| scores.f1),
+            mean_dice: self.mean_dice,
             classes: classes.iter().enumerate().map(class_breakdown).collect(),
         }
     }
+}
+
+/// The volumes and lesions of one class, in one case or summed over several.
+#[derive(Clone, Copy)]
+pub struct Findings {
+    pub volumes: Option<Volumes>,
+    pub lesions: Option<LesionCounts>,
 }

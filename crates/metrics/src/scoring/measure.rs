@@ -6,7 +6,7 @@ use lungaug_core::Voxels;
 
 use super::rules::{LABEL_COUNT, ScoringRules};
 use crate::tally::Tally;
-use crate::{Confusion, hd95};
+use crate::{Confusion, LesionCounts, Volumes, VoxelVolumes, hd95};
 
 /// The label maps of one case, all of one shape.
 #[derive(Clone, Copy, Debug)]
@@ -19,8 +19,17 @@ pub struct Maps<'a> {
     pub lungs: Option<&'a Voxels<'a, u8>>,
     /// The voxel spacing along z, y and x, in millimetres.
     pub spacing: Option<[f64; 3]>,
-    /// Whether the case is an ROI. An ROI is lung throughout, and gets no HD95.
+    /// The size of the voxels. Without it, the case has no volumes.
+    pub voxel_volumes: Option<&'a VoxelVolumes>,
+    /// Whether the case is an ROI. An ROI is lung throughout, and gets no HD95, volumes or lesions.
     pub is_roi: bool,
+}
+
+impl<'a> Maps<'a> {
+    /// Two maps of a scan of which nothing else is known.
+    pub fn new(truth: &'a Voxels<'a, u8>, predicted: &'a Voxels<'a, u8>) -> Self {
+        Self { truth, predicted, lungs: None, spacing: None, voxel_volumes: None, is_roi: false }
+    }
 }
 
 /// One entry of a sparse confusion matrix.
@@ -51,6 +60,12 @@ pub struct Measured {
     pub(super) hd95: BTreeMap<u8, f64>,
     /// Whether HD95 is in millimetres, and not in pixels.
     pub(super) has_spacing: bool,
+    /// The volumes by class label, if they are known. A class that neither map has is left out.
+    pub(super) volumes: Option<BTreeMap<u8, Volumes>>,
+    /// Whether those volumes are estimates.
+    pub(super) is_volume_estimate: bool,
+    /// The lesions by class label, if they were counted. A class that neither map has is left out.
+    pub(super) lesions: Option<BTreeMap<u8, LesionCounts>>,
 }
 
 /// Which pixels of a case are scored: those that pass both tests.
@@ -112,7 +127,7 @@ impl ScoringRules {
         ScoredRegion { lungs, is_scored }
     }
 
-    /// Counts a case's pixels, and computes its HD95 if the rules ask for that.
+    /// Counts a case's pixels, measures its volumes, and computes its HD95 and lesions if the rules ask for them.
     ///
     /// # Panics
     /// If the maps differ in shape.
@@ -126,9 +141,52 @@ impl ScoringRules {
         let pairs = count_pairs(maps.truth.values(), maps.predicted.values(), region.lungs);
         let (pixels, unscored): (Vec<Pair>, Vec<Pair>) =
             pairs.into_iter().partition(|pair| region.is_scored[usize::from(pair.truth)]);
-        let hd95 = if self.hd95 && !maps.is_roi { self.hd95_by_class(maps, &pixels) } else { BTreeMap::new() };
-        let left_out = unscored.into_iter().map(|pair| pair.truth).collect();
-        Measured { name, patient, pixels, cells: None, left_out, hd95, has_spacing: maps.spacing.is_some() }
+        let mut case = Measured {
+            name,
+            patient,
+            pixels,
+            cells: None,
+            left_out: unscored.into_iter().map(|pair| pair.truth).collect(),
+            hd95: BTreeMap::new(),
+            has_spacing: maps.spacing.is_some(),
+            volumes: None,
+            is_volume_estimate: false,
+            lesions: None,
+        };
+        if !maps.is_roi && (self.hd95 || self.lesions || maps.voxel_volumes.is_some()) {
+            self.measure_regions(&mut case, maps);
+        }
+        case
+    }
+
+    /// Adds what depends on where the pixels lie: HD95, volumes and lesions.
+    fn measure_regions(&self, case: &mut Measured, maps: Maps) {
+        let class_labels = self.class_labels();
+        let class_of = |label: u8| class_labels[usize::from(label)];
+        let in_reference: BTreeSet<u8> = case.pixels.iter().map(|pair| class_of(pair.truth)).collect();
+        let mut in_either = in_reference.clone();
+        in_either.extend(case.pixels.iter().map(|pair| class_of(pair.predicted)));
+        let [truth, predicted] = self.as_scored(maps);
+
+        if self.hd95 {
+            let spacing = maps.spacing.unwrap_or([1.0; 3]);
+            let distance = |label| Some((label, hd95([&truth, &predicted], label, self.unlabelled, spacing)?));
+            case.hd95 =
+                in_reference.into_iter().filter(|&label| self.has_surface(label)).filter_map(distance).collect();
+        }
+        // What lies in a part that nobody labelled is unknown, and so is the whole volume.
+        let is_partly_labelled = self.unlabelled.is_some_and(|marker| case.left_out.contains(&marker));
+        if let Some(voxels) = maps.voxel_volumes.filter(|_| !is_partly_labelled) {
+            let [ml, predicted_ml] = [&truth, &predicted].map(|map| voxels.by_label(map.values(), map.shape()));
+            let volumes = |index: usize| Volumes { ml: ml[index], predicted_ml: predicted_ml[index] };
+            case.volumes = Some(in_either.iter().map(|&label| (label, volumes(label.into()))).collect());
+            case.is_volume_estimate = voxels.is_estimate;
+        }
+        if self.lesions {
+            let foreground = self.foreground(in_either.iter().copied()).into_iter();
+            let count = |label| (label, LesionCounts::of(&truth, &predicted, label));
+            case.lesions = Some(foreground.filter(|label| in_either.contains(label)).map(count).collect());
+        }
     }
 
     /// Adds a case's grid cells, given as the reference label and the predicted label of each.
@@ -138,28 +196,32 @@ impl ScoringRules {
         case.cells = Some(count_pairs(&truth, &predicted, None));
     }
 
-    fn hd95_by_class(&self, maps: Maps, pixels: &[Pair]) -> BTreeMap<u8, f64> {
-        let class_labels = self.class_labels();
-        let in_reference: BTreeSet<u8> = pixels.iter().map(|pair| class_labels[usize::from(pair.truth)]).collect();
-        let [truth, predicted] = self.as_scored(maps);
-        let spacing = maps.spacing.unwrap_or([1.0; 3]);
-        let distance = |label| Some((label, hd95([&truth, &predicted], label, self.unlabelled, spacing)?));
-        in_reference.into_iter().filter(|&label| self.has_surface(label)).filter_map(distance).collect()
+    /// The label for what is not scored: 0, unless that is a class of lung.
+    fn unscored_label(&self) -> u8 {
+        if !self.lung_only {
+            return 0;
+        }
+        // Such a model is scored on its own classes only, so any other label is free.
+        let is_free = |label: &u8| self.ignored.contains(label) && self.unlabelled != Some(*label);
+        let is_no_class = |label: &u8| !self.classes.iter().any(|class| class.members.contains(label));
+        [0].into_iter().chain((1..=u8::MAX).rev()).filter(is_free).find(is_no_class).unwrap_or(0)
     }
 
     /// The reference and the prediction as they are scored, with one label for each class.
     ///
-    /// A pixel that is not scored becomes 0, or keeps the [`unlabelled`](Self::unlabelled) label.
+    /// A pixel that is not scored gets label 0, or a free one where 0 is a class of lung, or keeps the
+    /// [`unlabelled`](Self::unlabelled) one.
     pub fn as_scored(&self, maps: Maps) -> [Voxels<'static, u8>; 2] {
         let class_labels = self.class_labels();
         let region = self.scored_region(maps);
+        let unscored = self.unscored_label();
         let scored_label = |index: usize, truth: u8, label: u8| {
             if region.is_scored[usize::from(truth)] && region.lungs.is_none_or(|lungs| lungs[index] != 0) {
                 class_labels[usize::from(label)]
             } else if self.unlabelled == Some(truth) {
                 truth
             } else {
-                0
+                unscored
             }
         };
         [maps.truth, maps.predicted].map(|map| {
@@ -169,8 +231,30 @@ impl ScoringRules {
         })
     }
 
-    /// A case's mean Dice, over the classes that occur in its reference.
+    /// A prediction with `outside_label` wherever the case's lung mask, or else its reference, shows no lung. If only
+    /// the lung is scored, it scores the same.
+    pub fn within_lung(&self, maps: Maps, outside_label: u8) -> Voxels<'static, u8> {
+        let lungs = maps.lungs.map(Voxels::values);
+        let is_lung = |index: usize, truth: u8| {
+            maps.is_roi || lungs.map_or_else(|| !self.outside.contains(&truth), |lungs| lungs[index] != 0)
+        };
+        let pixels = maps.truth.values().iter().zip(maps.predicted.values()).enumerate();
+        let labels = pixels.map(|(index, (&truth, &label))| if is_lung(index, truth) { label } else { outside_label });
+        Voxels::new(maps.truth.shape(), labels.collect::<Vec<u8>>())
+    }
+
+    /// A case's mean Dice, over the foreground classes that occur in its reference.
     pub fn mean_dice(&self, case: &Measured) -> Option<f64> {
-        tally(&case.pixels, LABEL_COUNT, &self.class_labels()).mean(|scores| scores.f1)
+        let foreground = self.foreground(case.pixels.iter().map(|pair| pair.truth));
+        let indices: Vec<usize> = foreground.into_iter().map(usize::from).collect();
+        tally(&case.pixels, LABEL_COUNT, &self.class_labels()).mean_dice(&indices)
+    }
+
+    /// Whether any of a case's scored pixels is given another class than its own.
+    pub fn has_errors(&self, case: &Measured) -> bool {
+        let class_labels = self.class_labels();
+        case.pixels
+            .iter()
+            .any(|pair| class_labels[usize::from(pair.truth)] != class_labels[usize::from(pair.predicted)])
     }
 }

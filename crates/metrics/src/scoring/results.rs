@@ -1,10 +1,11 @@
 //! The scores that an evaluation reports. Field names are the keys of its JSON.
 
+use lungaug_core::counted;
 use serde::Serialize;
 
-use crate::{Bootstrap, ClassScores, Estimate};
+use crate::{Bootstrap, ClassScores, Estimate, LesionCounts, VolumeAgreement, Volumes};
 
-/// The scores of a set of cases. Every interval is a 95% bootstrap confidence interval over patients.
+/// The scores of a set of cases. Every interval is a 95% confidence interval over patients, by bootstrap but for a bias.
 #[derive(Clone, Debug, Serialize)]
 pub struct Scores {
     /// The number of images.
@@ -13,13 +14,15 @@ pub struct Scores {
     pub inside_lung: bool,
     /// The reference labels that occur and were not scored.
     pub left_out_labels: Vec<u8>,
+    /// The mean over patients of their [mean Dice](Breakdown::mean_dice).
+    pub mean_dice: Option<Estimate>,
     /// The fraction of pixels that are classified correctly.
     pub accuracy: Option<f64>,
     /// The confidence interval of `accuracy`.
     pub accuracy_interval: Option<[f64; 2]>,
     /// The accuracy of always predicting the most frequent class.
     pub majority_accuracy: Option<f64>,
-    /// The mean of the classes' recalls (balanced accuracy).
+    /// The mean recall of the classes other than the background.
     pub mean_recall: Option<f64>,
     /// The confidence interval of `mean_recall`.
     pub mean_recall_interval: Option<[f64; 2]>,
@@ -35,6 +38,11 @@ pub struct Scores {
     pub hd95_unit: Option<&'static str>,
     /// The number of images whose HD95 was dropped because they have no spacing, while others have.
     pub cases_without_spacing: usize,
+    /// The number of patients whose volumes are unknown, because an image of theirs has no spacing, is a single slice or
+    /// is only partly labelled.
+    pub patients_without_volumes: usize,
+    /// Whether some volumes are estimates, from slices that lie far apart or unevenly so.
+    pub volumes_are_estimates: bool,
     /// The scores on grid cells, if cells were measured.
     pub cells: Option<CellScores>,
     /// The settings of the bootstrap.
@@ -58,6 +66,21 @@ impl Scores {
         }
     }
 
+    /// What a reader must know of the volumes, in sentences.
+    pub fn volume_notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.patients_without_volumes > 0 {
+            notes.push(format!(
+                "No volume is given for {}: that needs a spacing, several slices, and labels on all of them.",
+                counted(self.patients_without_volumes, "patients")
+            ));
+        }
+        if self.volumes_are_estimates {
+            notes.push("Volumes are estimates where slices lie far apart, or unevenly so.".into());
+        }
+        notes
+    }
+
     /// The column heading "HD95", with its unit.
     pub fn hd95_heading(&self) -> String {
         self.hd95_unit.map_or("HD95".into(), |unit| format!("HD95 ({unit})"))
@@ -71,6 +94,8 @@ pub struct ClassResult {
     pub label: u8,
     /// The class's name.
     pub name: String,
+    /// Whether it is [background](crate::is_background), which enters no mean and has no volume.
+    pub background: bool,
     /// F1, precision and recall, pooled over the pixels of all cases.
     #[serde(flatten)]
     pub scores: ClassScores,
@@ -88,6 +113,10 @@ pub struct ClassResult {
     pub missed: usize,
     /// The number of images with the class in the prediction but not in the reference. They have no Dice or HD95.
     pub false_alarms: usize,
+    /// How well the patients' predicted volumes agree with the reference's, where any are known.
+    pub volume: Option<VolumeAgreement>,
+    /// The lesions of all cases, for a foreground class.
+    pub lesions: Option<LesionCounts>,
 }
 
 /// Scores on grid cells: square blocks of pixels with one label each.
@@ -128,9 +157,12 @@ pub struct Breakdown {
     /// The case's name, or `None` for the scores of a whole patient.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub case: Option<String>,
+    /// The fold that tested the patient, in a cross-validation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fold: Option<usize>,
     /// The fraction of pixels that are classified correctly.
     pub accuracy: Option<f64>,
-    /// The mean Dice over the classes that occur in the reference.
+    /// The mean Dice over the [foreground](crate::foreground_labels) classes that occur in the reference.
     pub mean_dice: Option<f64>,
     /// The scores of each class, in the order of [`Scores::classes`].
     pub classes: Vec<ClassBreakdown>,
@@ -151,4 +183,17 @@ pub struct ClassBreakdown {
     pub pixels: u64,
     /// The number of pixels of this class in the prediction.
     pub predicted_pixels: u64,
+    /// The millilitres of this class in the reference, where known. A patient's is the sum over their cases.
+    pub ml: Option<f64>,
+    /// The millilitres of this class in the prediction, likewise.
+    pub predicted_ml: Option<f64>,
+    /// The lesions, for a foreground class.
+    pub lesions: Option<LesionCounts>,
+}
+
+impl ClassBreakdown {
+    /// Both volumes, where they are known.
+    pub fn volumes(&self) -> Option<Volumes> {
+        Some(Volumes { ml: self.ml?, predicted_ml: self.predicted_ml? })
+    }
 }

@@ -1,13 +1,15 @@
 use lungaug_core::{Class, Voxels};
 
 use super::{Maps, Measured, ScoringError, ScoringRules, UnmatchedLabels};
-use crate::Bootstrap;
+use crate::{Bootstrap, LesionCounts, VoxelVolumes};
 
 /// A case of one row of pixels. `digits` spells its reference, its prediction and, optionally, its lung mask.
 fn case(rules: &ScoringRules, patient: &str, digits: &[&str], spacing: Option<[f64; 3]>) -> Measured {
     let map = |row: &&str| Voxels::new([1, 1, row.len()], row.bytes().map(|digit| digit - b'0').collect::<Vec<_>>());
     let maps: Vec<_> = digits.iter().map(map).collect();
-    let maps = Maps { truth: &maps[0], predicted: &maps[1], lungs: maps.get(2), spacing, is_roi: false };
+    let voxels =
+        spacing.map(|mm| VoxelVolumes { axis: 0, ml: vec![mm.iter().product::<f64>() / 1000.0], is_estimate: false });
+    let maps = Maps { lungs: maps.get(2), spacing, voxel_volumes: voxels.as_ref(), ..Maps::new(&maps[0], &maps[1]) };
     rules.measure("case".into(), patient.into(), maps)
 }
 
@@ -21,6 +23,50 @@ fn dice_is_pooled_within_a_patient_and_averaged_over_patients() {
     let class = &scores.classes[1];
     assert_eq!(class.dice.map(|dice| (dice.mean, dice.count, dice.interval)), Some((0.7, 2, None)));
     assert_eq!((class.scores.f1, class.missed, class.false_alarms), (Some(10.0 / 14.0), 1, 1));
+}
+
+#[test]
+fn no_mean_takes_in_the_background() {
+    let summary = |rules: ScoringRules| {
+        let cases = [("a", ["00001122", "00001020"]), ("b", ["0000", "0000"])];
+        let cases = cases.map(|(patient, maps)| case(&rules, patient, &maps, None));
+        let scores = rules.summarise(&cases, Bootstrap::NONE);
+        assert_eq!(cases.each_ref().map(|case| rules.mean_dice(case)), [scores.by_patient[0].mean_dice, None]);
+        (scores.mean_dice.map(|dice| (dice.mean, dice.count)), scores.mean_recall)
+    };
+    assert_eq!(summary(ScoringRules::default()), (Some((2.0 / 3.0, 1)), Some(0.5)));
+    let rules = ScoringRules { disease: vec![2], ..ScoringRules::default() };
+    let cases = [case(&rules, "a", &["11112", "11110"], None), case(&rules, "b", &["11", "11"], None)];
+    assert_eq!(rules.summarise(&cases, Bootstrap::NONE).mean_dice.map(|dice| (dice.mean, dice.count)), Some((0.0, 1)));
+}
+
+#[test]
+fn a_patient_s_volume_is_the_sum_of_their_cases_unless_one_is_unknown() {
+    let rules = ScoringRules { ignored: vec![9], unlabelled: Some(9), lesions: true, ..ScoringRules::default() };
+    let one_ml = Some([10.0; 3]);
+    let cases = [
+        case(&rules, "a", &["11010", "10000"], one_ml),
+        case(&rules, "a", &["00000", "00001"], one_ml),
+        case(&rules, "no spacing", &["1", "1"], one_ml),
+        case(&rules, "no spacing", &["1", "1"], None),
+        case(&rules, "partly labelled", &["1909", "1101"], one_ml),
+    ];
+    let scores = rules.summarise(&cases, Bootstrap::NONE);
+    let volumes = scores.by_patient.iter().map(|patient| (patient.classes[1].ml, patient.classes[1].predicted_ml));
+    assert_eq!(volumes.collect::<Vec<_>>(), [(Some(3.0), Some(2.0)), (None, None), (None, None)]);
+    let [background, lesion] = &scores.classes[..] else { panic!("there are two classes") };
+    assert_eq!((lesion.volume.unwrap().bias_ml.mean, scores.patients_without_volumes), (-1.0, 2));
+    assert_eq!(lesion.lesions, Some(LesionCounts { found: 4, missed: 1, false_positives: 1 }));
+    assert_eq!((background.background, background.volume, background.lesions), (true, None, None));
+}
+
+#[test]
+fn a_class_0_of_lung_does_not_take_in_what_lies_outside_the_lung() {
+    let classes = [0, 1].map(|label| Class { label, name: label.to_string(), role: None, members: vec![label] });
+    let rules = ScoringRules::default().for_model(&classes, true);
+    let scores = rules.summarise(&[case(&rules, "a", &["00001", "00011", "00111"], Some([10.0; 3]))], Bootstrap::NONE);
+    let class = &scores.by_patient[0].classes[0];
+    assert_eq!((class.ml, class.predicted_ml, scores.mean_recall), (Some(2.0), Some(1.0), Some(0.75)));
 }
 
 #[test]

@@ -125,11 +125,21 @@ impl Settings {
         Ok(())
     }
 
+    /// Whether the text of an augmentation is `auto`, which leaves the pipeline to the planner.
+    pub fn is_auto(augmentation: &str) -> bool {
+        augmentation.trim().eq_ignore_ascii_case("auto")
+    }
+
     fn set_with_origin(&mut self, key: &str, value: Value, origin: Origin) -> Result<()> {
         if let Some(label) = key.strip_prefix("names.") {
             let mut names = self.chosen.get("names").and_then(Value::as_table).cloned().unwrap_or_default();
             names.insert(label.into(), value);
             return self.set_with_origin("names", names.into(), origin);
+        }
+        if key == "augmentation" && value.as_str().is_some_and(Self::is_auto) {
+            self.chosen.remove(key);
+            self.origins.remove(key);
+            return Ok(());
         }
         self.check_value(key, &value)?;
         let is_zero = value.as_integer() == Some(0) || value.as_float() == Some(0.0);

@@ -53,6 +53,11 @@ impl Checkpoint {
         self.used.steps
     }
 
+    /// What those steps were [trained with](crate::Summary::trained_with).
+    pub fn trained_with(&self) -> Option<&str> {
+        self.history.summary.trained_with.as_deref()
+    }
+
     /// The contents of its file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut rows =

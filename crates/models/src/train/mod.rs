@@ -80,13 +80,14 @@ impl<'a> Trainer<'a> {
     ) -> Result<Self> {
         let TrainingData { plan, training, validation, .. } = data;
         let graph = plan.network.graph()?;
-        let Checkpoint { state, used, history, kept, .. } = resumed.unwrap_or_else(|| {
+        let Checkpoint { state, used, mut history, kept, .. } = resumed.unwrap_or_else(|| {
             let mut weights = Weights::initial(&graph, Seed::new(plan.recipe.seed.into()).child(1));
             if let Some(pretrained) = &plan.pretrained {
                 weights.inherit(pretrained);
             }
             Checkpoint::new(plan, BudgetUsed::default(), History::default(), weights.into(), None)
         });
+        history.summary.record_hardware(hardware.description(), used.steps > 0);
         if let Some(side) = plan.recipe.crop {
             // The first batch alone may be too large to make.
             hardware.check_memory(&graph, checked_extent(plan.recipe.batch, side, side)?, Workload::Training)?;

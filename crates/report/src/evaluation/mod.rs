@@ -1,39 +1,44 @@
 //! The report of an evaluation.
 
 mod confusion;
+mod findings;
 mod tables;
 mod worst;
 
+pub use findings::{lesion_table, patient_table, volume_table};
 use lungaug_metrics::{ClassBreakdown, ClassResult, Estimate, Scores};
 use maud::{Markup, html};
 pub use worst::WorstCase;
 
-use crate::{IntervalPlot, IntervalRow, Page};
+use crate::{AgreementPlot, IntervalPlot, IntervalRow, Page, Table};
 
 /// With fewer patients than this, bootstrap intervals tend to be too narrow.
 const FEW_PATIENTS: usize = 10;
 
 /// What was scored against the reference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Scored {
     /// A model's predictions.
     Model,
+    /// The out-of-fold predictions of a cross-validation, with a table of its folds.
+    OutOfFold(Table),
     /// A second set of label maps.
     OtherMaps,
 }
 
 impl Scored {
-    fn title(self) -> &'static str {
+    fn title(&self) -> &'static str {
         match self {
             Self::Model => "Evaluation of a model",
+            Self::OutOfFold(_) => "Cross-validation",
             Self::OtherMaps => "Agreement of two sets of label maps",
         }
     }
 
     /// What the page calls the labels that are compared with the reference.
-    fn noun(self) -> &'static str {
+    fn noun(&self) -> &'static str {
         match self {
-            Self::Model => "prediction",
+            Self::Model | Self::OutOfFold(_) => "prediction",
             Self::OtherMaps => "other map",
         }
     }
@@ -62,9 +67,19 @@ impl EvaluationPage<'_> {
         let compared = self.scored.noun();
         let scores = self.scores;
         let body = html! {
-            h2 { "Metrics pooled over all pixels" }
+            h2 { "Summary" }
             (tables::overall(scores))
             (intervals_note(scores))
+            @if let Scored::OutOfFold(folds) = &self.scored {
+                h2 { "Folds" }
+                (folds)
+                p.note {
+                    "Each patient is scored once, by the model of the one fold that neither trained nor validated on "
+                    "them. The ensemble of all folds has seen every patient, so only new patients can test it. Each "
+                    "fold's folder holds the report of its training."
+                }
+            }
+            h2 { "Metrics pooled over all pixels" }
             (tables::classes(scores))
             p.note { "A dash marks an undefined value, such as the precision of a class that is never predicted." }
             @if let Some((side, cells)) = self.cell_side.zip(scores.cells.as_ref()) {
@@ -73,8 +88,22 @@ impl EvaluationPage<'_> {
             }
             h2 { "Confusion matrix" }
             (confusion::matrix(scores, compared))
-            h2 { "Metrics by patient" }
+            h2 { "Means over patients" }
             (by_patient(scores, compared))
+            h2 { "Volumes" }
+            (volumes(scores, compared))
+            @if let Some(table) = lesion_table(scores) {
+                h2 { "Lesions" }
+                (table)
+                p.note {
+                    "A lesion is a connected component of a class within one image. One in the reference is found if "
+                    "the " (compared) " has the class in any of its voxels, and is otherwise missed. One in the "
+                    (compared) " is false if it shares no voxel with the reference's."
+                }
+            }
+            h2 { "Patients" }
+            p.note { "The lowest mean Dice comes first. A class that neither map has in a patient has no row." }
+            (patient_table(scores).folded())
             h2 { "Worst cases" }
             (worst::gallery(scores, self.worst, compared))
         };
@@ -114,7 +143,33 @@ fn by_patient(scores: &Scores, compared: &str) -> Markup {
                 (patient_plot(scores, &scores.hd95_heading(), |class| class.hd95, |class| class.hd95))
             }
         }
-        (tables::patients(scores))
+    }
+}
+
+fn volumes(scores: &Scores, compared: &str) -> Markup {
+    let plot = |(index, class): (usize, &ClassResult)| {
+        let agreement = class.volume?;
+        let volumes = scores.by_patient.iter().filter_map(|patient| patient.classes[index].volumes());
+        let present = volumes.filter(|volumes| volumes.is_present());
+        Some(AgreementPlot {
+            title: format!("Bland-Altman plot: {}", class.name),
+            x_label: format!("mean of reference and {compared} (mL)"),
+            y_label: format!("{compared} minus reference (mL)"),
+            points: present.map(|volumes| [volumes.mean(), volumes.difference()]).collect(),
+            bias: agreement.bias_ml.mean,
+            limits: agreement.limits_ml,
+        })
+    };
+    html! {
+        @if let Some(table) = volume_table(scores) {
+            (table)
+            p.note {
+                "The bias is the mean of the " (compared) " minus the reference, with its 95% t interval, over the "
+                "patients who have the class in either. The limits of agreement lie 1.96 standard deviations from it."
+            }
+            div.beside { @for plot in scores.classes.iter().enumerate().filter_map(plot) { (plot) } }
+        }
+        @for note in scores.volume_notes() { p { (note) } }
     }
 }
 
@@ -126,7 +181,7 @@ fn patient_plot(
     value_of: fn(&ClassBreakdown) -> Option<f64>,
 ) -> IntervalPlot {
     let row = |(index, class): (usize, &ClassResult)| {
-        let Estimate { mean, interval, .. } = mean_of(class)?;
+        let Estimate { mean, interval, .. } = mean_of(class).filter(|_| !class.background)?;
         let observations = scores.by_patient.iter().filter_map(|patient| value_of(&patient.classes[index])).collect();
         Some(IntervalRow { name: class.name.clone(), value: mean, interval, observations })
     };

@@ -1,11 +1,9 @@
 //! The tables of an evaluation's report.
 
-use lungaug_metrics::{Breakdown, CellClass, CellScores, ClassResult, Scores};
+use lungaug_metrics::{CellClass, CellScores, ClassResult, Scores};
 use maud::{Markup, html};
 
 use crate::{Facts, Table, decimals, mean_with_interval, with_interval};
-
-const MAX_PATIENTS: usize = 30;
 
 fn facts<const N: usize>(facts: [(&str, String); N]) -> Facts {
     Facts(facts.into_iter().map(|(name, value)| (name.into(), value)).collect())
@@ -16,9 +14,10 @@ pub fn overall(scores: &Scores) -> Facts {
         ("images", scores.cases.to_string()),
         ("patients", scores.by_patient.len().to_string()),
         ("region scored", scores.region()),
+        ("mean Dice of the foreground, over patients", mean_with_interval(scores.mean_dice, 3)),
+        ("mean recall without the background", with_interval(scores.mean_recall, scores.mean_recall_interval, 3)),
         ("accuracy", with_interval(scores.accuracy, scores.accuracy_interval, 3)),
         ("accuracy of always predicting the majority class", decimals(scores.majority_accuracy, 3)),
-        ("mean recall (balanced accuracy)", with_interval(scores.mean_recall, scores.mean_recall_interval, 3)),
         ("Cohen's kappa", with_interval(scores.kappa, scores.kappa_interval, 3)),
     ])
 }
@@ -73,32 +72,5 @@ pub fn patient_means(scores: &Scores) -> Table {
         ]
     };
     let header = ["class", "patients", "mean Dice", &scores.hd95_heading(), "missed images", "false-positive images"];
-    Table::new(header, scores.classes.iter().map(row))
-}
-
-/// Each patient's scores, from the lowest mean Dice up.
-pub fn patients(scores: &Scores) -> Markup {
-    let mut patients: Vec<&Breakdown> = scores.by_patient.iter().collect();
-    let sort_key = |patient: &Breakdown| patient.mean_dice.unwrap_or(f64::MAX);
-    patients.sort_by(|a, b| sort_key(a).total_cmp(&sort_key(b)));
-    let classes_with_hd95 = || scores.classes.iter().enumerate().filter(|(_, class)| class.hd95.is_some());
-
-    let mut header = ["patient", "accuracy", "mean Dice"].map(String::from).to_vec();
-    header.extend(scores.classes.iter().map(|class| format!("Dice, {}", class.name)));
-    header.extend(classes_with_hd95().map(|(_, class)| format!("{}, {}", scores.hd95_heading(), class.name)));
-    let row = |patient: &&Breakdown| {
-        let mut cells = vec![patient.patient.clone(), decimals(patient.accuracy, 3), decimals(patient.mean_dice, 3)];
-        cells.extend(patient.classes.iter().map(|class| decimals(class.dice, 3)));
-        cells.extend(classes_with_hd95().map(|(index, _)| decimals(patient.classes[index].hd95, 1)));
-        cells
-    };
-    html! {
-        (Table::new(header, patients.iter().take(MAX_PATIENTS).map(row)))
-        p.note {
-            "A patient's mean Dice is over all classes in their reference, including the background if it is scored."
-            @if patients.len() > MAX_PATIENTS {
-                " The table has the " (MAX_PATIENTS) " lowest of " (patients.len()) " patients. See patients.csv."
-            }
-        }
-    }
+    Table::new(header, scores.classes.iter().filter(|class| !class.background).map(row))
 }

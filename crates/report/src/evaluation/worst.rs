@@ -12,8 +12,8 @@ const IMAGE_SIDE: usize = 360;
 /// One slice of a case with a low score.
 #[derive(Clone, Debug)]
 pub struct WorstCase {
-    /// The whole case's mean Dice.
-    pub mean_dice: f64,
+    /// The whole case's mean Dice, or `None` if its reference has no foreground.
+    pub mean_dice: Option<f64>,
     /// The slice with its reference labels, captioned with the case's name.
     pub reference: Tile,
     /// The predicted labels of that slice.
@@ -33,7 +33,10 @@ impl WorstCase {
             view: View::Difference(1.0),
             labels: None,
         };
-        let caption = format!("{compared}: mean Dice {mean_dice:.3}");
+        let caption = match mean_dice {
+            Some(dice) => format!("{compared}: mean Dice {dice:.3}"),
+            None => format!("{compared}, where the reference has no finding"),
+        };
         let predicted = Tile { caption, labels: Some(predicted), ..reference.clone() };
         let reference = Tile { caption: format!("reference: {}", reference.caption), ..reference };
         vec![reference, predicted, differences]

@@ -3,6 +3,8 @@
 use lungaug_metrics::Estimate;
 use maud::{Markup, Render, html};
 
+const UNFOLDED_ROWS: usize = 30;
+
 /// A number with this many decimals, or a dash where there is none.
 pub fn decimals(value: impl Into<Option<f64>>, digits: usize) -> String {
     value.into().map_or("\u{2013}".into(), |value| format!("{value:.digits$}"))
@@ -38,6 +40,18 @@ impl Table {
             rows: rows.into_iter().collect(),
             naming_columns: 1,
         }
+    }
+
+    /// The table's first rows, and the others for the reader to unfold.
+    pub fn folded(mut self) -> Markup {
+        let rest = self.split_off(UNFOLDED_ROWS);
+        html! { (self) @if let Some(rest) = rest { details { summary { "The other rows" } (rest) } } }
+    }
+
+    /// Removes the rows after the first `count`, and returns them as a table if there were any.
+    pub fn split_off(&mut self, count: usize) -> Option<Self> {
+        let rows = self.rows.split_off(count.min(self.rows.len()));
+        (!rows.is_empty()).then(|| Self { header: self.header.clone(), rows, naming_columns: self.naming_columns })
     }
 }
 

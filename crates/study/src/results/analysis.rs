@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use lungaug_metrics::{Estimate, holm, paired_t_test, t_estimate};
 
-use super::{ArmResult, Comparison, ContrastResult, Difference, SIGNIFICANCE_LEVEL, StudyResults, Verdict};
+use super::{
+    ArmResult, Comparison, ContrastResult, Difference, PatientResult, SIGNIFICANCE_LEVEL, StudyResults, Verdict,
+};
 use crate::{
     Arm, ByMetric, Contrast, Error, FORMAT, Metric, PairingUnit, Result, RunGrid, RunScores, RunSpec, SplitScores,
     Study,
@@ -38,7 +40,14 @@ impl StudyResults {
             trivial: mean_trivial_scores(scores),
             comparisons,
             contrasts: analysis.contrasts(),
+            patients: analysis.patients(),
+            trained_with: runs_by_hardware(scores),
+            caveats: Vec::new(),
         };
+        if scores.iter().any(|run| run.format == 1) {
+            let caveat = "Mean recall includes any background here, as in the release that began the study.";
+            results.caveats.push(caveat.into());
+        }
         let collapsed_runs = scores.iter().filter(|run| run.test.collapsed).count();
         results.conclusions = results.conclude(collapsed_runs);
         Ok(results)
@@ -54,6 +63,14 @@ fn class_names(scores: &[RunScores]) -> Vec<&str> {
         }
     }
     names
+}
+
+fn runs_by_hardware(scores: &[RunScores]) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for description in scores.iter().filter_map(|run| run.trained_with.clone()) {
+        *counts.entry(description).or_default() += 1;
+    }
+    counts
 }
 
 fn mean_trivial_scores(scores: &[RunScores]) -> ByMetric {
@@ -156,6 +173,24 @@ impl<'a> Analysis<'a> {
         }
         apply_holm_correction(rows.iter_mut().filter_map(|row| row.versus_baseline.as_mut()));
         Comparison { score: outcome.metric, class: outcome.class.map(String::from), unit: outcome.unit, rows }
+    }
+
+    /// The test patients who have a score in the primary metric, in the order of their ids.
+    fn patients(&self) -> Vec<PatientResult> {
+        let size = self.largest_size();
+        let outcome = Outcome { metric: self.primary, class: None, unit: PairingUnit::Patients };
+        let by_arm: Vec<ScoreByUnit> =
+            (0..self.study.arms.len()).map(|arm| self.test_scores(arm, size, outcome)).collect();
+        let mut fold_of_patient = BTreeMap::new();
+        for (spec, run) in &self.runs[&(0, size)] {
+            fold_of_patient.extend(run.test.patients.keys().map(|patient| (patient, spec.fold)));
+        }
+        let result = |(patient, fold): (&String, usize)| PatientResult {
+            patient: patient.clone(),
+            fold: self.study.folds.map(|_| fold),
+            scores: by_arm.iter().map(|scores| scores.get(patient).copied()).collect(),
+        };
+        fold_of_patient.into_iter().map(result).filter(|result| result.scores.iter().any(Option::is_some)).collect()
     }
 
     fn contrasts(&self) -> Vec<ContrastResult> {

@@ -4,17 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{HasRemedy, Message, Pipeline, Remedy, counted};
-use lungaug_dataset::{Case, DataSet, Folds, Split};
-use lungaug_models::{CaseFingerprint, Hardware, LeakCheck, Recipe, Settings};
+use lungaug_dataset::{DataSet, Folds, Split};
+use lungaug_models::{Hardware, Origin, Recipe, Settings};
 use lungaug_study::{Arm, RunGrid, RunSpec, Study};
 
 use super::run_names::RunNames;
 use super::with_thread_pool;
 use crate::error::in_file;
-use crate::workflow::train::oriented;
-use crate::{Error, Listener, Progress, Result};
-
-const SPLITS: [Split; 3] = [Split::Train, Split::Val, Split::Test];
+use crate::workflow::fingerprints::Fingerprints;
+use crate::{Error, Listener, Result};
 
 pub struct Design {
     /// The study with every setting spelt out and every path absolute, so that another process can work on it.
@@ -24,8 +22,7 @@ pub struct Design {
     /// The name of each run's folder.
     pub names: Vec<String>,
     settings: Settings,
-    /// The fingerprint of each case of the data set.
-    fingerprints: Vec<CaseFingerprint>,
+    fingerprints: Fingerprints,
     /// Whether a training set size counts sampled ROIs per class, and not patients.
     draws_rois: bool,
 }
@@ -44,20 +41,25 @@ impl Design {
 
         let data = DataSet::open(&study.dataset, &recipe.full_read_options())?;
         if study.folds.is_none() {
-            for split in SPLITS {
+            for split in Split::ALL {
                 data.split(split)?;
             }
         }
-        let fingerprints = fingerprint_cases(&data, (recipe.memory_gb * 1e9) as usize, listener)?;
+        let folds = folds(&data, &study)?;
+        let fingerprints = Fingerprints::read(&data, &recipe, listener)?;
+        for fold in 0..study.folds.unwrap_or(1) {
+            fingerprints.check_leaks(&data, &folds.splits(fold, None, 0))?;
+        }
 
         let has_labelled_slices = data.cases.iter().any(|case| case.roi.is_none() && case.class().is_none());
         let rois_per_class = recipe.rois_per_class.filter(|_| has_labelled_slices);
         let grid = match rois_per_class {
             Some(count) => RunGrid::new(&study, count, "ROIs a class")?,
-            None => RunGrid::new(&study, folds(&data, &study)?.training_size(), "patients")?,
+            None => RunGrid::new(&study, folds.training_size(), "patients")?,
         };
 
-        let RunNames { names, study_id, version } = RunNames::new(&study, &grid, &recipe, &data, &fingerprints, saved)?;
+        let RunNames { names, study_id, version } =
+            RunNames::new(&study, &grid, &recipe, &data, &fingerprints.0, saved)?;
         study.id = Some(study_id);
         study.version = Some(version);
         Ok(Self { study, grid, data, names, settings, fingerprints, draws_rois: rois_per_class.is_some() })
@@ -73,7 +75,12 @@ impl Design {
     /// The settings of one run.
     pub fn settings(&self, spec: RunSpec) -> Result<Settings> {
         let mut settings = self.settings.clone();
-        settings.set("augmentation", self.study.arms[spec.arm].augmentation.as_str())?;
+        let arm = &self.study.arms[spec.arm];
+        settings.set("augmentation", arm.augmentation.as_str())?;
+        if arm.is_planned() && settings.origin("flips") == Origin::Planner {
+            // The planner would add test-time augmentation to this arm alone.
+            settings.set("flips", false)?;
+        }
         settings.set("seed", spec.seed)?;
         if self.draws_rois {
             settings.set("rois_per_class", spec.size as i64)?;
@@ -112,13 +119,8 @@ impl Design {
 
     fn estimate_one(&self, spec: RunSpec, hardware: &Hardware) -> Result<f64> {
         let splits = self.splits(spec)?;
-        let [training, validation, test] = SPLITS.map(|split| {
-            let cases = self.fingerprints.iter().zip(&splits).filter(|(_, own)| **own == Some(split));
-            cases.map(|(fingerprint, _)| fingerprint.clone()).collect::<Vec<_>>()
-        });
-        let mut settings = self.settings(spec)?;
-        settings.set("ignore", self.data.scheme().ignored.clone())?;
-        let plan = settings.plan(&training, &validation)?;
+        let plan = self.fingerprints.plan(&self.data, &splits, &self.settings(spec)?)?;
+        let [training, validation, test] = self.fingerprints.by_split(&splits);
         Ok(plan.expected_seconds([&training, &validation, &test], hardware)?)
     }
 }
@@ -126,7 +128,8 @@ impl Design {
 /// Spells out the pipelines and the settings in the study, and makes its paths absolute.
 fn make_self_contained(study: &mut Study, settings: &mut Settings, recipe: &Recipe) -> Result<()> {
     for arm in &mut study.arms {
-        arm.augmentation = pipeline_of(arm)?.to_string();
+        let is_planned = Settings::is_auto(&arm.augmentation);
+        arm.augmentation = if is_planned { Arm::PLANNED.into() } else { pipeline_of(arm)?.to_string() };
     }
     if let Some(parent) = &recipe.init {
         settings.set("init", absolute(parent)?.to_string_lossy().as_ref())?;
@@ -158,20 +161,4 @@ fn folds<'a>(data: &'a DataSet, study: &Study) -> Result<Folds<'a>> {
         let patients = counted(patients.len(), "patients");
         Error::usage(format!("the data set has {patients} for {count} folds; use fewer folds"))
     })
-}
-
-/// Reads every case, the test cases too, so that no error waits for the end of a run.
-fn fingerprint_cases(data: &DataSet, memory: usize, listener: Listener) -> Result<Vec<CaseFingerprint>> {
-    let cases: Vec<&Case> = data.cases.iter().collect();
-    listener(Progress::Stage("reading", cases.len()));
-    let mut fingerprints = vec![None; cases.len()];
-    let mut leaks = LeakCheck::default();
-    for (index, loaded) in data.load_each(&cases, memory, |_, scan| CaseFingerprint::of(&oriented(scan).0, cases.len()))
-    {
-        let fingerprint = loaded??;
-        leaks.check(data, cases[index], fingerprint.image_hash)?;
-        fingerprints[index] = Some(fingerprint);
-        listener(Progress::Advanced);
-    }
-    Ok(fingerprints.into_iter().flatten().collect())
 }

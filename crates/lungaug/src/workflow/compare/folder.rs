@@ -5,22 +5,26 @@ use std::path::{Path, PathBuf};
 use lungaug_core::{Message, Remedy};
 use lungaug_dataset::relative_path;
 use lungaug_io::{At, Fault, Outputs};
-use lungaug_study::{FORMAT, Metric, RunScores, RunSpec, Study, StudyResults};
+use lungaug_models::Checkpoint;
+use lungaug_study::{RunScores, Study, StudyResults};
 
 use super::design::Design;
+use super::{hardware, tables};
 use crate::error::in_file;
 use crate::workflow::path_text::shown_name;
 use crate::{Destination, Result};
 
 const DESIGN: &str = "study.toml";
 const SCORES: &str = "scores.json";
-const RESULTS: [&str; 5] = ["report.html", "results.md", "results.csv", "results.json", "runs.csv"];
+const RESULTS: [&str; 6] = ["report.html", "results.md", "results.csv", "results.json", "runs.csv", "patients.csv"];
 
 pub struct StudyFolder<'a> {
     path: PathBuf,
     design: &'a Design,
     /// Whether another study there may be replaced.
     replace: bool,
+    /// The format of the runs' scores. A study keeps the one that it began with, so that all its runs are scored alike.
+    pub scores_format: u32,
 }
 
 impl<'a> StudyFolder<'a> {
@@ -31,7 +35,14 @@ impl<'a> StudyFolder<'a> {
 
     /// Checks that the folder is free, or holds this study, and creates nothing.
     pub fn claim(destination: &Destination, design: &'a Design) -> Result<Self> {
-        let folder = Self { path: destination.path.clone(), design, replace: destination.replace };
+        let mut folder = Self {
+            path: destination.path.clone(),
+            design,
+            replace: destination.replace,
+            scores_format: RunScores::FORMAT,
+        };
+        let stored_formats = (0..design.names.len()).filter_map(|index| Some(folder.stored_scores(index)?.format));
+        folder.scores_format = stored_formats.fold(RunScores::FORMAT, u32::min);
         folder.check_names(true)?;
         if !folder.replace {
             // The design is looked at last, since another worker on this study may save it at any moment.
@@ -126,10 +137,22 @@ impl<'a> StudyFolder<'a> {
         self.path.join("runs").join(&self.design.names[index])
     }
 
+    fn stored_scores(&self, index: usize) -> Option<RunScores> {
+        serde_json::from_slice(&std::fs::read(self.run(index).join(SCORES)).ok()?).ok()
+    }
+
     /// A run is finished once it has scores that can be read.
     fn scores(&self, index: usize) -> Option<RunScores> {
-        let scores: RunScores = serde_json::from_slice(&std::fs::read(self.run(index).join(SCORES)).ok()?).ok()?;
-        Some(scores).filter(|scores| scores.format == FORMAT)
+        self.stored_scores(index).filter(|scores| scores.format == self.scores_format)
+    }
+
+    /// What each finished or interrupted run was trained with, where it recorded that.
+    pub fn trained_with(&self) -> Vec<String> {
+        let recorded = |index: usize| match self.scores(index) {
+            Some(scores) => scores.trained_with,
+            None => Checkpoint::open(&self.run(index).join(Checkpoint::FILE)).ok()?.trained_with().map(String::from),
+        };
+        (0..self.design.names.len()).filter_map(recorded).collect()
     }
 
     pub fn save_scores(&self, index: usize, scores: &RunScores) -> Result<()> {
@@ -147,12 +170,14 @@ impl<'a> StudyFolder<'a> {
         let scores = (0..names.len())
             .map(|index| self.scores(index).ok_or_else(|| Fault::Missing.at(self.run(index).join(SCORES))));
         let scores = scores.collect::<Result<Vec<_>, _>>()?;
-        let results = StudyResults::new(study, grid, &scores)?;
+        let mut results = StudyResults::new(study, grid, &scores)?;
+        results.caveats.extend(hardware::caveat(&results));
         let settings =
             study.settings.iter().filter(|(key, _)| !["augmentation", "seed", "init"].contains(&key.as_str()));
         let provenance = vec![
             ("data set".into(), shown_name(&study.dataset)),
             ("runs".into(), names.len().to_string()),
+            ("trained with".into(), results.hardware_text()),
             ("settings".into(), settings.map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>().join(", ")),
         ];
         let contents = [
@@ -160,29 +185,9 @@ impl<'a> StudyFolder<'a> {
             results.markdown().into_bytes(),
             results.csv(),
             serde_json::to_vec_pretty(&results).expect("results are plain data"),
-            self.runs_table(&scores),
+            tables::runs(self.design, &scores),
+            tables::patients(self.design, &scores),
         ];
         Ok((results, Self::write(self.path.clone(), RESULTS.into_iter().zip(contents))?))
-    }
-
-    /// A CSV with a row of overall scores for each run.
-    fn runs_table(&self, scores: &[RunScores]) -> Vec<u8> {
-        let Design { study, grid, names, .. } = self.design;
-        let mut header = ["arm", "size", "fold", "seed", "steps", "run"].map(String::from).to_vec();
-        for split in ["validation", "test"] {
-            header.extend(Metric::ALL.map(|metric| format!("{split}_{}", metric.word())));
-        }
-        let mut rows = vec![header];
-        for ((spec, name), run) in grid.runs.iter().zip(names).zip(scores) {
-            let RunSpec { arm, size, fold, seed } = *spec;
-            let mut row = vec![study.arms[arm].name.clone()];
-            row.extend([size, fold, seed as usize, run.steps].map(|number| number.to_string()));
-            row.push(format!("runs/{name}"));
-            for split in [&run.validation, &run.test] {
-                row.extend(Metric::ALL.map(|metric| split.overall.get(&metric).map_or(String::new(), f64::to_string)));
-            }
-            rows.push(row);
-        }
-        lungaug_io::csv_text(rows)
     }
 }

@@ -2,8 +2,10 @@
 
 mod design;
 mod folder;
+mod hardware;
 mod one_run;
 mod run_names;
+mod tables;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -11,6 +13,7 @@ use std::time::Duration;
 
 use design::Design;
 use folder::StudyFolder;
+pub(super) use hardware::distinct as distinct_hardware;
 use lungaug_core::Warning;
 use lungaug_models::{Hardware, Settings};
 use lungaug_study::slurm::{Jobs, Submission};
@@ -35,6 +38,15 @@ pub enum Part {
     Merge,
     /// Only estimate the time, and write nothing.
     Estimate,
+}
+
+/// What trains the runs of a study on this machine.
+#[derive(Clone, Debug)]
+pub struct Workers {
+    /// One run trains on each at a time.
+    pub hardware: Vec<Hardware>,
+    /// Whether they may differ in device, executor or precision, from each other and from the study's earlier runs.
+    pub allow_mixed: bool,
 }
 
 /// The state of a study after a call of [`compare`].
@@ -82,7 +94,7 @@ pub fn compare(
     study: Study,
     settings: &Settings,
     part: &Part,
-    workers: &[Hardware],
+    workers: &Workers,
     destination: &Destination,
     listener: Listener,
 ) -> Result<Compared> {
@@ -94,7 +106,11 @@ pub fn compare(
         Part::Merge => Vec::new(),
         _ => folder.pending(),
     };
-    let estimated_seconds = (!own.is_empty()).then(|| design.estimate(&own, workers)).transpose()?;
+    // Slurm's jobs have other hardware than the host that submits them, and check it themselves.
+    if !(own.is_empty() || workers.allow_mixed || matches!(part, Part::Slurm(_))) {
+        hardware::check_is_uniform(&destination.path, &folder.trained_with(), &workers.hardware)?;
+    }
+    let estimated_seconds = (!own.is_empty()).then(|| design.estimate(&own, &workers.hardware)).transpose()?;
     if let Some(seconds) = estimated_seconds {
         listener(Progress::Estimated { runs: own.len(), of: runs, time: Duration::from_secs_f64(seconds) });
     }
@@ -120,7 +136,7 @@ pub fn compare(
         return Ok(Compared { slurm: Some(submission.submit(&file, &logs, &own, runs)?), ..compared });
     }
     listener(Progress::Stage("runs", own.len()));
-    in_parallel(&own, workers, |index, hardware| {
+    in_parallel(&own, &workers.hardware, |index, hardware| {
         let scores = one_run::train_and_score(&design, index, &folder, hardware)?;
         listener(Progress::Scored(&design.describe(index), &scores));
         listener(Progress::Advanced);

@@ -7,14 +7,14 @@ use lungaug_core::{HasRemedy, Message};
 use lungaug_dataset::{DataSet, Split};
 use lungaug_metrics::{Bootstrap, Maps, Scores, foreground_labels};
 use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Run, SliceStore};
-use lungaug_study::{FORMAT, Metric, RunScores, SplitScores};
+use lungaug_study::{Metric, RunScores, SplitScores};
 
 use super::design::Design;
 use super::folder::StudyFolder;
 use crate::error::in_file;
 use crate::workflow::DEFAULT_MEMORY;
 use crate::workflow::train::train_on;
-use crate::{Destination, Error, EvaluateOptions, LabelledCase, Result, Scorer};
+use crate::{Destination, Error, LabelledCase, Result, Scorer};
 
 /// The ROIs of each class that a model of sampled ROIs is scored on. They are the same for every run.
 const SCORED_ROIS: usize = 100;
@@ -34,12 +34,21 @@ pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hard
     })?;
 
     let run = Run::open(&path)?;
-    let [validation, test] = [Split::Val, Split::Test].map(|split| score(&run, &plan, &data, split, &path, hardware));
+    let [validation, test] = [Split::Val, Split::Test].map(|split| -> Result<_> {
+        let (scores, on_rois) = score(&run, &plan, &data, split, &path, hardware)?;
+        let foreground = foreground_labels(&run.classes.classes, run.lung_only);
+        Ok(SplitScores::new(&scores, on_rois.as_ref(), &foreground, folder.scores_format))
+    });
     let usual = if run.tile.is_some() { Metric::Accuracy } else { Metric::F1 };
-    let scores = RunScores { format: FORMAT, steps: run.summary.steps, usual, validation: validation?, test: test? };
+    let scores = RunScores {
+        format: folder.scores_format,
+        trained_with: run.summary.trained_with.clone(),
+        ..RunScores::new(run.summary.steps, usual, validation?, test?)
+    };
     folder.save_scores(index, &scores).map(|()| scores)
 }
 
+/// The scores on a split, and those on its sampled ROIs if the model is one of ROIs.
 fn score(
     run: &Run,
     plan: &Plan,
@@ -47,8 +56,8 @@ fn score(
     split: Split,
     scratch: &Path,
     hardware: &Hardware,
-) -> Result<SplitScores> {
-    let scorer = Scorer::for_run(run, data, &EvaluateOptions { hd95: false, ..split.into() });
+) -> Result<(Scores, Option<Scores>)> {
+    let scorer = Scorer::for_run(run, data, &split.into()).overlap_only();
     let mut plan = plan.clone();
     plan.recipe.seed = 0;
     plan.recipe.rois_per_class = Some(SCORED_ROIS);
@@ -74,9 +83,7 @@ fn score(
         }
     }
     let on_rois = rois.map(|rois| score_rois(run, &plan, rois, &scorer, hardware)).transpose()?;
-
-    let targets = foreground_labels(&run.classes.classes, run.lung_only);
-    Ok(SplitScores::new(&scorer.scores(&measured, Bootstrap::NONE)?, on_rois.as_ref(), &targets))
+    Ok((scorer.scores(&measured, Bootstrap::NONE)?, on_rois))
 }
 
 fn score_rois(run: &Run, plan: &Plan, mut rois: SliceStore, scorer: &Scorer, hardware: &Hardware) -> Result<Scores> {
@@ -87,7 +94,7 @@ fn score_rois(run: &Run, plan: &Plan, mut rois: SliceStore, scorer: &Scorer, har
         let roi = rois.get(index)?;
         let truth = roi.labels().expect("an ROI has a class").hard();
         let predicted = predictor.labels(&roi, || ())?;
-        let maps = Maps { truth: &truth, predicted: &predicted, lungs: None, spacing: None, is_roi: true };
+        let maps = Maps { is_roi: true, ..Maps::new(&truth, &predicted) };
         Ok(scorer.rules.measure(String::new(), String::new(), maps))
     };
     Ok(scorer.rules.summarise(&(0..rois.len()).map(measure).collect::<Result<Vec<_>>>()?, Bootstrap::NONE))

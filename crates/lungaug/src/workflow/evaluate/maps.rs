@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use lungaug_core::warp::Border;
 use lungaug_core::{HasRemedy, Remedy, Voxels};
 use lungaug_dataset::{Case, DataSet};
 use lungaug_io::{ReadOptions, Scan, Warning, read};
 use lungaug_metrics::Scores;
+use lungaug_report::Scored;
 
 use super::report::Report;
+use super::scorer::reoriented_like;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
 use crate::error::in_file;
 use crate::workflow::DEFAULT_MEMORY;
@@ -68,16 +69,15 @@ pub fn evaluate_maps(files: &MapFiles, options: &EvaluateOptions, listener: List
 
     let scores = report.scores()?;
     report.warnings.extend(check_numbering(&scores, &files.other)?);
-    report.finish(scores, None, provenance(files))
+    report.finish(scores, Scored::OtherMaps, provenance(files))
 }
 
-/// Reads a label map onto a scan's grid, reoriented as a [`LabelledCase`] reorients the scan.
+/// Reads a label map onto a scan's grid, and [reorients](reoriented_like) it.
 fn read_on_grid(path: &Path, scan: &Scan, read_options: &ReadOptions) -> Result<Voxels<'static, u8>> {
     let shape = scan.sample.frame().shape;
     let file = read(path, &ReadOptions::default())?;
     let labels = file.labels_on(shape, &scan.space, read_options).map_err(|fault| fault.at(path))?;
-    let [reorient, _] = scan.space.geometry.reorientation(shape);
-    Ok(reorient.labels(&labels, Border::Air, 0))
+    Ok(reoriented_like(&labels, scan))
 }
 
 /// Warns if the two sets of maps seem to number their classes differently, and fails if they certainly do.

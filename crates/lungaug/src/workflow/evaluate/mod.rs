@@ -1,5 +1,6 @@
 //! Scores of a run on a data set, or of one set of label maps against another.
 
+mod leaks;
 mod maps;
 mod report;
 mod run;
@@ -13,8 +14,10 @@ use lungaug_io::Warning;
 use lungaug_metrics::{Bootstrap, Scores};
 use lungaug_models::PredictOptions;
 pub use maps::{MapFiles, evaluate_maps};
+pub(super) use report::Report;
 pub use run::evaluate;
 pub use scorer::{LabelledCase, Scorer};
+pub(super) use scorer::{case_name, reoriented_like};
 use serde::Serialize;
 
 use super::Destination;

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use lungaug_core::{Voxels, counted};
-use lungaug_dataset::Split;
 use lungaug_io::{Outputs, Warning, csv_text};
 use lungaug_metrics::{Breakdown, Measured, Scores};
 use lungaug_report::{EvaluationPage, Scored};
@@ -14,7 +13,7 @@ use crate::Result;
 use crate::workflow::condense_warnings;
 
 const PAGE: &str = "report.html";
-const SCORES: &str = "scores.json";
+pub(super) const SCORES: &str = "scores.json";
 const PATIENT_TABLE: &str = "patients.csv";
 const CASE_TABLE: &str = "cases.csv";
 
@@ -30,6 +29,9 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
+    /// The names of its files.
+    pub const FILES: [&'static str; 4] = [PAGE, SCORES, PATIENT_TABLE, CASE_TABLE];
+
     /// Checks, before any work, that the files may be written and replace none of `inputs`.
     pub fn new<'p>(
         scorer: &'a Scorer,
@@ -38,7 +40,7 @@ impl<'a> Report<'a> {
     ) -> Result<Self> {
         let outputs = options.report.as_ref().map(|to| Outputs::new(&to.path, to.replace, inputs)).transpose()?;
         if let Some(outputs) = &outputs {
-            for name in [PAGE, SCORES, PATIENT_TABLE, CASE_TABLE] {
+            for name in Self::FILES {
                 outputs.claim(name)?;
             }
         }
@@ -67,8 +69,9 @@ impl<'a> Report<'a> {
         Ok(scores)
     }
 
-    /// Writes the files, if any were asked for. `split` is `None` where two sets of label maps were compared.
-    pub fn finish(self, scores: Scores, split: Option<Split>, provenance: Vec<(&str, String)>) -> Result<Evaluation> {
+    /// Writes the files, if any were asked for.
+    pub fn finish(self, scores: Scores, scored: Scored, provenance: Vec<(&str, String)>) -> Result<Evaluation> {
+        let split = matches!(scored, Scored::Model).then_some(self.options.split);
         let cell_side = self.scorer.cell_side;
         let warnings = condense_warnings(self.warnings);
         let mut evaluation = Evaluation { split, cell_side, scores, files: Vec::new(), warnings };
@@ -76,7 +79,7 @@ impl<'a> Report<'a> {
 
         let scores = &evaluation.scores;
         let page = EvaluationPage {
-            scored: if split.is_some() { Scored::Model } else { Scored::OtherMaps },
+            scored,
             scores,
             cell_side,
             worst: self.worst.0,
@@ -98,6 +101,10 @@ impl<'a> Report<'a> {
 fn table(scores: &Scores, breakdowns: &[Breakdown]) -> Vec<u8> {
     let hd95 = format!("hd95_{}", scores.hd95_unit.unwrap_or("px"));
     let mut header = vec!["patient", "label", "name", "dice", &hd95, "recall", "pixels", "predicted_pixels"];
+    header.extend(["ml", "predicted_ml", "lesions_found", "lesions_missed", "lesions_false"]);
+    if breakdowns.first().is_some_and(|first| first.fold.is_some()) {
+        header.push("fold");
+    }
     if breakdowns.first().is_some_and(|first| first.case.is_some()) {
         header.insert(0, "case");
     }
@@ -110,6 +117,10 @@ fn table(scores: &Scores, breakdowns: &[Breakdown]) -> Vec<u8> {
             row.extend([breakdown.patient.clone(), class.label.to_string(), class.name.clone()]);
             row.extend([cell(result.dice), cell(result.hd95), cell(result.recall)]);
             row.extend([result.pixels.to_string(), result.predicted_pixels.to_string()]);
+            row.extend([cell(result.ml), cell(result.predicted_ml)]);
+            let lesions = result.lesions.map(|counts| [counts.found, counts.missed, counts.false_positives]);
+            row.extend(lesions.map(|counts| counts.map(|count| count.to_string())).unwrap_or_default());
+            row.extend(breakdown.fold.map(|fold| fold.to_string()));
             rows.push(row);
         }
     }

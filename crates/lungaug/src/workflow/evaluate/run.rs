@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use lungaug_core::{Message, counted};
-use lungaug_dataset::{DataSet, Split, listed_label_names, match_classes};
+use lungaug_dataset::{DataSet, Split, SplitRecord, listed_label_names, match_classes};
 use lungaug_io::{ReadOptions, Warning};
 use lungaug_models::{Hardware, Predictor, Run, collapse_warning};
+use lungaug_report::Scored;
 
+use super::leaks::{check_patients, training_data_warning};
 use super::report::Report;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
 use crate::error::in_file;
@@ -15,7 +17,8 @@ use crate::workflow::path_text::shown_name;
 use crate::{Listener, Progress, Result};
 
 /// Scores a run on one split of a data set. The patients that the run knows keep the split that it was trained with,
-/// and classes are matched by name. Outside the training split, an image that it was trained on is an error.
+/// and classes are matched by name. Outside the training split, an image that it was trained on is an error, and
+/// so is a patient that any member of an ensemble has seen.
 ///
 /// Masks are read as the training masks were, unless `adjust` changes that.
 pub fn evaluate(
@@ -39,6 +42,7 @@ pub fn evaluate(
     }
     let data = open_for_run(&run, dataset, &read_options, name_mismatch, split)?;
     let cases = data.split(split)?;
+    let mut is_seen_by_ensemble = check_patients(&run, &data, &cases, split)?;
 
     let scorer = Scorer::for_run(&run, &data, &options).with_cells(cell_side);
     let mut report = Report::new(&scorer, &options, data.files())?;
@@ -53,6 +57,7 @@ pub fn evaluate(
         let (predicted, measured) = scorer
             .predict_and_measure(&mut predictor, &case, split)
             .map_err(|error| data.locate_error(cases[index], error))?;
+        is_seen_by_ensemble = is_seen_by_ensemble || run.is_ensemble() && case.was_trained_on_by(&run);
         report.add(index, case, &predicted, measured);
         listener(Progress::Advanced);
     }
@@ -64,13 +69,18 @@ pub fn evaluate(
         report.warnings.push(Warning::new("unknown_label", message));
     }
     report.warnings.extend(scores.collapsed_to.map(collapse_warning));
+    report.warnings.extend(is_seen_by_ensemble.then(training_data_warning));
+    let trained = match run.members() {
+        [only] => counted(only.summary.steps, "steps"),
+        members => format!("an ensemble of {}", counted(members.len(), "runs")),
+    };
     let provenance = vec![
         ("run", shown_name(run_folder)),
-        ("trained", format!("{}, by lungaug {}", counted(run.summary.steps, "steps"), run.version)),
+        ("trained", format!("{trained}, by lungaug {}", run.version)),
         ("data set", shown_name(&data.path)),
         ("split", split.to_string()),
     ];
-    report.finish(scores, Some(split), provenance)
+    report.finish(scores, Scored::Model, provenance)
 }
 
 /// The options that read a data set's masks as the run's classes, and a message if a label's names disagree.
@@ -98,16 +108,20 @@ fn open_for_run(
     scored: Split,
 ) -> Result<DataSet> {
     let mut data = DataSet::open(dataset, read_options)?;
-    let Some(recorded_split) = &run.split else {
+    let records: Vec<&SplitRecord> = run.members().iter().filter_map(|member| member.split.as_ref()).collect();
+    if records.is_empty() {
         // Without a recorded split, nothing shows whether this is the run's own data set.
         if let Some(Message { text, remedy }) = name_mismatch {
             data.warnings.push(Warning { remedy, ..Warning::new("class_names_differ", text) });
         }
         return Ok(data);
-    };
+    }
     // In the run's own data set, a class may simply have been renamed for training.
-    if let Some(mismatch) = name_mismatch.filter(|_| !recorded_split.knows(&data)) {
+    if let Some(mismatch) = name_mismatch.filter(|_| !records.iter().any(|record| record.knows(&data))) {
         return Err(in_file(&data.path, mismatch).into());
     }
-    Ok(recorded_split.apply(data, scored)?)
+    match &run.split {
+        Some(record) => Ok(record.apply(data, scored)?),
+        None => Ok(data),
+    }
 }

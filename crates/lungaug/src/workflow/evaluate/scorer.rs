@@ -6,12 +6,14 @@ use lungaug_core::warp::{Border, Mapping};
 use lungaug_core::{HasRemedy, LabelScheme, Sample, Voxels};
 use lungaug_dataset::{Case, DataSet, Split, cell_pairs};
 use lungaug_io::{Fault, Scan, Warning};
-use lungaug_metrics::{Bootstrap, Maps, Measured, Scores, ScoringRules};
+use lungaug_metrics::{Bootstrap, Maps, Measured, Scores, ScoringRules, VoxelVolumes};
 use lungaug_models::{Predictor, Run, image_hash};
 
 use super::EvaluateOptions;
+use super::leaks::seen_by_ensemble;
 use crate::Result;
 use crate::error::in_file;
+use crate::workflow::quantify::stack_of;
 use crate::workflow::train::oriented;
 
 /// A case of a data set in memory, ready to be predicted and scored any number of times.
@@ -26,6 +28,7 @@ pub struct LabelledCase {
     /// The warnings from reading its files.
     pub warnings: Vec<Warning>,
     image: PathBuf,
+    voxel_volumes: Option<VoxelVolumes>,
     /// Maps the sample back to the file's voxel order, because the grid of cells starts at the file's first voxel.
     to_stored: Mapping,
 }
@@ -33,27 +36,65 @@ pub struct LabelledCase {
 impl LabelledCase {
     /// Takes the scan that `data` loaded for `case`.
     pub fn new(data: &DataSet, case: &Case, scan: Scan) -> Self {
-        let [_, to_stored] = scan.space.geometry.reorientation(scan.sample.frame().shape);
+        let [to_slices, to_stored] = scan.space.geometry.reorientation(scan.sample.frame().shape);
+        let voxel_volumes = voxel_volumes(&scan, &to_slices);
         let (sample, warnings) = oriented(scan);
         let name = case_name(data, case);
-        Self { name, patient: case.patient.clone(), sample, warnings, image: case.image.clone(), to_stored }
+        Self {
+            name,
+            patient: case.patient.clone(),
+            sample,
+            warnings,
+            image: case.image.clone(),
+            voxel_volumes,
+            to_stored,
+        }
+    }
+
+    /// A map on the grid of the sample, in the voxel order of the case's file.
+    pub(in crate::workflow) fn as_stored(&self, map: &Voxels<u8>) -> Voxels<'static, u8> {
+        self.to_stored.labels(map, Border::Air, 0)
+    }
+
+    /// Whether a run was trained on an image with the same pixels.
+    pub(super) fn was_trained_on_by(&self, run: &Run) -> bool {
+        image_hash(self.sample.image()).is_some_and(|hash| run.trained_on.binary_search(&hash).is_ok())
     }
 
     /// Calls `work` with this case's reference and lung mask beside a prediction.
-    pub(super) fn with_maps<R>(&self, predicted: &Voxels<u8>, work: impl FnOnce(Maps) -> R) -> R {
+    pub(in crate::workflow) fn with_maps<R>(&self, predicted: &Voxels<u8>, work: impl FnOnce(Maps) -> R) -> R {
         let truth = self.sample.labels().expect("a data set gives each case labels").hard();
         work(Maps {
             truth: &truth,
             predicted,
             lungs: self.sample.lungs(),
             spacing: self.sample.frame().spacing,
+            voxel_volumes: self.voxel_volumes.as_ref(),
             is_roi: self.sample.is_roi(),
         })
     }
 }
 
+/// A map on a scan's grid, reoriented as a [`LabelledCase`] reorients the scan.
+pub(in crate::workflow) fn reoriented_like(map: &Voxels<u8>, scan: &Scan) -> Voxels<'static, u8> {
+    let [to_slices, _] = scan.space.geometry.reorientation(map.shape());
+    to_slices.labels(map, Border::Air, 0)
+}
+
+/// The size of a scan's voxels, as `quantify` takes it, on the grid that `to_slices` maps the scan to.
+fn voxel_volumes(scan: &Scan, to_slices: &Mapping) -> Option<VoxelVolumes> {
+    let stack = stack_of(scan);
+    let mut ml = stack.voxel_ml_by_slice()?;
+    let steps_of_stored_z = to_slices.affine.linear[0];
+    let axis = steps_of_stored_z.iter().position(|&step| step != 0.0)?;
+    if steps_of_stored_z[axis] < 0.0 {
+        ml.reverse();
+    }
+    Some(VoxelVolumes { axis, ml, is_estimate: stack.has_gaps() })
+}
+
 /// The [name](LabelledCase::name) of a case in reports.
-fn case_name(data: &DataSet, case: &Case) -> String {
+pub(in crate::workflow) fn case_name(data: &DataSet, case: &Case) -> String {
     let root = if data.path.is_dir() { &data.path } else { data.path.parent().unwrap_or(Path::new("")) };
     let relative = case.image.strip_prefix(root).ok().or(case.image.file_name().map(Path::new));
     let path = relative.unwrap_or(&case.image).display();
@@ -71,8 +112,6 @@ pub struct Scorer {
     /// The side of the grid cells to score, in pixels.
     pub(super) cell_side: Option<usize>,
     labels: LabelScheme,
-    /// Whether the model was trained on lung tissue alone.
-    lung_only: bool,
     trained_on_cells: bool,
     dataset: PathBuf,
 }
@@ -85,16 +124,10 @@ impl Scorer {
             inside_lung: options.inside_lung,
             // The border of a cell is not that of the lesion.
             hd95: options.hd95 && cell_side.is_none(),
+            lesions: cell_side.is_none(),
             ..ScoringRules::for_scheme(data.scheme(), &options.ignore)
         };
-        Self {
-            rules,
-            cell_side,
-            labels: data.scheme().clone(),
-            lung_only: false,
-            trained_on_cells: false,
-            dataset: data.path.clone(),
-        }
+        Self { rules, cell_side, labels: data.scheme().clone(), trained_on_cells: false, dataset: data.path.clone() }
     }
 
     /// A scorer for a run's predictions. `data` must have been opened with [`Run::mask_read_options`].
@@ -103,7 +136,6 @@ impl Scorer {
         let scorer = Self::new(data, &EvaluateOptions { ignore, ..options.clone() });
         Self {
             rules: scorer.rules.for_model(&run.classes.classes, run.lung_only),
-            lung_only: run.lung_only,
             trained_on_cells: run.mask_read_options().cells > 0,
             ..scorer
         }
@@ -114,6 +146,11 @@ impl Scorer {
         Self { cell_side: cell_side.filter(|&side| side > 0), ..self }
     }
 
+    /// Leaves out HD95 and the lesions, which take most of the time.
+    pub(in crate::workflow) fn overlap_only(self) -> Self {
+        Self { rules: ScoringRules { hd95: false, lesions: false, ..self.rules }, ..self }
+    }
+
     /// Predicts a case's labels and measures them. Outside the training split, a training image is an error.
     pub fn predict_and_measure(
         &self,
@@ -121,10 +158,15 @@ impl Scorer {
         case: &LabelledCase,
         split: Split,
     ) -> Result<(Voxels<'static, u8>, Measured), lungaug_io::Error> {
-        let is_training_image = |hash| predictor.run().trained_on.binary_search(&hash).is_ok();
-        if split != Split::Train && image_hash(case.sample.image()).is_some_and(is_training_image) {
-            let cause = format!("the model was trained on this image, so it cannot be scored as {split}");
-            return Err(in_file(&case.image, format!("{cause}; move it to the train split")));
+        if split != Split::Train && case.was_trained_on_by(predictor.run()) {
+            let message = if predictor.run().is_ensemble() {
+                seen_by_ensemble("image", split)
+            } else {
+                format!(
+                    "the model was trained on this image, so it cannot be scored as {split}; move it to the train split"
+                )
+            };
+            return Err(in_file(&case.image, message));
         }
         let predicted =
             predictor.labels(&case.sample, || ()).map_err(|error| in_file(&case.image, error.to_message()))?;
@@ -135,7 +177,7 @@ impl Scorer {
     /// Measures a prediction on the grid of the case's [sample](LabelledCase::sample).
     pub fn measure(&self, case: &LabelledCase, predicted: &Voxels<u8>) -> Result<Measured, lungaug_io::Error> {
         case.with_maps(predicted, |maps| {
-            if self.lung_only {
+            if self.rules.lung_only {
                 self.rules.check_lung_is_known(maps).map_err(|error| in_file(&case.image, error.to_message()))?;
             }
             let mut measured = self.rules.measure(case.name.clone(), case.patient.clone(), maps);
@@ -149,10 +191,9 @@ impl Scorer {
 
     /// The reference label and the predicted label of each grid cell.
     fn cell_labels(&self, case: &LabelledCase, maps: Maps, side: usize) -> Result<Vec<(u8, u8)>, Fault> {
-        let as_stored = |map: &Voxels<u8>| case.to_stored.labels(map, Border::Air, 0);
-        let truth = as_stored(maps.truth);
-        let predicted = as_stored(maps.predicted);
-        let lungs = maps.lungs.map(as_stored);
+        let truth = case.as_stored(maps.truth);
+        let predicted = case.as_stored(maps.predicted);
+        let lungs = maps.lungs.map(|lungs| case.as_stored(lungs));
         let by_majority = self.trained_on_cells;
         cell_pairs([&truth, &predicted], lungs.as_ref(), case.to_stored.frame, side, &self.labels, by_majority)
     }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use lungaug_core::{Message, Remedy};
 use lungaug_dataset::DataSet;
 use lungaug_io::{FolderLock, Outputs};
-use lungaug_models::{Checkpoint, Run, Settings};
+use lungaug_models::{Checkpoint, Ensemble, Run, Settings};
 
 use crate::error::in_file;
+use crate::workflow::cross_validation::{earlier_files, remove_files};
 use crate::{Destination, Result};
 
 /// The name of a run's page.
@@ -48,6 +49,10 @@ impl RunFolder {
             let text = "it holds an unfinished training; resume it, replace it, or choose another output";
             return Err(in_file(&self.destination.path, Message::with_remedy(text, Remedy::ResumeOrOverwrite)).into());
         }
+        if self.destination.path.join(Ensemble::DESIGN).exists() && !self.destination.replace {
+            let text = "it holds an unfinished cross-validation; resume it, replace it, or choose another output";
+            return Err(in_file(&self.destination.path, Message::with_remedy(text, Remedy::ResumeOrOverwrite)).into());
+        }
         Ok(outputs.claim(Checkpoint::FILE).map(drop)?)
     }
 
@@ -75,10 +80,16 @@ impl RunFolder {
     /// Writes the run's files. The checkpoint is removed last, so that the folder always holds one or the other.
     pub fn finish(self, files: impl IntoIterator<Item = (&'static str, Vec<u8>)>) -> Result<()> {
         let outputs = self.outputs()?;
+        let folder = &self.destination.path;
+        // The folds and scores of a cross-validation that this run replaces would be mistaken for its own.
+        let mut stale = earlier_files(folder);
+        stale.retain(|file| file.strip_prefix(folder).is_ok_and(|name| outputs.claim(name).is_ok()));
         for (name, contents) in files {
-            outputs.bytes(name, contents)?;
+            let written = outputs.bytes(name, contents)?;
+            stale.retain(|file| *file != written);
         }
         outputs.commit()?;
+        remove_files(folder, &stale)?;
         // A run of one step has none, and one that is left over does no harm.
         let _ = std::fs::remove_file(self.checkpoint());
         Ok(())

@@ -6,7 +6,8 @@ mod page;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use folder::{PAGE, RunFolder};
+pub(super) use folder::PAGE;
+use folder::RunFolder;
 use lungaug_core::{Class, Message, Remedy, Sample};
 use lungaug_dataset::DataSet;
 use lungaug_io::{Scan, Warning};

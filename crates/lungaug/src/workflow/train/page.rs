@@ -34,7 +34,8 @@ pub fn page(
         ("validation loss", decimals(f64::from(kept.val_loss), 4)),
         ("validation F1", decimals(kept.val_f1.map(f64::from), 3)),
     ];
-    let provenance = [("data set", shown_name(&data.path)), ("device", hardware.device().to_string())];
+    let trained_with = run.summary.trained_with.clone().unwrap_or_default();
+    let provenance = [("data set", shown_name(&data.path)), ("trained with", trained_with)];
     let point = |&CurvePoint { step, seconds, train_loss, val_loss, val_f1, .. }: &CurvePoint| {
         let [seconds, train_loss, val_loss] = [seconds, train_loss, val_loss].map(f64::from);
         Validation { step, seconds, train_loss, val_loss, val_f1: val_f1.map(f64::from) }
