@@ -41,6 +41,7 @@ mod volume;
 
 pub use bootstrap::Bootstrap;
 pub use confusion::Confusion;
+pub use distance::nearest_distances;
 pub use foreground::{foreground_labels, is_background};
 pub use lesions::LesionCounts;
 pub use scoring::{

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::warp::{Border, Mapping};
-use lungaug_core::{HasRemedy, LabelScheme, Sample, Voxels};
+use lungaug_core::{Geometry, HasRemedy, LabelScheme, Sample, Voxels};
 use lungaug_dataset::{Case, DataSet, Split, cell_pairs};
 use lungaug_io::{Fault, Scan, Warning};
 use lungaug_metrics::{Bootstrap, Maps, Measured, Scores, ScoringRules, VoxelVolumes};
@@ -28,6 +28,8 @@ pub struct LabelledCase {
     /// The warnings from reading its files.
     pub warnings: Vec<Warning>,
     image: PathBuf,
+    /// Where the file's own grid lies.
+    geometry: Geometry,
     voxel_volumes: Option<VoxelVolumes>,
     /// Maps the sample back to the file's voxel order, because the grid of cells starts at the file's first voxel.
     to_stored: Mapping,
@@ -36,7 +38,8 @@ pub struct LabelledCase {
 impl LabelledCase {
     /// Takes the scan that `data` loaded for `case`.
     pub fn new(data: &DataSet, case: &Case, scan: Scan) -> Self {
-        let [to_slices, to_stored] = scan.space.geometry.reorientation(scan.sample.frame().shape);
+        let geometry = scan.space.geometry;
+        let [to_slices, to_stored] = geometry.reorientation(scan.sample.frame().shape);
         let voxel_volumes = voxel_volumes(&scan, &to_slices);
         let (sample, warnings) = oriented(scan);
         let name = case_name(data, case);
@@ -54,6 +57,22 @@ impl LabelledCase {
     /// A map on the grid of the sample, in the voxel order of the case's file.
     pub(in crate::workflow) fn as_stored(&self, map: &Voxels<u8>) -> Voxels<'static, u8> {
         self.to_stored.labels(map, Border::Air, 0)
+    }
+
+    /// A model's labels on the grid of the sample.
+    fn predict(&self, predictor: &mut Predictor) -> lungaug_models::Result<Voxels<'static, u8>> {
+        let stored_shape = self.to_stored.frame.shape;
+        let [to_network, from_network] = predictor.run().reorientation(&self.geometry, stored_shape);
+        if from_network.affine == self.to_stored.affine {
+            return predictor.labels(&self.sample, || ());
+        }
+        // A 3D model takes a thick coronal or sagittal stack in another axis order than that of its slices.
+        let mut sample = self.sample.borrowed();
+        self.to_stored.resample(&mut sample);
+        to_network.resample(&mut sample);
+        let stored = from_network.labels(&predictor.labels(&sample, || ())?, Border::Air, 0);
+        let [to_slices, _] = self.geometry.reorientation(stored_shape);
+        Ok(to_slices.labels(&stored, Border::Air, 0))
     }
 
     /// Whether a run was trained on an image with the same pixels.
@@ -169,7 +188,7 @@ impl Scorer {
             return Err(in_file(&case.image, message));
         }
         let predicted =
-            predictor.labels(&case.sample, || ()).map_err(|error| in_file(&case.image, error.to_message()))?;
+            case.predict(predictor).map_err(|error| in_file(&case.image, error.to_message()))?;
         let measured = self.measure(case, &predicted)?;
         Ok((predicted, measured))
     }
