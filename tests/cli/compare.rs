@@ -100,8 +100,10 @@ fn a_study_s_file_keeps_its_names_as_text_and_names_its_faults() {
     assert!(csv.contains(",'=1+1,") && runs.contains("\n'=1+1,") && markdown.contains(r"\<script>\|"));
 
     scratch.write_text("plans/b.toml", &study.replace("seeds", "seed"));
+    scratch.write_text("plans/empty.toml", "");
     let lines = [
         "plans/b.toml",
+        "plans/empty.toml",
         "index.csv",
         "index.csv -a flip --sizes 9",
         "index.csv -a flip --folds 2",
@@ -111,4 +113,68 @@ fn a_study_s_file_keeps_its_names_as_text_and_names_its_faults() {
         "index.csv -a flip --shard 0/2",
     ];
     insta::assert_snapshot!(lines.map(|line| scratch.failure(&format!("compare {line} -o other"))).join("\n"));
+}
+
+#[test]
+fn the_arm_auto_is_the_planner_s_pipeline_and_nothing_else() {
+    let scratch = Scratch::with_cohort();
+    scratch.json(&format!("train index.csv {SMALL} -o planned"));
+    let recipe = scratch.text("planned/recipe.toml");
+    let pipeline = recipe.lines().find(|line| line.starts_with("augmentation = ")).unwrap();
+    let arms = format!("[[arms]]\naugmentation = 'auto'\n[[arms]]\nname = 'spelt out'\n{pipeline}\n");
+    // The arm `auto` also overrides a pipeline that the shared settings name.
+    scratch
+        .write_text("a.toml", &format!("dataset = 'index.csv'\nseeds = 1\n[settings]\naugmentation = 'dct'\n{arms}"));
+    let results = &scratch.json(&format!("compare a.toml {SMALL} -o study"))["results"];
+    let rows = &results["comparisons"][0]["rows"];
+    assert!(rows[0]["arm"] == "auto" && rows[0]["test"] == rows[1]["test"] && rows[0]["test"]["mean"] != 0.0);
+    let run = scratch.listing("study/runs").swap_remove(0);
+    assert!(
+        scratch.bytes(&format!("study/runs/{run}/weights.safetensors")) == scratch.bytes("planned/weights.safetensors")
+    );
+    assert_eq!(scratch.json("compare study/study.toml --merge -o study")["results"], *results);
+}
+
+#[test]
+fn the_tables_name_each_patient_as_text() {
+    let scratch = Scratch::with_cohort();
+    scratch.write_text("index.csv", &scratch.text("index.csv").replace("p1,", "=<b>|,"));
+    let line = "compare index.csv -a flip --seeds 1 --folds 3 --score accuracy --steps 2 --set width=2 -o study";
+    let results = &scratch.json(line)["results"];
+    let patients = results["patients"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(patients.iter().map(|row| &row["patient"])), ["=<b>|", "p0", "p2", "p3", "p4"]);
+
+    let table = scratch.text("study/patients.csv");
+    let start = format!("flip,{},{},0,test,'=<b>|,", results["sizes"][0], patients[0]["fold"]);
+    let row = table.lines().find(|row| row.starts_with(&start)).unwrap();
+    assert_eq!(row.split(',').nth(7).unwrap().parse::<f64>().unwrap(), patients[0]["scores"][1]);
+    assert_eq!(table.lines().count(), 1 + 2 * 2 * 5);
+    assert!(scratch.text("study/results.md").contains(r"| =\<b>\| | fold "));
+    assert!(scratch.text("study/report.html").contains("=&lt;b&gt;|</th>"));
+}
+
+#[test]
+fn runs_on_other_hardware_must_be_allowed_and_are_reported() {
+    let scratch = Scratch::with_cohort();
+    let line = "compare index.csv -a flip --seeds 1 --steps 1 --set width=2 --set crop=16 -o study";
+    scratch.json(&format!("{line} --shard 1/2"));
+    insta::assert_snapshot!(scratch.failure(&format!("{line} --executor plain")));
+    let results = &scratch.json(&format!("{line} --executor plain --allow-mixed-hardware"))["results"];
+    assert_eq!(results["trained_with"], serde_json::json!({"cpu, plain f32": 1, "cpu, tuned f32": 1}));
+    assert_eq!(scratch.json(&format!("{line} --merge"))["results"], *results);
+    for name in ["study/report.html", "study/results.md"] {
+        assert!(scratch.text(name).contains("The runs differ in device, executor or precision"), "{name}");
+    }
+    assert!(scratch.text("study/runs.csv").ends_with(",\"cpu, plain f32\"\n"));
+}
+
+#[test]
+fn an_interrupted_run_keeps_a_study_on_its_hardware() {
+    let scratch = Scratch::with_cohort();
+    let line = "compare index.csv -a flip --seeds 1 --steps 1000000 --set width=2 --set crop=16 -o study";
+    let mut child = scratch.start(line);
+    let runs = || scratch.path("study/runs").read_dir().into_iter().flatten().flatten();
+    wait_until(&mut child, || runs().any(|run| run.path().join("checkpoint.safetensors").exists()));
+    kill(child);
+    assert!(scratch.failure(&format!("{line} --executor plain --dry-run")).contains("trained with cpu, tuned f32"));
 }

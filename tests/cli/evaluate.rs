@@ -174,3 +174,69 @@ fn the_report_escapes_names_and_overwrites_nothing_without_force() {
     assert!(scratch.failure("evaluate run named.csv -o out").contains("--force"));
     scratch.json("evaluate run named.csv -o out --force");
 }
+
+/// Writes a volume of 4 slices with voxels of 4 x 5 x 5 mm, whose rows in slices 1 and 2 have these digits.
+fn bars(scratch: &Scratch, name: &str, digits: &str) {
+    let label = |z: usize, x: usize| if (1..3).contains(&z) { digits.as_bytes()[x] - b'0' } else { 0 };
+    let map = Voxels::from_fn([4, 5, digits.len()], |[z, _, x]| label(z, x).into());
+    scratch.write(name, &map, &Geometry { spacing: Some([4.0, 5.0, 5.0]), ..Geometry::default() });
+}
+
+#[test]
+fn volumes_and_lesions_are_given_by_patient_wherever_scores_are() {
+    let scratch = Scratch::new();
+    // Each digit stands for ten voxels of 0.1 mL.
+    for (patient, truth, other) in
+        [("anna", "01100100", "01000001"), ("ben", "01110000", "01111100"), ("cy", "00000000", "00000110")]
+    {
+        bars(&scratch, &format!("a/{patient}.nrrd"), truth);
+        bars(&scratch, &format!("b/{patient}.nrrd"), other);
+    }
+    let line = "evaluate --maps a b --unlabelled background";
+    let scores = scratch.json(&format!("{line} -o out"));
+    let is_near = |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 1e-9;
+    for (patient, [ml, predicted]) in
+        scores["by_patient"].as_array().unwrap().iter().zip([[3.0, 2.0], [3.0, 5.0], [0.0, 2.0]])
+    {
+        let class = &patient["classes"][1];
+        assert!(is_near(&class["ml"], ml) && is_near(&class["predicted_ml"], predicted), "{class}");
+        assert_eq!(patient["mean_dice"], class["dice"]);
+    }
+    let class = &scores["classes"][1];
+    // The differences -1, 2 and 2 have a variance of 3.
+    assert!(is_near(&class["volume"]["bias_ml"]["mean"], 1.0));
+    assert!(is_near(&class["volume"]["limits_ml"][1], 1.0 + 1.96 * 3.0_f64.sqrt()));
+    assert_eq!(class["lesions"], json!({"found": 2, "missed": 1, "false": 2}));
+    assert_eq!((&scores["mean_dice"], &scores["mean_recall"]), (&class["dice"], &class["recall"]));
+
+    assert!(scratch.text("out/patients.csv").lines().any(|row| row.starts_with("anna,1,") && row.ends_with(",1,1,1")));
+    assert!(scratch.text("out/report.html").contains("Bland-Altman plot: label 1"));
+    insta::assert_snapshot!(String::from_utf8(scratch.run(line).stdout).unwrap());
+}
+
+#[test]
+fn a_volume_is_withheld_without_a_spacing() {
+    let scratch = Scratch::new();
+    let map = Voxels::from_fn([3, 8, 8], |[_, y, _]| f32::from(y > 4));
+    scratch.write("a.npy", &map, &Geometry::default());
+    let scores = scratch.json("evaluate --maps a.npy a.npy -o out");
+    assert!(scores["classes"][1]["volume"].is_null() && scores["by_patient"][0]["classes"][1]["ml"].is_null());
+    assert_eq!(
+        (&scores["patients_without_volumes"], &scores["classes"][1]["lesions"]["found"]),
+        (&json!(1), &json!(1))
+    );
+    assert!(scratch.text("out/report.html").contains("No volume is given for 1 patient"));
+}
+
+#[test]
+fn fluid_against_the_chest_wall_is_shown_in_a_soft_tissue_window() {
+    let scratch = Scratch::new();
+    let rows = |values: [f32; 3]| Voxels::from_fn([1, 30, 30], |[_, y, _]| values[y / 10]);
+    scratch.write("truth.npy", &rows([0.0, 1.0, 0.0]), &Geometry::default());
+    scratch.write("other.npy", &rows([0.0, 1.0, 1.0]), &Geometry::default());
+    for (hu, window) in [(10.0, "(soft-tissue window)"), (-600.0, "(lung window)")] {
+        scratch.write("ct.npy", &rows([-900.0, hu, 50.0]), &Geometry::default());
+        scratch.json("evaluate --maps truth.npy other.npy --images ct.npy --force -o out");
+        assert!(scratch.text("out/report.html").contains(window), "{window}");
+    }
+}

@@ -3,6 +3,7 @@
 mod augment;
 mod bad_input;
 mod compare;
+mod cross_validation;
 mod datasets;
 mod evaluate;
 #[cfg(unix)]

@@ -82,3 +82,16 @@ fn fine_tuning_starts_from_what_a_run_has_learnt() {
     loss("moved.csv --steps 1 --init parent -o child");
     assert!(scratch.failure("evaluate child moved.csv").contains("was trained on this image"));
 }
+
+#[test]
+fn a_run_records_each_executor_that_it_was_trained_with() {
+    let scratch = Scratch::with_cohort();
+    let line = "train index.csv --steps 40 --set width=2 --set depth=1 --set crop=16 --set checkpoint_seconds=0 -o run";
+    kill_after(&scratch, &format!("{line} --executor plain"), 1);
+    let output = scratch.run(&format!("{line} --resume"));
+    for text in
+        [String::from_utf8(output.stdout).unwrap(), scratch.text("run/run.json"), scratch.text("run/report.html")]
+    {
+        assert!(text.contains("cpu, plain f32; then cpu, tuned f32"), "{text}");
+    }
+}

@@ -84,6 +84,26 @@ fn a_finished_study_merges_and_reports_whatever_the_version() {
 }
 
 #[test]
+fn an_unfinished_study_scores_its_last_run_as_it_did_the_others() {
+    let scratch = format_1();
+    let name = format!("study/runs/{}/scores.json", scratch.listing("study/runs")[0]);
+    let stored = stored_json(&scratch, &name);
+    std::fs::remove_file(scratch.path(&name)).unwrap();
+    let finished = scratch.json("compare study/study.toml --data set/index.csv -o study");
+    assert_eq!(finished["trained"], 1);
+    // The runs that recorded no hardware are no conflict.
+    assert!(scratch.text("study/report.html").contains("cpu, tuned f32 (1 run); not recorded (3 runs)"));
+    assert_eq!(finished["results"]["caveats"].as_array().unwrap().len(), 1);
+
+    let fresh = stored_json(&scratch, &name);
+    let classes = fresh["test"]["classes"].as_array().unwrap();
+    let recalls: Vec<f64> = classes.iter().map(|class| class[1]["accuracy"].as_f64().unwrap()).collect();
+    let with_background = recalls.iter().sum::<f64>() / recalls.len() as f64;
+    assert!((fresh["test"]["overall"]["mean_recall"].as_f64().unwrap() - with_background).abs() < 1e-12);
+    assert_eq!((&fresh["format"], &classes[0][0]), (&stored["format"], &stored["test"]["classes"][0][0]));
+}
+
+#[test]
 fn a_study_keeps_the_version_that_began_it_and_moves_with_its_data() {
     let scratch = format_1();
     scratch.json(&format!("compare set/index.csv {TINY} --steps 1 -a flip --seeds 1 -o new"));

@@ -100,6 +100,33 @@ def test_dice_and_hd95_match_monai(command, tmp_path, shape, spacing):
     np.testing.assert_array_equal(column(scores["classes"], "false_alarms"), (in_other & ~in_truth).sum(0))
 
 
+def test_volumes_and_lesions_match_scipy(command, tmp_path):
+    spacing = (2.5, 0.75, 0.625)
+    pairs = [two_readers(seed, (14, 33, 40)) for seed in range(5)]
+    write_maps(tmp_path, pairs, spacing)
+    scores = command("evaluate", "--maps", "a", "b", "--unlabelled", "background")
+
+    def overlaps(mask, other):
+        components, count = scipy.ndimage.label(mask, np.ones((3, 3, 3)))
+        return np.array([other[components == number].any() for number in range(1, count + 1)], bool)
+
+    for label in LABELS[1:]:
+        masks = np.array(pairs) == label
+        rows = [patient["classes"][label] for patient in scores["by_patient"]]
+        ml = masks.sum((2, 3, 4)) * np.prod(spacing) / 1000
+        np.testing.assert_allclose([column(rows, "ml"), column(rows, "predicted_ml")], ml.T)
+        differences = np.diff(ml[ml.any(1)]).ravel()
+        limits = differences.mean() + np.array([-1.96, 1.96]) * differences.std(ddof=1)
+        np.testing.assert_allclose(scores["classes"][label]["volume"]["limits_ml"], limits)
+        for row, (truth, other) in zip(rows, masks, strict=True):
+            found = overlaps(truth, other)
+            assert row["lesions"] == {
+                "found": found.sum(),
+                "missed": (~found).sum(),
+                "false": (~overlaps(other, truth)).sum(),
+            }
+
+
 def test_intervals_match_the_percentile_bootstrap_of_scipy(command, tmp_path):
     write_maps(tmp_path, [two_readers(seed, (32, 32)) for seed in range(20)])
     scores = command("evaluate", "--maps", "a", "b", "--resamples", 20000)

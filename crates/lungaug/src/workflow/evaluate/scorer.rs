@@ -49,6 +49,7 @@ impl LabelledCase {
             sample,
             warnings,
             image: case.image.clone(),
+            geometry,
             voxel_volumes,
             to_stored,
         }
@@ -187,8 +188,7 @@ impl Scorer {
             };
             return Err(in_file(&case.image, message));
         }
-        let predicted =
-            case.predict(predictor).map_err(|error| in_file(&case.image, error.to_message()))?;
+        let predicted = case.predict(predictor).map_err(|error| in_file(&case.image, error.to_message()))?;
         let measured = self.measure(case, &predicted)?;
         Ok((predicted, measured))
     }
