@@ -2,7 +2,7 @@
 
 use lungaug_core::Voxels;
 use lungaug_report::*;
-use maud::{Render, html};
+use maud::{ToHtml, html};
 
 /// A name that would break the page if it were not escaped.
 const NAME: &str = "</svg><script>\"";
@@ -42,7 +42,7 @@ fn plots(values: &[f64]) -> [String; 4] {
         bias: values.last().copied().unwrap_or(0.0),
         limits: values.last().map(|&value| [-value, value]),
     };
-    [lines.render(), intervals.render(), histogram.render(), agreement.render()].map(|plot| plot.into_string())
+    [lines.to_html(), intervals.to_html(), histogram.to_html(), agreement.to_html()].map(|plot| plot.into_string())
 }
 
 #[test]

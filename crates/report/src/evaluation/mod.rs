@@ -7,7 +7,7 @@ mod worst;
 
 pub use findings::{lesion_table, patient_table, volume_table};
 use lungaug_metrics::{ClassBreakdown, ClassResult, Estimate, Scores};
-use maud::{Markup, html};
+use maud::{Html, html};
 pub use worst::WorstCase;
 
 use crate::{AgreementPlot, IntervalPlot, IntervalRow, Page, Table};
@@ -111,7 +111,7 @@ impl EvaluationPage<'_> {
     }
 }
 
-fn intervals_note(scores: &Scores) -> Markup {
+fn intervals_note(scores: &Scores) -> Html {
     let bootstrap = scores.bootstrap;
     let patients = scores.by_patient.len();
     html! {
@@ -129,7 +129,7 @@ fn intervals_note(scores: &Scores) -> Markup {
     }
 }
 
-fn by_patient(scores: &Scores, compared: &str) -> Markup {
+fn by_patient(scores: &Scores, compared: &str) -> Html {
     html! {
         (tables::patient_means(scores))
         p.note {
@@ -146,7 +146,7 @@ fn by_patient(scores: &Scores, compared: &str) -> Markup {
     }
 }
 
-fn volumes(scores: &Scores, compared: &str) -> Markup {
+fn volumes(scores: &Scores, compared: &str) -> Html {
     let plot = |(index, class): (usize, &ClassResult)| {
         let agreement = class.volume?;
         let volumes = scores.by_patient.iter().filter_map(|patient| patient.classes[index].volumes());

@@ -1,7 +1,7 @@
 //! The tables of an evaluation's report.
 
 use lungaug_metrics::{CellClass, CellScores, ClassResult, Scores};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::{Facts, Table, decimals, mean_with_interval, with_interval};
 
@@ -39,7 +39,7 @@ pub fn classes(scores: &Scores) -> Table {
     )
 }
 
-pub fn cells(scores: &Scores, cells: &CellScores) -> Markup {
+pub fn cells(scores: &Scores, cells: &CellScores) -> Html {
     let row = |(class, on_cells): (&ClassResult, &CellClass)| {
         vec![
             class.name.clone(),

@@ -1,7 +1,7 @@
 //! Tables, lists of facts, and the formatting of their numbers.
 
 use lungaug_metrics::Estimate;
-use maud::{Markup, Render, html};
+use maud::{Html, Output, ToHtml, html};
 
 const UNFOLDED_ROWS: usize = 30;
 
@@ -43,7 +43,7 @@ impl Table {
     }
 
     /// The table's first rows, and the others for the reader to unfold.
-    pub fn folded(mut self) -> Markup {
+    pub fn folded(mut self) -> Html {
         let rest = self.split_off(UNFOLDED_ROWS);
         html! { (self) @if let Some(rest) = rest { details { summary { "The other rows" } (rest) } } }
     }
@@ -55,8 +55,8 @@ impl Table {
     }
 }
 
-impl Render for Table {
-    fn render(&self) -> Markup {
+impl ToHtml for Table {
+    fn append_html_to(&self, output: &mut Output) {
         let is_name = |column: usize| column < self.naming_columns;
         html! {
             div.table { table {
@@ -72,6 +72,7 @@ impl Render for Table {
                 } } }
             } }
         }
+        .append_html_to(output);
     }
 }
 
@@ -79,8 +80,8 @@ impl Render for Table {
 #[derive(Clone, Debug, Default)]
 pub struct Facts(pub Vec<(String, String)>);
 
-impl Render for Facts {
-    fn render(&self) -> Markup {
-        html! { dl { @for (name, value) in &self.0 { dt { (name) } dd { (value) } } } }
+impl ToHtml for Facts {
+    fn append_html_to(&self, output: &mut Output) {
+        html! { dl { @for (name, value) in &self.0 { dt { (name) } dd { (value) } } } }.append_html_to(output);
     }
 }

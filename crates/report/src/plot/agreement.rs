@@ -1,6 +1,6 @@
 //! Bland-Altman plots: the difference of two measurements against their mean.
 
-use maud::{Markup, Render, html};
+use maud::{Output, ToHtml, html};
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 
@@ -59,8 +59,8 @@ impl AgreementPlot {
     }
 }
 
-impl Render for AgreementPlot {
-    fn render(&self) -> Markup {
+impl ToHtml for AgreementPlot {
+    fn append_html_to(&self, output: &mut Output) {
         let swatch = [(0, 7), (31, 7)];
         let content = html! {
             (svg(WIDTH, HEIGHT, |area| self.draw(area)))
@@ -71,6 +71,6 @@ impl Render for AgreementPlot {
                 }
             }
         };
-        figure(&self.title, content)
+        figure(&self.title, content).append_html_to(output);
     }
 }
