@@ -95,6 +95,7 @@ fn an_unfinished_study_scores_its_last_run_as_it_did_the_others() {
     assert!(scratch.text("study/report.html").contains("cpu, tuned f32 (1 run); not recorded (3 runs)"));
     assert_eq!(finished["results"]["caveats"].as_array().unwrap().len(), 1);
 
+    assert!(scratch.text(&name.replace("scores.json", "recipe.toml")).starts_with("format = 1"));
     let fresh = stored_json(&scratch, &name);
     let classes = fresh["test"]["classes"].as_array().unwrap();
     let recalls: Vec<f64> = classes.iter().map(|class| class[1]["accuracy"].as_f64().unwrap()).collect();

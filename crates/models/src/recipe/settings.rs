@@ -223,12 +223,19 @@ impl Settings {
         self.compute
     }
 
+    /// Gives the settings of format 2 that are not set their defaults, so that the planner chooses none of them.
+    pub fn plan_as_format_1(&mut self) {
+        for (key, value) in parse_built_in(FORMAT_2_PLACEHOLDERS) {
+            self.chosen.entry(key).or_insert(value);
+        }
+    }
+
     /// Whether the planner is to choose a setting.
     ///
     /// A paper's recipe, and one that a run saved, are complete: the keys of format 2 that they omit have their defaults.
     pub(super) fn is_planned(&self, key: &str) -> bool {
         let follows_paper = self.chosen.get("paper").and_then(Value::as_str).is_some_and(|paper| !paper.is_empty());
-        let is_saved = parse_built_in(PLACEHOLDERS).keys().all(|key| self.chosen.contains_key(key));
+        let is_saved = parse_built_in(PLACEHOLDERS).keys().all(|key| key == "augmentation" || self.chosen.contains_key(key));
         self.origin(key) == Origin::Planner && !(is_of_format_2(key) && (follows_paper || is_saved))
     }
 

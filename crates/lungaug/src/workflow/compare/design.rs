@@ -75,10 +75,9 @@ impl Design {
     /// The settings of one run.
     pub fn settings(&self, spec: RunSpec) -> Result<Settings> {
         let mut settings = self.settings.clone();
-        let arm = &self.study.arms[spec.arm];
-        settings.set("augmentation", arm.augmentation.as_str())?;
-        if arm.is_planned() && settings.origin("flips") == Origin::Planner {
-            // The planner would add test-time augmentation to this arm alone.
+        settings.set("augmentation", self.study.arms[spec.arm].augmentation.as_str())?;
+        if settings.origin("flips") == Origin::Planner {
+            // The planner would add test-time augmentation to the arm `auto` alone.
             settings.set("flips", false)?;
         }
         settings.set("seed", spec.seed)?;

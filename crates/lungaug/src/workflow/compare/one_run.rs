@@ -23,7 +23,11 @@ pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hard
     let spec = design.grid.runs[index];
     let path = folder.run(index);
     let data = design.data(spec)?;
-    let settings = design.settings(spec)?;
+    let mut settings = design.settings(spec)?;
+    if folder.scores_format == 1 {
+        // Its finished runs are 2D, with no window or post-processing, and the others must compare with them.
+        settings.plan_as_format_1();
+    }
     // A checkpoint that cannot be read only costs time.
     let resumed = Checkpoint::open(&path.join(Checkpoint::FILE)).ok();
     let destination = Destination { path: path.clone(), replace: true };

@@ -6,8 +6,9 @@ use std::path::Path;
 use lungaug_core::{Class, Role, Sample, counted};
 use lungaug_dataset::{DataSet, PatientSource, Split};
 use lungaug_io::Warning;
+use lungaug_metrics::{foreground_labels, is_background};
 use lungaug_models::{CurvePoint, Hardware, Predictor, Run, TrainingData};
-use lungaug_report::{LegendEntry, Tile, TrainingPage, Validation, decimals};
+use lungaug_report::{LegendEntry, Tile, TrainingPage, Validation, Window, decimals};
 
 use crate::Result;
 use crate::workflow::path_text::shown_name;
@@ -40,7 +41,7 @@ pub fn page(
         let [seconds, train_loss, val_loss] = [seconds, train_loss, val_loss].map(f64::from);
         Validation { step, seconds, train_loss, val_loss, val_f1: val_f1.map(f64::from) }
     };
-    let is_drawn = |class: &&Class| class.role != Some(Role::Outside) && (class.label != 0 || run.lung_only);
+    let is_drawn = |class: &&Class| !is_background(class, run.lung_only);
     let entry = |class: &Class| LegendEntry {
         label: class.label,
         name: class.name.clone(),
@@ -68,9 +69,11 @@ fn samples(run: &Run, prepared: &TrainingData, hardware: &Hardware) -> Result<Ve
     let classes = &run.classes.classes;
     let indices = run.classes.indices();
     let of_class = |label: u8| classes.get(usize::from(indices[usize::from(label)])).map_or(label, |class| class.label);
+    let window = window_for(&examples, &run);
     let sample = |(number, example): (usize, &Sample)| {
-        let z = most_labelled_slice(example, run);
-        let mut truth = tile(&example.slice(z), format!("validation sample {}: labels", number + 1));
+        let z = most_labelled_slice(example, &run);
+        let caption = window.caption(&format!("validation sample {}: labels", number + 1), example.scale);
+        let mut truth = Tile { view: window.view(example.scale), ..tile(&example.slice(z), caption) };
         truth.labels = truth.labels.map(|labels| labels.map(of_class));
         let caption = format!("validation sample {}: prediction", number + 1);
         let labels = predictor.labels(example, || ()).ok().map(|labels| labels.slice(z).into_owned());
@@ -78,6 +81,15 @@ fn samples(run: &Run, prepared: &TrainingData, hardware: &Hardware) -> Result<Ve
         [truth, predicted]
     };
     Ok(examples.iter().enumerate().map(sample).collect())
+}
+
+/// The window that shows the foreground of these samples.
+fn window_for(samples: &[Sample], run: &Run) -> Window {
+    let foreground = foreground_labels(&run.classes.classes, run.lung_only);
+    let classes = run.classes.classes.iter().filter(|class| foreground.contains(&class.label));
+    let members: Vec<u8> = classes.flat_map(|class| class.members.clone()).collect();
+    let labelled: Vec<_> = samples.iter().filter_map(|sample| Some((sample, sample.labels()?.hard()))).collect();
+    Window::for_finding(labelled.iter().map(|(sample, labels)| (sample.image(), sample.scale, labels)), &members)
 }
 
 /// The slice of a patch with the most voxels of classes other than the background.
