@@ -34,10 +34,10 @@ fn a_file_that_is_truncated_anywhere_is_named() {
 fn a_newer_format_is_refused_by_name_and_kept() {
     let scratch = with_checkpoint();
     scratch.json("compare index.csv -a flip --seeds 1 --steps 1 --set width=2 -o study");
-    replace_in(&scratch, CHECKPOINT, r#"{\"format\":1"#, r#"{\"format\":2"#);
+    replace_in(&scratch, CHECKPOINT, r#"{\"format\":1"#, r#"{\"format\":3"#);
     replace_in(&scratch, "run/run.json", r#""format": 1"#, r#""format": 3, "novelty": 1"#);
     for name in ["run/recipe.toml", "study/study.toml"] {
-        replace_in(&scratch, name, "format = 1", "format = 2\nnovelty = 1");
+        replace_in(&scratch, name, "format = 1", "format = 3\nnovelty = 1");
     }
     let lines = [
         "predict run images/4.nii.gz -o out",

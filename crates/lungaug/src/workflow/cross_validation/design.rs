@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use lungaug_core::{HasRemedy, Message, Remedy, Warning, counted};
+use lungaug_core::{HasRemedy, Message, Warning, counted};
 use lungaug_dataset::{Case, DataSet, Folds, ScanFiles, Split, SplitSource};
 use lungaug_models::{CaseFingerprint, Plan, Settings};
 use serde::{Deserialize, Serialize};
@@ -127,7 +127,7 @@ impl Design {
             return Ok(());
         }
         let text = "its scans, masks or patients are not those that the folds began with; give those, or start again";
-        Err(in_file(&self.data.path, Message::with_remedy(text, Remedy::ResumeOrOverwrite)).into())
+        Err(in_file(&self.data.path, text).into())
     }
 }
 

@@ -148,8 +148,7 @@ impl EnsembleFolder {
     pub fn saved_design(&self) -> Result<SavedDesign> {
         let path = self.path().join(Ensemble::DESIGN);
         let damaged = |error: serde_json::Error| {
-            let text = format!("it is damaged ({error}); copy it again, or start again");
-            in_file(&path, Message::with_remedy(text, Remedy::ResumeOrOverwrite))
+            in_file(&path, format!("it is damaged ({error}); copy it again, or start again"))
         };
         let text = read_text(&path).map_err(|fault| in_file(&path, fault.to_message()))?;
         let json: serde_json::Value = serde_json::from_str(&text).map_err(damaged)?;

@@ -14,7 +14,6 @@ use std::time::Instant;
 use design::Design;
 use folder::EnsembleFolder;
 pub(super) use folder::{earlier_files, remove_files};
-use lungaug_core::{Message, Remedy};
 use lungaug_models::{Checkpoint, Ensemble, Hardware, Settings, Summary};
 pub use results::fold_table;
 use serde::Serialize;
@@ -108,7 +107,7 @@ pub fn resume_cross_validation(
     if let Some(key) = changed_folds.or_else(|| settings.first_change(&saved.settings)) {
         let run = destination.path.display();
         let text = format!("{run} began with another `{key}`; resume with the same settings or none, or start again");
-        return Err(Error::usage(Message::with_remedy(text, Remedy::ResumeOrOverwrite)));
+        return Err(Error::usage(text));
     }
     // The given settings also know which recipe each value came from.
     let settings = if settings.chosen() == saved.settings.chosen() { settings } else { &saved.settings };
