@@ -25,6 +25,9 @@ pub struct Ensemble {
 }
 
 impl Ensemble {
+    /// The file that a cross-validation keeps in the folder from its start.
+    pub const DESIGN: &str = "cross-validation.json";
+
     /// The contents of its file.
     pub fn to_json(&self) -> Vec<u8> {
         #[derive(Serialize)]
@@ -39,7 +42,7 @@ impl Ensemble {
     }
 
     /// Opens each member in `folder`, and joins them into one run.
-    pub(crate) fn open(self, folder: &Path) -> Result<Run> {
+    pub fn open(self, folder: &Path) -> Result<Run> {
         let description = folder.join(Run::DESCRIPTION);
         let is_plain = |name: &String| Path::new(name).components().eq([Component::Normal(name.as_ref())]);
         if !(1..=MAX_MEMBERS).contains(&self.members.len()) || !self.members.iter().all(is_plain) {

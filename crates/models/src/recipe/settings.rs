@@ -140,11 +140,21 @@ impl Settings {
         Ok(())
     }
 
+    /// Whether the text of an augmentation is `auto`, which leaves the pipeline to the planner.
+    pub fn is_auto(augmentation: &str) -> bool {
+        augmentation.trim().eq_ignore_ascii_case("auto")
+    }
+
     fn set_with_origin(&mut self, key: &str, value: Value, origin: Origin) -> Result<()> {
         if let Some(label) = key.strip_prefix("names.") {
             let mut names = self.chosen.get("names").and_then(Value::as_table).cloned().unwrap_or_default();
             names.insert(label.into(), value);
             return self.set_with_origin("names", names.into(), origin);
+        }
+        if key == "augmentation" && value.as_str().is_some_and(Self::is_auto) {
+            self.chosen.remove(key);
+            self.origins.remove(key);
+            return Ok(());
         }
         self.check_value(key, &value)?;
         let is_zero = value.as_integer() == Some(0) || value.as_float() == Some(0.0);
@@ -213,12 +223,19 @@ impl Settings {
         self.compute
     }
 
+    /// Gives the settings of format 2 that are not set their defaults, so that the planner chooses none of them.
+    pub fn plan_as_format_1(&mut self) {
+        for (key, value) in parse_built_in(FORMAT_2_PLACEHOLDERS) {
+            self.chosen.entry(key).or_insert(value);
+        }
+    }
+
     /// Whether the planner is to choose a setting.
     ///
     /// A paper's recipe, and one that a run saved, are complete: the keys of format 2 that they omit have their defaults.
     pub(super) fn is_planned(&self, key: &str) -> bool {
         let follows_paper = self.chosen.get("paper").and_then(Value::as_str).is_some_and(|paper| !paper.is_empty());
-        let is_saved = parse_built_in(PLACEHOLDERS).keys().all(|key| self.chosen.contains_key(key));
+        let is_saved = parse_built_in(PLACEHOLDERS).keys().all(|key| key == "augmentation" || self.chosen.contains_key(key));
         self.origin(key) == Origin::Planner && !(is_of_format_2(key) && (follows_paper || is_saved))
     }
 

@@ -9,7 +9,8 @@ use lungaug_core::{HasRemedy, Message};
 use lungaug_dataset::{Cohort, ScanFiles};
 use lungaug_io::{Fault, Format, Outputs, ReadOptions, Scan, Values, Warning};
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
-use naming::{CohortFolder, safe_stem};
+pub(super) use naming::CohortFolder;
+use naming::safe_stem;
 use rayon::prelude::*;
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
@@ -251,12 +252,17 @@ fn with_file(files: &ScanFiles, error: Error) -> lungaug_io::Error {
     in_file(label_file.unwrap_or(&files.image), error.to_message())
 }
 
+/// The format of a scan's maps: that of its `image` if that can be written, but .npy for unevenly spaced slices, which
+/// no header can describe.
+pub(super) fn map_format(scan: &Scan, image: &Path, read_options: &ReadOptions) -> Format {
+    let is_even = read_options.assume_even || scan.space.is_even();
+    if is_even { Format::for_result_of(image).1 } else { Format::Npy }
+}
+
 impl LoadedScan<'_> {
-    /// The format of the scan's maps: its own if that can be written, but .npy for
-    /// unevenly spaced slices, which no header can describe.
+    /// The [format](map_format) of the scan's maps.
     pub fn map_format(&self, read_options: &ReadOptions) -> Format {
-        let is_even = read_options.assume_even || self.scan.space.is_even();
-        if is_even { Format::for_result_of(&self.files.image).1 } else { Format::Npy }
+        map_format(&self.scan, &self.files.image, read_options)
     }
 
     /// Writes a map on the scan's grid, in the format that `name` ends in.
