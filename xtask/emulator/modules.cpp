@@ -1,4 +1,4 @@
-// The device and its modules. What NVRTC is given becomes a shared library, whose path stands for the PTX.
+// The device and its modules. What NVRTC is given becomes a shared library, whose path stands for the machine code.
 
 #include <dlfcn.h>
 
@@ -9,7 +9,7 @@
 
 #include "emulator.h"
 
-const int INVALID_DEVICE = 101, NOT_FOUND = 500, MULTIPROCESSOR_COUNT = 16;
+const int INVALID_DEVICE = 101, NOT_FOUND = 500, MULTIPROCESSOR_COUNT = 16, MAJOR_CAPABILITY = 75;
 static char candle_module;
 
 struct Program {
@@ -60,7 +60,7 @@ int cuDeviceGetName(char* name) {
 }
 
 int cuDeviceGetAttribute(int* value, int attribute) {
-    *value = attribute == MULTIPROCESSOR_COUNT ? 2 : 1;
+    *value = attribute == MULTIPROCESSOR_COUNT ? 2 : attribute == MAJOR_CAPABILITY ? 8 : 1;
     return 0;
 }
 
@@ -74,13 +74,13 @@ int nvrtcCreateProgram(Program** program, const char* source) {
     return 0;
 }
 
-int nvrtcGetPTXSize(Program* program, size_t* size) {
+int nvrtcGetCUBINSize(Program* program, size_t* size) {
     *size = program->library.size() + 1;
     return 0;
 }
 
-int nvrtcGetPTX(Program* program, char* ptx) {
-    std::strcpy(ptx, program->library.c_str());
+int nvrtcGetCUBIN(Program* program, char* code) {
+    std::strcpy(code, program->library.c_str());
     return 0;
 }
 
@@ -103,8 +103,8 @@ int nvrtcCompileProgram(Program* program, int count, char** options) {
     return std::system((command + definitions + " -o " + path + " " + path + ".cpp").c_str());
 }
 
-int cuModuleLoadData(void** module, const char* ptx) {
-    *module = std::string(ptx).starts_with(FOLDER) ? dlopen(ptx, RTLD_NOW) : &candle_module;
+int cuModuleLoadData(void** module, const char* code) {
+    *module = std::string(code).starts_with(FOLDER) ? dlopen(code, RTLD_NOW) : &candle_module;
     return *module ? 0 : NOT_FOUND;
 }
 

@@ -43,6 +43,7 @@ static std::recursive_mutex mutex;
 static std::minstd_rand rng;
 static int captures;
 static std::map<char*, std::pair<char*, size_t>> mappings;
+static std::map<char*, size_t> pinned;
 const size_t PAGE = 4096, ALIGNMENT = 16;
 
 static void run(const TaskRef& task) {
@@ -75,6 +76,7 @@ static void collect(const TaskRef& task, std::set<TaskRef>& found) {
 CREATES(cuStreamCreate, Stream)
 CREATES(cuEventCreate, Event)
 SUCCEEDS(cuStreamDestroy_v2)
+SUCCEEDS(cuEventSynchronize)
 SUCCEEDS(cuGraphDestroy)
 SUCCEEDS(cuGraphExecDestroy)
 
@@ -183,7 +185,23 @@ int cuMemcpyDtoDAsync_v2(char* to, char* from, size_t bytes, Stream* stream) {
     return 0;
 }
 
+int cuMemHostAlloc(char** buffer, size_t bytes) {
+    LOCK;
+    *buffer = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pinned[*buffer] = bytes;
+    return 0;
+}
+
+int cuMemFreeHost(char* buffer) {
+    LOCK;
+    return mprotect(buffer, pinned.extract(buffer).mapped(), PROT_NONE);
+}
+
+// Pinned memory is read late, and pageable memory at once.
 int cuMemcpyHtoDAsync_v2(char* to, char* from, size_t bytes, Stream* stream) {
+    LOCK;
+    auto holds = [&](auto buffer) { return buffer.first <= from && from < buffer.first + buffer.second; };
+    if (std::ranges::any_of(pinned, holds)) return cuMemcpyDtoDAsync_v2(to, from, bytes, stream);
     require(!stream->capture, "pageable memory cannot be uploaded during a capture");
     enqueue(stream, [=, staged = std::string(from, bytes)] { staged.copy(to, bytes); });
     return 0;

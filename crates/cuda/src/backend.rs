@@ -6,8 +6,8 @@ use std::slice;
 
 use candle_core::{Error, Result};
 use lungaug_network::{
-    Backend, ChannelMoments, ConvInput, Extent, GradientAccumulator, KernelSize, LayerParameters, SCALE_FACTOR,
-    WriteMode,
+    Backend, ChannelMoments, ConvInput, Extent, Factors, GradientAccumulator, IN_PLANE, KernelSize, LayerParameters,
+    SCALE_FACTOR, UNSCALED, WriteMode,
 };
 
 use crate::cudnn::{Convolution, Pass};
@@ -15,22 +15,25 @@ use crate::kernels::{Address, GradientTarget, View};
 use crate::memory::BufferId;
 use crate::state::{CudaBackend, FeatureMap, address_of};
 
-/// cuDNN pads all sides alike, so the extra padding of a 4x4 kernel, below and to the right, is part of its input.
+/// cuDNN pads both ends alike, so the extra padding of a 4x4 kernel, below and to the right, is part of its input.
 fn padded_conv(out: Extent, kernel: KernelSize, filters: &Range<usize>) -> Convolution {
-    let side = kernel.side();
     let inputs = filters.len() / (out.channels * kernel.taps());
-    let input = [out.batch, out.height + kernel.extra_padding(), out.width + kernel.extra_padding(), inputs];
-    Convolution { input, filters: [out.channels, side, side, inputs], padding: 1, stride: 1 }
+    let extra = kernel.extra_padding();
+    Convolution {
+        input: [out.batch, out.depth, out.height + extra, out.width + extra, inputs],
+        filters: [out.channels, kernel.depth(), kernel.side(), kernel.side(), inputs],
+        padding: [kernel.depth() / 2, 1, 1],
+        stride: UNSCALED,
+    }
 }
 
 /// The strided convolution whose input gradient is the transposed convolution of a `coarse` map.
 fn strided_conv(coarse: Extent, fine_channels: usize) -> Convolution {
-    let input = [coarse.batch, SCALE_FACTOR * coarse.height, SCALE_FACTOR * coarse.width, fine_channels];
     Convolution {
-        input,
-        filters: [coarse.channels, SCALE_FACTOR, SCALE_FACTOR, fine_channels],
-        padding: 0,
-        stride: SCALE_FACTOR,
+        input: [coarse.batch, coarse.depth, SCALE_FACTOR * coarse.height, SCALE_FACTOR * coarse.width, fine_channels],
+        filters: [coarse.channels, 1, SCALE_FACTOR, SCALE_FACTOR, fine_channels],
+        padding: [0; 3],
+        stride: IN_PLANE,
     }
 }
 
@@ -51,9 +54,11 @@ impl Backend for CudaBackend {
         out: &mut FeatureMap,
     ) -> Result<()> {
         let out = self.writable_view(out)?;
+        let threads = self.main.kernels.for_map(out);
+        let depth = kernel.depth() as i32;
         match kernel {
-            KernelSize::Three => self.main.kernels.for_map(out).stem_3(*images, address_of(&weights), out),
-            KernelSize::Four => self.main.kernels.for_map(out).stem_4(*images, address_of(&weights), out),
+            KernelSize::Three | KernelSize::ThreeCubed => threads.stem_3(*images, address_of(&weights), depth, out),
+            KernelSize::Four => threads.stem_4(*images, address_of(&weights), depth, out),
         }
     }
 
@@ -65,10 +70,12 @@ impl Backend for CudaBackend {
         LayerParameters { range, .. }: LayerParameters<Address>,
         gradients: &mut Address,
     ) -> Result<()> {
-        let threads = self.main.kernels.for_map(out_gradient.view);
+        let threads = self.main.kernels.for_map(out_gradient.view).repeated(kernel.depth());
         let destination = gradients.plus_floats(range.start);
         match kernel {
-            KernelSize::Three => threads.stem_gradient_3(*images, out_gradient.view, destination, self.totals),
+            KernelSize::Three | KernelSize::ThreeCubed => {
+                threads.stem_gradient_3(*images, out_gradient.view, destination, self.totals)
+            }
             KernelSize::Four => threads.stem_gradient_4(*images, out_gradient.view, destination, self.totals),
         }
     }
@@ -106,7 +113,7 @@ impl Backend for CudaBackend {
         kernel: KernelSize,
         weights: LayerParameters<Address>,
         first_channel: usize,
-        upsampled: bool,
+        upsampling: Factors,
         accumulator: GradientAccumulator<FeatureMap>,
     ) -> Result<()> {
         let shapes = padded_conv(out_gradient.extent, kernel, &weights.range);
@@ -123,8 +130,8 @@ impl Backend for CudaBackend {
         let is_complete = is_direct && target.norm_sums == Address::NULL;
         if is_complete {
             Ok(())
-        } else if upsampled {
-            threads.accumulate_downsampled(upstream, target)
+        } else if upsampling != UNSCALED {
+            threads.accumulate_downsampled(upstream, upsampling.into(), target)
         } else {
             threads.accumulate(upstream, target)
         }
@@ -163,18 +170,21 @@ impl Backend for CudaBackend {
         self.main.kernels.for_map(out).norm_gradient(map.view, upstream, self.norm_sums(map), out, destination)
     }
 
-    fn max_pool(&mut self, input: &FeatureMap, out: &mut FeatureMap) -> Result<()> {
+    fn max_pool(&mut self, input: &FeatureMap, factors: Factors, out: &mut FeatureMap) -> Result<()> {
         let out = self.writable_view(out)?;
-        self.main.kernels.for_map(out).max_pool(input.view, out)
+        let argmax = self.buffer_view(BufferId::Argmax(input.view.moments), out.dims())?;
+        self.main.kernels.for_map(out).max_pool(input.view, factors.into(), out, argmax)
     }
 
     fn max_pool_backward(
         &mut self,
         out_gradient: &FeatureMap,
+        factors: Factors,
         accumulator: GradientAccumulator<FeatureMap>,
     ) -> Result<()> {
         let target = self.gradient_target(accumulator)?;
-        self.main.kernels.for_map(target.map).max_pool_backward(out_gradient.view, target)
+        let argmax = self.buffer_view(BufferId::Argmax(target.map.moments), out_gradient.view.dims())?;
+        self.main.kernels.for_map(target.map).max_pool_backward(out_gradient.view, factors.into(), argmax, target)
     }
 
     fn add(&mut self, [first, second]: [&FeatureMap; 2], out: &mut FeatureMap) -> Result<()> {
@@ -194,14 +204,14 @@ impl Backend for CudaBackend {
         out: &mut FeatureMap,
     ) -> Result<()> {
         let shapes = strided_conv(input.extent, out.extent.channels);
-        let input = ConvInput { map: input, upsampled: false };
+        let input = ConvInput { map: input, upsampling: UNSCALED };
         let coarse = self.gather_inputs(slice::from_ref(&input), weights.range.start, shapes.output())?;
         let filters = self.pack_filters(&weights, shapes.filters)?;
         let fine = self.buffer_view(BufferId::Scratch, shapes.input)?;
         self.pass(shapes, Pass::InputGradient, [filters, coarse, fine.values])?;
         let biases = weights.all.plus_floats(weights.range.end - out.extent.channels);
         let out = self.writable_view(out)?;
-        self.main.kernels.for_map(out).gather(View { weights: biases, ..fine }, 0, out)
+        self.main.kernels.for_map(out).gather(View { weights: biases, ..fine }, UNSCALED.into(), out)
     }
 
     fn transposed_conv_backward(
@@ -216,7 +226,7 @@ impl Backend for CudaBackend {
         let shapes = strided_conv(accumulator.input.extent, channels);
         let target = self.gradient_target(accumulator)?;
         let fine = self.buffer_view(BufferId::OutputGradient(layer), shapes.input)?;
-        self.main.kernels.for_map(fine).gather(out_gradient.view, 0, fine)?;
+        self.main.kernels.for_map(fine).gather(out_gradient.view, UNSCALED.into(), fine)?;
         let coarse = self.buffer_view(BufferId::LayerInput(layer), shapes.output())?.values;
         self.filter_gradient(shapes, [fine.values, coarse], gradients.plus_floats(range.start))?;
         let bias_gradient = gradients.plus_floats(range.end - channels);

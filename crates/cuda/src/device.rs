@@ -13,6 +13,8 @@ pub struct OpenGpu {
     pub device: Device,
     /// The GPU's model and the version of cuDNN.
     pub name: String,
+    /// Whether it computes in bfloat16, as Ampere and later GPUs do.
+    pub has_bf16: bool,
 }
 
 /// Opens the visible GPU with this ordinal.
@@ -28,7 +30,8 @@ pub fn open(ordinal: usize) -> Result<OpenGpu> {
         keep_pooled_memory(context)?;
     }
     let model = context.name().map_err(Error::wrap)?;
-    Ok(OpenGpu { device, name: format!("{model}, cuDNN {}", cudnn::result::get_version()) })
+    let (major, _) = context.compute_capability().map_err(Error::wrap)?;
+    Ok(OpenGpu { device, name: format!("{model}, cuDNN {}", cudnn::result::get_version()), has_bf16: major >= 8 })
 }
 
 /// By default, the memory pool returns its memory to the driver at every synchronisation.

@@ -1,5 +1,7 @@
 //! Training and inference steps on candle's tensors: uploads, the passes or their CUDA graphs, and downloads.
 
+use std::sync::Arc;
+
 use candle_core::cuda_backend::cudarc::driver::DevicePtr;
 use candle_core::{DType, Device, Error, Result, Storage, Tensor, bail};
 use lungaug_network::{
@@ -8,27 +10,27 @@ use lungaug_network::{
 
 use crate::capture::CapturedGraph;
 use crate::kernels::{Address, Kernels};
-use crate::memory::{BufferId, download, upload};
+use crate::memory::{download, upload};
 use crate::state::CudaBackend;
+
+/// A capture fails if another thread synchronises the whole GPU meanwhile. After this many, steps run uncaptured.
+const MAX_FAILED_CAPTURES: usize = 3;
 
 /// Runs one network on one GPU, in buffers that are reused from step to step.
 ///
-/// Parameters are one flat float32 tensor on the executor's device. A training step that repeats is captured and
-/// then replayed as CUDA graphs.
+/// Parameters are one flat float32 tensor on the executor's device. When a training step repeats, its convolutions are
+/// timed. When it repeats again, it is captured, and from then on replayed as a CUDA graph.
 pub struct CudaExecutor {
-    captured: Option<CapturedStep>,
+    captured: Option<(Step, CapturedGraph)>,
+    failed_captures: usize,
     last_step: Option<Step>,
+    /// The shape of the last batch that the convolutions were timed on.
+    tuned_for: Option<Extent>,
+    next_batch: Option<Arc<Batch>>,
     runner: GraphRunner<CudaBackend>,
     gradient: Tensor,
     /// The kernels on candle's own stream.
     kernels: Kernels,
-}
-
-/// The two passes are separate graphs, so that the targets can be uploaded during the first.
-struct CapturedStep {
-    step: Step,
-    forward: CapturedGraph,
-    backward: CapturedGraph,
 }
 
 /// Everything that determines the launches of a training step.
@@ -37,21 +39,18 @@ struct Step {
     extent: Extent,
     loss: Loss,
     parameters: Address,
+    /// The targets follow them.
     images: Address,
     gradient: Address,
     reallocations: usize,
 }
 
 impl Step {
-    fn forward(self, runner: &mut GraphRunner<CudaBackend>) -> Result<()> {
+    fn launch(mut self, runner: &mut GraphRunner<CudaBackend>) -> Result<()> {
+        let pixels = self.extent.pixels();
         runner.backend.begin_forward(Phase::Training)?;
         runner.forward(&self.parameters, None, &self.images, self.extent)?;
-        runner.backend.main.wait_for(&runner.backend.side)
-    }
-
-    fn backward(mut self, runner: &mut GraphRunner<CudaBackend>) -> Result<()> {
-        runner.backend.side.wait_for(&runner.backend.main)?;
-        runner.backend.loss(self.loss, self.extent.pixels())?;
+        runner.backend.loss(self.loss, self.images.plus_floats(pixels), pixels)?;
         runner.backward(&self.parameters, &self.images, self.extent, &mut self.gradient)?;
         runner.backend.main.wait_for(&runner.backend.side)
     }
@@ -66,41 +65,65 @@ impl CudaExecutor {
         let gradient = Tensor::zeros(graph.parameter_count(), DType::F32, device)?;
         Ok(Self {
             captured: None,
+            failed_captures: 0,
             last_step: None,
+            tuned_for: None,
+            next_batch: None,
             runner: GraphRunner::new(graph.clone(), backend),
             gradient,
             kernels,
         })
     }
 
+    /// Names the batch that follows that of the next training step. It is uploaded while that step runs.
+    pub fn prefetch(&mut self, batch: Arc<Batch>) {
+        self.next_batch = Some(batch);
+    }
+
     /// The forward and backward pass, with batch norm on the batch's own statistics.
     pub fn forward_backward(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<StepOutput<Tensor>> {
         let parameters = self.address(parameters, 1)?;
         let gradient = self.address(&self.gradient, 1)?;
-        let images = self.upload_images(batch)?;
+        let images = self.upload(batch, true)?;
         let reallocations = self.runner.backend.memory.reallocations;
         let step = Step { extent: batch.extent, loss, parameters, images, gradient, reallocations };
-        // Nothing may be allocated during a capture, so the same step must just have run.
-        if self.last_step == Some(step) && self.graphs_of(step).is_none() {
-            self.capture(step)?;
-        }
-        match self.graphs_of(step) {
-            Some(graphs) => graphs.forward.replay()?,
-            None => step.forward(&mut self.runner)?,
-        }
-        self.upload_targets(batch)?;
-        match self.graphs_of(step) {
-            Some(graphs) => graphs.backward.replay()?,
-            None => step.backward(&mut self.runner)?,
-        }
+        self.launch(step)?;
 
-        let backend = &self.runner.backend;
+        let backend = &mut self.runner.backend;
+        if let Some(next) = self.next_batch.take() {
+            backend.uploader.stage(&mut backend.memory, next)?;
+        }
         self.last_step = Some(Step { reallocations: backend.memory.reallocations, ..step });
         // The loss follows the moments, so one download fetches both.
         let values = download(&backend.main.kernels.stream, backend.moments, 2 * backend.moment_count + 1)?;
         let (moments, loss) = values.as_chunks();
         let moments = moments.iter().map(|&[mean, variance]| ChannelMoments { mean, variance }).collect();
         Ok(StepOutput { loss: loss[0], gradient: self.gradient.clone(), moments })
+    }
+
+    fn launch(&mut self, step: Step) -> Result<()> {
+        // Timing every new shape would stall a training on whole slices of many sizes. And nothing may be allocated
+        // during a capture, so the same step must just have run.
+        let is_repeated = self.last_step == Some(step);
+        if is_repeated && self.tuned_for != Some(step.extent) {
+            self.tuned_for = Some(step.extent);
+            self.runner.backend.is_tuning = true;
+            let launched = step.launch(&mut self.runner);
+            self.runner.backend.is_tuning = false;
+            return launched;
+        }
+        self.captured.take_if(|(captured, _)| *captured != step);
+        if is_repeated && self.captured.is_none() && self.failed_captures < MAX_FAILED_CAPTURES {
+            let stream = self.runner.backend.main.kernels.stream.clone();
+            match CapturedGraph::capture(&stream, || step.launch(&mut self.runner)) {
+                Ok(graph) => self.captured = Some((step, graph)),
+                Err(_) => self.failed_captures += 1,
+            }
+        }
+        match &mut self.captured {
+            Some((_, graph)) => graph.replay(),
+            None => step.launch(&mut self.runner),
+        }
     }
 
     /// The forward pass, with batch norm on the `running` statistics. It also gives the loss if one is named.
@@ -112,7 +135,7 @@ impl CudaExecutor {
         loss: Option<Loss>,
     ) -> Result<Inference> {
         let parameters = self.address(parameters, 1)?;
-        let images = self.upload_images(batch)?;
+        let images = self.upload(batch, loss.is_some())?;
         let pixels = batch.extent.pixels();
         let backend = &mut self.runner.backend;
         let stream = backend.main.kernels.stream.clone();
@@ -124,8 +147,7 @@ impl CudaExecutor {
 
         let logits = download(&stream, self.runner.backend.logits(pixels)?, self.runner.backend.outputs * pixels)?;
         let Some(loss) = loss else { return Ok(Inference { logits, loss: None }) };
-        self.upload_targets(batch)?;
-        self.runner.backend.loss(loss, pixels)?;
+        self.runner.backend.loss(loss, images.plus_floats(pixels), pixels)?;
         let loss = download(&stream, self.runner.backend.loss_address(), 1)?[0];
         Ok(Inference { logits, loss: Some(loss) })
     }
@@ -153,33 +175,18 @@ impl CudaExecutor {
         }
     }
 
-    /// Also makes the main stream wait for candle's, which may still be updating the parameters.
-    fn upload_images(&mut self, batch: &Batch) -> Result<Address> {
-        let backend = &mut self.runner.backend;
-        let images = backend.memory.floats(BufferId::Images, batch.extent.pixels())?;
-        let stream = &backend.main.kernels.stream;
-        upload(stream, &batch.images[..batch.extent.pixels()], images)?;
-        stream.join(&self.kernels.stream).map_err(Error::wrap)?;
-        Ok(images)
-    }
-
-    fn upload_targets(&mut self, batch: &Batch) -> Result<()> {
+    /// Uploads a batch, and makes the main stream wait for it and for candle's stream, which may still be updating the
+    /// parameters.
+    fn upload(&mut self, batch: &Batch, needs_targets: bool) -> Result<Address> {
         let backend = &mut self.runner.backend;
         let pixels = batch.extent.pixels();
-        let targets = backend.targets(pixels)?;
-        upload(&backend.side.kernels.stream, &batch.targets[..backend.outputs.max(2) * pixels], targets)?;
-        backend.main.wait_for(&backend.side)
-    }
-
-    fn graphs_of(&mut self, step: Step) -> Option<&mut CapturedStep> {
-        self.captured.as_mut().filter(|captured| captured.step == step)
-    }
-
-    fn capture(&mut self, step: Step) -> Result<()> {
-        let stream = self.runner.backend.main.kernels.stream.clone();
-        let forward = CapturedGraph::capture(&stream, || step.forward(&mut self.runner))?;
-        let backward = CapturedGraph::capture(&stream, || step.backward(&mut self.runner))?;
-        self.captured = Some(CapturedStep { step, forward, backward });
-        Ok(())
+        if batch.images.len() != pixels || needs_targets && batch.targets.len() != backend.outputs.max(2) * pixels {
+            bail!("a batch's images or targets do not match its shape, {:?}", batch.extent);
+        }
+        let images = backend.uploader.deliver(&mut backend.memory, batch)?;
+        for other in [&backend.uploader.stream, &self.kernels.stream] {
+            backend.main.kernels.stream.join(other).map_err(Error::wrap)?;
+        }
+        Ok(images)
     }
 }

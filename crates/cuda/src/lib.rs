@@ -25,6 +25,7 @@ mod executor;
 mod kernels;
 mod memory;
 mod state;
+mod upload;
 
 pub use device::{OpenGpu, open};
 pub use executor::CudaExecutor;

@@ -23,8 +23,12 @@ pub enum BufferId {
     Scratch,
     /// cuDNN's workspace, by the address of its handle.
     Workspace(usize),
-    Images,
-    Targets,
+    /// Which tap of each window a pooling took, by the moments of the map that it pools.
+    Argmax(Address),
+    /// The images, and then the targets.
+    Batch,
+    /// The next batch, which is uploaded during a step.
+    StagedBatch,
     Logits,
     LossByPixel,
     LossByClass,
@@ -33,7 +37,7 @@ pub enum BufferId {
 }
 
 pub struct DeviceMemory {
-    streams: [Arc<CudaStream>; 2],
+    streams: [Arc<CudaStream>; 3],
     buffers: HashMap<BufferId, CudaSlice<u8>>,
     /// How often a buffer has been allocated. A change invalidates captured CUDA graphs.
     pub reallocations: usize,
@@ -41,7 +45,7 @@ pub struct DeviceMemory {
 
 impl DeviceMemory {
     /// `streams` are all those that will use the buffers.
-    pub fn new(streams: [Arc<CudaStream>; 2]) -> Self {
+    pub fn new(streams: [Arc<CudaStream>; 3]) -> Self {
         Self { streams, buffers: HashMap::new(), reallocations: 0 }
     }
 
@@ -70,7 +74,7 @@ impl DeviceMemory {
         self.reserve(id, count * size_of::<f32>())
     }
 
-    fn synchronise(&self) -> Result<()> {
+    pub fn synchronise(&self) -> Result<()> {
         self.streams.iter().try_for_each(|stream| stream.synchronize()).map_err(Error::wrap)
     }
 }
@@ -82,9 +86,10 @@ impl Drop for DeviceMemory {
     }
 }
 
+/// Pageable `values` have been read when this returns. Pinned ones must stay as they are until the stream is done.
 pub fn upload(stream: &CudaStream, values: &[f32], to: Address) -> Result<()> {
     stream.context().bind_to_thread().map_err(Error::wrap)?;
-    // SAFETY: pageable memory has been read when the call returns. For the address, see the crate's documentation.
+    // SAFETY: only `Uploader` has pinned memory, and it waits before it reuses that. For the address, see the crate's documentation.
     unsafe { result::memcpy_htod_async(to.0, values, stream.cu_stream()) }.map_err(Error::wrap)
 }
 

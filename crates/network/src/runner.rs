@@ -41,9 +41,11 @@ impl<B: Backend> GraphRunner<B> {
         images: &B::Buffer,
         extent: Extent,
     ) -> Result<(), B::Error> {
-        let Self { graph, backend, outputs, pool, .. } = self;
-        for (node, output) in graph.nodes.iter().zip(&mut *outputs) {
-            pool.release(node, output.take());
+        let Self { graph, backend, outputs, output_gradients, pool } = self;
+        for (index, node) in graph.nodes.iter().enumerate() {
+            pool.release(node, outputs[index].take());
+            // A backward pass that failed may have left one.
+            pool.release(node, output_gradients[index].take());
         }
         for (index, node) in graph.nodes.iter().enumerate() {
             let mut out = pool.acquire(backend, node, extent);

@@ -1,11 +1,14 @@
 //! The structs that kernels take by value. Each mirrors the one of its name in a `.cu` file, which documents its
 //! fields.
 
-use lungaug_network::Extent;
+use lungaug_network::{Extent, Factors};
+
+/// The sizes of a channels-last tensor: images, slices, rows, columns and channels.
+pub type Dims = [usize; 5];
 
 /// A device pointer. The default is null.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Address(pub u64);
 
 impl Address {
@@ -13,10 +16,6 @@ impl Address {
 
     pub fn plus_bytes(self, count: usize) -> Self {
         Self(self.0 + count as u64)
-    }
-
-    pub fn pointer(self) -> *mut std::ffi::c_void {
-        std::ptr::without_provenance_mut(self.0 as usize)
     }
 
     pub fn plus_floats(self, count: usize) -> Self {
@@ -31,28 +30,39 @@ pub struct View {
     pub moments: Address,
     pub weights: Address,
     pub images: i32,
+    pub depth: i32,
     pub height: i32,
     pub width: i32,
     pub channels: i32,
 }
 
 impl View {
-    /// A view that applies no batch norm or bias. `dims` are images, rows, columns and channels.
-    pub fn plain(values: Address, dims: [usize; 4]) -> Self {
-        let [images, height, width, channels] = dims.map(|size| size as i32);
-        Self { values, images, height, width, channels, ..Self::default() }
+    /// A view that applies no batch norm or bias.
+    pub fn plain(values: Address, dims: Dims) -> Self {
+        let [images, depth, height, width, channels] = dims.map(|size| size as i32);
+        Self { values, images, depth, height, width, channels, ..Self::default() }
     }
 
-    pub fn dims_of(Extent { batch, height, width, channels }: Extent) -> [usize; 4] {
-        [batch, height, width, channels]
+    pub fn dims_of(Extent { batch, depth, height, width, channels }: Extent) -> Dims {
+        [batch, depth, height, width, channels]
     }
 
-    pub fn dims(self) -> [usize; 4] {
-        [self.images, self.height, self.width, self.channels].map(|size| size as usize)
+    pub fn dims(self) -> Dims {
+        [self.images, self.depth, self.height, self.width, self.channels].map(|size| size as usize)
     }
 
     pub fn pixels(self) -> usize {
-        self.dims()[..3].iter().product()
+        self.dims()[..4].iter().product()
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Scaling([i32; 3]);
+
+impl From<Factors> for Scaling {
+    fn from(factors: Factors) -> Self {
+        Self(factors.map(|factor| factor.ilog2() as i32))
     }
 }
 
@@ -91,12 +101,13 @@ pub struct LossArguments {
 #[derive(Clone, Copy)]
 pub struct FilterShape {
     pub outputs: i32,
+    pub rows: i32,
     pub side: i32,
     pub inputs: i32,
 }
 
 impl FilterShape {
-    pub fn of([outputs, side, _, inputs]: [usize; 4]) -> Self {
-        Self { outputs: outputs as i32, side: side as i32, inputs: inputs as i32 }
+    pub fn of([outputs, depth, height, side, inputs]: Dims) -> Self {
+        Self { outputs: outputs as i32, rows: (depth * height) as i32, side: side as i32, inputs: inputs as i32 }
     }
 }

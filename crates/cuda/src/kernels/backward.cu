@@ -45,39 +45,34 @@ __device__ void write_gradient(const GradientTarget& target, Upstream upstream) 
 
 // The gradient of `gather`.
 KERNEL accumulate(View upstream, GradientTarget target) {
+    bool is_padded = !upstream.has_size_of(target.map);
     write_gradient(target, [&](int pixel) {
-        Position at = target.map.position(pixel);
-        return upstream.load(upstream.pixel(at.image, at.y, at.x), thread_channel());
+        return upstream.load(is_padded ? upstream.pixel(target.map.position(pixel)) : pixel, thread_channel());
     });
 }
 
-// The gradient of `gather` with upsampling: the sum of each 2x2 pixels.
-KERNEL accumulate_downsampled(View upstream, GradientTarget target) {
+// The gradient of `gather` with upsampling: the sum of each pixel's copies.
+KERNEL accumulate_downsampled(View upstream, Scaling upsampling, GradientTarget target) {
     write_gradient(target, [&](int pixel) {
         Position at = target.map.position(pixel);
         Lanes sums = {};
-#pragma unroll
-        for (int tap = 0; tap < 4; tap++) {
-            int y = 2 * at.y + tap / 2;
-            int x = 2 * at.x + tap % 2;
-            Lanes gradients = {};
-            if (upstream.contains(y, x)) gradients = upstream.load(upstream.pixel(at.image, y, x), thread_channel());
+        FOR_TAPS(tap) {
+            Position fine = upsampling.fine(at, tap);
+            if (!upsampling.has_tap(tap) || !upstream.contains(fine)) continue;
+            Lanes gradients = upstream.load(upstream.pixel(fine), thread_channel());
             FOR_LANES(lane) sums.at[lane] += gradients.at[lane];
         }
         return sums;
     });
 }
 
-KERNEL max_pool_backward(View upstream, GradientTarget target) {
-    int channel = thread_channel();
-    Activation activate = activation(target.map, channel);
+KERNEL max_pool_backward(View upstream, Scaling pooling, View argmax, GradientTarget target) {
     write_gradient(target, [&](int pixel) {
         Position at = target.map.position(pixel);
-        Position pooled = {at.image, at.y / 2, at.x / 2};
-        int argmax[LANES];
-        Lanes gradients = upstream.load(upstream.pixel(pooled.image, pooled.y, pooled.x), channel);
-        window_max(target.map, activate, pooled, channel, argmax);
-        FOR_LANES(lane) if (argmax[lane] != at.y % 2 * 2 + at.x % 2) gradients.at[lane] = 0.0f;
+        int pooled = upstream.pixel(pooling.coarse(at));
+        Lanes gradients = upstream.load(pooled, thread_channel());
+        Lanes taps = argmax.load(pooled, thread_channel());
+        FOR_LANES(lane) if (taps.at[lane] != pooling.tap_of(at)) gradients.at[lane] = 0.0f;
         return gradients;
     });
 }

@@ -1,16 +1,18 @@
 // The forward pass between the convolutions.
 
-// Copies `source`, activated and with each pixel 2x2 if `upsampled` is 1, into the top left of `out`. The rest becomes
-// 0.
-KERNEL gather(View source, int upsampled, View out) {
+// Copies `source`, activated and upsampled, into the top left of `out`. The rest becomes 0.
+KERNEL gather(View source, Scaling upsampling, View out) {
     int channel = thread_channel();
     Activation activate = activation(source, channel);
+    // The usual case needs none of the divisions that find a position.
+    if (source.has_size_of(out)) {
+        FOR_ITEMS(pixel, out.pixels()) out.store(pixel, channel, activate(source.load(pixel, channel)));
+        return;
+    }
     FOR_ITEMS(pixel, out.pixels()) {
-        Position at = out.position(pixel);
-        int y = at.y >> upsampled;
-        int x = at.x >> upsampled;
+        Position at = upsampling.coarse(out.position(pixel));
         Lanes values = {};
-        if (source.contains(y, x)) values = activate(source.load(source.pixel(at.image, y, x), channel));
+        if (source.contains(at)) values = activate(source.load(source.pixel(at), channel));
         out.store(pixel, channel, values);
     }
 }
@@ -34,30 +36,24 @@ KERNEL batch_moments(View map, float* moments, Totals totals) {
     });
 }
 
-// The largest of the activated values that pool into `at`, and which of the four was the first to reach it.
-__device__ Lanes window_max(const View& map, const Activation& activate, Position at, int channel,
-                            int (&argmax)[LANES]) {
-    Lanes largest;
-#pragma unroll
-    for (int tap = 0; tap < 4; tap++) {
-        // Past an odd edge, a pixel is read again and loses to itself.
-        int y = min(2 * at.y + tap / 2, map.height - 1);
-        int x = min(2 * at.x + tap % 2, map.width - 1);
-        Lanes values = activate(map.load(map.pixel(at.image, y, x), channel));
-        FOR_LANES(lane) if (tap == 0 || values.at[lane] > largest.at[lane]) {
-            largest.at[lane] = values.at[lane];
-            argmax[lane] = tap;
-        }
-    }
-    return largest;
-}
-
-KERNEL max_pool(View source, View out) {
+// `argmax` receives the tap that was the first to reach each maximum.
+KERNEL max_pool(View source, Scaling pooling, View out, View argmax) {
     int channel = thread_channel();
-    int argmax[LANES];
     Activation activate = activation(source, channel);
     FOR_ITEMS(pixel, out.pixels()) {
-        out.store(pixel, channel, window_max(source, activate, out.position(pixel), channel, argmax));
+        Position at = out.position(pixel);
+        Lanes largest, taps;
+        FOR_TAPS(tap) {
+            Position fine = pooling.fine(at, tap);
+            if (tap > 0 && !(pooling.has_tap(tap) && source.contains(fine))) continue;
+            Lanes values = activate(source.load(source.pixel(fine), channel));
+            FOR_LANES(lane) if (tap == 0 || values.at[lane] > largest.at[lane]) {
+                largest.at[lane] = values.at[lane];
+                taps.at[lane] = tap;
+            }
+        }
+        out.store(pixel, channel, largest);
+        argmax.store(pixel, channel, taps);
     }
 }
 

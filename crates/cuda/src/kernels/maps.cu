@@ -25,6 +25,9 @@ struct Lanes {
     float at[LANES];
 };
 
+// The same, for vector loads from shared memory.
+struct alignas(sizeof(Lanes) < 16 ? 4 : 16) AlignedLanes : Lanes {};
+
 // Loads and stores a thread's lanes as 16-byte vectors.
 union Stored {
     Real at[LANES];
@@ -36,8 +39,23 @@ union Stored {
 };
 
 struct Position {
-    int image, y, x;
+    int image, z, y, x;
 };
+
+// Pooling or upsampling: 1 for each axis that it scales by 2, and otherwise 0.
+struct Scaling {
+    int z, y, x;
+
+    __device__ Position coarse(Position at) const { return {at.image, at.z >> z, at.y >> y, at.x >> x}; }
+    // The fine pixels of a coarse one are its taps. A tap's number has a bit for each of z, y and x.
+    __device__ int tap_bits() const { return z << 2 | y << 1 | x; }
+    __device__ bool has_tap(int tap) const { return (tap & ~tap_bits()) == 0; }
+    __device__ int tap_of(Position at) const { return ((at.z & 1) << 2 | (at.y & 1) << 1 | (at.x & 1)) & tap_bits(); }
+    __device__ Position fine(Position at, int tap) const {
+        return {at.image, (at.z << z) + (tap >> 2), (at.y << y) + (tap >> 1 & 1), (at.x << x) + (tap & 1)};
+    }
+};
+#define FOR_TAPS(tap) _Pragma("unroll") for (int tap = 0; tap < 8; tap++)
 
 // Channels-last maps. They are read through batch norm and ReLU if they have `moments`, so those are never stored.
 struct View {
@@ -46,14 +64,20 @@ struct View {
     const float* moments;
     // Batch norm's weights, then its biases. Without `moments`, a bias for each channel, or nothing.
     const float* weights;
-    int images, height, width, channels;
+    int images, depth, height, width, channels;
 
-    __device__ int pixels() const { return images * height * width; }
-    __device__ bool contains(int y, int x) const { return unsigned(y) < height && unsigned(x) < width; }
-    __device__ int pixel(int image, int y, int x) const { return (image * height + y) * width + x; }
+    __device__ int pixels() const { return images * depth * height * width; }
+    __device__ bool contains(Position at) const {
+        return unsigned(at.z) < depth && unsigned(at.y) < height && unsigned(at.x) < width;
+    }
+    __device__ int pixel(Position at) const { return ((at.image * depth + at.z) * height + at.y) * width + at.x; }
     __device__ Position position(unsigned pixel) const {
         unsigned row = pixel / width;
-        return {int(row / height), int(row % height), int(pixel % width)};
+        unsigned slice = row / height;
+        return {int(slice / depth), int(slice % depth), int(row % height), int(pixel % width)};
+    }
+    __device__ bool has_size_of(const View& other) const {
+        return depth == other.depth && height == other.height && width == other.width;
     }
     __device__ Stored* address(int pixel, int channel) const {
         return (Stored*)(values + size_t(pixel) * channels + channel);

@@ -1,57 +1,27 @@
-//! Compiles the `.cu` files with NVRTC, and launches their kernels. A *lane* is one of the adjacent channels that a
-//! thread handles.
+//! Loads and launches the kernels of the `.cu` files. A *lane* is one of the adjacent channels that a thread handles.
 
 mod arguments;
+mod compile;
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::Arc;
 
-pub use arguments::{Address, FilterShape, GradientTarget, LossArguments, Totals, View};
+pub use arguments::{Address, Dims, FilterShape, GradientTarget, LossArguments, Scaling, Totals, View};
 use candle_core::cuda_backend::cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use candle_core::cuda_backend::cudarc::driver::{CudaFunction, CudaStream, result};
-use candle_core::cuda_backend::cudarc::nvrtc::{CompileOptions, Ptx, compile_ptx_with_opts};
+use candle_core::cuda_backend::cudarc::nvrtc::Ptx;
 use candle_core::{Error, Result};
-use lungaug_network::{MAX_CHANNELS, NORM_EPSILON, OptimiserStep, Precision};
+use compile::Target;
+use lungaug_network::{OptimiserStep, Precision};
 
-const SOURCE: &str = concat!(
-    include_str!("maps.cu"),
-    include_str!("totals.cu"),
-    include_str!("forward.cu"),
-    include_str!("backward.cu"),
-    include_str!("stem.cu"),
-    include_str!("head.cu"),
-    include_str!("loss.cu"),
-    include_str!("parameters.cu"),
-    include_str!("optimiser.cu"),
-);
+use crate::capture;
+
 const THREADS: usize = 256;
 const WARP: usize = 32;
 /// The channels that a thread takes, if every map has a multiple of them.
 pub const WIDE_LANES: usize = 8;
 /// About as many as are resident at once. More would only add to the atomic sums.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
-
-/// The PTX for one precision and number of lanes, which is compiled once per process.
-fn compiled(precision: Precision, lanes: usize) -> Result<Ptx> {
-    static CACHE: LazyLock<Mutex<HashMap<(bool, usize), Ptx>>> = LazyLock::new(Mutex::default);
-    let is_bf16 = precision == Precision::Bf16;
-    let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(ptx) = cache.get(&(is_bf16, lanes)) {
-        return Ok(ptx.clone());
-    }
-    let constants = format!(
-        "BF16={} LANES={lanes} THREADS={THREADS} MAX_CHANNELS={MAX_CHANNELS} NORM_EPSILON={NORM_EPSILON:e}f",
-        u8::from(is_bf16)
-    );
-    let options = CompileOptions {
-        options: constants.split(' ').map(|constant| format!("-D{constant}")).collect(),
-        // Ampere brought the conversion to bfloat16.
-        arch: is_bf16.then_some("compute_80"),
-        ..CompileOptions::default()
-    };
-    let ptx = compile_ptx_with_opts(SOURCE, options).map_err(Error::wrap)?;
-    Ok(cache.entry((is_bf16, lanes)).or_insert(ptx).clone())
-}
 
 /// The kernels, loaded on one GPU and bound to one of its streams.
 #[derive(Clone)]
@@ -73,7 +43,10 @@ pub struct Launch<'a> {
 
 impl Kernels {
     pub fn load(stream: Arc<CudaStream>, precision: Precision, lanes: usize) -> Result<Self> {
-        let module = stream.context().load_module(compiled(precision, lanes)?).map_err(Error::wrap)?;
+        let capability = stream.context().compute_capability().map_err(Error::wrap)?;
+        let cubin = Target { precision, lanes, capability }.cubin()?;
+        let _exclusive = capture::exclude();
+        let module = stream.context().load_module(Ptx::from_binary(cubin)).map_err(Error::wrap)?;
         let load = |&(name, _): &(&'static str, _)| Ok((name, module.load_function(name).map_err(Error::wrap)?));
         let functions = Arc::new(SIGNATURES.iter().map(load).collect::<Result<_>>()?);
         let processors = stream.context().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT).map_err(Error::wrap)?;
@@ -132,17 +105,17 @@ macro_rules! kernels {
 }
 
 kernels! {
-    gather(source: View, upsampled: i32, out: View);
+    gather(source: View, upsampling: Scaling, out: View);
     batch_moments(map: View, moments: Address, totals: Totals);
-    max_pool(source: View, out: View);
+    max_pool(source: View, pooling: Scaling, out: View, argmax: View);
     add(first: View, second: View, out: View);
     accumulate(upstream: View, accumulator: GradientTarget);
-    accumulate_downsampled(upstream: View, accumulator: GradientTarget);
-    max_pool_backward(upstream: View, accumulator: GradientTarget);
+    accumulate_downsampled(upstream: View, upsampling: Scaling, accumulator: GradientTarget);
+    max_pool_backward(upstream: View, pooling: Scaling, argmax: View, accumulator: GradientTarget);
     norm_gradient(map: View, upstream: View, norm_sums: Address, out: View, weight_gradient: Address);
     bias_gradient(upstream: View, gradient: Address, totals: Totals);
-    stem_3(images: Address, weights: Address, out: View);
-    stem_4(images: Address, weights: Address, out: View);
+    stem_3(images: Address, weights: Address, depth: i32, out: View);
+    stem_4(images: Address, weights: Address, depth: i32, out: View);
     stem_gradient_3(images: Address, upstream: View, gradient: Address, totals: Totals);
     stem_gradient_4(images: Address, upstream: View, gradient: Address, totals: Totals);
     head(map: View, weights: Address, outputs: i32, logits: Address);
@@ -173,7 +146,9 @@ mod tests {
     fn every_kernel_compiles_and_takes_what_it_is_given() {
         for (precision, lanes) in [Precision::Bf16, Precision::F32].into_iter().flat_map(|p| [(p, 1), (p, WIDE_LANES)])
         {
-            let ptx = compiled(precision, lanes).unwrap().to_src();
+            // The oldest GPUs that each precision supports.
+            let capability = if precision == Precision::Bf16 { (8, 0) } else { (7, 5) };
+            let ptx = Target { precision, lanes, capability }.ptx().unwrap();
             let mut found: Vec<(&str, Vec<usize>)> = Vec::new();
             for entry in ptx.split(".entry ").skip(1) {
                 let (name, arguments) = entry.split_once(')').unwrap().0.split_once('(').unwrap();
