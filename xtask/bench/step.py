@@ -14,15 +14,16 @@ import torch
 import torch.nn.functional as F
 from common import NETWORKS, soft_dice_loss
 
-CASES = ["unet:32:3:512", "unet:32:8:96", "unet:16:4:200", "fusionnet:32:16:20"]
+CASES = ["unet:32:3:512", "unet:32:8:96", "unet:16:4:200", "fusionnet:32:16:20", "unet3d:16:2:64", "unet3d:32:2:48"]
 
 
 def torch_step_seconds(model: str, width: int, batch: int, size: int, device: str, mode: str) -> float:
     """The median time of a step. `mode` is "f32", "bf16" or "compiled"."""
     torch.backends.cudnn.benchmark = True
-    image = torch.randn(batch, 1, size, size, device=device).contiguous(memory_format=torch.channels_last)
-    net = NETWORKS[model](width).to(device, memory_format=torch.channels_last)
-    if model == "unet":
+    dimensions, layout = (3, torch.channels_last_3d) if model == "unet3d" else (2, torch.channels_last)
+    image = torch.randn(batch, 1, *[size] * dimensions, device=device).contiguous(memory_format=layout)
+    net = NETWORKS[model](width).to(device, memory_format=layout)
+    if model != "fusionnet":
         label = (image > 1).float()
         criterion = soft_dice_loss
         optimiser = torch.optim.Adagrad(net.parameters(), 0.01)
