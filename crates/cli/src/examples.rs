@@ -7,7 +7,7 @@ use crate::Arguments;
 
 #[test]
 fn every_command_has_examples_that_parse() {
-    for command in Arguments::command().get_subcommands() {
+    for command in Arguments::command().get_subcommands().filter(|command| !command.is_hide_set()) {
         let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
         let examples: Vec<_> = help.lines().skip_while(|line| !line.starts_with("Example")).skip(1).collect();
         assert!(!examples.is_empty(), "`{command}` has no example");

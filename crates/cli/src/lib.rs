@@ -49,6 +49,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Vec<String>) 
             return if error.use_stderr() { BAD_USAGE } else { SUCCESS };
         }
     };
+    lungaug::models::set_check_program(program.clone());
     let console = Console::new(arguments.json);
     let Err(error) = run_in_thread_pool(arguments, &console, program) else { return SUCCESS };
     console.diagnostic("error", &error, remedy_of(&error).as_ref());

@@ -1,5 +1,6 @@
 //! Times training steps on random images, for benchmarks and to estimate how long a training will take.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use lungaug_core::{Normals, Seed};
@@ -123,16 +124,24 @@ fn random_batch(graph: &Graph, extent: Extent) -> Batch {
 
 /// The median time of a step, over at least `min_seconds`.
 fn time_steps(graph: Graph, recipe: &Recipe, images: Extent, min_seconds: f64, hardware: &Hardware) -> Result<f64> {
-    let batch = random_batch(&graph, images);
+    let batch = Arc::new(random_batch(&graph, images));
     let weights = Weights::initial(&graph, Seed::new(0));
     let mut network = TrainableNetwork::new(graph, weights.into(), recipe, hardware)?;
-    // The first step allocates the buffers, and is not timed.
-    network.step(&batch, recipe.learning_rate)?;
+    // As in a training, a GPU uploads a batch during every step.
+    let mut step = || -> Result<()> {
+        network.prefetch(batch.clone());
+        network.step(&batch, recipe.learning_rate)?;
+        Ok(hardware.device.synchronize()?)
+    };
+    // The first step allocates the buffers. On a GPU the second times the convolutions, and the third is captured.
+    let warm_up_steps = if hardware.device.is_cpu() { 1 } else { 3 };
+    for _ in 0..warm_up_steps {
+        step()?;
+    }
     let mut times = Vec::new();
     while times.len() < MIN_TIMED_STEPS || times.iter().sum::<f64>() < min_seconds {
         let start = Instant::now();
-        network.step(&batch, recipe.learning_rate)?;
-        hardware.device.synchronize()?;
+        step()?;
         times.push(start.elapsed().as_secs_f64());
     }
     Ok(median(times.into_iter()).unwrap_or_default())

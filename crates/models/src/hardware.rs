@@ -3,10 +3,11 @@
 use lungaug_core::{Message, Remedy, Warning};
 use lungaug_network::Extent;
 
+use crate::check::Scope;
 use crate::executor::memory::{self, MemoryBudget, MemoryGuard, Workload};
 use crate::executor::{CpuExecutor, Executor, PlainExecutor};
 use crate::network::Graph;
-use crate::{Device, Error, ExecutorKind, Precision, Result};
+use crate::{Architecture, Device, Error, ExecutorKind, Precision, Result};
 
 /// Networks of the usual sizes gain little from more threads than this, so a study trains several at a time.
 const THREADS_PER_RUN: usize = 8;
@@ -45,22 +46,26 @@ pub struct Hardware {
     pub executor: ExecutorKind,
     /// The floating-point precision.
     pub precision: Precision,
-    /// A warning that a faster executor failed its self-check, if one did.
+    /// A warning that this is slower than it could be: a faster executor failed its self-check, or no GPU opened.
     pub notice: Option<Warning>,
+    /// What the user asked for, which limits what it may fall back to.
+    request: DeviceRequest,
 }
 
 impl Hardware {
     pub(crate) fn cpu(executor: ExecutorKind) -> Self {
         let name = lungaug_core::counted(rayon::current_num_threads(), "threads");
-        Self { device: candle_core::Device::Cpu, name, executor, precision: Precision::F32, notice: None }
+        let request = DeviceRequest::default();
+        Self { device: candle_core::Device::Cpu, name, executor, precision: Precision::F32, notice: None, request }
     }
 
     /// The GPU with this ordinal and its fastest executor, or the reason that it cannot be opened.
     #[cfg(feature = "cuda")]
     fn gpu(ordinal: usize) -> Result<Self, String> {
         match lungaug_cuda::open(ordinal) {
-            Ok(lungaug_cuda::OpenGpu { device, name }) => {
-                Ok(Self { device, name, executor: ExecutorKind::Tuned, precision: Precision::Bf16, notice: None })
+            Ok(lungaug_cuda::OpenGpu { device, name, has_bf16 }) => {
+                let precision = if has_bf16 { Precision::Bf16 } else { Precision::F32 };
+                Ok(Self { device, name, precision, ..Self::cpu(ExecutorKind::Tuned) })
             }
             Err(error) => Err(format!("{error}; check the driver and the GPU's number")),
         }
@@ -73,32 +78,55 @@ impl Hardware {
 
     /// Every combination of executor and precision that the request allows, fastest first. None is checked.
     pub fn candidates(request: DeviceRequest) -> Result<Vec<Self>> {
-        let gpu = match request.device {
-            Device::Cpu => None,
-            Device::Auto => Self::gpu(0).ok(),
-            Device::Cuda(ordinal) => Some(Self::gpu(ordinal.unwrap_or(0)).map_err(|cause| {
+        let cpu = Self::cpu(ExecutorKind::Tuned);
+        let fastest = match request.device {
+            Device::Cpu => cpu,
+            Device::Auto => Self::gpu(0).unwrap_or_else(|cause| {
+                let text = format!("no GPU can be opened, so this runs on the CPU: {cause}");
+                Self { notice: cfg!(feature = "cuda").then(|| Warning::new("no_gpu", text)), ..cpu }
+            }),
+            Device::Cuda(ordinal) => Self::gpu(ordinal.unwrap_or(0)).map_err(|cause| {
                 let text = format!("CUDA is not available: {cause}, or run on the CPU");
                 Error::setting(Message::with_remedy(text, Remedy::UseCpu))
-            })?),
+            })?,
         };
-        let mut candidates = match gpu {
-            Some(gpu) => {
-                let in_f32 = |executor| Self { executor, precision: Precision::F32, ..gpu.clone() };
-                vec![gpu.clone(), in_f32(ExecutorKind::Tuned), in_f32(ExecutorKind::Plain)]
-            }
-            None => vec![Self::cpu(ExecutorKind::Tuned), Self::cpu(ExecutorKind::Plain)],
-        };
-        candidates.retain(|candidate| request.allows(candidate));
+        let candidates = Self { request, ..fastest }.with_fallbacks();
         if candidates.is_empty() {
-            return Err(Error::setting("only the tuned executor on a GPU supports bf16; set the precision to f32"));
+            return Err(Error::setting(
+                "only the tuned executor on an Ampere or later GPU supports bf16; set the precision to f32",
+            ));
         }
         Ok(candidates)
     }
 
+    /// This executor and the slower ones on its device, as far as the request allows them.
+    fn with_fallbacks(&self) -> Vec<Self> {
+        let mut candidates = vec![self.clone(), Self { precision: Precision::F32, ..self.clone() }, self.plain()];
+        candidates.dedup_by_key(|candidate| (candidate.executor, candidate.precision));
+        candidates.retain(|candidate| self.request.allows(candidate));
+        candidates
+    }
+
+    /// The plain executor on the same device.
+    pub(crate) fn plain(&self) -> Self {
+        Self { executor: ExecutorKind::Plain, precision: Precision::F32, ..self.clone() }
+    }
+
     /// Opens a device. On a GPU it takes the fastest executor that passes a self-check, and fails if none does.
     pub fn open(request: impl Into<DeviceRequest>) -> Result<Self> {
-        let self_check = |candidate: &Self| if candidate.device.is_cpu() { Ok(()) } else { candidate.quick_check() };
-        first_passing(Self::candidates(request.into())?, self_check)
+        first_passing(Self::candidates(request.into())?, |candidate| {
+            if candidate.device.is_cpu() { Ok(()) } else { candidate.verify(&Scope::SmallNetworks) }
+        })
+    }
+
+    /// This hardware, or a slower executor if a training step of this shape on the GPU differs from the plain one's.
+    pub(crate) fn checked_for_training(&self, architecture: &Architecture, images: Extent) -> Result<Self> {
+        let scope =
+            Scope::TrainingStep { architecture: architecture.clone(), batch: images.batch, patch: images.shape() };
+        first_passing(self.with_fallbacks(), |candidate| {
+            let needs_check = !candidate.device.is_cpu() && candidate.executor == ExecutorKind::Tuned;
+            if needs_check { candidate.verify(&scope) } else { Ok(()) }
+        })
     }
 
     /// Opens one worker for each of `count` concurrent runs, spread over the visible GPUs unless the request names one.
@@ -166,12 +194,21 @@ impl Hardware {
     }
 }
 
+/// Whether an error's text says that the GPU's memory is full. candle keeps no more of the driver's error than its text.
+pub(crate) fn is_out_of_memory(message: &str) -> bool {
+    message.contains("CUDA_ERROR_OUT_OF_MEMORY")
+}
+
 /// The first candidate that passes `check`, with a notice if earlier ones failed.
 fn first_passing(candidates: Vec<Hardware>, check: impl Fn(&Hardware) -> Result<(), String>) -> Result<Hardware> {
     let mut failures = Vec::new();
     for mut candidate in candidates {
         let executor = candidate.executor_label();
         if let Err(cause) = check(&candidate) {
+            // The slower executors need more memory still.
+            if is_out_of_memory(&cause) {
+                return Err(Error::data(cause));
+            }
             failures.push(format!("the executor {executor} failed its check on {} ({cause})", candidate.device()));
             continue;
         }
@@ -207,6 +244,10 @@ mod tests {
         assert_eq!(fallback.executor, ExecutorKind::Plain);
         let notice = fallback.notice.unwrap().message;
         assert!(notice.contains("tuned f32 failed its check on cpu (it is wrong); using the slower plain"));
+
+        let full = |_: &Hardware| Err("the GPU is out of memory (CUDA_ERROR_OUT_OF_MEMORY)".into());
+        let error = first_passing(Hardware::candidates(Device::Cpu.into()).unwrap(), full).unwrap_err();
+        assert!(error.to_string().starts_with("the GPU is out of memory"));
 
         let error = open_with_failing(&[ExecutorKind::Tuned, ExecutorKind::Plain]).unwrap_err();
         assert!(error.to_string().contains("plain f32 failed"));

@@ -75,7 +75,7 @@ mod run;
 mod train;
 
 pub use bench::{BenchSettings, step_seconds};
-pub use check::Check;
+pub use check::{CHECK_COMMAND, Check, answer_check_request, set_check_program};
 pub use classes::Classes;
 pub use device::{Device, ExecutorKind};
 pub use ensemble::Ensemble;

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{ChannelMoments, Extent, Factors, KernelSize};
 
 lungaug_core::choice! {
     /// The floating-point precision of activations and convolutions. Parameters are always float32.
-    #[derive(Serialize)]
+    #[derive(Serialize, Deserialize)]
     #[serde(rename_all = "lowercase")]
     pub enum Precision {
         /// bfloat16, for the tuned executor on a GPU.

@@ -42,6 +42,15 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_init]
+    fn name_check_program(module: &Bound<PyModule>) -> PyResult<()> {
+        // An embedded interpreter may not know its executable.
+        if let Ok(python) = module.py().import("sys")?.getattr("executable")?.extract::<String>() {
+            lungaug::models::set_check_program(vec![python, "-m".into(), "lungaug".into()]);
+        }
+        Ok(())
+    }
+
     /// Runs the command line, and gives its exit status.
     #[pyfunction]
     fn main(py: Python, arguments: Vec<OsString>, program: Vec<String>) -> u8 {

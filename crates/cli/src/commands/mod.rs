@@ -15,6 +15,7 @@ mod phantom;
 mod predict;
 mod preview;
 mod quantify;
+mod self_check;
 mod train;
 
 use crate::console::Console;
@@ -37,6 +38,8 @@ pub enum Command {
     Bench(bench::Bench),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
+    #[command(name = lungaug::models::CHECK_COMMAND, hide = true)]
+    SelfCheck(self_check::SelfCheck),
 }
 
 impl Command {
@@ -58,6 +61,7 @@ impl Command {
             Self::Doctor(command) => command.run(console),
             Self::Bench(command) => command.run(console),
             Self::Completions(command) => command.run(console),
+            Self::SelfCheck(command) => command.run(),
         }
     }
 }

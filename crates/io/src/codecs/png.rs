@@ -45,8 +45,10 @@ pub fn read<T: Float>(path: &Path) -> Result<Image<T>, Fault> {
 fn grey_levels(palette: &[u8]) -> Option<Vec<u8>> {
     const MORE_THAN_LABELS: usize = 32;
     let levels: Vec<u8> = palette
-        .chunks_exact(3)
-        .map(|rgb| (rgb[0] == rgb[1] && rgb[1] == rgb[2]).then_some(rgb[0]))
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&[red, green, blue]| (red == green && green == blue).then_some(red))
         .collect::<Option<_>>()?;
     (levels.iter().collect::<std::collections::HashSet<_>>().len() > MORE_THAN_LABELS).then_some(levels)
 }

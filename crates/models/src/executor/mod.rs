@@ -11,6 +11,8 @@ mod reference;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use candle_core::Tensor;
 pub use cpu::CpuExecutor;
 use lungaug_network::{Batch, ChannelMoments, Inference, Loss, OptimiserStep, StepOutput};
@@ -19,6 +21,9 @@ pub use plain::PlainExecutor;
 use crate::Result;
 
 pub trait Executor: Send {
+    /// Names the batch that follows that of the next training step, so that a GPU can upload it during that step.
+    fn prefetch(&mut self, _batch: Arc<Batch>) {}
+
     /// The forward and backward pass, with batch norm on the batch's own statistics.
     fn forward_backward(&mut self, parameters: &Tensor, batch: &Batch, loss: Loss) -> Result<StepOutput<Tensor>>;
 

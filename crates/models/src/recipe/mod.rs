@@ -12,7 +12,7 @@ mod zero_is_none;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use auto::Compute;
+use auto::Compute;
 use lungaug_core::{LabelScheme, Pipeline};
 use lungaug_io::ReadOptions;
 use lungaug_network::Loss;

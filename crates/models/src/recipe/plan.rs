@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::auto::{DataSetFingerprint, Planner};
 use super::{Origin, Recipe, Settings, Task};
 use crate::network::Weights;
-use crate::{Architecture, CaseFingerprint, Classes, Error, Preprocessing, Result, Run};
+use crate::{Architecture, CaseFingerprint, Classes, Error, NetworkKind, Preprocessing, Result, Run};
 
 /// A recipe with nothing left open, and all that it takes from the data.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -113,8 +113,12 @@ impl Settings {
             ("kernel_sizes", by_level(kernel_sizes)),
             ("pool_sizes", by_level(pool_sizes)),
         ];
+        // `unet` with three dimensions is `unet3d`.
+        let names_3d_unet = self.chosen().get("dimensions") == Some(&3.into())
+            && self.chosen().get("network") == Some(&NetworkKind::Unet.word().into());
         for (key, value) in architecture {
-            if let Some(chosen) = self.chosen().get(key).filter(|chosen| **chosen != value) {
+            let differs = |chosen: &&toml::Value| **chosen != value && !(key == "network" && names_3d_unet);
+            if let Some(chosen) = self.chosen().get(key).filter(differs) {
                 let message = format!("`{key}` is {chosen}, but {value} in the run to fine-tune; set it to that");
                 return Err(self.locate_error(&[key], Error::setting(message)));
             }

@@ -10,7 +10,7 @@ use toml::{Table, Value};
 
 use super::check::InvalidSettings;
 use super::{Compute, FORMAT, Recipe};
-use crate::{Checkpoint, Error, NetworkKind, Result, Run};
+use crate::{Checkpoint, Device, Error, NetworkKind, Result, Run};
 
 const DEFAULTS: &str = include_str!("../../recipes/auto.toml");
 /// The name of each built-in recipe, and what it sets on top of the defaults.
@@ -214,9 +214,9 @@ impl Settings {
         self.set("reading", reading)
     }
 
-    /// Sets the kind of machine to plan for, which is the CPU by default.
-    pub fn set_compute(&mut self, compute: impl Into<Compute>) {
-        self.compute = compute.into();
+    /// These settings, to be planned for an open [`Hardware`](crate::Hardware)'s device and not for the CPU.
+    pub fn for_device(&self, device: Device) -> Self {
+        Self { compute: device.into(), ..self.clone() }
     }
 
     pub(super) fn compute(&self) -> Compute {
@@ -235,7 +235,8 @@ impl Settings {
     /// A paper's recipe, and one that a run saved, are complete: the keys of format 2 that they omit have their defaults.
     pub(super) fn is_planned(&self, key: &str) -> bool {
         let follows_paper = self.chosen.get("paper").and_then(Value::as_str).is_some_and(|paper| !paper.is_empty());
-        let is_saved = parse_built_in(PLACEHOLDERS).keys().all(|key| key == "augmentation" || self.chosen.contains_key(key));
+        let is_saved =
+            parse_built_in(PLACEHOLDERS).keys().all(|key| key == "augmentation" || self.chosen.contains_key(key));
         self.origin(key) == Origin::Planner && !(is_of_format_2(key) && (follows_paper || is_saved))
     }
 

@@ -10,6 +10,7 @@ mod epochs;
 mod history;
 mod majority;
 mod patches;
+mod prefetch;
 mod preprocess;
 mod rois;
 mod sampler;
@@ -19,6 +20,7 @@ mod store;
 mod trainable;
 mod validate;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use batches::{TensorBatch, TrainingBatches};
@@ -27,6 +29,7 @@ pub use checkpoint::Checkpoint;
 pub use data::{DataProgress, TrainingData};
 use history::History;
 use lungaug_core::Seed;
+use prefetch::Prefetcher;
 use sampler::Sampler;
 pub use store::SampleStore;
 pub(crate) use trainable::TrainableNetwork;
@@ -39,6 +42,8 @@ use crate::{CurvePoint, Error, Hardware, Plan, Result, Run};
 
 /// Weight averaging takes a snapshot every so many steps. More would add little.
 const AVERAGING_STRIDE: usize = 8;
+/// The most batches that are prepared at once for a GPU. The samples of each are prepared in parallel too.
+const MAX_BATCHES_AHEAD: usize = 16;
 
 /// What training reports as it goes.
 #[derive(Clone, Copy, Debug)]
@@ -64,11 +69,10 @@ pub enum Event {
 pub struct Trainer<'a> {
     plan: &'a Plan,
     validation: &'a SampleStore,
-    sampler: Sampler<'a>,
+    sampler: Arc<Sampler<'a>>,
     /// The batch for the next step.
-    batch: Batch,
-    /// The buffer that the following batch is prefetched into.
-    prefetched: Batch,
+    batch: Arc<Batch>,
+    hardware: Hardware,
     network: TrainableNetwork,
     budget: Budget,
     history: History,
@@ -93,22 +97,29 @@ impl<'a> Trainer<'a> {
             }
             Checkpoint::new(plan, BudgetUsed::default(), History::default(), weights.into(), None)
         });
-        history.summary.record_hardware(hardware.description(), used.steps > 0);
         if let Some(patch) = plan.patch_size() {
             // The first batch alone may be too large to make.
             hardware.check_memory(&graph, checked_extent(plan.recipe.batch, patch)?, Workload::Training)?;
         }
-        let sampler = Sampler::new(plan, training)?;
+        let sampler = Arc::new(Sampler::new(plan, training)?);
         let mut batch = Batch::default();
         sampler.fill(used.steps, &mut batch)?;
-        let network = TrainableNetwork::new(graph, state, &plan.recipe, hardware)?;
+        let hardware = hardware.checked_for_training(&plan.network, batch.extent)?;
+        history.summary.record_hardware(hardware.description(), used.steps > 0);
+        let network = TrainableNetwork::new(graph, state, &plan.recipe, &hardware)?;
         let budget = Budget::new(&plan.recipe, sampler.epoch_len(), validate::pixels(plan, validation), began, used);
-        Ok(Self { plan, validation, sampler, batch, prefetched: Batch::default(), network, budget, history, kept })
+        Ok(Self { plan, validation, sampler, batch: Arc::new(batch), hardware, network, budget, history, kept })
+    }
+
+    /// The hardware that it trains on. If the executor that it was given failed its check at the run's own shapes, this
+    /// has a slower one, and a notice that says so.
+    pub fn hardware(&self) -> &Hardware {
+        &self.hardware
     }
 
     /// Takes a step, and validates if that is due. Returns whether there are more steps to take.
-    fn advance(&mut self, mut report: impl FnMut(Event)) -> Result<bool> {
-        let loss = self.step()?;
+    fn advance(&mut self, batches: &mut Prefetcher, mut report: impl FnMut(Event)) -> Result<bool> {
+        let loss = self.step(batches)?;
         let BudgetUsed { steps, done, .. } = self.budget.used;
         report(Event::Step { steps, loss, done, left: self.budget.time_left() });
 
@@ -128,16 +139,17 @@ impl<'a> Trainer<'a> {
     }
 
     /// Takes one optimiser step, and returns its loss.
-    fn step(&mut self) -> Result<f32> {
-        let Self { plan, sampler, batch, prefetched, network, budget, history, .. } = self;
+    fn step(&mut self, batches: &mut Prefetcher) -> Result<f32> {
+        let Self { plan, batch, hardware, network, budget, history, .. } = self;
         let number = budget.used.steps + 1;
         let learning_rate = plan.recipe.learning_rate * plan.recipe.schedule.factor(budget.used.done);
-        // The next batch is prefetched on whichever threads the step leaves idle.
-        let (loss, filled) = rayon::join(|| network.step(batch, learning_rate), || sampler.fill(number, prefetched));
-        filled?;
-        let loss = loss?;
+        let following = batches.next()?;
+        network.prefetch(following.clone());
+        let mut step = || network.step(batch, learning_rate);
+        // The CPU's kernels start their many small jobs faster from within the thread pool.
+        let loss = if hardware.device.is_cpu() { rayon::scope(|_| step()) } else { step() }?;
         budget.count_step(batch.extent.pixels());
-        std::mem::swap(batch, prefetched);
+        batches.recycle(std::mem::replace(batch, following));
         if !loss.is_finite() {
             return Err(Error::Diverged(number));
         }
@@ -182,9 +194,16 @@ impl<'a> Trainer<'a> {
         mut report: impl FnMut(Event),
         mut between: impl FnMut(&Self) -> Result<(), E>,
     ) -> Result<(Run, Vec<CurvePoint>), E> {
-        while self.advance(&mut report)? {
-            between(&self)?;
-        }
+        let sampler = self.sampler.clone();
+        // On the CPU, one batch is prepared on whichever threads the step leaves idle.
+        let ahead = if self.hardware.device.is_cpu() { 1 } else { rayon::current_num_threads().min(MAX_BATCHES_AHEAD) };
+        rayon::in_place_scope(|scope| -> Result<(), E> {
+            let mut batches = Prefetcher::new(scope, &sampler, self.budget.used.steps + 1, ahead);
+            while self.advance(&mut batches, &mut report)? {
+                between(&self)?;
+            }
+            Ok(())
+        })?;
         let weights = self.kept.expect("a training ends with a validation");
         Ok((Run::new(self.plan, self.history.summary, weights), self.history.curve))
     }

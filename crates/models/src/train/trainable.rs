@@ -1,5 +1,7 @@
 //! A network in training: its executor, its optimiser, batch norm's running statistics and the weight average.
 
+use std::sync::Arc;
+
 use lungaug_network::{Batch, ChannelMoments, Extent, Graph, Inference, Loss, Weights};
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +66,11 @@ impl TrainableNetwork {
             averaged: state.averaged,
             average: state.average,
         })
+    }
+
+    /// Names the batch that follows that of the next step.
+    pub fn prefetch(&mut self, batch: Arc<Batch>) {
+        self.executor.prefetch(batch);
     }
 
     /// Takes one optimiser step, and returns the loss before it. NaN means that training has diverged.

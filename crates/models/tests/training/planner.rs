@@ -1,4 +1,4 @@
-use lungaug_models::{CaseFingerprint, Compute, Plan, Result, Settings};
+use lungaug_models::{CaseFingerprint, Device, Plan, Result, Settings};
 
 use crate::cohort::{Scan, settings};
 
@@ -58,8 +58,7 @@ fn an_aerated_finding_in_a_crop_gets_the_whole_range_and_every_flip() {
 #[test]
 fn a_larger_budget_or_a_gpu_gets_a_finer_spacing_and_a_larger_patch() {
     let chest = chest();
-    let mut on_gpu = settings("steps=100");
-    on_gpu.set_compute(Compute::Gpu);
+    let on_gpu = settings("steps=100").for_device(Device::Cuda(None));
     let plans = [plan(&chest, "steps=100"), plan(&chest, "steps=6000"), plan_with(&chest, &on_gpu).unwrap()];
     let voxels = |plan: &Plan| plan.patch_size().unwrap().iter().product::<usize>();
     for [small, large] in plans.array_windows() {

@@ -16,7 +16,6 @@ pub struct Lines {
     pub stride: usize,
 }
 
-#[expect(clippy::needless_range_loop, reason = "the part is the second index of a slot")]
 impl Lines {
     /// Puts value `i` of each line in `panel[slots[i]]`.
     #[inline(always)]

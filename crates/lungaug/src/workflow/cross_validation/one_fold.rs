@@ -31,8 +31,8 @@ pub fn train_and_predict(
         let resumed = checkpoint.exists().then(|| Checkpoint::open(&checkpoint)).transpose()?;
         let destination = Destination { path: path.clone(), replace: true };
         let data = design.data_of(fold);
-        let (training, _) =
-            train_on(&data, &design.settings, resumed, hardware, &destination, Instant::now(), listener)?;
+        let settings = design.settings.for_device(hardware.device());
+        let (training, _) = train_on(&data, &settings, resumed, hardware, &destination, Instant::now(), listener)?;
         warnings = training.warnings;
     }
     write_masks(design, fold, &Run::open(&path)?, folder, hardware, listener)?;

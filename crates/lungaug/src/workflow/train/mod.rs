@@ -49,7 +49,7 @@ pub fn train(
 ) -> Result<Training> {
     let began = Instant::now();
     let data = DataSet::open(dataset, &settings.draft()?.full_read_options())?;
-    Ok(train_on(&data, settings, None, hardware, destination, began, listener)?.0)
+    Ok(train_on(&data, &settings.for_device(hardware.device()), None, hardware, destination, began, listener)?.0)
 }
 
 /// Resumes from a run folder's checkpoint, and ends with the weights of an uninterrupted run. With no checkpoint, it
@@ -98,6 +98,9 @@ pub(super) fn train_on(
 
     let resumed_from = resumed.as_ref().map(Checkpoint::steps);
     let trainer = Trainer::new(&prepared, hardware, began, resumed)?;
+    // The caller has the notice of the hardware that it gave.
+    let fallback = trainer.hardware().notice.clone().filter(|notice| Some(notice) != hardware.notice.as_ref());
+    let hardware = &trainer.hardware().clone();
     folder.open()?;
     let mut saved_at = None::<Instant>;
     let save_when_due = |trainer: &Trainer| -> Result<()> {
@@ -110,8 +113,9 @@ pub(super) fn train_on(
     let (mut run, curve) = trainer.finish(|event| listener(Progress::Training(event)), save_when_due)?;
     run.choose_postprocessing(data, &prepared.plan, hardware)?;
 
-    let warnings =
-        condense_warnings(prepared.warnings.iter().cloned().chain(run.collapse_warning()).collect::<Vec<_>>());
+    let warnings = condense_warnings(
+        prepared.warnings.iter().cloned().chain(run.collapse_warning()).chain(fallback).collect::<Vec<_>>(),
+    );
     let page = page::page(&destination.path, data, &prepared, &run, &curve, &warnings, hardware)?;
     let files = Run::FILES.into_iter().zip(run.files(recipe, &curve)?);
     folder.finish(files.chain([(PAGE, page.into_bytes())]))?;

@@ -1,40 +1,30 @@
-//! The self-check: compares an executor with one on the CPU, on small networks that each add one operation.
+//! The networks and batches that the self-check runs, and how their results are compared.
+
+use std::sync::Arc;
 
 use candle_core::Tensor;
 use lungaug_core::{Normals, Seed};
 use lungaug_network::{Batch, Extent, Graph, GraphBuilder, IN_PLANE, KernelSize, Loss, Weights};
-use serde::Serialize;
 
+use super::Check;
+use crate::hardware::is_out_of_memory;
 use crate::optimiser::Optimiser;
 use crate::{Architecture, ExecutorKind, Hardware, NetworkKind, OptimiserKind, Precision, Result};
 
 const CHANNELS: usize = 16;
 const OUTPUTS: usize = 3;
 const IMAGES: Extent = Extent::images(3, 19, 22);
+const VOLUMES: Extent = Extent::volumes(2, [7, 9, 12]);
 const LOSS: Loss = Loss { cross_entropy: 1.0, dice: 1.0 };
 /// Networks with more convolution blocks than this start with [`DEEP_NORM_BIAS`].
 const MAX_SHALLOW_BLOCKS: usize = 2;
 const DEEP_NORM_BIAS: f32 = 3.0;
 
-/// The result of checking one operation. Errors are relative to the CPU's values, in the L2 norm.
-#[derive(Clone, Debug, Serialize)]
-pub struct Check {
-    /// The operation.
+/// A network, named after the operation that it adds to those before it, and the shape of its batch.
+pub struct TestNetwork {
     pub operation: &'static str,
-    /// The largest error among the loss, batch norm's statistics and the logits.
-    pub output_error: Option<f64>,
-    /// The largest error among the layers' gradients and the optimiser's update.
-    pub gradient_error: Option<f64>,
-    /// Why the operation could not be run, if it could not.
-    pub failure: Option<String>,
-    /// Whether both errors are within the tolerance of the precision.
-    pub passed: bool,
-}
-
-/// A small network, named after the operation that it adds to those before it.
-struct TestNetwork {
-    operation: &'static str,
-    graph: Graph,
+    pub graph: Graph,
+    pub images: Extent,
 }
 
 impl TestNetwork {
@@ -48,25 +38,28 @@ impl TestNetwork {
         let mut builder = GraphBuilder::new(kernel);
         let stem = builder.conv_block("stem", &[], CHANNELS);
         extend(&mut builder, stem);
-        Self { operation, graph: builder.finish(outputs) }
+        Self::small(operation, builder.finish(outputs))
     }
 
-    fn stem() -> Self {
-        Self::new("stem, batch norm, head, softmax loss", KernelSize::Three, OUTPUTS, |_, stem| stem)
+    fn small(operation: &'static str, graph: Graph) -> Self {
+        let images = if graph.dimensions == 3 { VOLUMES } else { IMAGES };
+        Self { operation, graph, images }
     }
 
-    fn architectures() -> [Self; 2] {
-        [("U-Net", NetworkKind::Unet), ("FusionNet", NetworkKind::FusionNet)].map(|(operation, kind)| {
-            let architecture = Architecture::new(kind, CHANNELS / 2, 1, OUTPUTS);
-            Self { operation, graph: architecture.graph().expect("its sizes are in range") }
+    pub fn architectures() -> [Self; 3] {
+        let families =
+            [("U-Net", NetworkKind::Unet), ("3D U-Net", NetworkKind::Unet3d), ("FusionNet", NetworkKind::FusionNet)];
+        families.map(|(operation, kind)| {
+            let graph = Architecture::new(kind, CHANNELS / 2, 1, OUTPUTS).graph();
+            Self::small(operation, graph.expect("its sizes are in range"))
         })
     }
 
-    fn all() -> impl Iterator<Item = Self> {
-        use KernelSize::{Four, Three};
+    pub fn all() -> impl Iterator<Item = Self> {
+        use KernelSize::{Four, Three, ThreeCubed};
         let conv = |builder: &mut GraphBuilder, stem| builder.conv_block("conv", &[stem], CHANNELS);
         let operations = [
-            Self::stem(),
+            Self::new("stem, batch norm, head, softmax loss", Three, OUTPUTS, |_, stem| stem),
             Self::new("sigmoid loss", Three, 1, |_, stem| stem),
             Self::new("3x3 convolution", Three, OUTPUTS, conv),
             Self::new("odd numbers of channels", Three, OUTPUTS, |builder, stem| {
@@ -85,12 +78,17 @@ impl TestNetwork {
                 let pooled = builder.max_pool(stem, IN_PLANE);
                 builder.transposed_conv("up", pooled, CHANNELS)
             }),
+            Self::new("3x3x3 convolution", ThreeCubed, OUTPUTS, conv),
+            Self::new("3D pooling and upsampling", ThreeCubed, OUTPUTS, |builder, stem| {
+                let pooled = builder.max_pool(stem, [2; 3]);
+                builder.conv_block("conv", &[pooled, stem], CHANNELS)
+            }),
         ];
         operations.into_iter().chain(Self::architectures())
     }
 
     fn batch(&self) -> Batch {
-        let pixels = IMAGES.pixels();
+        let pixels = self.images.pixels();
         let classes = self.graph.classes();
         let mut images = vec![0.0; pixels];
         Normals::new(1).add(&mut images, 1.0);
@@ -100,7 +98,7 @@ impl TestNetwork {
             let class = ((value + 1.5) as usize).min(classes - 1);
             targets[class * pixels + pixel] = 1.0;
         }
-        Batch { extent: IMAGES, images, targets }
+        Batch { extent: self.images, images, targets }
     }
 
     fn parameters(&self) -> Vec<f32> {
@@ -116,17 +114,18 @@ impl TestNetwork {
     }
 
     /// Runs a training step, inference and two optimiser steps.
-    fn run(&self, hardware: &Hardware) -> Result<Computed> {
+    pub fn run(&self, hardware: &Hardware) -> Result<Computed> {
         let mut executor = hardware.executor(&self.graph)?;
-        let batch = self.batch();
+        let batch = Arc::new(self.batch());
         let initial = self.parameters();
         let mut optimiser = Optimiser::new(OptimiserKind::AdamW, 0.1, initial.clone(), &[], &hardware.device)?;
-        if hardware.device.is_cuda() {
-            // A repeated step is captured as a CUDA graph, which must then work on another batch.
-            let mut reversed = batch.clone();
+        if hardware.device.is_cuda() && hardware.executor == ExecutorKind::Tuned {
+            // A repeated step is timed and then captured as a CUDA graph, which must work on a prefetched batch.
+            let mut reversed = Batch::clone(&batch);
             reversed.images.reverse();
             reversed.targets.reverse();
-            for _ in 0..2 {
+            for _ in 0..3 {
+                executor.prefetch(batch.clone());
                 executor.forward_backward(&optimiser.parameters()?, &reversed, LOSS)?;
             }
         }
@@ -145,32 +144,38 @@ impl TestNetwork {
         Ok(Computed { outputs: vec![vec![step.loss], moments, logits], gradients })
     }
 
-    /// Compares `found` with what the `reference` executor computes on the CPU.
-    fn compare(&self, found: Result<Computed>, reference: ExecutorKind, precision: Precision) -> Check {
-        let operation = self.operation;
-        let errors = found.and_then(|found| Ok(found.errors(&self.run(&Hardware::cpu(reference))?)));
-        match errors {
-            Ok(errors) => {
-                let tolerance = RelativeErrors::tolerance(precision);
-                Check {
-                    operation,
-                    output_error: Some(errors.outputs),
-                    gradient_error: Some(errors.gradients),
-                    failure: None,
-                    passed: errors.outputs <= tolerance.outputs && errors.gradients <= tolerance.gradients,
-                }
+    /// Compares what `hardware` computes with the `reference`.
+    pub fn check(&self, hardware: &Hardware, reference: impl FnOnce(&Self) -> Result<Computed>) -> Check {
+        let found = match self.run(hardware) {
+            Ok(found) => found,
+            Err(error) => return Check::failed(self.operation, error),
+        };
+        match reference(self) {
+            Ok(expected) => self.compare(&found, &expected, hardware.precision),
+            // The plain executor runs out of memory long before the tuned one, whose results need then only be finite.
+            Err(error) if is_out_of_memory(&error.to_string()) => {
+                Check { output_error: None, gradient_error: None, ..self.compare(&found, &found, hardware.precision) }
             }
-            Err(error) => {
-                let failure = Some(error.to_string());
-                Check { operation, output_error: None, gradient_error: None, failure, passed: false }
-            }
+            Err(error) => Check::failed(self.operation, format!("its reference failed: {error}")),
+        }
+    }
+
+    fn compare(&self, found: &Computed, expected: &Computed, precision: Precision) -> Check {
+        let errors = found.errors(expected);
+        let tolerance = RelativeErrors::tolerance(precision);
+        Check {
+            operation: self.operation.into(),
+            output_error: Some(errors.outputs),
+            gradient_error: Some(errors.gradients),
+            failure: None,
+            passed: errors.outputs <= tolerance.outputs && errors.gradients <= tolerance.gradients,
         }
     }
 }
 
 /// What an executor computed, as tensors that are compared one by one.
 #[derive(Clone)]
-struct Computed {
+pub struct Computed {
     outputs: Vec<Vec<f32>>,
     gradients: Vec<Vec<f32>>,
 }
@@ -210,38 +215,15 @@ fn relative_error(found: &[f32], expected: &[f32]) -> f64 {
     if error.is_nan() || found.len() != expected.len() { f64::INFINITY } else { error }
 }
 
-impl Hardware {
-    /// Checks every operation against the CPU's tuned executor, which is itself checked against the plain one.
-    pub fn check(&self) -> Vec<Check> {
-        TestNetwork::all().map(|network| self.check_network(&network)).collect()
-    }
-
-    /// Checks one layer and a small network of each family, and gives the cause of the first failure.
-    pub(crate) fn quick_check(&self) -> Result<(), String> {
-        for network in [TestNetwork::stem()].into_iter().chain(TestNetwork::architectures()) {
-            let check = self.check_network(&network);
-            if !check.passed {
-                return Err(check.failure.unwrap_or_else(|| format!("its {} differs from the CPU's", check.operation)));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_network(&self, network: &TestNetwork) -> Check {
-        let is_cpu_tuned = self.device.is_cpu() && self.executor == ExecutorKind::Tuned;
-        let reference = if is_cpu_tuned { ExecutorKind::Plain } else { ExecutorKind::Tuned };
-        network.compare(network.run(self), reference, self.precision)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn one_wrong_tensor_fails_even_in_bfloat16() {
-        let [unet, _] = TestNetwork::architectures();
-        let passes = |found: Computed| unet.compare(Ok(found), ExecutorKind::Tuned, Precision::Bf16).passed;
+        let [unet, ..] = TestNetwork::architectures();
+        let expected = unet.run(&Hardware::cpu(ExecutorKind::Tuned)).unwrap();
+        let passes = |found: Computed| unet.compare(&found, &expected, Precision::Bf16).passed;
         let correct = unet.run(&Hardware::cpu(ExecutorKind::Plain)).unwrap();
         assert!(passes(correct.clone()));
         for factor in [0.25, f32::NAN] {
