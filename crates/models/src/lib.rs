@@ -82,6 +82,9 @@ pub use ensemble::Ensemble;
 pub use error::{Error, Result};
 pub use fingerprint::*;
 pub use hardware::{DeviceRequest, Hardware};
+// Cargo.toml says why the empty crate is a dependency even so.
+#[cfg(not(feature = "cuda"))]
+use lungaug_cuda as _;
 pub use lungaug_network::{Architecture, Loss, NetworkKind, Precision};
 pub use network::{SegmentationNetwork, segmentation_loss};
 pub use postprocessing::{ComponentFilter, Criterion, Postprocessing};
