@@ -15,8 +15,12 @@ from pathlib import Path
 
 SCRIPT = Path(sys.argv[0]).resolve()
 # Each is MODEL:WIDTH:BATCH:SIZE.
-CASES = ["fusionnet:32:16:20", "unet:32:3:512"]
-RECIPES = {"U-Net": ["--recipe=auto"], "FusionNet": ["--recipe=bae", "--classes=1,2,3", "--set=roi_size=12"]}
+CASES = ["fusionnet:32:16:20", "unet:32:3:512", "unet3d:16:2:64"]
+RECIPES = {
+    "U-Net": ["--set=dimensions=2"],
+    "3D U-Net": ["--set=dimensions=3"],
+    "FusionNet": ["--recipe=bae", "--classes=1,2,3", "--set=roi_size=12"],
+}
 
 
 class GpuCheck:
