@@ -209,7 +209,9 @@ fn volumes_and_lesions_are_given_by_patient_wherever_scores_are() {
     assert_eq!(class["lesions"], json!({"found": 2, "missed": 1, "false": 2}));
     assert_eq!((&scores["mean_dice"], &scores["mean_recall"]), (&class["dice"], &class["recall"]));
 
-    assert!(scratch.text("out/patients.csv").lines().any(|row| row.starts_with("anna.nrrd,1,") && row.ends_with(",1,1,1")));
+    assert!(
+        scratch.text("out/patients.csv").lines().any(|row| row.starts_with("anna.nrrd,1,") && row.ends_with(",1,1,1"))
+    );
     assert!(scratch.text("out/report.html").contains("Bland-Altman plot: label 1"));
     insta::assert_snapshot!(String::from_utf8(scratch.run(line).stdout).unwrap());
 }

@@ -235,7 +235,8 @@ impl Settings {
     /// A paper's recipe, and one that a run saved, are complete: the keys of format 2 that they omit have their defaults.
     pub(super) fn is_planned(&self, key: &str) -> bool {
         let follows_paper = self.chosen.get("paper").and_then(Value::as_str).is_some_and(|paper| !paper.is_empty());
-        let is_saved = parse_built_in(PLACEHOLDERS).keys().all(|key| key == "augmentation" || self.chosen.contains_key(key));
+        let is_saved =
+            parse_built_in(PLACEHOLDERS).keys().all(|key| key == "augmentation" || self.chosen.contains_key(key));
         self.origin(key) == Origin::Planner && !(is_of_format_2(key) && (follows_paper || is_saved))
     }
 

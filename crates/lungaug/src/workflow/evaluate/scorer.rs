@@ -116,7 +116,9 @@ fn voxel_volumes(scan: &Scan, to_slices: &Mapping) -> Option<VoxelVolumes> {
 /// The [name](LabelledCase::name) of a case in reports.
 pub(in crate::workflow) fn case_name(data: &DataSet, case: &Case) -> String {
     let root = if data.path.is_dir() { &data.path } else { data.path.parent().unwrap_or(Path::new("")) };
-    let relative = case.image.strip_prefix(root).ok().or(case.image.file_name().map(Path::new));
+    // An empty root is a prefix of an absolute path too.
+    let within_root = case.image.strip_prefix(root).ok().filter(|path| path.is_relative());
+    let relative = within_root.or(case.image.file_name().map(Path::new));
     let path = relative.unwrap_or(&case.image).display();
     match case.roi.and(case.line) {
         Some(line) => format!("{path} (line {line})"),
