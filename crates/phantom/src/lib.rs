@@ -152,6 +152,6 @@ mod tests {
         let dense_nodule = voxels().filter(is_dense).filter(is_nodule).count();
         assert!(dense_nodule > 100 && 3 * dense_nodule > voxels().filter(is_nodule).count());
         assert!(voxels().filter(is_dense).count() > 3 * dense_nodule);
-        assert_eq!(scan.labels.histogram()[1] as usize, voxels().filter(is_nodule).count(), "they lie in the lungs");
+        assert_eq!(scan.labels.histogram()[1], voxels().filter(is_nodule).count(), "they lie in the lungs");
     }
 }

@@ -285,9 +285,9 @@ mod tests {
     fn at_an_overlap_of_a_half_the_weights_are_a_gaussian_of_an_eighth_of_the_window() {
         let windows = Windows::spread(48, 32, 16);
         let bell = |index: usize| (-0.5 * ((index as f64 - 15.5) / 4.0).powi(2)).exp();
-        for index in 16..32 {
+        for (index, &weight) in windows.positions[0].weights.iter().enumerate().skip(16) {
             let expected = bell(index) / (bell(index) + bell(index - 16));
-            assert!((f64::from(windows.positions[0].weights[index]) - expected).abs() < 1e-6);
+            assert!((f64::from(weight) - expected).abs() < 1e-6);
         }
     }
 }
