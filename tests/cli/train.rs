@@ -218,6 +218,7 @@ fn a_3d_run_repeats_from_its_recipe_on_any_threads_and_can_be_fine_tuned() {
     scratch.json("train index.csv --init a --steps 1 -o tuned");
     let [parent, tuned] = ["a", "tuned"].map(|run| Run::open(&scratch.path(run)).unwrap());
     assert_eq!((parent.network, parent.preprocessing), (tuned.network, tuned.preprocessing));
+    scratch.json("train index.csv --init a --set network=unet --set dimensions=3 --steps 1 -o named");
     let message = scratch.failure("train index.csv --init a --set dimensions=2 -o other");
     assert!(message.contains("`dimensions` is 2, but 3"), "{message}");
 }

@@ -143,7 +143,11 @@ fn a_thick_stack_gives_the_same_3d_batches_in_any_stored_order() {
     let overrides = "dimensions=3 crop=16 crop_depth=8 batch=2 augmentation=identity";
     let [a, b] = [Cohort::new(axial).open(overrides), Cohort::new(slice_by_slice).open(overrides)];
     assert_eq!(a.training.get(0).unwrap().frame().shape, [10, 48, 36]);
-    assert!(images_in_hu(&a) == images_in_hu(&b) && targets(&a) == targets(&b));
+    assert!(targets(&a) == targets(&b));
+    // The mean and the deviation come from a sample of the voxels, so undoing them rounds differently.
+    let differences = images_in_hu(&a).into_iter().zip(images_in_hu(&b)).map(|(a, b)| (a - b).abs());
+    let largest = differences.fold(0.0, f32::max);
+    assert!(largest < 1e-3, "{largest} HU");
 }
 
 #[test]

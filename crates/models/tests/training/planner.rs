@@ -21,7 +21,7 @@ fn only_contiguous_volumes_are_planned_in_3d_unless_the_settings_decide() {
     let cases = [
         (volume(20, 5.0), "", true, "20 slices, 5.0 mm apart"),
         (volume(20, 10.0), "", false, "10.0 mm apart"),
-        (volume(3, 1.0), "", false, "only 3 slices"),
+        (volume(15, 1.0), "", false, "only 15 slices"),
         (volume(1, 1.0), "", false, "single slices"),
         (volume(20, 1.0), "rois_per_class=5 classes=0,1", false, "ROIs"),
         (volume(20, 1.0), "crop=0", false, "`crop` of 0"),
@@ -49,7 +49,7 @@ fn fluid_at_the_back_gets_a_soft_tissue_window_and_only_a_left_right_flip() {
 
 #[test]
 fn an_aerated_finding_in_a_crop_gets_the_whole_range_and_every_flip() {
-    let mut crop = Scan::new(0, [12, 40, 40], [1.0, 0.75, 0.75], 0.5);
+    let mut crop = Scan::new(0, [16, 40, 40], [1.0, 0.75, 0.75], 0.5);
     crop.image = crop.image.map(|hu| if (-100.0..0.0).contains(&hu) { -600.0 } else { hu });
     let plan = plan(&crop, "");
     assert!(plan.preprocessing.window[0] < -1000.0 && plan.flip_axes() == [true; 3] && plan.recipe.zoom == 1.0);
@@ -115,7 +115,7 @@ fn settings_that_do_not_suit_3d_are_refused_by_name() {
         ("depth=2 pool_sizes=[[2,2,2]]", "2 pool sizes"),
         ("pool_sizes=[[0,0,0]]", "1 pool sizes"),
     ];
-    let scan = Scan::new(0, [12, 40, 40], [1.0; 3], 0.5);
+    let scan = Scan::new(0, [16, 40, 40], [1.0; 3], 0.5);
     for (overrides, expected) in slips {
         let message = plan_with(&scan, &settings(overrides)).unwrap_err().to_string();
         assert!(message.contains(expected), "{overrides}: {message}");

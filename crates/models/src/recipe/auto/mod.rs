@@ -20,9 +20,10 @@ const MIN_BATCH_SIZE: usize = 2;
 const MAX_BATCH_SIZE: usize = 32;
 /// Slices further apart than this show too little of what lies between them for a 3D network.
 const MAX_SLICE_GAP_MM: f64 = 5.05;
-/// A 3D network needs this fraction of the cases to be volumes, and this many slices in the median case.
+/// A 3D network needs this fraction of the cases to be volumes, and this many slices in the median case. On thinner
+/// ones it sees mostly padding, and learns more slowly than a 2D network.
 const MIN_VOLUME_FRACTION: f64 = 0.9;
-const MIN_SLICES: f64 = 6.0;
+const MIN_SLICES: f64 = 16.0;
 /// With less of the volumes labelled, a 3D network would spend most of its time on voxels that teach it nothing.
 const MIN_LABELLED_FRACTION: f64 = 0.25;
 
