@@ -111,11 +111,13 @@ pub(super) fn train_on(
         Ok(())
     };
     let (mut run, curve) = trainer.finish(|event| listener(Progress::Training(event)), save_when_due)?;
-    run.choose_postprocessing(data, &prepared.plan, hardware)?;
+    // The weights are worth more than the rules.
+    let no_postprocessing = run.choose_postprocessing(data, &prepared.plan, hardware).err().map(|error| {
+        Warning::new("no_postprocessing", format!("the run has no post-processing, since choosing it failed: {error}"))
+    });
+    let of_training = [run.collapse_warning(), fallback, no_postprocessing].into_iter().flatten();
 
-    let warnings = condense_warnings(
-        prepared.warnings.iter().cloned().chain(run.collapse_warning()).chain(fallback).collect::<Vec<_>>(),
-    );
+    let warnings = condense_warnings(prepared.warnings.iter().cloned().chain(of_training).collect::<Vec<_>>());
     let page = page::page(&destination.path, data, &prepared, &run, &curve, &warnings, hardware)?;
     let files = Run::FILES.into_iter().zip(run.files(recipe, &curve)?);
     folder.finish(files.chain([(PAGE, page.into_bytes())]))?;
