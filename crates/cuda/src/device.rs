@@ -2,10 +2,10 @@
 
 use candle_core::cuda_backend::cudarc::cudnn;
 use candle_core::cuda_backend::cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-use candle_core::cuda_backend::cudarc::driver::{CudaContext, result};
+use candle_core::cuda_backend::cudarc::driver::{CudaContext, result, sys};
 use candle_core::{Device, Error, Result};
 
-use crate::capture;
+use crate::{capture, kernels};
 
 /// A GPU that has been opened.
 pub struct OpenGpu {
@@ -32,6 +32,26 @@ pub fn open(ordinal: usize) -> Result<OpenGpu> {
     let model = context.name().map_err(Error::wrap)?;
     let (major, _) = context.compute_capability().map_err(Error::wrap)?;
     Ok(OpenGpu { device, name: format!("{model}, cuDNN {}", cudnn::result::get_version()), has_bf16: major >= 8 })
+}
+
+/// A text that changes with the driver's CUDA version and with the kernels' source.
+pub fn software_identity() -> String {
+    let mut version = 0;
+    // SAFETY: it writes one number. If it fails, the version stays 0.
+    unsafe { sys::cuDriverGetVersion(&raw mut version) };
+    format!("{version} {}", kernels::SOURCE)
+}
+
+/// Gives the memory that has been freed back to the driver, for another process to use.
+pub fn release_unused_memory(device: &Device) -> Result<()> {
+    let _no_capture = capture::exclude();
+    let stream = device.as_cuda_device()?.cuda_stream();
+    let context = stream.context();
+    // Memory is freed in the order of its stream.
+    context.synchronize().map_err(Error::wrap)?;
+    // SAFETY: the device is open, and trimming leaves the memory that is in use alone.
+    unsafe { result::device::get_mem_pool(context.cu_device()).and_then(|pool| result::mem_pool::trim_to(pool, 0)) }
+        .map_err(Error::wrap)
 }
 
 /// By default, the memory pool returns its memory to the driver at every synchronisation.

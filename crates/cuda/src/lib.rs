@@ -27,5 +27,5 @@ mod memory;
 mod state;
 mod upload;
 
-pub use device::{OpenGpu, open};
+pub use device::{OpenGpu, open, release_unused_memory, software_identity};
 pub use executor::CudaExecutor;

@@ -195,7 +195,7 @@ impl Hardware {
 }
 
 /// Whether an error's text says that the GPU's memory is full. candle keeps no more of the driver's error than its text.
-pub(crate) fn is_out_of_memory(message: &str) -> bool {
+fn is_out_of_memory(message: &str) -> bool {
     message.contains("CUDA_ERROR_OUT_OF_MEMORY")
 }
 

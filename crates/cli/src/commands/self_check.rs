@@ -1,5 +1,3 @@
-use std::io::Write;
-
 /// Check a GPU on behalf of another lungaug process
 #[derive(clap::Args)]
 pub struct SelfCheck {
@@ -8,7 +6,6 @@ pub struct SelfCheck {
 
 impl SelfCheck {
     pub fn run(self) -> anyhow::Result<()> {
-        let answer = lungaug::models::answer_check_request(&self.request)?;
-        Ok(writeln!(std::io::stdout(), "{answer}")?)
+        Ok(lungaug::models::answer_check_request(&self.request)?)
     }
 }

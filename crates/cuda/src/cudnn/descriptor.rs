@@ -1,6 +1,7 @@
 //! The descriptors of cuDNN's graph API. Each is a set of typed attributes, which is finalised before it is used.
 
 use std::ffi::{CStr, c_void};
+use std::sync::Arc;
 
 use candle_core::cuda_backend::cudarc::cudnn::sys::cudnnBackendAttributeType_t::{self as AttributeType, *};
 use candle_core::cuda_backend::cudarc::cudnn::sys::{
@@ -37,26 +38,50 @@ values! {
     i64 => CUDNN_TYPE_INT64,
     f32 => CUDNN_TYPE_FLOAT,
     Address => CUDNN_TYPE_VOID_PTR,
-    Descriptor => CUDNN_TYPE_BACKEND_DESCRIPTOR,
+    Raw => CUDNN_TYPE_BACKEND_DESCRIPTOR,
     sys::cudnnHandle_t => CUDNN_TYPE_HANDLE,
     sys::cudnnDataType_t => CUDNN_TYPE_DATA_TYPE,
     sys::cudnnConvolutionMode_t => CUDNN_TYPE_CONVOLUTION_MODE,
     sys::cudnnBackendHeurMode_t => CUDNN_TYPE_HEUR_MODE,
 }
 
-/// Owns a descriptor, and destroys it on drop.
+/// Owns one of cuDNN's descriptors, and destroys it on drop.
 #[repr(transparent)]
-pub struct Descriptor(sys::cudnnBackendDescriptor_t);
+struct Raw(sys::cudnnBackendDescriptor_t);
+
+// SAFETY: a descriptor is data on the host, and belongs to no thread.
+unsafe impl Send for Raw {}
+// SAFETY: all the clones of a descriptor belong to one `Cudnn`, which one thread uses at a time.
+unsafe impl Sync for Raw {}
+
+/// A descriptor, with those that it was made from: cuDNN does not promise to copy them.
+#[derive(Clone)]
+pub struct Descriptor {
+    raw: Arc<Raw>,
+    sources: Vec<Descriptor>,
+}
 
 impl Descriptor {
     pub fn new(kind: Kind) -> Result<Self> {
-        let mut raw = std::ptr::null_mut();
-        // SAFETY: it only writes the pointer.
-        check(unsafe { sys::cudnnBackendCreateDescriptor(kind, &raw mut raw) }).map(|()| Self(raw))
+        Ok(Self { raw: Arc::new(Raw::new(kind)?), sources: Vec::new() })
     }
 
     pub fn raw(&self) -> sys::cudnnBackendDescriptor_t {
-        self.0
+        self.raw.0
+    }
+
+    pub fn with_descriptor(mut self, attribute: Attribute, source: Self) -> Result<Self> {
+        self = self.with(attribute, &*source.raw)?;
+        self.sources.push(source);
+        Ok(self)
+    }
+
+    /// Reads an attribute that holds up to `capacity` descriptors of one kind.
+    pub fn descriptors(&self, attribute: Attribute, kind: Kind, capacity: usize) -> Result<Vec<Self>> {
+        // cuDNN fills descriptors that exist already.
+        let mut all = (0..capacity).map(|_| Raw::new(kind)).collect::<Result<Vec<_>>>()?;
+        let count = self.read(attribute, &mut all)?;
+        Ok(all.into_iter().take(count).map(|raw| Self { raw: Arc::new(raw), sources: vec![self.clone()] }).collect())
     }
 
     pub fn with<V: Value>(self, attribute: Attribute, value: &V) -> Result<Self> {
@@ -66,16 +91,16 @@ impl Descriptor {
     pub fn with_all<V: Value>(self, attribute: Attribute, values: &[V]) -> Result<Self> {
         let count = values.len() as i64;
         // SAFETY: the descriptor is live, and cuDNN copies `count` values of the type that it is told.
-        check(unsafe { sys::cudnnBackendSetAttribute(self.0, attribute, V::TYPE, count, values.as_ptr().cast()) })?;
+        check(unsafe { sys::cudnnBackendSetAttribute(self.raw(), attribute, V::TYPE, count, values.as_ptr().cast()) })?;
         Ok(self)
     }
 
     pub fn finalise(self) -> Result<Self> {
         // SAFETY: the descriptor is live.
-        check(unsafe { sys::cudnnBackendFinalize(self.0) }).map(|()| self)
+        check(unsafe { sys::cudnnBackendFinalize(self.raw()) }).map(|()| self)
     }
 
-    /// Reads an attribute into `values`, and returns how many of them it filled. cuDNN fills descriptors in place.
+    /// Reads an attribute into `values`, and returns how many of them it filled.
     pub fn read<V: Value>(&self, attribute: Attribute, values: &mut [V]) -> Result<usize> {
         // SAFETY: `V` has the layout of its attribute type.
         unsafe { self.read_as(attribute, V::TYPE, values) }
@@ -99,13 +124,21 @@ impl Descriptor {
         let mut count = 0;
         // SAFETY: the descriptor is live, and cuDNN writes at most `capacity` values.
         check(unsafe {
-            sys::cudnnBackendGetAttribute(self.0, attribute, value_type, capacity, &raw mut count, pointer)
+            sys::cudnnBackendGetAttribute(self.raw(), attribute, value_type, capacity, &raw mut count, pointer)
         })?;
         Ok(count.min(capacity) as usize)
     }
 }
 
-impl Drop for Descriptor {
+impl Raw {
+    fn new(kind: Kind) -> Result<Self> {
+        let mut raw = std::ptr::null_mut();
+        // SAFETY: it only writes the pointer.
+        check(unsafe { sys::cudnnBackendCreateDescriptor(kind, &raw mut raw) }).map(|()| Self(raw))
+    }
+}
+
+impl Drop for Raw {
     fn drop(&mut self) {
         // SAFETY: `new` made it, and nothing else destroys it.
         unsafe { sys::cudnnBackendDestroyDescriptor(self.0) };

@@ -94,7 +94,7 @@ impl Cudnn {
     fn ranked_plans(&self, shapes: Convolution, pass: Pass, count: usize) -> Result<Vec<Plan>> {
         // Making a plan may load a module.
         let _exclusive = capture::exclude();
-        plan::ranked(self.handle, &operation::describe(shapes, pass, self.precision)?, self.precision, count)
+        plan::ranked(self.handle, operation::describe(shapes, pass, self.precision)?, self.precision, count)
     }
 
     fn workspace(&self, memory: &mut DeviceMemory, plan: &Plan) -> Result<Address> {
@@ -104,6 +104,8 @@ impl Cudnn {
     /// It is timed within a CUDA graph, as it will run. A small kernel takes less time than its launch.
     fn time(&self, memory: &mut DeviceMemory, plan: &Plan, operands: [Address; 3]) -> Result<Duration> {
         let workspace = self.workspace(memory, plan)?;
+        // An engine may set itself up at its first launch, which a capture would not allow.
+        plan.launch(self.handle, operands, workspace)?;
         let launches = || (0..TIMED_LAUNCHES).try_for_each(|_| plan.launch(self.handle, operands, workspace));
         let mut graph = CapturedGraph::capture(&self.stream, launches)?;
         let mut replay = || -> Result<Duration> {

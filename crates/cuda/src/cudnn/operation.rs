@@ -132,10 +132,12 @@ pub fn describe(shapes: Convolution, pass: Pass, precision: Precision) -> Result
         ),
     };
     // Alpha scales the result, and beta what its tensor held before. A pass can so be repeated to time it.
-    let mut operation =
-        Descriptor::new(kind)?.with(alpha, &1.0_f32)?.with(beta, &0.0_f32)?.with(parameters, &convolution(shapes)?)?;
+    let mut operation = Descriptor::new(kind)?
+        .with(alpha, &1.0_f32)?
+        .with(beta, &0.0_f32)?
+        .with_descriptor(parameters, convolution(shapes)?)?;
     for ((attribute, dims), id) in tensors.into_iter().zip(TENSOR_IDS) {
-        operation = operation.with(attribute, &tensor(dims, shapes.spatial_axes(), id, precision)?)?;
+        operation = operation.with_descriptor(attribute, tensor(dims, shapes.spatial_axes(), id, precision)?)?;
     }
     operation.finalise()
 }

@@ -1,6 +1,5 @@
 //! Execution plans: the engine configurations that cuDNN's heuristics propose for an operation, ready to run.
 
-use candle_core::Result;
 use candle_core::cuda_backend::cudarc::cudnn::sys::cudnnBackendAttributeName_t::*;
 use candle_core::cuda_backend::cudarc::cudnn::sys::cudnnBackendAttributeType_t::*;
 use candle_core::cuda_backend::cudarc::cudnn::sys::cudnnBackendBehaviorNote_t::*;
@@ -8,6 +7,7 @@ use candle_core::cuda_backend::cudarc::cudnn::sys::cudnnBackendDescriptorType_t:
 use candle_core::cuda_backend::cudarc::cudnn::sys::cudnnBackendHeurMode_t::*;
 use candle_core::cuda_backend::cudarc::cudnn::sys::cudnnBackendNumericalNote_t::*;
 use candle_core::cuda_backend::cudarc::cudnn::sys::{self, cudnnHandle_t};
+use candle_core::{Result, bail};
 use lungaug_network::Precision;
 
 use super::descriptor::{Descriptor, check};
@@ -26,10 +26,10 @@ pub struct Plan {
 
 impl Plan {
     /// Fails if the engine does not support the operation after all.
-    fn new(handle: cudnnHandle_t, configuration: &Descriptor) -> Result<Self> {
+    fn new(handle: cudnnHandle_t, configuration: Descriptor) -> Result<Self> {
         let descriptor = Descriptor::new(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)?
             .with(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, &handle)?
-            .with(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)?
+            .with_descriptor(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)?
             .finalise()?;
         let mut bytes = [0_i64];
         descriptor.read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, &mut bytes)?;
@@ -49,39 +49,53 @@ impl Plan {
 }
 
 /// Up to `count` usable plans for an operation, in the order that the heuristics rank them.
-pub fn ranked(handle: cudnnHandle_t, operation: &Descriptor, precision: Precision, count: usize) -> Result<Vec<Plan>> {
+pub fn ranked(handle: cudnnHandle_t, operation: Descriptor, precision: Precision, count: usize) -> Result<Vec<Plan>> {
     let graph = Descriptor::new(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)?
         .with(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, &handle)?
-        .with(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation)?
+        .with_descriptor(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation)?
         .finalise()?;
+    let mut last_error = String::new();
+    let mut plans = Vec::new();
     // The fallback list has general engines, which are slow but take any shape.
     for mode in [CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK] {
-        let heuristics = Descriptor::new(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR)?
-            .with(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, &graph)?
-            .with(CUDNN_ATTR_ENGINEHEUR_MODE, &mode)?
-            .finalise()?;
-        let empty = (0..MAX_CONFIGURATIONS).map(|_| Descriptor::new(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR));
-        let mut configurations = empty.collect::<Result<Vec<_>>>()?;
-        let proposed = heuristics.read(CUDNN_ATTR_ENGINEHEUR_RESULTS, &mut configurations)?;
-        let plans: Vec<Plan> = configurations[..proposed]
-            .iter()
-            .filter(|configuration| is_suitable(configuration, precision).unwrap_or(false))
-            .filter_map(|configuration| Plan::new(handle, configuration).ok())
-            .filter(|plan| plan.workspace_bytes <= MAX_WORKSPACE_BYTES)
-            .take(count)
-            .collect();
+        let configurations = proposed(&graph, mode).inspect_err(|error| last_error = format!(" ({error})"));
+        for configuration in configurations.into_iter().flatten() {
+            match usable_plan(handle, configuration, precision) {
+                Ok(plan) => plans.extend(plan),
+                Err(error) => last_error = format!(" ({error})"),
+            }
+            if plans.len() == count {
+                break;
+            }
+        }
         if !plans.is_empty() {
             return Ok(plans);
         }
     }
-    candle_core::bail!("cuDNN has no engine for a convolution of this network; use the plain executor")
+    bail!("cuDNN has no engine for a convolution of this network{last_error}; use the plain executor")
+}
+
+/// The engine configurations that one of cuDNN's heuristics proposes, best first.
+fn proposed(graph: &Descriptor, mode: sys::cudnnBackendHeurMode_t) -> Result<Vec<Descriptor>> {
+    Descriptor::new(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR)?
+        .with_descriptor(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph.clone())?
+        .with(CUDNN_ATTR_ENGINEHEUR_MODE, &mode)?
+        .finalise()?
+        .descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, MAX_CONFIGURATIONS)
+}
+
+fn usable_plan(handle: cudnnHandle_t, configuration: Descriptor, precision: Precision) -> Result<Option<Plan>> {
+    for engine in configuration.descriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)? {
+        if !is_suitable(&engine, precision)? {
+            return Ok(None);
+        }
+    }
+    let plan = Plan::new(handle, configuration)?;
+    Ok((plan.workspace_bytes <= MAX_WORKSPACE_BYTES).then_some(plan))
 }
 
 /// Whether an engine keeps the precision, and is compiled already: compiling one takes longer than it would save.
-fn is_suitable(configuration: &Descriptor, precision: Precision) -> Result<bool> {
-    let mut engines = [Descriptor::new(CUDNN_BACKEND_ENGINE_DESCRIPTOR)?];
-    configuration.read(CUDNN_ATTR_ENGINECFG_ENGINE, &mut engines)?;
-    let [engine] = engines;
+fn is_suitable(engine: &Descriptor, precision: Precision) -> Result<bool> {
     let numerics = engine.notes(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE)?;
     let behaviour = engine.notes(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE)?;
     let has = |note: sys::cudnnBackendNumericalNote_t| numerics.contains(&(note as u32));

@@ -12,7 +12,7 @@ use lungaug_network::{MAX_CHANNELS, NORM_EPSILON, Precision};
 
 use super::THREADS;
 
-const SOURCE: &str = concat!(
+pub const SOURCE: &str = concat!(
     include_str!("maps.cu"),
     include_str!("totals.cu"),
     include_str!("forward.cu"),

@@ -11,6 +11,7 @@ use candle_core::cuda_backend::cudarc::driver::sys::CUdevice_attribute::CU_DEVIC
 use candle_core::cuda_backend::cudarc::driver::{CudaFunction, CudaStream, result};
 use candle_core::cuda_backend::cudarc::nvrtc::Ptx;
 use candle_core::{Error, Result};
+pub use compile::SOURCE;
 use compile::Target;
 use lungaug_network::{OptimiserStep, Precision};
 

@@ -1,6 +1,7 @@
 //! Runs a GPU's checks in a child process. An illegal address ends all CUDA work in its process, so a check that made
 //! one in this process would leave nothing to fall back to.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
@@ -12,12 +13,14 @@ use crate::{Device, DeviceRequest, Error, ExecutorKind, Hardware, Precision, Res
 
 /// The first argument with which the [check program](set_check_program) is started. The second is the request.
 pub const CHECK_COMMAND: &str = "self-check";
+/// The line with which a child says that it has opened the GPU. A crash after it is the executor's fault.
+const STARTED: &str = "checking";
 
 static PROGRAM: OnceLock<Vec<String>> = OnceLock::new();
 
 /// Names the program, with any arguments, that checks GPUs on behalf of this process. Only the first call counts.
 ///
-/// Given [`CHECK_COMMAND`] and a request, it must print what [`answer_check_request`] returns, as `lungaug` does. With
+/// Given [`CHECK_COMMAND`] and a request, it must call [`answer_check_request`], as `lungaug` does. With
 /// no program named, checks run in this process, and a check that crashes the GPU's context is an error.
 pub fn set_check_program(program: Vec<String>) {
     PROGRAM.get_or_init(|| program);
@@ -31,18 +34,23 @@ struct Request {
     scope: Scope,
 }
 
-/// Runs the checks that another process has requested, and returns the answer to print.
-pub fn answer_check_request(request: &str) -> Result<String> {
+/// Runs the checks that another process has requested, and prints the answer.
+pub fn answer_check_request(request: &str) -> Result<()> {
     let Request { gpu, executor, precision, scope } =
         serde_json::from_str(request).map_err(|error| Error::setting(format!("this is no check request: {error}")))?;
     let request = DeviceRequest { device: Device::Cuda(gpu), executor: Some(executor), precision: Some(precision) };
-    let checks = Hardware::candidates(request).ok().map(|candidates| candidates[0].check_in_this_process(&scope));
-    Ok(serde_json::to_string(&checks).expect("checks are plain data"))
+    let hardware = Hardware::candidates(request)?.swap_remove(0);
+    let print = |line: &str| writeln!(std::io::stdout(), "{line}").map_err(|error| Error::data(error.to_string()));
+    print(STARTED)?;
+    print(&serde_json::to_string(&hardware.check_in_this_process(&scope)).expect("checks are plain data"))
 }
 
 pub fn check(hardware: &Hardware, scope: &Scope) -> Vec<Check> {
     let in_child = match (hardware.device(), PROGRAM.get()) {
         (Device::Cuda(gpu), Some(program)) => {
+            // The child needs as much memory as this process may have kept from an earlier training.
+            #[cfg(feature = "cuda")]
+            let _ = lungaug_cuda::release_unused_memory(&hardware.device);
             let Hardware { executor, precision, .. } = *hardware;
             check_in_child(program, &Request { gpu, executor, precision, scope: scope.clone() })
         }
@@ -57,9 +65,11 @@ fn check_in_child(program: &[String], request: &Request) -> Option<Vec<Check>> {
     let request = serde_json::to_string(request).expect("a request is plain data");
     let mut command = Command::new(executable);
     let output = command.args(arguments).args([CHECK_COMMAND, &request]).stdin(Stdio::null()).output().ok()?;
+    let stdout = String::from_utf8_lossy(&output.stdout);
     // Libraries may log to the same stream.
-    let answer = String::from_utf8_lossy(&output.stdout).lines().find_map(|line| serde_json::from_str(line).ok());
-    answer.unwrap_or_else(|| {
+    let mut lines = stdout.lines();
+    lines.find(|line| *line == STARTED)?;
+    lines.find_map(|line| serde_json::from_str(line).ok()).or_else(|| {
         let stderr = String::from_utf8_lossy(&output.stderr);
         let messages: Vec<&str> = stderr.lines().filter(|line| !line.is_empty()).take(2).collect();
         let cause = format!("the check crashed with {}: {}", output.status, messages.join(" "));
@@ -72,6 +82,8 @@ pub fn marker_of_pass(hardware: &Hardware, scope: &Scope) -> Option<PathBuf> {
     let stated = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = stated.or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
     let checked = format!("{} {} {} {scope:?}", env!("CARGO_PKG_VERSION"), hardware.name, hardware.executor_label());
+    #[cfg(feature = "cuda")]
+    let checked = checked + &lungaug_cuda::software_identity();
     Some(cache.join(format!("lungaug/passed-checks/{:016x}", xxhash_rust::xxh3::xxh3_64(checked.as_bytes()))))
 }
 
@@ -91,15 +103,19 @@ mod tests {
 
     #[test]
     fn a_child_that_crashes_fails_its_check() {
-        let checks = check_with_script("echo illegal address >&2; kill -KILL $$").unwrap();
+        let checks = check_with_script("echo checking; echo illegal address >&2; kill -KILL $$").unwrap();
         assert!(!checks[0].passed);
         assert!(checks[0].clone().cause().ends_with("(SIGKILL): illegal address"), "{checks:?}");
     }
 
     #[test]
-    fn a_child_that_cannot_open_the_gpu_gives_no_verdict() {
-        let request = r#"{"gpu":99,"executor":"tuned","precision":"bf16","scope":"SmallNetworks"}"#;
-        let answer = answer_check_request(request).unwrap();
-        assert!(check_with_script(&format!("echo a log line; echo '{answer}'")).is_none());
+    fn a_child_that_never_opens_the_gpu_gives_no_verdict() {
+        assert!(check_with_script("echo No module named lungaug >&2; exit 1").is_none());
+    }
+
+    #[test]
+    fn the_answer_is_found_among_log_lines() {
+        let script = r#"echo a log; echo checking; echo another; echo '[{"operation":"sum","passed":true}]'"#;
+        assert!(check_with_script(script).unwrap()[0].passed);
     }
 }

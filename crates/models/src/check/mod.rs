@@ -60,10 +60,12 @@ impl Hardware {
         if marker.as_ref().is_some_and(|path| path.exists()) {
             return Ok(());
         }
-        if let Some(failed) = isolation::check(self, scope).into_iter().find(|check| !check.passed) {
+        let checks = isolation::check(self, scope);
+        let were_compared = checks.iter().all(|check| check.output_error.is_some());
+        if let Some(failed) = checks.into_iter().find(|check| !check.passed) {
             return Err(failed.cause());
         }
-        if let Some(path) = marker {
+        if let Some(path) = marker.filter(|_| were_compared) {
             // Without the marker, the check is only repeated.
             let _ = std::fs::create_dir_all(path);
         }
@@ -73,7 +75,7 @@ impl Hardware {
     fn check_in_this_process(&self, scope: &Scope) -> Vec<Check> {
         let is_cpu_tuned = self.device.is_cpu() && self.executor == ExecutorKind::Tuned;
         let cpu = Self::cpu(if is_cpu_tuned { ExecutorKind::Plain } else { ExecutorKind::Tuned });
-        let against_cpu = |network: TestNetwork| network.check(self, |network| network.run(&cpu));
+        let against_cpu = |network: TestNetwork| network.check(self, &cpu);
         match scope {
             Scope::EveryOperation => TestNetwork::all().map(against_cpu).collect(),
             Scope::SmallNetworks => TestNetwork::architectures().map(against_cpu).into(),
@@ -83,7 +85,7 @@ impl Hardware {
                     Ok(graph) => TestNetwork { operation, graph, images: Extent::volumes(*batch, *patch) },
                     Err(error) => return vec![Check::failed(operation, error)],
                 };
-                vec![network.check(self, |network| network.run(&self.plain()))]
+                vec![network.check(self, &self.plain())]
             }
         }
     }

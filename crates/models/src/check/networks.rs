@@ -7,7 +7,6 @@ use lungaug_core::{Normals, Seed};
 use lungaug_network::{Batch, Extent, Graph, GraphBuilder, IN_PLANE, KernelSize, Loss, Weights};
 
 use super::Check;
-use crate::hardware::is_out_of_memory;
 use crate::optimiser::Optimiser;
 use crate::{Architecture, ExecutorKind, Hardware, NetworkKind, OptimiserKind, Precision, Result};
 
@@ -114,7 +113,7 @@ impl TestNetwork {
     }
 
     /// Runs a training step, inference and two optimiser steps.
-    pub fn run(&self, hardware: &Hardware) -> Result<Computed> {
+    fn run(&self, hardware: &Hardware) -> Result<Computed> {
         let mut executor = hardware.executor(&self.graph)?;
         let batch = Arc::new(self.batch());
         let initial = self.parameters();
@@ -144,25 +143,25 @@ impl TestNetwork {
         Ok(Computed { outputs: vec![vec![step.loss], moments, logits], gradients })
     }
 
-    /// Compares what `hardware` computes with the `reference`.
-    pub fn check(&self, hardware: &Hardware, reference: impl FnOnce(&Self) -> Result<Computed>) -> Check {
+    /// Compares what `hardware` computes with what the `reference` does.
+    pub fn check(&self, hardware: &Hardware, reference: &Hardware) -> Check {
         let found = match self.run(hardware) {
             Ok(found) => found,
             Err(error) => return Check::failed(self.operation, error),
         };
-        match reference(self) {
-            Ok(expected) => self.compare(&found, &expected, hardware.precision),
-            // The plain executor runs out of memory long before the tuned one, whose results need then only be finite.
-            Err(error) if is_out_of_memory(&error.to_string()) => {
-                Check { output_error: None, gradient_error: None, ..self.compare(&found, &found, hardware.precision) }
+        let tolerance = RelativeErrors::tolerance(hardware, reference);
+        match self.run(reference) {
+            Ok(expected) => self.compare(&found, &expected, tolerance),
+            // The plain executor reaches a GPU's limits long before the tuned one, whose results must then be finite.
+            Err(_) if reference.device.is_cuda() => {
+                Check { output_error: None, gradient_error: None, ..self.compare(&found, &found, tolerance) }
             }
             Err(error) => Check::failed(self.operation, format!("its reference failed: {error}")),
         }
     }
 
-    fn compare(&self, found: &Computed, expected: &Computed, precision: Precision) -> Check {
+    fn compare(&self, found: &Computed, expected: &Computed, tolerance: RelativeErrors) -> Check {
         let errors = found.errors(expected);
-        let tolerance = RelativeErrors::tolerance(precision);
         Check {
             operation: self.operation.into(),
             output_error: Some(errors.outputs),
@@ -175,7 +174,7 @@ impl TestNetwork {
 
 /// What an executor computed, as tensors that are compared one by one.
 #[derive(Clone)]
-pub struct Computed {
+struct Computed {
     outputs: Vec<Vec<f32>>,
     gradients: Vec<Vec<f32>>,
 }
@@ -198,11 +197,18 @@ struct RelativeErrors {
 }
 
 impl RelativeErrors {
-    /// Rounding moves a few values across a ReLU's threshold, which changes gradients far more than outputs.
-    fn tolerance(precision: Precision) -> Self {
-        match precision {
-            Precision::Bf16 => Self { outputs: 0.03, gradients: 0.2 },
-            Precision::F32 => Self { outputs: 1e-3, gradients: 0.02 },
+    // Rounding moves a few values across a ReLU's threshold, which changes gradients far more than outputs.
+    const BF16: Self = Self { outputs: 0.03, gradients: 0.2 };
+    const TF32: Self = Self { outputs: 0.01, gradients: 0.1 };
+    const F32: Self = Self { outputs: 1e-3, gradients: 0.02 };
+
+    fn tolerance(hardware: &Hardware, reference: &Hardware) -> Self {
+        // candle leaves cuDNN at its default, which may round float32 to TF32.
+        let may_use_tf32 = |side: &Hardware| side.device.is_cuda() && side.executor == ExecutorKind::Plain;
+        match hardware.precision {
+            Precision::Bf16 => Self::BF16,
+            Precision::F32 if may_use_tf32(hardware) || may_use_tf32(reference) => Self::TF32,
+            Precision::F32 => Self::F32,
         }
     }
 }
@@ -223,7 +229,7 @@ mod tests {
     fn one_wrong_tensor_fails_even_in_bfloat16() {
         let [unet, ..] = TestNetwork::architectures();
         let expected = unet.run(&Hardware::cpu(ExecutorKind::Tuned)).unwrap();
-        let passes = |found: Computed| unet.compare(&found, &expected, Precision::Bf16).passed;
+        let passes = |found: Computed| unet.compare(&found, &expected, RelativeErrors::BF16).passed;
         let correct = unet.run(&Hardware::cpu(ExecutorKind::Plain)).unwrap();
         assert!(passes(correct.clone()));
         for factor in [0.25, f32::NAN] {

@@ -197,7 +197,7 @@ impl<'a> Trainer<'a> {
         let sampler = self.sampler.clone();
         // On the CPU, one batch is prepared on whichever threads the step leaves idle.
         let ahead = if self.hardware.device.is_cpu() { 1 } else { rayon::current_num_threads().min(MAX_BATCHES_AHEAD) };
-        rayon::in_place_scope(|scope| -> Result<(), E> {
+        rayon::in_place_scope_fifo(|scope| -> Result<(), E> {
             let mut batches = Prefetcher::new(scope, &sampler, self.budget.used.steps + 1, ahead);
             while self.advance(&mut batches, &mut report)? {
                 between(&self)?;

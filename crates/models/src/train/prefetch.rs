@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
-use rayon::{Scope, Yield};
+use rayon::{ScopeFifo, Yield};
 
 use super::sampler::Sampler;
 use crate::Result;
@@ -12,7 +12,7 @@ use crate::batch::Batch;
 
 /// The batches of consecutive steps, in order.
 pub struct Prefetcher<'s, 'scope> {
-    scope: &'s Scope<'scope>,
+    scope: &'s ScopeFifo<'scope>,
     sampler: &'scope Sampler<'scope>,
     pending: VecDeque<Receiver<Result<Batch>>>,
     /// The first step whose batch has not been begun.
@@ -24,7 +24,12 @@ pub struct Prefetcher<'s, 'scope> {
 
 impl<'s, 'scope> Prefetcher<'s, 'scope> {
     /// It prepares up to `ahead` batches at once, from that of `first_step`.
-    pub fn new(scope: &'s Scope<'scope>, sampler: &'scope Sampler<'scope>, first_step: usize, ahead: usize) -> Self {
+    pub fn new(
+        scope: &'s ScopeFifo<'scope>,
+        sampler: &'scope Sampler<'scope>,
+        first_step: usize,
+        ahead: usize,
+    ) -> Self {
         Self { scope, sampler, pending: VecDeque::new(), next_step: first_step, spare: Vec::new(), ahead }
     }
 
@@ -54,7 +59,7 @@ impl<'s, 'scope> Prefetcher<'s, 'scope> {
             let (sender, receiver) = channel();
             let (sampler, step) = (self.sampler, self.next_step);
             let mut batch = self.spare.pop().unwrap_or_default();
-            self.scope.spawn(move |_| {
+            self.scope.spawn_fifo(move |_| {
                 // Nobody waits for the batches beyond the last step.
                 let _ = sender.send(sampler.fill(step, &mut batch).map(|()| batch));
             });
