@@ -37,8 +37,8 @@ DATASET_COMMANDS = [
     "quantify data/index.csv -o out",
     "predict ../run data/images -o out",
     "evaluate ../run data/index.csv -o out",
-    "train data/index.csv --steps 20 -o out",
-    "compare data/index.csv -a flip --seeds 2 --steps 20 -o out",
+    "train data/index.csv --set dimensions=2 --steps 20 -o out",
+    "compare data/index.csv -a flip --seeds 2 --set dimensions=2 --steps 20 -o out",
 ]
 PYTHON_CALLS = [
     "lungaug.read(path)",
@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", default=list(INPUTS), help=f"the kinds of input: {', '.join(INPUTS)}")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:
-        for setup in ["phantom -o small", "train small --outside 0 --steps 300 -o run"]:
+        for setup in ["phantom -o small", "train small --outside 0 --set dimensions=2 --steps 300 -o run"]:
             measure([args.lungaug, *shlex.split(setup)], root)
         for kind in args.inputs:
             benchmark(kind, args.lungaug, args.only, root)
