@@ -32,6 +32,23 @@ impl Replace {
 }
 
 #[derive(Args)]
+pub struct RoleFlags {
+    /// The labels that are disease in the lung, such as 2,3
+    #[arg(long, value_name = "LABELS", value_delimiter = ',')]
+    disease: Vec<u8>,
+    /// The labels of findings outside the lung, which never count as lung [default: those with a name such as effusion, pneumothorax or lymph node]
+    #[arg(long, value_name = "LABELS", value_delimiter = ',')]
+    extrapulmonary: Vec<u8>,
+}
+
+impl RoleFlags {
+    pub fn state(self, read_options: &mut ReadOptions) {
+        read_options.scheme.disease = self.disease;
+        read_options.scheme.extrapulmonary = self.extrapulmonary;
+    }
+}
+
+#[derive(Args)]
 pub struct Machine {
     /// Compute device: auto, cpu, cuda or cuda:N
     #[arg(long, default_value = "auto")]
@@ -73,7 +90,7 @@ impl Machine {
 #[derive(Args)]
 #[command(next_help_heading = "Inference")]
 pub struct PredictFlags {
-    /// Patch size of sliding-window inference, in pixels within a slice [default: that of the model's ROIs, or else as large as memory allows]
+    /// Patch size of sliding-window inference, in pixels within a slice [default: that of the model's 3D patches or ROIs, or else the whole slice]
     #[arg(long, value_name = "SIDE")]
     tile: Option<usize>,
     /// Overlap of neighbouring patches, as a fraction from 0 to 0.9 [default: 0.5, but 0.25 when a very large slice is split]

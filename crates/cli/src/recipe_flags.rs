@@ -13,7 +13,10 @@ pub struct RecipeFlags {
     /// The labels that are disease, such as 2,3
     #[arg(long, value_name = "LABELS")]
     disease: Option<String>,
-    /// The labels that lie outside the lung
+    /// The labels of findings outside the lung, such as an effusion, which quantify keeps out of the lung's figures
+    #[arg(long, value_name = "LABELS")]
+    extrapulmonary: Option<String>,
+    /// The labels of the background outside the lung
     #[arg(long, value_name = "LABELS")]
     outside: Option<String>,
     /// The labels to leave out of the loss and the scores
@@ -53,6 +56,7 @@ impl RecipeFlags {
         let flags = [
             ("steps", self.steps.map(|steps| steps.to_string())),
             ("disease", self.disease.clone()),
+            ("extrapulmonary", self.extrapulmonary.clone()),
             ("outside", self.outside.clone()),
             ("ignore", self.ignore.clone()),
             ("classes", self.classes.clone()),

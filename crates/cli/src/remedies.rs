@@ -26,6 +26,9 @@ pub fn help(remedy: &Remedy) -> String {
         }
         Remedy::StateDisease(Some(label)) => &format!("use --disease, such as --disease {label}"),
         Remedy::StateDisease(None) => "use --disease LABELS",
+        Remedy::StateRole(label) => {
+            &format!("use --extrapulmonary {label} if it lies outside the lung, or --disease {label} if it is lung")
+        }
         Remedy::NameLabel(label) => &format!("use --names {label}=NAME"),
         Remedy::ChooseClasses => "use --classes LABELS",
         Remedy::AddToValues(offset) => &format!("use --add {offset}"),

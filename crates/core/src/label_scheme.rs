@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::SidedLabels;
+use crate::usual_names::role_by_name;
 
 /// Each label's name and role. It starts as what the user states, and `lungaug-dataset` completes it from the masks.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,7 +14,9 @@ pub struct LabelScheme {
     pub names: BTreeMap<u8, String>,
     /// The labels of findings in the lung.
     pub disease: Vec<u8>,
-    /// The labels of what lies outside the lung.
+    /// The labels of findings outside the lung, such as an effusion. A label that is also disease has this role.
+    pub extrapulmonary: Vec<u8>,
+    /// The labels of the background outside the lung.
     pub outside: Vec<u8>,
     /// The labels that enter no loss, score or percentage.
     pub ignored: Vec<u8>,
@@ -31,6 +34,8 @@ pub enum Role {
     Normal,
     /// Diseased lung.
     Disease,
+    /// A finding outside the lung, such as an effusion, a pneumothorax or a lymph node.
+    Extrapulmonary,
 }
 
 /// One or more labels that are learnt, scored and measured as one.
@@ -46,6 +51,23 @@ pub struct Class {
     pub members: Vec<u8>,
 }
 
+impl Class {
+    /// Whether it is stated to be disease, in the lung or outside it.
+    pub fn is_disease(&self) -> bool {
+        matches!(self.role, Some(Role::Disease | Role::Extrapulmonary))
+    }
+
+    /// The role that its name usually has, such as `effusion`, `tumour` or `normal`.
+    pub fn usual_role(&self) -> Option<Role> {
+        role_by_name(&self.name)
+    }
+
+    /// Whether it is a finding outside the lung. An effusion is one even where it is stated to be disease.
+    pub fn is_extrapulmonary(&self) -> bool {
+        self.role == Some(Role::Extrapulmonary) || self.usual_role() == Some(Role::Extrapulmonary)
+    }
+}
+
 impl LabelScheme {
     /// The label with this name. See [`same_name`].
     pub fn label_of(&self, name: &str) -> Option<u8> {
@@ -54,7 +76,9 @@ impl LabelScheme {
 
     /// A label's role. Once disease is stated, the other labels are healthy lung, but 0 only if another is outside.
     pub fn role(&self, label: u8) -> Option<Role> {
-        if self.disease.contains(&label) {
+        if self.extrapulmonary.contains(&label) {
+            Some(Role::Extrapulmonary)
+        } else if self.disease.contains(&label) {
             Some(Role::Disease)
         } else if self.outside.contains(&label) {
             Some(Role::Outside)
@@ -72,7 +96,8 @@ impl LabelScheme {
 
     /// Whether a label has a name or a role, and so is a class.
     pub fn describes(&self, label: u8) -> bool {
-        self.names.contains_key(&label) || self.disease.contains(&label) || self.outside.contains(&label)
+        let roles = [&self.disease, &self.extrapulmonary, &self.outside];
+        self.names.contains_key(&label) || roles.iter().any(|labels| labels.contains(&label))
     }
 
     /// The label that marks what nobody labelled, such as undrawn slices: 255, or the highest free label where 255 is

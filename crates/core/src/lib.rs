@@ -70,6 +70,7 @@ mod scale;
 mod seed;
 pub mod simd;
 mod statistics;
+mod usual_names;
 mod voxels;
 pub mod warp;
 

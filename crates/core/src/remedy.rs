@@ -52,6 +52,8 @@ pub enum Remedy {
     StateUnlabelled,
     /// State which labels are disease. It may hold an example.
     StateDisease(Option<u8>),
+    /// State whether this label is a finding outside the lung or in it.
+    StateRole(u8),
     /// Name a label, which makes it a class.
     NameLabel(u8),
     /// Choose the labels to learn.

@@ -1,7 +1,9 @@
 //! The files of one scan, and reading them onto one grid.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use lungaug_core::{LabelScheme, Voxels};
 use lungaug_io::{At, ReadOptions, Result, Scan};
 
 use crate::Structure;
@@ -20,12 +22,14 @@ pub struct ScanFiles {
     pub structures: Vec<Structure>,
     /// Its lung mask.
     pub lungs: Option<PathBuf>,
+    /// A map of its regions, such as lobes, or a folder with a binary mask for each.
+    pub regions: Option<PathBuf>,
 }
 
 impl ScanFiles {
     /// An image alone.
     pub fn new(image: PathBuf) -> Self {
-        Self { image, series: None, label: None, structures: Vec::new(), lungs: None }
+        Self { image, series: None, label: None, structures: Vec::new(), lungs: None, regions: None }
     }
 
     /// Whether it has a label map or masks of structures.
@@ -42,7 +46,13 @@ impl ScanFiles {
     /// The masks, then the image.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let structures = self.structures.iter().map(|structure| &structure.path);
-        self.label.iter().chain(structures).chain(&self.lungs).chain([&self.image]).map(PathBuf::as_path)
+        self.label
+            .iter()
+            .chain(structures)
+            .chain(&self.lungs)
+            .chain(&self.regions)
+            .chain([&self.image])
+            .map(PathBuf::as_path)
     }
 
     /// Reads the image, and places its masks on it.
@@ -57,6 +67,20 @@ impl ScanFiles {
         scan.sample = scan.sample.with_labels(labels).at(&self.image)?;
         scan.names = names.into_iter().collect();
         Ok(scan)
+    }
+
+    /// Its regions on the grid of `scan`, with the names that their files give.
+    pub fn read_regions(
+        &self,
+        _scan: &Scan,
+        options: &ReadOptions,
+    ) -> Result<Option<(Voxels<'static, u8>, BTreeMap<u8, String>)>> {
+        let Some(path) = &self.regions else { return Ok(None) };
+        // What is stated of the label map's values and names is not about the regions.
+        let options = ReadOptions { map: Vec::new(), scheme: LabelScheme::default(), ..options.clone() };
+        let scan = Self { label: Some(path.clone()), series: self.series.clone(), ..Self::new(self.image.clone()) }
+            .read(&options)?;
+        Ok(scan.sample.labels().map(|labels| (labels.hard().into_owned(), scan.names.iter().cloned().collect())))
     }
 
     /// The structures that are listed, or else those of the folder that `label` names.

@@ -49,6 +49,8 @@ pub struct Axial {
     to_stored: Mapping,
     /// The size of an axial slice in pixels, and that of a pixel in millimetres.
     pub raster: Raster,
+    /// The size of a pixel before a small field of view is scaled up to a chest.
+    pub true_pixel: [f64; 2],
     /// Millimetres between slices.
     pub gap: f64,
 }
@@ -72,7 +74,7 @@ impl Axial {
         let field_mm = (pixel_height * height as f64).max(pixel_width * width as f64);
         let zoom = (MIN_FIELD_MM / field_mm).max(1.0);
         let raster = Raster { size: [height, width], pixel: [pixel_height * zoom, pixel_width * zoom] };
-        Self { to_axial, to_stored, raster, gap: gap * zoom }
+        Self { to_axial, to_stored, raster, true_pixel: [pixel_height, pixel_width], gap: gap * zoom }
     }
 
     fn is_stored_axially(&self) -> bool {
@@ -116,6 +118,13 @@ impl Axial {
             }
         });
         if self.is_stored_axially() { mask } else { self.to_stored.labels(&mask, Border::Air, 0) }
+    }
+
+    /// An image on the stored grid, whose axial slices `fill` writes.
+    pub fn stored_image(&self, fill: impl Fn(usize, &mut [f32]) + Sync) -> Voxels<'static, f32> {
+        let mut image = Voxels::filled(self.to_axial.frame.shape, 0.0);
+        image.values_mut().par_chunks_mut(self.pixels()).enumerate().for_each(|(z, slice)| fill(z, slice));
+        if self.is_stored_axially() { image } else { self.to_stored.image(&image, 0.0) }
     }
 
     fn pixels(&self) -> usize {

@@ -28,6 +28,28 @@ pub enum Error {
     /// The labels mark only findings, and the lungs cannot be found in the image for this reason.
     #[error("the labels do not outline the lung, and the image cannot: {0}")]
     NoOutline(Box<Error>),
+    /// A class has no role, and may be a finding outside the lung.
+    #[error(
+        "{percent_outside}% of `{name}` lies outside the lungs; say whether it is a finding outside them, such as an \
+         effusion, or dense lung"
+    )]
+    UnknownRole {
+        /// The class's label.
+        label: u8,
+        /// Its name.
+        name: String,
+        /// How much of it lies outside the lungs.
+        percent_outside: usize,
+    },
+    /// A mask, labels or a model make the lung larger than any human's.
+    #[error(
+        "the lung mask would hold {litres:.0} litres, which no human lungs do; check that the mask, or each class that \
+         counts as lung, holds nothing else"
+    )]
+    ImpossibleMask {
+        /// The mask's volume.
+        litres: f64,
+    },
     /// Every label is a class, so none is left to mark unlabelled voxels.
     #[error("it holds all 255 labels, as an image does; check that it is a label map")]
     TooManyLabels,
@@ -36,7 +58,7 @@ pub enum Error {
 impl Error {
     /// Whether the error is about the label map, and not about the image.
     pub fn concerns_labels(&self) -> bool {
-        matches!(self, Self::NoOutline(_) | Self::TooManyLabels)
+        matches!(self, Self::NoOutline(_) | Self::TooManyLabels | Self::UnknownRole { .. })
     }
 }
 
@@ -46,7 +68,8 @@ impl HasRemedy for Error {
             Self::NotHu | Self::NotCt => Some(Remedy::StateUnitsOrSupplyLungs),
             Self::NotAxial | Self::NoLung => Some(Remedy::SupplyLungs),
             Self::NoOutline(cause) => cause.remedy(),
-            Self::TooManyLabels => None,
+            Self::UnknownRole { label, .. } => Some(Remedy::StateRole(*label)),
+            Self::TooManyLabels | Self::ImpossibleMask { .. } => None,
         }
     }
 }

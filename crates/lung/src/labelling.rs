@@ -6,6 +6,8 @@ use crate::{Error, Result};
 
 /// A drawn class gets a warning if the lung mask keeps less than this fraction of it.
 const MIN_KEPT_FRACTION: f64 = 0.9;
+/// A class of unknown role is asked about only if what lies outside the lungs is over this fraction of their volume.
+const MIN_FRACTION_TO_ASK: f64 = 0.001;
 
 lungaug_core::choice! {
     /// What 0 means in a label map.
@@ -47,6 +49,8 @@ pub struct Labelling {
     pub(crate) map: Voxels<'static, u8>,
     /// The classes of lung.
     pub(crate) classes: Vec<Class>,
+    /// The findings outside the lung.
+    pub(crate) extrapulmonary: Vec<Class>,
     /// The label of what is none of them.
     pub(crate) background: u8,
     /// What the background means, where that is stated.
@@ -62,7 +66,8 @@ pub struct Labelling {
 }
 
 impl Labelling {
-    /// Labels that someone drew. Each label but 0 is a class of lung, unless `scheme` ignores it or puts it outside.
+    /// Labels that someone drew. Each label but 0 is a class of lung, unless `scheme` ignores it, puts it outside or
+    /// makes it a finding outside the lung.
     pub fn drawn(mut map: Voxels<'static, u8>, scheme: &LabelScheme) -> Result<Self> {
         let present = map.distinct();
         let is_ignored = |label: u8| scheme.ignored.contains(&label);
@@ -82,9 +87,11 @@ impl Labelling {
         if present.iter().any(|&label| replacements[usize::from(label)] != label) {
             map = map.map(|label| replacements[usize::from(label)]);
         }
+        let (extrapulmonary, classes) = classes.into_iter().partition(Class::is_extrapulmonary);
         Ok(Self {
             map,
             classes,
+            extrapulmonary,
             background: 0,
             background_meaning: is_outside(0).then_some(Background::Outside),
             unlabelled,
@@ -97,12 +104,26 @@ impl Labelling {
 
     /// Labels that a model predicted. Its classes that are not lung merge into one background label.
     pub fn predicted(mut map: Voxels<'static, u8>, model: ModelClasses) -> Result<Self> {
-        let has_outside_class = model.classes.iter().any(|class| class.role == Some(Role::Outside));
+        let mut classes = model.classes.to_vec();
+        let has_outside = |classes: &[Class]| classes.iter().any(|class| class.role == Some(Role::Outside));
+        let is_zero_lung = classes.iter().any(|class| class.label == 0 && class.role != Some(Role::Outside));
+        if is_zero_lung && has_outside(&classes) && surrounds_slices(&map, 0) {
+            // Then 0 is the background, and the classes that were said to lie outside the lung are findings there.
+            for class in &mut classes {
+                if class.label == 0 {
+                    class.role = None;
+                } else if class.role == Some(Role::Outside) {
+                    class.role = Some(Role::Extrapulmonary);
+                }
+            }
+        }
+        let has_outside_class = has_outside(&classes);
         let is_background = |class: &Class| match class.role {
             Some(role) => role == Role::Outside,
             None => class.label == 0 && !has_outside_class && !model.is_lung_only,
         };
-        let (background_classes, classes): (Vec<_>, Vec<_>) = model.classes.iter().cloned().partition(is_background);
+        let (background_classes, classes): (Vec<_>, Vec<_>) = classes.into_iter().partition(is_background);
+        let (extrapulmonary, classes) = classes.into_iter().partition(Class::is_extrapulmonary);
         let background = background_classes.first().map_or(model.outside_label, |class| class.label);
         for merged in background_classes.iter().skip(1) {
             map = map.map(|label| if label == merged.label { background } else { label });
@@ -110,6 +131,7 @@ impl Labelling {
         Ok(Self {
             map,
             classes,
+            extrapulmonary,
             background,
             background_meaning: has_outside_class.then_some(Background::Outside),
             unlabelled: unlabelled_marker(LabelScheme::default(), model.classes)?,
@@ -155,25 +177,69 @@ impl Labelling {
 
     /// A mask of 1 wherever there is a class of lung.
     pub(crate) fn foreground(&self) -> Voxels<'static, u8> {
-        let mut is_class = [0; 256];
-        for class in &self.classes {
-            is_class[usize::from(class.label)] = 1;
-        }
-        self.map.map(|label| is_class[usize::from(label)])
+        self.mask_of(&self.classes)
     }
 
-    /// Clears the map outside `lungs`. Background within them becomes the class "other lung".
+    /// A mask of 1 wherever there is one of `classes`.
+    pub(crate) fn mask_of<'a>(&self, classes: impl IntoIterator<Item = &'a Class>) -> Voxels<'static, u8> {
+        let is_class = label_flags(classes);
+        self.map.map(|label| is_class[usize::from(label)].into())
+    }
+
+    /// The classes that are not known to be healthy lung, by label.
+    pub(crate) fn findings(&self) -> Vec<&Class> {
+        let is_finding = |class: &&Class| match class.role {
+            Some(Role::Normal) => class.usual_role() == Some(Role::Disease),
+            Some(_) => true,
+            None => class.usual_role() != Some(Role::Normal),
+        };
+        let mut findings: Vec<&Class> = self.classes.iter().filter(is_finding).chain(&self.extrapulmonary).collect();
+        findings.sort_by_key(|class| class.label);
+        findings
+    }
+
+    /// Fails if a class that nobody has said to be lung lies mostly outside `lungs`.
+    pub(crate) fn check_roles(&self, lungs: &Voxels<u8>) -> Result<()> {
+        let is_stated_outline = self.is_drawn() && self.background_meaning == Some(Background::Outside);
+        // Where disease is stated, the other drawn labels are only presumed to be healthy lung.
+        let is_unknown = |class: &&Class| {
+            class.usual_role().is_none()
+                && (class.role.is_none() || class.role == Some(Role::Normal) && self.is_drawn())
+        };
+        if is_stated_outline || !self.classes.iter().any(|class| is_unknown(&class)) {
+            return Ok(());
+        }
+        let all = self.map.histogram();
+        let mut inside = [0; 256];
+        for (&label, _) in self.map.values().iter().zip(lungs.values()).filter(|(_, side)| **side != 0) {
+            inside[usize::from(label)] += 1;
+        }
+        let min_outside = MIN_FRACTION_TO_ASK * inside.iter().sum::<usize>() as f64;
+        for &Class { label, ref name, .. } in self.classes.iter().filter(is_unknown) {
+            let total = all[usize::from(label)];
+            let outside = total - inside[usize::from(label)];
+            if 2 * outside > total && outside as f64 > min_outside {
+                return Err(Error::UnknownRole { label, name: name.clone(), percent_outside: 100 * outside / total });
+            }
+        }
+        Ok(())
+    }
+
+    /// Clears the classes of lung outside `lungs`. Background within them becomes the class "other lung".
     pub(crate) fn confine_to(&mut self, lungs: &Voxels<u8>) {
         let counts_before = self.map.histogram();
+        let is_extrapulmonary = label_flags(&self.extrapulmonary);
         let mut has_background_in_lung = false;
         for (label, &side) in self.map.values_mut().iter_mut().zip(lungs.values()) {
             has_background_in_lung |= (side != 0) & (*label == self.background);
-            *label = if side == 0 { self.background } else { *label };
+            let is_kept = (side != 0) | is_extrapulmonary[usize::from(*label)];
+            *label = if is_kept { *label } else { self.background };
         }
         if self.is_drawn() {
             self.warn_of_lost_labels(&counts_before);
         }
-        if has_background_in_lung {
+        let has_only_extrapulmonary = self.classes.is_empty() && !self.extrapulmonary.is_empty();
+        if has_background_in_lung && !has_only_extrapulmonary {
             let label = self.background;
             self.classes.insert(0, Class { label, name: "other lung".into(), role: None, members: vec![label] });
         }
@@ -186,12 +252,29 @@ impl Labelling {
             let after = counts_after[usize::from(class.label)] as f64;
             if after < MIN_KEPT_FRACTION * before {
                 let percent = 100.0 * (1.0 - after / before);
-                let message =
-                    format!("{percent:.0}% of `{}` lies outside the lung mask, and is not counted", class.name);
+                let message = format!(
+                    "{percent:.0}% of `{}` lies outside the lung mask, and is not among the regions' figures",
+                    class.name
+                );
                 self.warnings.push(Warning::new("labels_outside_lungs", message));
             }
         }
     }
+}
+
+/// For each label, whether it is that of one of `classes`.
+fn label_flags<'a>(classes: impl IntoIterator<Item = &'a Class>) -> [bool; 256] {
+    let mut flags = [false; 256];
+    for class in classes {
+        flags[usize::from(class.label)] = true;
+    }
+    flags
+}
+
+/// Whether most rows of a map start and end with `label`.
+fn surrounds_slices(map: &Voxels<u8>, label: u8) -> bool {
+    let rows = map.values().chunks(map.shape()[2]);
+    2 * rows.clone().filter(|row| row[0] == label && row[row.len() - 1] == label).count() > rows.len()
 }
 
 /// The scheme's marker for unlabelled voxels, once it knows of every class, named or not.

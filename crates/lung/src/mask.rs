@@ -7,8 +7,10 @@ use crate::labelling::Origin;
 use crate::outline::{covers_lungs, is_dark_against_surroundings};
 use crate::{Background, Error, Fields, LEFT, Labelling, RIGHT, Result, find, sides};
 
-/// A mask is doubtful if dense tissue that is an estimate or undecided exceeds this fraction of it.
+/// A mask is doubtful if what is an estimate, undecided or added by labels exceeds this fraction of it.
 const MAX_UNCERTAIN_FRACTION: f64 = 0.02;
+/// It is doubtful if a suspected mass of this fraction, about 8 mL, is left out.
+const MAX_SUSPECTED_FRACTION: f64 = 0.002;
 /// It is also doubtful if one side has less than this fraction of it.
 const MIN_SIDE_FRACTION: f64 = 0.1;
 /// Labels of the whole lung were not drawn on their empty slices, if those hold more than this fraction of the lung.
@@ -39,6 +41,10 @@ pub struct MaskQuality {
     pub recovered_percent: Option<f64>,
     /// The dense tissue within the ribs that the anatomy left out and that may be lung, in percent of the lung.
     pub unexplained_percent: Option<f64>,
+    /// How much of it labels or a model added to what the anatomy gave.
+    pub added_percent: Option<f64>,
+    /// The volume of that, once the mask has been measured.
+    pub added_ml: Option<f64>,
 }
 
 /// The lungs of a scan.
@@ -53,35 +59,75 @@ pub struct LungMask {
 }
 
 /// The dense tissue that the anatomy was unsure of, as fractions of the mask. See [`Fields`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Uncertainty {
     recovered: f64,
     unexplained: f64,
+    suspected_masses: f64,
 }
 
 impl Uncertainty {
     fn of(found: &Fields) -> Self {
-        Self { recovered: found.recovered, unexplained: found.unexplained }
+        Self { recovered: found.recovered, unexplained: found.unexplained, suspected_masses: found.suspected_masses }
+    }
+}
+
+/// What labels or a model added to the anatomy's lungs, as fractions of the mask.
+#[derive(Clone, Copy, Default)]
+struct Addition {
+    all: f64,
+    /// The part that is more than a difference of outline.
+    distant: f64,
+}
+
+impl Addition {
+    fn to(found: &Fields, mask: &Voxels<u8>) -> Self {
+        let total = mask.values().iter().filter(|&&side| side != 0).count().max(1) as f64;
+        let pairs = mask.values().iter().zip(found.mask.values());
+        let added = pairs.filter(|&(&side, &anatomy)| (side != 0) & (anatomy == 0)).count();
+        Self { all: added as f64 / total, distant: found.count_beyond(mask) as f64 / total }
     }
 }
 
 impl LungMask {
     /// The sample's own lung mask with sides, if it has one. Otherwise, what the anatomy and `labelling` show together.
     ///
-    /// Where `labelling` outlines the whole lung on some slices only, its other slices become unlabelled.
-    pub fn of(sample: &Sample, geometry: &Geometry, labelling: Option<&mut Labelling>) -> Result<Self> {
+    /// Where `labelling` outlines the whole lung on some slices only, its other slices become unlabelled. Its
+    /// findings outside the lung are never part of the mask.
+    pub fn of(sample: &Sample, geometry: &Geometry, mut labelling: Option<&mut Labelling>) -> Result<Self> {
+        let mut lungs = Self::with_extrapulmonary(sample, geometry, labelling.as_deref_mut())?;
+        if let Some(labelling) = labelling {
+            lungs.exclude_extrapulmonary(labelling);
+        }
+        Ok(lungs)
+    }
+
+    /// Takes the findings outside the lung out of the mask.
+    pub fn exclude_extrapulmonary(&mut self, labelling: &Labelling) {
+        if !labelling.extrapulmonary.is_empty() {
+            let findings = labelling.mask_of(&labelling.extrapulmonary);
+            for (side, &finding) in self.mask.values_mut().iter_mut().zip(findings.values()) {
+                *side *= 1 - finding;
+            }
+        }
+    }
+
+    fn with_extrapulmonary(sample: &Sample, geometry: &Geometry, labelling: Option<&mut Labelling>) -> Result<Self> {
         let labelling = labelling.filter(|labelling| labelling.origin != Origin::LungOnlyModel);
         if let Some(supplied) = sample.lungs() {
+            labelling.as_ref().map_or(Ok(()), |labelling| labelling.check_roles(supplied))?;
             return Ok(Self::supplied(sample, geometry, supplied, labelling));
         }
         let found = find(sample, geometry);
-        let Some(labelling) = labelling else {
+        let adds_no_lung = |labelling: &Labelling| labelling.classes.is_empty() && !labelling.extrapulmonary.is_empty();
+        let Some(labelling) = labelling.filter(|labelling| !adds_no_lung(labelling)) else {
             let found = found?;
             let uncertainty = Uncertainty::of(&found);
-            return Ok(Self::new(found.mask, LungSource::Anatomy, Some(uncertainty)));
+            return Ok(Self::new(found.mask, LungSource::Anatomy, Some(uncertainty), None));
         };
         match found {
             Ok(found) if found.mask.values().iter().any(|&side| side != 0) => {
+                labelling.check_roles(&found.mask)?;
                 Ok(Self::from_anatomy_and_labels(sample, geometry, &found, labelling))
             }
             nothing_found => Self::from_labels_alone(sample, geometry, labelling, nothing_found),
@@ -100,7 +146,7 @@ impl LungMask {
                 mark_skipped_slices(labelling, &foreground, lungs);
             }
         }
-        Self::new(sides(sample.image(), lungs, geometry), LungSource::Supplied, None)
+        Self::new(sides(sample.image(), lungs, geometry), LungSource::Supplied, None, None)
     }
 
     /// For an image in which the anatomy shows no lung: `found` is an empty mask or an error.
@@ -116,10 +162,10 @@ impl LungMask {
             None => is_dark_against_surroundings(sample.image(), &foreground),
         };
         if is_outline {
-            return Ok(Self::new(sides(sample.image(), &foreground, geometry), LungSource::Labels, None));
+            return Ok(Self::new(sides(sample.image(), &foreground, geometry), LungSource::Labels, None, None));
         }
         let empty = found.map_err(|cause| Error::NoOutline(Box::new(cause)))?;
-        Ok(Self::new(empty.mask, LungSource::Anatomy, None))
+        Ok(Self::new(empty.mask, LungSource::Anatomy, None, None))
     }
 
     fn from_anatomy_and_labels(
@@ -132,7 +178,8 @@ impl LungMask {
         let mut mask = labelling.foreground();
         if !labelling.is_drawn() {
             let extended = found.extended(&mask);
-            return Self::new(sides(sample.image(), &extended, geometry), LungSource::Extended, uncertainty);
+            let addition = Some(Addition::to(found, &extended));
+            return Self::new(sides(sample.image(), &extended, geometry), LungSource::Extended, uncertainty, addition);
         }
         let is_outline = outlines_lungs(sample, labelling, &mask, &found.mask);
         if is_outline {
@@ -148,21 +195,29 @@ impl LungMask {
             uses_anatomy |= is_added;
         }
         let mask = sides(sample.image(), &mask, geometry);
+        let addition = Some(Addition::to(found, &mask));
         if uses_anatomy {
-            Self::new(mask, LungSource::Extended, uncertainty)
+            Self::new(mask, LungSource::Extended, uncertainty, addition)
         } else {
-            Self::new(mask, LungSource::Labels, None)
+            Self::new(mask, LungSource::Labels, None, addition)
         }
     }
 
-    /// `uncertainty` is given where the anatomy had a part in the mask.
-    fn new(mask: Voxels<'static, u8>, source: LungSource, uncertainty: Option<Uncertainty>) -> Self {
-        let doubt = uncertainty.and_then(|uncertainty| reason_for_doubt(&mask, uncertainty));
+    /// `uncertainty` is given where the anatomy had a part in the mask, and `addition` where labels could add to it.
+    fn new(
+        mask: Voxels<'static, u8>,
+        source: LungSource,
+        uncertainty: Option<Uncertainty>,
+        addition: Option<Addition>,
+    ) -> Self {
+        let doubt = doubt_of_border(uncertainty, addition).or_else(|| uncertainty.and_then(|_| doubt_of_sides(&mask)));
         let quality = MaskQuality {
             source,
             doubtful: doubt.is_some(),
             recovered_percent: uncertainty.map(|uncertainty| 100.0 * uncertainty.recovered),
             unexplained_percent: uncertainty.map(|uncertainty| 100.0 * uncertainty.unexplained),
+            added_percent: addition.map(|addition| 100.0 * addition.all),
+            added_ml: None,
         };
         let warning = doubt.map(|reason| {
             let message = format!("{reason}; look at the outline, and supply a lung mask if it is wrong");
@@ -172,14 +227,28 @@ impl LungMask {
     }
 }
 
-fn reason_for_doubt(mask: &Voxels<u8>, Uncertainty { recovered, unexplained }: Uncertainty) -> Option<String> {
-    if recovered + unexplained > MAX_UNCERTAIN_FRACTION {
-        return Some(format!(
-            "dense tissue hides the lung's border, so {:.1}% of the mask is an estimate and {:.1}% more may be lung",
+fn doubt_of_border(uncertainty: Option<Uncertainty>, addition: Option<Addition>) -> Option<String> {
+    let Uncertainty { recovered, unexplained, suspected_masses } = uncertainty.unwrap_or_default();
+    let Addition { all, distant } = addition.unwrap_or_default();
+    if recovered + unexplained + distant <= MAX_UNCERTAIN_FRACTION {
+        let reason = "what may be a mass against the mediastinum or the diaphragm is not in the mask";
+        return (suspected_masses > MAX_SUSPECTED_FRACTION).then(|| reason.into());
+    }
+    let mut reasons = Vec::new();
+    if distant > 0.0 {
+        reasons.push(format!("the classes add {:.1}% of the mask to the lung that the anatomy shows", 100.0 * all));
+    }
+    if recovered + unexplained > 0.0 {
+        reasons.push(format!(
+            "the lung's border is unclear, so {:.1}% of the mask is an estimate and {:.1}% more may be lung",
             100.0 * recovered,
             100.0 * unexplained
         ));
     }
+    Some(reasons.join("; "))
+}
+
+fn doubt_of_sides(mask: &Voxels<u8>) -> Option<String> {
     let counts = mask.histogram();
     let right = counts[usize::from(RIGHT)] as f64;
     let left = counts[usize::from(LEFT)] as f64;

@@ -4,13 +4,19 @@ use lungaug_core::ndarray::{Axis, Zip};
 use lungaug_core::{Remedy, Sample, Voxels, Warning, counted};
 use serde::Serialize;
 
+use crate::findings::findings;
+use crate::measure::Measurement;
+use crate::noise::noise_hu;
+use crate::normalisation::normalise;
 use crate::{
-    Error, Labelling, LungMask, LungSource, MaskQuality, Measures, OrientationConflict, Region, Result, Stack,
-    cell_votes, check_orientation, is_hu, measure,
+    Acquisition, Error, Finding, Labelling, LungMask, LungSource, MaskQuality, Measures, OrientationConflict, Region,
+    RegionKind, RegionMap, Result, Stack, cell_votes, check_orientation, find, is_hu, measure,
 };
 
 /// No human lungs hold this much, so a larger volume means that the spacing or the mask is wrong.
 const MAX_LUNG_ML: f64 = 15_000.0;
+/// A scan gets a warning if its kernel and noise add this many points to LAA-950.
+const MAX_KERNEL_EFFECT: f64 = 2.0;
 
 /// What the percentages of classes refer to. Only with the first do classes have volumes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -27,8 +33,13 @@ pub enum Basis {
 /// The figures and the maps of one scan.
 #[derive(Clone, Debug)]
 pub struct Quantification {
-    /// The whole lung first, then the sides and the thirds where the orientation is known and fits the anatomy.
+    /// The whole lung first, then the sides and the thirds where the orientation is known and fits the anatomy, the
+    /// rind and the core where the spacing is known, and last the supplied regions.
     pub regions: Vec<Region>,
+    /// Each finding in the whole scan.
+    pub findings: Vec<Finding>,
+    /// What the image shows of its acquisition. What only a file can state is left open.
+    pub acquisition: Acquisition,
     /// For a scan in HU, the lowest HU of each bin, and its percent of the lung.
     pub histogram: Vec<[f64; 2]>,
     /// Whether volumes are estimates, since the slices have gaps.
@@ -41,7 +52,7 @@ pub struct Quantification {
     pub lungs: Voxels<'static, u8>,
     /// Where the lung mask comes from, and how far to trust it.
     pub quality: MaskQuality,
-    /// The classes within the lungs, if there were labels.
+    /// The classes within the lungs and the findings outside them, if there were labels.
     pub labels: Option<Voxels<'static, u8>>,
     /// What a user should know before trusting the figures.
     pub warnings: Vec<Warning>,
@@ -77,7 +88,7 @@ pub fn summarise(sample: &Sample, stack: &Stack, lungs: &LungMask) -> Result<Lun
         }
         Err(error) => return Err(error),
     };
-    if let Some(warning) = impossible_volume(lung_ml) {
+    if let Some(warning) = check_volume(sample, stack, lungs.quality.source, lung_ml)? {
         warnings.push(warning);
         lung_ml = None;
     }
@@ -87,15 +98,18 @@ pub fn summarise(sample: &Sample, stack: &Stack, lungs: &LungMask) -> Result<Lun
         warnings.push(wrong_orientation(conflict, "labels 1 and 2 may not be the right and the left lung"));
     }
     let volume_is_estimate = stack.has_gaps() && lung_ml.is_some();
-    Ok(LungSummary { lung_ml, volume_is_estimate, lungs: lungs.quality, warnings })
+    Ok(LungSummary { lung_ml, volume_is_estimate, lungs: with_added_ml(lungs.quality, lung_ml), warnings })
 }
 
 /// Measures the lungs, and each class of `labelling` in them. `labelling` is the one that `lungs` was made with.
+///
+/// Each of `named_regions` that lies in the lungs gets every figure too.
 pub fn quantify(
     sample: &Sample,
     stack: &Stack,
     lungs: LungMask,
     mut labelling: Option<Labelling>,
+    mut named_regions: Option<RegionMap>,
 ) -> Result<Quantification> {
     let coverage = match &labelling {
         Some(labelling) if labelling.is_drawn() => Coverage::of(sample, labelling, &lungs),
@@ -110,21 +124,35 @@ pub fn quantify(
     };
 
     let LungMask { mask, quality, mut warnings } = lungs;
-    let Measures { mut regions, histogram } = match &mut labelling {
-        Some(labelling) => measure_classes(sample, stack, &mask, labelling)?,
-        None => measure(sample, &mask, &mask, &[], stack)?,
-    };
+    let mut findings = labelling.as_ref().map_or(Vec::new(), |labelling| findings(sample, stack, &mask, labelling));
+    let votes = labelling.as_mut().and_then(|labelling| confine_and_vote(sample, &mask, labelling));
     warnings.extend(labelling.iter_mut().flat_map(|labelling| labelling.warnings.drain(..)));
+    warnings.extend(named_regions.iter_mut().flat_map(|regions| regions.keep_lung_regions(&mask)));
 
-    if let Some(conflict) = check_orientation(sample, stack.geometry(), &mask) {
-        warnings.push(wrong_orientation(conflict, "there are no sides or thirds"));
-        regions.truncate(1);
-    }
-    let impossible = impossible_volume(regions[0].ml);
-    let has_volume = coverage.is_mask_complete && impossible.is_none();
-    warnings.extend(impossible);
+    let geometry = stack.geometry();
+    let image_in_hu = is_hu(sample).then(|| sample.image());
+    let (normalisation, normalised) = image_in_hu.and_then(|image| normalise(image, &mask, geometry)).unzip();
+    let measurement = Measurement {
+        sample,
+        normalised: normalised.as_ref(),
+        lungs: &mask,
+        labels: votes.as_ref().or(labelling.as_ref().map(Labelling::map)).unwrap_or(&mask),
+        classes: labelling.as_ref().map_or(&[], |labelling| &labelling.classes),
+        stack,
+    };
+    let maps: Vec<RegionMap> = RegionMap::by_depth(&mask, geometry).into_iter().chain(named_regions).collect();
+    let Measures { mut regions, histogram } = measurement.of_regions(&maps)?;
+
+    let conflict = check_orientation(sample, geometry, &mask);
+    let has_sides = conflict.is_none();
+    warnings.extend(conflict.map(|conflict| wrong_orientation(conflict, "there are no sides or thirds")));
+    regions.retain(|region| has_sides || !matches!(region.kind, RegionKind::Side | RegionKind::Third));
+    let wrong_spacing = check_volume(sample, stack, quality.source, regions[0].ml)?;
+    let has_volume = coverage.is_mask_complete && wrong_spacing.is_none();
+    warnings.extend(wrong_spacing);
     for region in &mut regions {
         region.ml = region.ml.filter(|_| has_volume);
+        region.mass_g = region.mass_g.filter(|_| has_volume);
         if !coverage.is_mask_complete || percent_of == Basis::Cells {
             region.labelled_percent = None;
         }
@@ -132,30 +160,47 @@ pub fn quantify(
             class.ml = class.ml.filter(|_| has_volume && percent_of == Basis::Lung);
         }
     }
+    for finding in &mut findings {
+        finding.ml = finding.ml.filter(|_| has_volume && coverage.labelled_slices.is_none());
+        finding.right_ml = finding.right_ml.filter(|_| has_sides && finding.ml.is_some());
+        finding.left_ml = finding.left_ml.filter(|_| has_sides && finding.ml.is_some());
+    }
     warnings.extend(limitations(sample, stack, coverage.labelled_slices));
+    warnings.extend(kernel_effect(&regions[0]));
 
     Ok(Quantification {
+        quality: with_added_ml(quality, regions[0].ml),
         regions,
+        findings,
+        acquisition: Acquisition {
+            slice_spacing_mm: stack.voxel_ml().and(geometry.spacing).map(|mm| mm[sample.frame().slice_axis()]),
+            noise_hu: image_in_hu.and_then(|image| noise_hu(image, &mask, geometry)),
+            sharpness: normalisation.map(|normalisation| normalisation.sharpness()),
+            normalisation,
+            ..Acquisition::default()
+        },
         histogram,
         volume_is_estimate: stack.has_gaps() && has_volume,
         percent_of,
         labelled_slices: coverage.labelled_slices,
         lungs: mask,
-        quality,
         labels: labelling.map(|labelling| labelling.map),
         warnings,
     })
 }
 
-/// Confines `labelling` to the lungs, and measures its voxels or its cells.
-fn measure_classes(sample: &Sample, stack: &Stack, lungs: &Voxels<u8>, labelling: &mut Labelling) -> Result<Measures> {
+/// Confines `labelling` to the lungs. If it counts cells, returns the map with one voxel for each.
+fn confine_and_vote(sample: &Sample, lungs: &Voxels<u8>, labelling: &mut Labelling) -> Option<Voxels<'static, u8>> {
     if let Some(cell_labels) = labelling.cell_labels.take() {
         labelling.map = cell_labels;
     }
     labelling.confine_to(lungs);
-    let votes =
-        labelling.cell_side.map(|side| cell_votes(&labelling.map, lungs, sample.frame(), side, labelling.unlabelled));
-    measure(sample, lungs, votes.as_ref().unwrap_or(&labelling.map), &labelling.classes, stack)
+    labelling.cell_side.map(|side| cell_votes(&labelling.map, lungs, sample.frame(), side, labelling.unlabelled))
+}
+
+fn with_added_ml(quality: MaskQuality, lung_ml: Option<f64>) -> MaskQuality {
+    let added_ml = quality.added_percent.zip(lung_ml).map(|(percent, ml)| percent * ml / 100.0);
+    MaskQuality { added_ml, ..quality }
 }
 
 /// How much of the lung drawn labels reach.
@@ -195,14 +240,34 @@ impl Coverage {
     }
 }
 
-fn impossible_volume(lung_ml: Option<f64>) -> Option<Warning> {
-    lung_ml.filter(|&ml| ml > MAX_LUNG_ML).map(|_| {
+/// A volume that no lungs have is an error where the anatomy shows lungs of a possible size, since the mask is then
+/// wrong. Otherwise the spacing may be, which the warning says.
+fn check_volume(sample: &Sample, stack: &Stack, source: LungSource, lung_ml: Option<f64>) -> Result<Option<Warning>> {
+    let Some(ml) = lung_ml.filter(|&ml| ml > MAX_LUNG_ML) else { return Ok(None) };
+    let anatomy_ml = || {
+        let lungs = find(sample, stack.geometry()).ok()?.mask;
+        measure(sample, &lungs, &lungs, &[], stack).ok()?.regions[0].ml
+    };
+    if source != LungSource::Anatomy && anatomy_ml().is_some_and(|ml| ml <= MAX_LUNG_ML) {
+        return Err(Error::ImpossibleMask { litres: ml / 1000.0 });
+    }
+    let message = format!(
+        "the lungs would hold over {} litres, which no lungs do, so there are no volumes; check the image's spacing and \
+         the lung mask",
+        MAX_LUNG_ML / 1000.0
+    );
+    Ok(Some(Warning::new("impossible_volume", message).with_remedy(Remedy::StateSpacing)))
+}
+
+fn kernel_effect(whole: &Region) -> Option<Warning> {
+    let plain = whole.laa950_percent?;
+    let normalised = whole.normalised?.laa950_percent;
+    (plain - normalised > MAX_KERNEL_EFFECT).then(|| {
         let message = format!(
-            "the lungs would hold over {} litres, which no lungs do, so there are no volumes; check the image's spacing \
-             and the lung mask",
-            MAX_LUNG_ML / 1000.0
+            "a sharp kernel or noise raises LAA-950 from {normalised:.1}% to {plain:.1}%; compare scans by the normalised \
+             figures"
         );
-        Warning::new("impossible_volume", message).with_remedy(Remedy::StateSpacing)
+        Warning::new("sharp_kernel", message)
     })
 }
 

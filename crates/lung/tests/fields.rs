@@ -2,7 +2,7 @@
 
 use lungaug_core::{Geometry, Normals, Sample, Voxels};
 use lungaug_lung::{Error, Fields, LEFT, RIGHT, covers_lungs, find, is_dark_against_surroundings, sides};
-use lungaug_phantom::{Grid, Phantom, patient};
+use lungaug_phantom::{Grid, Phantom, patient, patient_with_effusion};
 
 fn phantom() -> Phantom {
     patient(0, 2, Grid::covering(24, 160))
@@ -139,6 +139,54 @@ fn consolidation_at_the_pleura_is_recovered_and_a_smooth_layer_is_reported() {
     let layered =
         fields(&changed(&scan, |[_, y, _], side, hu| if side != 0 && y > 45.0 { 20.0 } else { hu }), &scan.geometry);
     assert!(layered.recovered + layered.unexplained > plain.recovered + plain.unexplained + 0.02);
+}
+
+#[test]
+fn an_effusion_stays_out_even_behind_a_ragged_border() {
+    let scan = patient_with_effusion(0, 0, Grid::covering(48, 128));
+    // On some slices, streaks of compressed lung make the border look like that of consolidation.
+    let is_streak = |[z, y, x]: [usize; 3]| z % 3 != 0 && x % 3 == 0 && scan.labels.at([z, (y + 3).min(127), x]) == 1;
+    let image =
+        Voxels::from_fn(
+            [48, 128, 128],
+            |at| if scan.lungs.at(at) != 0 && is_streak(at) { 60.0 } else { scan.image.at(at) },
+        );
+    let found = fields(&image, &scan.geometry).mask;
+    let [effusion, taken] = changed_in(&scan.labels.map(f32::from), &scan.labels.map(|_| 0.0), &found);
+    assert!(effusion > 2000 && taken < effusion / 20, "{taken} of {effusion}");
+}
+
+#[test]
+fn a_mass_on_the_diaphragm_or_the_heart_is_lung_and_they_are_not() {
+    let scan = patient(0, 2, Grid::covering(60, 128));
+    let plain = fields(&scan.image, &scan.geometry).mask;
+    let organs = scan.lungs.values().iter().zip(plain.values()).filter(|(truth, found)| **truth == 0 && **found != 0);
+    assert!(100 * organs.count() < 2 * scan.lungs.histogram()[1..].iter().sum::<usize>());
+
+    let point = |at: [usize; 3]| scan.geometry.point(at.map(|index| index as f64)).unwrap();
+    let on_diaphragm = (0..60).map(|z| [z, 58, 40]).find(|&at| scan.lungs.at(at) != 0).unwrap();
+    let on_heart = (75..128).map(|x| [20, 54, x]).find(|&at| scan.lungs.at(at) != 0).unwrap();
+    for centre in [on_diaphragm, on_heart].map(point) {
+        let image = changed(&scan, |at, side, hu| if side != 0 && distance(at, centre) < 17.0 { 45.5 } else { hu });
+        let [mass, taken] = changed_in(&scan.image, &image, &fields(&image, &scan.geometry).mask);
+        assert!(mass > 150 && 2 * taken > mass, "{taken} of {mass} at {centre:?}");
+    }
+}
+
+#[test]
+fn an_emptied_base_across_a_gap_is_reported() {
+    let scan = patient(0, 2, Grid::covering(12, 160));
+    let is_base = |[_, y, z]: [f64; 3]| (-80.0..-60.0).contains(&z) && y > -40.0;
+    let image = changed(
+        &scan,
+        |at, side, hu| if side != 0 && at[2] < -60.0 { if is_base(at) { -1000.0 } else { 30.0 } } else { hu },
+    );
+    let found = fields(&image, &scan.geometry);
+    let emptied = image.map(|hu| f32::from(hu == -1000.0));
+    let in_lung = Voxels::from_fn(image.shape(), |at| emptied.at(at) * f32::from(scan.lungs.at(at).min(1)));
+    let [base, taken] = changed_in(&in_lung, &in_lung.map(|_| 0.0), &found.mask);
+    let missed = (base - taken) as f64 / found.mask.histogram()[1..].iter().sum::<usize>() as f64;
+    assert!(base > 1000 && found.unexplained > 0.7 * missed, "{taken} of {base}, {}", found.unexplained);
 }
 
 #[test]

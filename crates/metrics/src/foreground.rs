@@ -10,12 +10,12 @@ pub fn is_background(class: &Class, lung_only: bool) -> bool {
 
 /// The labels of the classes that a mean F1 is taken over, in the order of `classes`.
 ///
-/// These are the disease classes, if any class has that role. Otherwise they are all classes but the
+/// These are the disease classes and the findings outside the lung, if any class is disease. Otherwise they are all classes but the
 /// [background](is_background).
 pub fn foreground_labels(classes: &[Class], lung_only: bool) -> Vec<u8> {
     let has_disease = classes.iter().any(|class| class.role == Some(Role::Disease));
     let is_foreground = |class: &&Class| {
-        if has_disease { class.role == Some(Role::Disease) } else { !is_background(class, lung_only) }
+        if has_disease { class.is_disease() } else { !is_background(class, lung_only) }
     };
     classes.iter().filter(is_foreground).map(|class| class.label).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use lungaug_core::warp::Mapping;
-use lungaug_core::{Geometry, HasRemedy, LabelScheme, Laterality, Message, Remedy, Shape, Warning};
+use lungaug_core::{Geometry, HasRemedy, LabelScheme, Laterality, Message, Remedy, Role, Shape, Warning};
 use lungaug_dataset::SplitRecord;
 use lungaug_io::{Fault, ReadOptions, read_text};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -14,7 +14,8 @@ use crate::network::Weights;
 use crate::preprocessing::reorientation;
 use crate::{Architecture, Checkpoint, Classes, Ensemble, Error, Plan, Postprocessing, Preprocessing, Recipe, Result};
 
-/// Format 2 adds 3D networks, flip axes, post-processing and ensembles. A run that uses none of them keeps format 1.
+/// Format 2 adds 3D networks, flip axes, post-processing, ensembles and findings outside the lung. A run that uses
+/// none of them keeps format 1.
 const NEWEST_FORMAT: u32 = 2;
 const DESCRIPTION: &str = "run.json";
 const WEIGHTS: &str = "weights.safetensors";
@@ -248,8 +249,10 @@ impl Run {
 
     /// The oldest format whose readers predict with it correctly.
     fn format(&self) -> u32 {
-        let fits_format_1 =
-            self.patch_size.is_none() && are_in_plane_axes(&self.flip_axes) && self.postprocessing.is_empty();
+        let fits_format_1 = self.patch_size.is_none()
+            && are_in_plane_axes(&self.flip_axes)
+            && self.postprocessing.is_empty()
+            && self.classes.classes.iter().all(|class| class.role != Some(Role::Extrapulmonary));
         if fits_format_1 { 1 } else { NEWEST_FORMAT }
     }
 

@@ -12,6 +12,8 @@ const LEFT_LUNG: u8 = 2;
 pub enum Tissue {
     /// Lung, with its value in the lung mask: 1 on the right and 2 on the left.
     Lung(u8),
+    /// Fluid in the pleural space.
+    Effusion,
     /// Anything else, with its attenuation in HU.
     Other(f32),
 }
@@ -29,6 +31,8 @@ pub struct Anatomy {
     aorta: Ellipsoid,
     /// Shifts the ribs along z, as a fraction of the distance between two.
     rib_phase: f64,
+    /// For each side, the y behind which fluid has pushed the lung aside.
+    fluid_level: [f64; 2],
 }
 
 impl Anatomy {
@@ -61,7 +65,13 @@ impl Anatomy {
             spine: Ellipsoid::cylinder([centre_y + 0.74 * half_depth, centre_x], [17.0, 19.0]),
             aorta: Ellipsoid::cylinder([centre_y + 0.42 * half_depth, centre_x + 19.0], [12.0, 12.0]),
             rib_phase: draws.unit(),
+            fluid_level: [f64::INFINITY; 2],
         }
+    }
+
+    /// Fills the back of one side, 0 for the right, with fluid of this depth.
+    pub fn add_effusion(&mut self, side: usize, depth_mm: f64) {
+        self.fluid_level[side] = self.cage.centre[1] + self.cage.radii[1] - depth_mm;
     }
 
     pub fn tissue(&self, point: Point) -> Tissue {
@@ -121,7 +131,8 @@ impl Anatomy {
         }
         let is_left = x > 0.0;
         if self.lungs[usize::from(is_left)].contains(point) {
-            Tissue::Lung(if is_left { LEFT_LUNG } else { RIGHT_LUNG })
+            let is_fluid = point[1] > self.fluid_level[usize::from(is_left)];
+            if is_fluid { Tissue::Effusion } else { Tissue::Lung(if is_left { LEFT_LUNG } else { RIGHT_LUNG }) }
         } else {
             let mediastinum = (FAT + SOFT_TISSUE) / 2.0;
             Tissue::Other(mediastinum)

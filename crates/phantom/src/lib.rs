@@ -32,12 +32,15 @@ pub const LABEL_NAMES: [&str; 7] =
 /// The name of each label of [`patient_with_nodules`].
 pub const NODULE_LABEL_NAMES: [&str; 2] = ["background", "nodule"];
 
+/// The name of each label of [`patient_with_effusion`].
+pub const EFFUSION_LABEL_NAMES: [&str; 2] = ["background", "effusion"];
+
 /// One synthetic scan.
 #[derive(Clone, Debug)]
 pub struct Phantom {
     /// The CT image, in HU rounded to integers.
     pub image: Voxels<'static, f32>,
-    /// The label map. Its values are indices into [`LABEL_NAMES`], or into [`NODULE_LABEL_NAMES`].
+    /// The label map. Its values are indices into [`LABEL_NAMES`], [`NODULE_LABEL_NAMES`] or [`EFFUSION_LABEL_NAMES`].
     pub labels: Voxels<'static, u8>,
     /// The lung mask: 1 in the right lung and 2 in the left.
     pub lungs: Voxels<'static, u8>,
@@ -83,6 +86,16 @@ pub fn patient_with_nodules(seed: u64, number: u64, grid: Grid) -> Phantom {
     scan(&anatomy, lung_at, grid, &mut draws)
 }
 
+/// The same chest as [`patient`] gives, with healthy lungs and a pleural effusion behind one. Only the effusion is
+/// labelled. It is on the right in patients with an even `number`, and on the left in the others.
+pub fn patient_with_effusion(seed: u64, number: u64, grid: Grid) -> Phantom {
+    let mut draws = Seed::new(seed).index(number).draws();
+    let mut anatomy = Anatomy::random(&mut draws);
+    anatomy.add_effusion((number % 2) as usize, draws.within(25.0..50.0));
+    let healthy = Disease::with_lesions(Vec::new(), &mut draws);
+    scan(&anatomy, |point| Parenchyma { label: 0, ..healthy.at(point) }, grid, &mut draws)
+}
+
 /// Adds the vessel trees to a chest, and images it.
 fn scan(anatomy: &Anatomy, lung_at: impl Fn(Point) -> Parenchyma + Sync, grid: Grid, draws: &mut Draws) -> Phantom {
     let blood = vessels::blood_fraction(anatomy, grid, draws);
@@ -92,6 +105,7 @@ fn scan(anatomy: &Anatomy, lung_at: impl Fn(Point) -> Parenchyma + Sync, grid: G
         let point = grid.point(blood.position(index));
         match anatomy.tissue(point) {
             Tissue::Other(hu) => (hu, (0, 0)),
+            Tissue::Effusion => (hu::FLUID, (1, 0)),
             Tissue::Lung(side) => {
                 let parenchyma = lung_at(point);
                 let hu = parenchyma.hu + blood_fraction * (hu::BLOOD - parenchyma.hu);

@@ -35,6 +35,9 @@ fn advice(remedy: &Remedy) -> Option<String> {
         }
         Remedy::StateDisease(Some(label)) => &format!("pass disease=, such as disease=[{label}]"),
         Remedy::StateDisease(None) => "pass disease=[LABEL, ...]",
+        Remedy::StateRole(label) => {
+            &format!("pass extrapulmonary=[{label}] if it lies outside the lung, or disease=[{label}] if it is lung")
+        }
         Remedy::NameLabel(label) => &format!("pass names={{{label}: \"NAME\"}}"),
         Remedy::SupplyPartner => "pass partner={\"image\": ...}",
         Remedy::SupplyPartnerMask => "pass partner={\"image\": ..., \"mask\": ...}",

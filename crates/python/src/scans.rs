@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lungaug::core::{LabelScheme, Sample, Scale};
 use lungaug::io::{DataType, ReadOptions, Scan, Space};
+use lungaug::lung::RegionMap;
 use lungaug::models::{self, Device, Hardware, PredictOptions, Predictor};
 use numpy::PyReadonlyArrayDyn;
 use pyo3::prelude::*;
@@ -179,8 +180,9 @@ pub struct Lungs<'py> {
 #[pyfunction]
 pub fn lungs<'py>(py: Python<'py>, scan: ScanArrays, threads: Option<usize>) -> PyResult<Lungs<'py>> {
     let scan = scan.into_scan()?;
-    let (mask, summary) = Pool::new(py, threads)?
-        .run(move |cancellation| lungaug::find_lungs(&scan, None, &|_| cancellation.checkpoint()).map_err(exception))?;
+    let (mask, summary) = Pool::new(py, threads)?.run(move |cancellation| {
+        lungaug::find_lungs(&scan, None, &LabelScheme::default(), &|_| cancellation.checkpoint()).map_err(exception)
+    })?;
     Ok(Lungs { mask: to_numpy(py, mask), warnings: warning_texts(&summary.warnings) })
 }
 
@@ -190,6 +192,8 @@ pub fn lungs<'py>(py: Python<'py>, scan: ScanArrays, threads: Option<usize>) -> 
 pub struct LabelKeywords {
     names: BTreeMap<u8, String>,
     disease: Vec<u8>,
+    extrapulmonary: Vec<u8>,
+    region_names: BTreeMap<u8, String>,
     background: Option<String>,
     unlabelled: Option<String>,
 }
@@ -209,15 +213,21 @@ pub fn quantify<'py>(
     model: Option<Py<Run>>,
     predict_keywords: PredictKeywords,
     label_keywords: LabelKeywords,
+    regions: Option<PyReadonlyArrayDyn<'py, u8>>,
     threads: Option<usize>,
 ) -> PyResult<Quantified<'py>> {
     let scan = scan.into_scan()?;
     let predictor = model.map(|run| run.get().predictor.clone());
     let predict_options = predict_keywords.into_options()?;
-    let LabelKeywords { names, disease, background, unlabelled } = label_keywords;
+    let LabelKeywords { names, disease, extrapulmonary, region_names, background, unlabelled } = label_keywords;
+    let regions = regions.as_ref().map(|map| Ok::<_, PyErr>(first_channel(map)?.into_owned())).transpose()?;
+    if regions.as_ref().is_some_and(|map| map.shape() != scan.sample.frame().shape) {
+        return Err(value_error("the regions do not have the image's shape; give a map on the image's grid"));
+    }
+    let regions = regions.map(|map| RegionMap::new(map, &region_names));
     let background = background.map(|word| choice("background", &word)).transpose()?;
     let read_options = ReadOptions {
-        scheme: LabelScheme { names, disease, ..LabelScheme::default() },
+        scheme: LabelScheme { names, disease, extrapulmonary, ..LabelScheme::default() },
         unlabelled: unlabelled.map(|word| choice("unlabelled", &word)).transpose()?,
         ..ReadOptions::default()
     };
@@ -225,7 +235,7 @@ pub fn quantify<'py>(
     let quantified = Pool::new(py, threads)?.run(move |cancellation| {
         let mut predictor = predictor.as_ref().map(|shared| shared.lock_with(predict_options)).transpose()?;
         let model = predictor.as_deref_mut();
-        lungaug::quantify_scan(&scan, model, &read_options, background, &|_| cancellation.checkpoint())
+        lungaug::quantify_scan(&scan, model, &read_options, background, regions, &|_| cancellation.checkpoint())
             .map_err(exception)
     })?;
     Ok(Quantified {

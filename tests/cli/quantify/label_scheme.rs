@@ -61,7 +61,7 @@ fn ignored_labels_enter_no_percentage_and_stay_lung() {
     let stack = Stack::new(scan.labels.shape(), scan.geometry, &[]);
     let sample = scan.into_sample();
     let lungs = LungMask::of(&sample, stack.geometry(), Some(&mut labelling)).unwrap();
-    let whole = quantify(&sample, &stack, lungs, Some(labelling)).unwrap().regions.remove(0);
+    let whole = quantify(&sample, &stack, lungs, Some(labelling), None).unwrap().regions.remove(0);
 
     let lung = counts[1..].iter().sum::<usize>() as f64;
     let counted = lung - (counts[2] + counts[3]) as f64;

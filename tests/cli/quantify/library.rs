@@ -40,9 +40,9 @@ fn the_lung_crate_gives_the_command_s_mask_and_figures() {
     assert!(scratch.read("lungs.nii").voxels == lungs.mask.map(f32::from));
 
     let stack = Stack::new(lungs.mask.shape(), scan.space.geometry, &scan.space.gaps());
-    let regions = quantify(&scan.sample, &stack, lungs, None).unwrap().regions;
+    let regions = quantify(&scan.sample, &stack, lungs, None, None).unwrap().regions;
     let summary = scratch.json("quantify odd.nii -o out");
-    assert_eq!(regions.len(), 6);
+    assert_eq!(regions.len(), 8);
     for (index, region) in regions.iter().enumerate() {
         super::assert_near(figure(&summary, &format!("/regions/{index}/ml")), region.ml.unwrap(), 1e-12);
     }
@@ -64,7 +64,7 @@ fn the_models_crate_gives_the_command_s_labels_and_probabilities() {
         let probabilities = prediction.probabilities.unwrap().of(last_class).unwrap();
         assert!(scratch.read(&format!("{name}_p2.nii")).voxels == probabilities);
 
-        let (lungs, _) = predictor.segment_lungs(&scan, |_| ()).unwrap();
+        let (lungs, _) = predictor.segment_lungs(&scan, &Default::default(), |_| ()).unwrap();
         scratch.json(&format!("quantify odd.nii --model {name} --device cpu -o {name}_out"));
         assert!(scratch.read(&format!("{name}_out/lungs.nii")).voxels == lungs.mask.map(f32::from));
         if is_lung_only {

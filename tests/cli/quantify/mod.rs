@@ -2,6 +2,8 @@
 
 mod cohort_labels;
 mod cohorts;
+mod densities;
+mod findings;
 mod label_scheme;
 mod library;
 mod volumes;

@@ -41,7 +41,7 @@ fn series(scan: &Phantom, slices: &[usize], shear: usize, has_labels: bool) -> Q
         names: Vec::new(),
         warnings: Vec::new(),
     };
-    quantify_scan(&scan, None, &ReadOptions::default(), None, &|_| ()).unwrap().summary
+    quantify_scan(&scan, None, &ReadOptions::default(), None, None, &|_| ()).unwrap().summary
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn tilted_gapped_and_uneven_series_have_the_phantom_s_volumes() {
             assert_near(ml.unwrap(), known, tolerance);
         }
         assert_near(regions[0].classes[0].percent.unwrap(), 100.0 * known[3] / known[0], tolerance);
-        for third in &regions[3..] {
+        for third in &regions[3..6] {
             assert_near(3.0 * third.ml.unwrap(), labelled.lung_ml.unwrap(), 1e-9);
         }
         assert_near(found.lung_ml.unwrap(), known[0], 0.03);

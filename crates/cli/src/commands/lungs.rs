@@ -6,7 +6,7 @@ use lungaug::core::counted;
 use lungaug::{Outcome, Results, Subjects};
 
 use crate::console::Console;
-use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
+use crate::options::{ImageFlags, Machine, PredictFlags, Replace, RoleFlags};
 
 /// Segment the lungs in CT, with no model needed: label 1 is the right lung, 2 the left
 #[derive(clap::Args)]
@@ -23,6 +23,8 @@ pub struct Lungs {
     /// An existing lung mask, which is only split into right and left
     #[arg(long, value_name = "FILE", conflicts_with = "model")]
     lungs: Option<PathBuf>,
+    #[command(flatten)]
+    roles: RoleFlags,
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
@@ -43,6 +45,7 @@ impl Lungs {
             ..Subjects::default()
         };
         self.images.adjust(&mut subjects.read_options);
+        self.roles.state(&mut subjects.read_options);
         let hardware = self.machine.open(console)?;
         let destination = self.replace.at(self.output);
         let outcome = lungaug::lungs(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use lungaug::Phantoms;
+use lungaug::{PhantomFinding, Phantoms};
 
 use crate::console::Console;
 use crate::options::Replace;
@@ -25,6 +25,9 @@ pub struct Phantom {
     /// Label nodules in place of diffuse disease. Only 3D context tells them from vessels, so ask for 48 slices or more
     #[arg(long)]
     nodules: bool,
+    /// Label a pleural effusion in place of diffuse disease
+    #[arg(long, conflicts_with = "nodules")]
+    effusion: bool,
     /// Random seed: each seed gives different patients
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -38,7 +41,11 @@ impl Phantom {
             patients: self.patients.into(),
             slices: self.slices,
             size: self.size,
-            nodules: self.nodules,
+            finding: match (self.nodules, self.effusion) {
+                (true, _) => PhantomFinding::Nodules,
+                (_, true) => PhantomFinding::Effusion,
+                _ => PhantomFinding::DiffuseDisease,
+            },
             seed: self.seed,
         };
         let destination = self.replace.at(self.output);

@@ -122,6 +122,8 @@ pub fn join_binary_masks(scans: Vec<ScanFiles>) -> Result<Vec<ScanFiles>, Fault>
         return Ok(scans);
     }
     let (with_masks, without): (Vec<_>, Vec<_>) = scans.into_iter().partition(|scan| scan.label.is_some());
+    let regions: HashMap<PathBuf, PathBuf> =
+        with_masks.iter().filter_map(|scan| Some((scan.image.clone(), scan.regions.clone()?))).collect();
     let as_case = |(row, scan): (u64, ScanFiles)| Case {
         line: Some(row),
         series: scan.series,
@@ -129,7 +131,8 @@ pub fn join_binary_masks(scans: Vec<ScanFiles>) -> Result<Vec<ScanFiles>, Fault>
         ..Case::new(scan.image, Target::Mask(scan.label.unwrap_or_default()))
     };
     let joined = join_repeated_images((1..).zip(with_masks).map(as_case).collect())?;
-    Ok(joined.iter().map(Case::scan_files).chain(without).collect())
+    let files_of = |case: &Case| ScanFiles { regions: regions.get(&case.image).cloned(), ..case.scan_files() };
+    Ok(joined.iter().map(files_of).chain(without).collect())
 }
 
 /// A row's mask, named after its folder, or after what its name adds to the image's and the patient's.

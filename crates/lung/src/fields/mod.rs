@@ -2,8 +2,10 @@
 //!
 //! Each axial slice is thresholded into tissues. The largest components of air through the stack are the aerated lung.
 //! That is split into sides, and each slice then recovers the vessels and the disease that were too dense for it.
+//! Last, neighbouring slices vote on what was recovered, so that the mask is steady along the body.
 
 mod aerated;
+mod mediastinum;
 mod rays;
 mod recovery;
 mod sides;
@@ -11,12 +13,12 @@ mod tissues;
 
 use lungaug_core::{Geometry, Sample, Voxels};
 use rayon::prelude::*;
-use recovery::{Recovery, Surroundings, recover, with_vessels};
+use recovery::{PLEURA_MM, Recovery, Surroundings, recover, with_vessels};
 use sides::Divide;
 use tissues::Tissues;
 
 use crate::axial::{Axial, Towards, direction_of};
-use crate::plane::{Plane, Raster, components_3d};
+use crate::plane::{Plane, Raster, closed_by_ball, components_3d, dilated_by_ball, majority};
 use crate::{Error, Result};
 
 /// The label of the right lung in a mask of the lungs.
@@ -28,6 +30,17 @@ pub const LEFT: u8 = 2;
 const CHEST_MM: f64 = 150.0;
 /// How far above and below a slice its ribs are looked for.
 const RIB_REACH_MM: f64 = 10.0;
+/// Slices further apart than this can miss the diaphragm and the wall of the stomach.
+const MAX_CLOSE_GAP_MM: f64 = 5.05;
+/// Across gaps up to this, a slice takes the dense tissue that both its neighbours have as lung.
+const MAX_BRIDGED_GAP_MM: f64 = 12.0;
+/// The heart and the diaphragm curve with a larger radius than the first, and mostly with a larger one than the second.
+const MASS_RADIUS_MM: f64 = 22.0;
+const ORGAN_RADIUS_MM: f64 = 35.0;
+/// Two outlines of the same lung differ by up to this.
+const OUTLINE_MM: f64 = 3.0;
+/// The slices within this distance vote on a slice's dense tissue.
+const VOTE_REACH_MM: f64 = 9.0;
 
 /// The lungs that the anatomy of a scan shows.
 pub struct Fields {
@@ -35,8 +48,10 @@ pub struct Fields {
     pub mask: Voxels<'static, u8>,
     /// The fraction of the mask that is dense disease, whose border is an estimate.
     pub recovered: f64,
-    /// The dense tissue within the ribs that was left out and may be lung, as a fraction of the mask.
+    /// The dense tissue and the gas within the ribs that were left out and may be lung, as a fraction of the mask.
     pub unexplained: f64,
+    /// Likewise, what bulges into the lung like a mass, and was left out since it may be the heart or the diaphragm.
+    pub suspected_masses: f64,
     /// The airways and the bowel of each axial slice.
     gas: Vec<Plane>,
     axial: Axial,
@@ -62,30 +77,80 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
 
     let mut aerated = aerated::largest_components(&tissues, raster);
     let divide = Divide::of(&axial, image, &aerated);
-    let centre = chest_centre(&aerated, &divide, raster);
-    aerated::add_bullae(&mut aerated, &mut tissues, centre[1], axial.gap, geometry.direction.is_some());
+    let centre = chest_centre(&aerated, &divide);
+    let has_gaps = axial.gap > MAX_CLOSE_GAP_MM;
+    let undecided_gas =
+        aerated::add_bullae(&mut aerated, &mut tissues, centre[1], has_gaps, geometry.direction.is_some());
+    let between_lung = (tissues.len() > 2).then(|| between_lung(&aerated, raster));
+    if let Some(between_lung) = between_lung.as_ref().filter(|_| has_gaps) {
+        aerated::remove_stomach(&mut aerated, &tissues, between_lung);
+    }
 
-    let between_lung = between_lung(&aerated, raster);
+    let slices = || (0..axial.depth()).into_par_iter();
+    let split = |z: usize, lung: &Plane| divide.split(lung, &tissues[z].hazy);
+    let sides: Vec<[Plane; 2]> = slices().map(|z| split(z, &aerated[z]).map(|side| with_vessels(&side))).collect();
+    let [tightly_closed, widely_closed] =
+        [MASS_RADIUS_MM, ORGAN_RADIUS_MM].map(|radius| each_side_closed(&sides, axial.gap, radius));
     let rib_reach = (RIB_REACH_MM / axial.gap).round() as usize;
-    let segment_slice = |z: usize| {
+    let recover_slice = |z: usize| {
         let nearby = &tissues[z.saturating_sub(rib_reach)..tissues.len().min(z + rib_reach + 1)];
-        let ribs = nearby.iter().fold(raster.empty(), |ribs, slice| ribs.or(&slice.bone));
-        let surroundings = Surroundings { centre, ribs, between_lung: (tissues.len() > 2).then(|| &between_lung[z]) };
-        let sides = divide.split(&aerated[z], &tissues[z].hazy).map(|side| with_vessels(&side));
-        let recovery = recover(&sides, &tissues[z], &surroundings);
-        (divide.split(&recovery.lung, &tissues[z].hazy), recovery)
+        let surroundings = Surroundings {
+            centre,
+            ribs: Plane::union(nearby.iter().map(|slice| &slice.bone)),
+            between_lung: between_lung.as_ref().map(|planes| &planes[z]),
+            tightly_closed: &tightly_closed[z],
+            widely_closed: &widely_closed[z],
+            has_gaps,
+        };
+        recover(&sides[z], &tissues[z], &surroundings)
     };
-    let (sides, recoveries): (Vec<_>, Vec<Recovery>) = (0..tissues.len()).into_par_iter().map(segment_slice).unzip();
+    let recoveries: Vec<Recovery> = slices().map(recover_slice).collect();
+    let mut lungs: Vec<Plane> = recoveries.iter().map(|slice| slice.lung.clone()).collect();
+    let without_disease = |z: usize| Plane::union(&sides[z]);
+    if !has_gaps {
+        let vote = |z: usize| steadied(&lungs, z, axial.gap).or(&without_disease(z).and(&lungs[z]));
+        lungs = slices().map(vote).collect();
+    } else if axial.gap <= MAX_BRIDGED_GAP_MM {
+        let hila = mediastinum::band(raster, centre[1], mediastinum::HILA_MM);
+        lungs = slices().map(|z| lungs[z].or(&between_neighbours(&lungs, z, &tissues[z], &hila))).collect();
+    }
 
-    let total = |count: fn(&Recovery) -> usize| recoveries.iter().map(count).sum::<usize>() as f64;
-    let lung_pixels = total(|slice| slice.lung.count()).max(1.0);
+    let total = |count: &dyn Fn(usize) -> usize| (0..lungs.len()).map(count).sum::<usize>() as f64;
+    let lung_pixels = total(&|z| lungs[z].count()).max(1.0);
     Ok(Fields {
-        mask: axial.stored_mask(&sides),
-        recovered: total(|slice| slice.recovered) / lung_pixels,
-        unexplained: total(|slice| slice.unexplained) / lung_pixels,
+        mask: axial.stored_mask(&slices().map(|z| split(z, &lungs[z])).collect::<Vec<_>>()),
+        recovered: total(&|z| lungs[z].without(&without_disease(z)).opened(PLEURA_MM).count()) / lung_pixels,
+        unexplained: (total(&|z| recoveries[z].unexplained.without(&lungs[z]).count()) + undecided_gas as f64)
+            / lung_pixels,
+        suspected_masses: total(&|z| recoveries[z].suspected_masses.without(&lungs[z]).count()) / lung_pixels,
         gas: tissues.iter().map(|slice| slice.gas.or(&slice.lining)).collect(),
         axial,
     })
+}
+
+/// For each slice, both lungs after closing each by a ball on its own, so that the mediastinum stays open.
+fn each_side_closed(sides: &[[Plane; 2]], gap: f64, radius: f64) -> Vec<Plane> {
+    let [right, left] = [0, 1].map(|side| {
+        let planes: Vec<Plane> = sides.iter().map(|slice| slice[side].clone()).collect();
+        closed_by_ball(&planes, gap, radius)
+    });
+    right.iter().zip(left).map(|(right, left)| right.or(&left)).collect()
+}
+
+/// The tissue of slice `z` that the slices on both sides of it have as lung, away from the `hila`.
+fn between_neighbours(lungs: &[Plane], z: usize, tissues: &Tissues, hila: &Plane) -> Plane {
+    let Some([before, lung, after]) = lungs[z.saturating_sub(1)..].first_chunk().filter(|_| z > 0) else {
+        return lungs[z].raster.empty();
+    };
+    let missed = before.and(after).without(lung).and(&tissues.hazy).without(&tissues.bone);
+    let thick = missed.opened(PLEURA_MM).filter_components(|part| part.fraction_in(hila) < 0.5);
+    thick.dilated(PLEURA_MM).and(&missed)
+}
+
+/// The median of slice `z` and its neighbours along the body, as many on either side.
+fn steadied(lungs: &[Plane], z: usize, gap: f64) -> Plane {
+    let reach = ((VOTE_REACH_MM / gap).round() as usize).min(z).min(lungs.len() - 1 - z);
+    majority(&lungs[z - reach..=z + reach])
 }
 
 /// Gives each voxel of a mask that is not 0 its side, [`RIGHT`] or [`LEFT`]. The image need not be in HU.
@@ -110,6 +175,13 @@ pub fn sides(image: &Voxels<f32>, mask: &Voxels<u8>, geometry: &Geometry) -> Vox
 }
 
 impl Fields {
+    /// The number of voxels of `mask` that lie too far from these lungs to be a difference of outline.
+    pub(crate) fn count_beyond(&self, mask: &Voxels<u8>) -> usize {
+        let tolerance = OUTLINE_MM.max(self.axial.raster.longest_pixel_side());
+        let near = dilated_by_ball(&self.axial.planes(&self.axial.mask(&self.mask)), self.axial.gap, tolerance);
+        self.axial.planes(&self.axial.mask(mask)).iter().zip(&near).map(|(mask, near)| mask.without(near).count()).sum()
+    }
+
     /// A mask of 1 on the lungs, and on those parts of `more` that are connected to them and are not free gas.
     pub fn extended(&self, more: &Voxels<u8>) -> Voxels<'static, u8> {
         let lungs = self.axial.planes(&self.axial.mask(&self.mask));
@@ -142,8 +214,8 @@ fn label_borders(labels: &[u8], raster: Raster) -> Plane {
 }
 
 /// The row and the column of the middle of the chest: halfway from the lungs' front to their back, and between them.
-fn chest_centre(lungs: &[Plane], divide: &Divide, raster: Raster) -> [f64; 2] {
-    let runs = lungs.iter().fold(raster.empty(), |all, lung| all.or(lung)).runs();
+fn chest_centre(lungs: &[Plane], divide: &Divide) -> [f64; 2] {
+    let runs = Plane::union(lungs).runs();
     let column = match *divide {
         Divide::Near(column) => Some(column),
         Divide::OnlyRight => runs.iter().map(|run| run.columns().end - 1).max(),

@@ -19,7 +19,10 @@ pub const HAZE_HU: f32 = -600.0;
 const TISSUE_HU: f32 = -300.0;
 const SOFT_HU: std::ops::Range<f32> = -200.0..200.0;
 /// Fluid and airless lung lie above this, and fat below.
-const FLUID_HU: f32 = -15.0;
+const FAT_HU: f32 = -15.0;
+/// An effusion lies within this once smoothed by a Gaussian of the next sigma. Tumour and airless lung are denser.
+const FLUID_HU: std::ops::Range<f32> = -25.0..22.0;
+const FLUID_SMOOTHING_MM: f64 = 1.5;
 
 /// Half the thickness of a table's shell, a blanket or a lead. A chest wall is thicker.
 const SHELL_MM: f64 = 2.5;
@@ -46,6 +49,8 @@ pub struct Tissues {
     pub hazy: Plane,
     /// All that is denser than fat.
     pub dense: Plane,
+    /// What is as dense as water over several millimetres.
+    pub fluid: Plane,
     pub bone: Plane,
     /// The number of pixels that are denser than ground glass.
     pub tissue_pixels: usize,
@@ -58,8 +63,9 @@ impl Tissues {
     pub fn of(values: &[f32], raster: Raster) -> Self {
         let [height, width] = raster.size;
         let [pixel_height, pixel_width] = raster.pixel;
-        let sigmas = [0.0, SMOOTHING_MM / pixel_height, SMOOTHING_MM / pixel_width];
-        let smooth = filter::gaussian(&Voxels::new([1, height, width], values), sigmas);
+        let slice = Voxels::new([1, height, width], values);
+        let smoothed = |sigma_mm: f64| filter::gaussian(&slice, [0.0, sigma_mm / pixel_height, sigma_mm / pixel_width]);
+        let smooth = smoothed(SMOOTHING_MM);
         let above = |level: f32| raster.select(smooth.values(), |hu| hu > level);
         let not_gas = above(GAS_HU);
         let hazy = above(HAZE_HU);
@@ -78,7 +84,8 @@ impl Tissues {
             lining,
             padding,
             hazy,
-            dense: above(FLUID_HU),
+            dense: above(FAT_HU),
+            fluid: raster.select(smoothed(FLUID_SMOOTHING_MM).values(), |hu| FLUID_HU.contains(&hu)).opened(SHELL_MM),
             bone,
             tissue_pixels: tissue.count(),
             soft_tissue_pixels: above(SOFT_HU.start).without(&hard).count(),

@@ -1,53 +1,29 @@
 //! Volumes, percentages and densities of the regions of the lungs.
 
 mod cells;
+mod figures;
+mod regions;
 mod stack;
 mod tally;
 
+use std::collections::BTreeMap;
+
 pub use cells::cell_votes;
+use figures::Figures;
+pub use figures::{ClassFigures, NormalisedDensity, Region, RegionKind};
 use lungaug_core::ndarray::{Axis, Zip};
-use lungaug_core::{Class, Role, Sample, Voxels};
+use lungaug_core::{Class, Sample, Voxels};
 use rayon::prelude::*;
-use serde::Serialize;
+pub use regions::{RIND_MM, RegionMap};
 pub use stack::Stack;
-use tally::Tally;
+pub use tally::LOW_ATTENUATION_HU;
+use tally::{Tally, Voxel};
 
 use crate::axial::Direction;
 use crate::{Error, RIGHT, Result};
 
-/// The figures of one region. Each is `None` where the scan cannot give it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Region {
-    /// `whole`, `right`, `left`, or the `upper`, `middle` or `lower` third of the volume.
-    pub region: &'static str,
-    /// Its volume.
-    pub ml: Option<f64>,
-    /// Its mean density.
-    pub mean_hu: Option<f64>,
-    /// The low-attenuation area: the percent of it that lies strictly below -950 HU.
-    pub laa950_percent: Option<f64>,
-    /// The 15th percentile of its density, to 1 HU.
-    pub perc15_hu: Option<f64>,
-    /// The percent of it that belongs to any class.
-    pub labelled_percent: Option<f64>,
-    /// The sum of the percentages of the classes that are disease.
-    pub disease_percent: Option<f64>,
-    /// Each class's part of it.
-    pub classes: Vec<ClassFigures>,
-}
-
-/// The extent of one class in a region.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ClassFigures {
-    /// Its label.
-    pub label: u8,
-    /// Its name.
-    pub name: String,
-    /// Its volume.
-    pub ml: Option<f64>,
-    /// Its percent of the region's labelled volume.
-    pub percent: Option<f64>,
-}
+/// Slices are tallied by region in groups of this many, whose sums do not depend on the number of threads.
+const SLICES_PER_GROUP: usize = 16;
 
 /// The figures of a scan.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,28 +49,112 @@ pub fn measure(
     classes: &[Class],
     stack: &Stack,
 ) -> Result<Measures> {
-    let towards_head = stack.towards_head();
-    let levels = levels_from_head_to_feet(sample, lungs, labels, stack);
-    if levels.is_empty() {
-        return Err(Error::NoLung);
-    }
-    let right = Tally::sum(levels.iter().map(|level| &level.right));
-    let left = Tally::sum(levels.iter().map(|level| &level.left));
-    let whole = Tally::sum([&right, &left]);
+    Measurement { sample, normalised: None, lungs, labels, classes, stack }.of_regions(&[])
+}
 
-    let is_hu = crate::is_hu(sample);
-    let figures = |name: &'static str, tally: &Tally| region(name, tally, classes, stack.voxel_ml(), is_hu);
-    let mut regions = vec![figures("whole", &whole)];
-    if stack.has_sides() {
-        regions.extend([figures("right", &right), figures("left", &left)]);
-    }
-    if towards_head.is_some() && levels.len() >= 3 {
-        for (number, name) in ["upper", "middle", "lower"].into_iter().enumerate() {
-            regions.push(figures(name, &third(&levels, whole.volume(), number)));
+/// All that is measured of a scan, on one grid.
+pub(crate) struct Measurement<'a> {
+    pub sample: &'a Sample<'a>,
+    /// The image after kernel normalisation.
+    pub normalised: Option<&'a Voxels<'a, f32>>,
+    pub lungs: &'a Voxels<'a, u8>,
+    pub labels: &'a Voxels<'a, u8>,
+    pub classes: &'a [Class],
+    pub stack: &'a Stack,
+}
+
+impl Measurement<'_> {
+    /// The whole lung, its sides and its thirds, and then the regions of each map.
+    pub fn of_regions(&self, maps: &[RegionMap]) -> Result<Measures> {
+        let levels = self.levels_from_head_to_feet();
+        if levels.is_empty() {
+            return Err(Error::NoLung);
         }
+        let right = Tally::sum(levels.iter().map(|level| &level.right));
+        let left = Tally::sum(levels.iter().map(|level| &level.left));
+        let whole = Tally::sum([&right, &left]);
+
+        let figures = Figures {
+            classes: self.classes,
+            voxel_ml: self.stack.voxel_ml(),
+            is_hu: crate::is_hu(self.sample),
+            is_normalised: self.normalised.is_some(),
+        };
+        let mut regions = vec![figures.region("whole", RegionKind::Whole, &whole)];
+        if self.stack.has_sides() {
+            regions.push(figures.region("right", RegionKind::Side, &right));
+            regions.push(figures.region("left", RegionKind::Side, &left));
+        }
+        if self.stack.towards_head().is_some() && levels.len() >= 3 {
+            for (number, name) in ["upper", "middle", "lower"].into_iter().enumerate() {
+                regions.push(figures.region(name, RegionKind::Third, &third(&levels, whole.volume(), number)));
+            }
+        }
+        for map in maps {
+            let mut tallies = self.tallies_by_region(&map.map);
+            for (label, name) in &map.names {
+                // Tables tell regions apart by their names alone.
+                let is_taken = regions.iter().any(|region| region.region == *name);
+                let name = if is_taken { &format!("{name} (region {label})") } else { name };
+                regions.push(figures.region(name, map.kind, &tallies.remove(label).unwrap_or_default()));
+            }
+        }
+        let histogram = if figures.is_hu { whole.plain.histogram(-1100..200, 10) } else { Vec::new() };
+        Ok(Measures { regions, histogram })
     }
-    let histogram = if is_hu { whole.histogram(-1100..200, 10) } else { Vec::new() };
-    Ok(Measures { regions, histogram })
+
+    /// Visits the lung's voxels in one plane across `axis`, each with its value in `parts`.
+    fn visit_plane(&self, axis: Axis, index: usize, parts: &Voxels<u8>, mut visit: impl FnMut(u8, Voxel)) {
+        let image = self.sample.image();
+        let [image, normalised] =
+            [image.view(), self.normalised.unwrap_or(image).view()].map(|image| image.index_axis_move(axis, index));
+        let [lungs, labels, parts] =
+            [self.lungs.view(), self.labels.view(), parts.view()].map(|map| map.index_axis_move(axis, index));
+        let voxels = Zip::indexed(lungs).and(parts).and(labels).and(image).and(normalised);
+        voxels.for_each(|(row, _), &side, &part, &label, &hu, &normalised_hu| {
+            if side != 0 {
+                // Weights belong to the stored slices, along z. If the plane cuts across those, z is the row.
+                let z = if axis == Axis(0) { index } else { row };
+                visit(part, Voxel { label, hu, normalised_hu, weight: self.stack.weights[z] });
+            }
+        });
+    }
+
+    /// The axial planes that have lung. Without an orientation, they are the slices along z.
+    fn levels_from_head_to_feet(&self) -> Vec<Level> {
+        let towards_head = self.stack.towards_head().unwrap_or(Direction { axis: 0, is_ascending: true });
+        let tally_level = |index: usize| {
+            let mut level = Level::default();
+            self.visit_plane(Axis(towards_head.axis), index, self.lungs, |side, voxel| {
+                if side == RIGHT { &mut level.right } else { &mut level.left }.add_voxel(voxel);
+            });
+            (level.volume() > 0.0).then_some(level)
+        };
+        let mut levels: Vec<Level> =
+            (0..self.lungs.shape()[towards_head.axis]).into_par_iter().filter_map(tally_level).collect();
+        if towards_head.is_ascending {
+            levels.reverse();
+        }
+        levels
+    }
+
+    fn tallies_by_region(&self, map: &Voxels<u8>) -> BTreeMap<u8, Tally> {
+        let tally_group = |slices: Vec<usize>| {
+            let mut tallies: Vec<Option<Tally>> = vec![None; 256];
+            for z in slices {
+                self.visit_plane(Axis(0), z, map, |region, voxel| {
+                    tallies[usize::from(region)].get_or_insert_default().add_voxel(voxel);
+                });
+            }
+            (0..=u8::MAX).zip(tallies).filter_map(|(region, tally)| Some((region, tally?)))
+        };
+        let groups = (0..map.shape()[0]).into_par_iter().chunks(SLICES_PER_GROUP);
+        let mut totals = BTreeMap::<u8, Tally>::new();
+        for (region, tally) in groups.flat_map_iter(tally_group).collect::<Vec<_>>() {
+            totals.entry(region).or_default().add(&tally, 1.0);
+        }
+        totals
+    }
 }
 
 /// The lung in one axial plane.
@@ -108,33 +168,6 @@ impl Level {
     fn volume(&self) -> f64 {
         self.right.volume() + self.left.volume()
     }
-}
-
-/// The axial planes that have lung. Without an orientation, they are the slices along z.
-fn levels_from_head_to_feet(sample: &Sample, lungs: &Voxels<u8>, labels: &Voxels<u8>, stack: &Stack) -> Vec<Level> {
-    let towards_head = stack.towards_head().unwrap_or(Direction { axis: 0, is_ascending: true });
-    let axis = Axis(towards_head.axis);
-    let tally_level = |index: usize| {
-        let image = sample.image().view().index_axis_move(axis, index);
-        let lungs = lungs.view().index_axis_move(axis, index);
-        let labels = labels.view().index_axis_move(axis, index);
-        let mut level = Level::default();
-        Zip::indexed(lungs).and(labels).and(image).for_each(|(row, _), &side, &label, &hu| {
-            if side != 0 {
-                // Weights belong to the stored slices, along z. If the levels cut across those, z is the row.
-                let z = if axis == Axis(0) { index } else { row };
-                let tally = if side == RIGHT { &mut level.right } else { &mut level.left };
-                tally.add_voxel(label, hu, stack.weights[z]);
-            }
-        });
-        (level.volume() > 0.0).then_some(level)
-    };
-    let mut levels: Vec<Level> =
-        (0..lungs.shape()[towards_head.axis]).into_par_iter().filter_map(tally_level).collect();
-    if towards_head.is_ascending {
-        levels.reverse();
-    }
-    levels
 }
 
 /// One of three equal volumes, numbered from 0. A level at the border of two is divided between them.
@@ -154,33 +187,4 @@ fn third(levels: &[Level], total_volume: f64, number: usize) -> Tally {
         level_start = level_end;
     }
     tally
-}
-
-/// The figures of a tally. `voxel_ml` is the volume of one voxel, if the spacing is known.
-fn region(name: &'static str, tally: &Tally, classes: &[Class], voxel_ml: Option<f64>, is_hu: bool) -> Region {
-    let volume_of = |class: &Class| tally.volume_by_label[usize::from(class.label)];
-    let labelled_volume: f64 = classes.iter().map(volume_of).sum();
-    let class_figures = |class: &Class| ClassFigures {
-        label: class.label,
-        name: class.name.clone(),
-        ml: voxel_ml.map(|ml| ml * volume_of(class)),
-        percent: percent(volume_of(class), labelled_volume),
-    };
-    let disease_classes = classes.iter().filter(|class| class.role == Some(Role::Disease));
-    let disease_volume = disease_classes.map(volume_of).reduce(|sum, volume| sum + volume);
-    let density = tally.density().filter(|_| is_hu);
-    Region {
-        region: name,
-        ml: voxel_ml.map(|ml| ml * tally.volume()),
-        mean_hu: density.map(|density| density.mean_hu),
-        laa950_percent: density.map(|density| density.laa950_percent),
-        perc15_hu: density.map(|density| density.perc15_hu),
-        labelled_percent: percent(labelled_volume, tally.volume()).filter(|_| !classes.is_empty()),
-        disease_percent: disease_volume.and_then(|volume| percent(volume, labelled_volume)),
-        classes: classes.iter().map(class_figures).collect(),
-    }
-}
-
-fn percent(part: f64, whole: f64) -> Option<f64> {
-    (whole > 0.0).then(|| 100.0 * part / whole)
 }

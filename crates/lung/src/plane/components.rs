@@ -49,6 +49,22 @@ impl Component {
         self.count_in(plane) as f64 / self.count() as f64
     }
 
+    /// The ratio of the long to the short axis of the ellipse with the same second moments, in pixels.
+    pub fn elongation(&self) -> f64 {
+        let count = self.count() as f64;
+        let mean = |term: &dyn Fn(f64, f64) -> f64| {
+            let pixels = self.runs().flat_map(|run| run.columns().map(move |x| (run.row() as f64, x as f64)));
+            pixels.map(|(y, x)| term(y, x)).sum::<f64>() / count
+        };
+        let (mean_y, mean_x) = (mean(&|y, _| y), mean(&|_, x| x));
+        let variance_y = mean(&|y, _| (y - mean_y).powi(2));
+        let variance_x = mean(&|_, x| (x - mean_x).powi(2));
+        let covariance = mean(&|y, x| (y - mean_y) * (x - mean_x));
+        let half_difference = ((variance_y - variance_x) / 2.0).hypot(covariance);
+        let half_sum = (variance_y + variance_x) / 2.0;
+        ((half_sum + half_difference) / (half_sum - half_difference)).sqrt()
+    }
+
     pub fn touches_edge(&self, Raster { size: [height, width], .. }: Raster) -> bool {
         self.runs().any(|run| {
             run.row() == 0 || run.row() == height - 1 || run.columns().start == 0 || run.columns().end == width

@@ -4,8 +4,10 @@
 
 mod components;
 mod hull;
+mod stack;
 
 pub use components::{Component, Run, components_3d};
+pub use stack::{closed_by_ball, dilated_by_ball, majority};
 
 /// The pixel grid of a slice.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -126,6 +128,19 @@ impl Plane {
         runs
     }
 
+    /// The index of each set pixel in a slice's values.
+    pub fn indices(&self) -> impl Iterator<Item = usize> + use<> {
+        let width = self.raster.size[1];
+        self.runs().into_iter().flat_map(move |run| run.columns().map(move |x| run.row() * width + x))
+    }
+
+    /// The indices of up to `count` planes that are not empty, evenly spread over those.
+    pub fn spread_over(planes: &[Self], count: usize) -> Vec<usize> {
+        let occupied: Vec<usize> = (0..planes.len()).filter(|&z| !planes[z].is_empty()).collect();
+        let count = count.min(occupied.len());
+        (0..count).map(|part| occupied[(2 * part + 1) * occupied.len() / (2 * count)]).collect()
+    }
+
     fn combined(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
         Self { raster: self.raster, words: self.words.iter().zip(&other.words).map(|(&a, &b)| combine(a, b)).collect() }
     }
@@ -136,6 +151,13 @@ impl Plane {
 
     pub fn or(&self, other: &Self) -> Self {
         self.combined(other, |a, b| a | b)
+    }
+
+    /// The union of one or more masks.
+    pub fn union<'a>(planes: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut planes = planes.into_iter();
+        let first = planes.next().expect("a stack has a slice").clone();
+        planes.fold(first, |union, plane| union.or(plane))
     }
 
     pub fn without(&self, other: &Self) -> Self {

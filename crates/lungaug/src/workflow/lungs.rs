@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lungaug_core::Voxels;
+use lungaug_core::{LabelScheme, Voxels};
 use lungaug_io::{Scan, Values};
 use lungaug_lung::LungMask;
 pub use lungaug_lung::LungSummary;
@@ -15,13 +15,16 @@ use super::{Destination, Outcome, Subjects};
 use crate::{Error, Listener, Result};
 
 /// The lungs of a scan in memory, 1 on the right and 2 on the left. A lung mask that the scan has is only given sides.
+///
+/// The roles that are `stated` replace those of the model.
 pub fn find_lungs(
     scan: &Scan,
     model: Option<&mut Predictor>,
+    stated: &LabelScheme,
     listener: Listener,
 ) -> Result<(Voxels<'static, u8>, LungSummary)> {
     let lungs = match model.filter(|_| scan.sample.lungs().is_none()) {
-        Some(model) => model.segment_lungs(scan, |progress| report_slices(progress, listener))?.0,
+        Some(model) => model.segment_lungs(scan, stated, |progress| report_slices(progress, listener))?.0,
         None => LungMask::of(&scan.sample, &scan.space.geometry, None)?,
     };
     let mut summary = lungaug_lung::summarise(&scan.sample, &stack_of(scan), &lungs)?;
@@ -57,7 +60,10 @@ pub fn lungs(
         let name = file_name.unwrap_or(Path::new(&default_name));
         Ok((summary, loaded.write_map(&outputs, name, Values::U8(mask), read_options)?))
     };
-    let (results, files) = listing.process(model.as_mut(), listener, find_lungs, write)?;
+    let compute = |loaded: &LoadedScan, model: Option<&mut Predictor>, listener: Listener| {
+        find_lungs(&loaded.scan, model, &read_options.scheme, listener)
+    };
+    let (results, files) = listing.process(model.as_mut(), listener, compute, write)?;
     outputs.commit()?;
     Ok(Outcome { results, files })
 }

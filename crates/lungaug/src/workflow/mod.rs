@@ -42,7 +42,7 @@ pub use inspect::{Axes, Inspection, inspect};
 pub use inspect_dataset::{DataSetInspection, LabelFrequency, SplitSize, draft, inspect_dataset};
 use lungaug_io::Warning;
 pub use lungs::{LungSummary, find_lungs, lungs};
-pub use phantoms::{Phantoms, phantoms};
+pub use phantoms::{PhantomFinding, Phantoms, phantoms};
 pub use predict::*;
 pub use preview::preview;
 pub use preview_dataset::preview_dataset;

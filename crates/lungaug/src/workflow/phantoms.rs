@@ -3,13 +3,26 @@
 use lungaug_core::Shape;
 use lungaug_dataset::Split;
 use lungaug_io::{DataType, Outputs, Values, csv_text};
-use lungaug_phantom::{Grid, LABEL_NAMES, NODULE_LABEL_NAMES, patient, patient_with_nodules};
+use lungaug_phantom::{
+    EFFUSION_LABEL_NAMES, Grid, LABEL_NAMES, NODULE_LABEL_NAMES, patient, patient_with_effusion, patient_with_nodules,
+};
 use serde_json::{Map, json};
 
 use super::{Destination, Written};
 use crate::{Error, Listener, Progress, Result};
 
 const FOLDERS: [&str; 3] = ["images", "labels", "lungs"];
+
+/// What the patients of a synthetic data set have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PhantomFinding {
+    /// Every kind of diffuse disease.
+    DiffuseDisease,
+    /// Nodules, which only 3D context tells from vessels.
+    Nodules,
+    /// A pleural effusion.
+    Effusion,
+}
 
 /// The size, the findings and the seed of a synthetic data set.
 #[derive(Clone, Copy, Debug)]
@@ -20,26 +33,29 @@ pub struct Phantoms {
     pub slices: usize,
     /// The height and width of a slice, in pixels.
     pub size: usize,
-    /// Whether the lungs hold nodules, which only 3D context tells from vessels, in place of diffuse disease.
-    pub nodules: bool,
+    /// What is labelled.
+    pub finding: PhantomFinding,
     /// The random seed.
     pub seed: u64,
 }
 
 impl Default for Phantoms {
     fn default() -> Self {
-        Self { patients: 16, slices: 8, size: 256, nodules: false, seed: 0 }
+        Self { patients: 16, slices: 8, size: 256, finding: PhantomFinding::DiffuseDisease, seed: 0 }
     }
 }
 
-/// Writes a synthetic data set with every kind of diffuse disease, or with nodules. The first file is its CSV.
+/// Writes a synthetic data set. The first file is its CSV.
 pub fn phantoms(cohort: Phantoms, destination: &Destination, listener: Listener) -> Result<Written> {
-    let Phantoms { patients, slices, size, nodules, seed } = cohort;
+    let Phantoms { patients, slices, size, finding, seed } = cohort;
     Shape([slices, size, size]).checked_len()?;
     let splits = patient_splits(patients)?;
 
-    let generate = if nodules { patient_with_nodules } else { patient };
-    let label_names: &[&str] = if nodules { &NODULE_LABEL_NAMES } else { &LABEL_NAMES };
+    let (generate, label_names): (fn(_, _, _) -> _, &[&str]) = match finding {
+        PhantomFinding::DiffuseDisease => (patient, &LABEL_NAMES),
+        PhantomFinding::Nodules => (patient_with_nodules, &NODULE_LABEL_NAMES),
+        PhantomFinding::Effusion => (patient_with_effusion, &EFFUSION_LABEL_NAMES),
+    };
 
     let outputs = Outputs::new(&destination.path, destination.replace, [])?;
     let mut files = vec![outputs.claim("index.csv")?];

@@ -73,8 +73,8 @@ pub fn predict(
     };
 
     let scratch = with_probabilities.then(|| outputs.scratch());
-    let compute = |scan: &Scan, model: Option<&mut Predictor>, listener: Listener| {
-        predict_scan(scan, model.expect("every scan is given the model"), scratch, listener)
+    let compute = |loaded: &LoadedScan, model: Option<&mut Predictor>, listener: Listener| {
+        predict_scan(&loaded.scan, model.expect("every scan is given the model"), scratch, listener)
     };
     let write = |loaded: LoadedScan, mut prediction: Prediction| {
         let warnings = std::mem::take(&mut prediction.warnings);

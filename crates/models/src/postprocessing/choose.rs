@@ -1,8 +1,9 @@
 //! Chooses a run's post-processing at the end of its training.
 //!
-//! The labelled lesions set each threshold, with a margin, so no rule removes one of them. The predictions for the
-//! validation scans then decide only whether a rule is worth having. Nothing is tuned on those few scans.
+//! The labelled lesions set each threshold of size or distance, with a margin, so that none of them is removed. The
+//! predictions for the validation scans then decide only whether a rule is worth having. Nothing is tuned on those few.
 
+use std::array::from_fn;
 use std::collections::BTreeSet;
 
 use lungaug_core::{Sample, Voxels};
@@ -12,7 +13,7 @@ use lungaug_metrics::foreground_labels;
 
 use super::components::{Measures, components};
 use super::distance::DistanceMap;
-use super::{ComponentFilter, Criterion, Postprocessing, volume_spacing};
+use super::{ComponentFilter, Criterion, Postprocessing, RawLabels, volume_spacing};
 use crate::{Classes, Hardware, Plan, PredictOptions, Predictor, Result, Run};
 
 /// With fewer validation patients than this, margins are twice as wide and a rule must gain more.
@@ -25,9 +26,12 @@ const MIN_GAIN_WITH_FEW: f64 = 0.005;
 /// A threshold is this factor beyond the most extreme lesion, and a distance this many millimetres more.
 const MARGIN_FACTOR: f64 = 2.0;
 const MARGIN_MM: f64 = 10.0;
+/// Components under this mean probability are removed, if that loses at most the next fraction of any scan's finding.
+const MIN_PROBABILITY: f64 = 0.8;
+const MAX_LOST_FRACTION: f64 = 0.02;
 /// The voxels that may be predicted, and those that may be read, for each voxel that was trained on. Either then takes
-/// a few percent of the training's time. A limit in seconds would make the choice depend on the machine.
-const PREDICTED_PER_TRAINED: f64 = 0.125;
+/// under a tenth of the training's time. A limit in seconds would make the choice depend on the machine.
+const PREDICTED_PER_TRAINED: f64 = 0.2;
 const READ_PER_TRAINED: f64 = 4.0;
 /// A shorter training is allowed the work of one with this many voxels.
 const MIN_TRAINED_VOXELS: f64 = (1 << 25) as f64;
@@ -87,7 +91,7 @@ impl Support {
 
     fn allows(self, criterion: Criterion) -> bool {
         match criterion {
-            Criterion::MinMl => true,
+            Criterion::MinMl | Criterion::MinProbability => true,
             Criterion::MaxMmFromLungs => self.shows_chests,
             Criterion::MaxMmFromLargest => {
                 self.shows_chests && !self.is_weak() && self.all_patients >= ENOUGH_PATIENTS_FOR_LARGEST
@@ -115,24 +119,36 @@ impl ClassEvidence {
         self.mean_dice(|component| component.true_voxels == 0) >= self.mean_dice(|_| false) + support.min_gain()
     }
 
-    /// The rules that remove nothing true, and that each add to the Dice.
+    /// The rule of a criterion, unless it would remove what is true.
+    fn harmless_filter(&self, criterion: Criterion, support: Support) -> Option<ComponentFilter> {
+        let (threshold, max_lost_fraction) = if criterion == Criterion::MinProbability {
+            (MIN_PROBABILITY, MAX_LOST_FRACTION)
+        } else {
+            let lesions = self.validation.iter().flat_map(|scan| &scan.lesions).chain(&self.other_lesions);
+            let values = lesions.filter_map(|lesion| criterion.value(lesion));
+            let extreme = values.reduce(|first, second| criterion.more_lenient(first, second))?;
+            (support.threshold(criterion, extreme), 0.0)
+        };
+        let filter = ComponentFilter { label: self.label, criterion, threshold };
+        let is_harmless = |scan: &Evidence| {
+            let removed = scan.predictions.iter().filter(|component| filter.removes(&component.measures));
+            let lost: usize = removed.map(|component| component.true_voxels).sum();
+            lost as f64 <= max_lost_fraction * scan.true_voxels as f64
+        };
+        (support.allows(criterion) && self.validation.iter().all(is_harmless)).then_some(filter)
+    }
+
+    /// The harmless rules that each add to the Dice.
     fn filters(&self, support: Support) -> Vec<ComponentFilter> {
         let dice_with = |filters: &[ComponentFilter]| {
             self.mean_dice(|component| filters.iter().any(|filter| filter.removes(&component.measures)))
         };
         let mut chosen = Vec::new();
-        for criterion in [Criterion::MaxMmFromLungs, Criterion::MinMl, Criterion::MaxMmFromLargest] {
-            let lesions = self.validation.iter().flat_map(|scan| &scan.lesions).chain(&self.other_lesions);
-            let values = lesions.filter_map(|lesion| criterion.value(lesion));
-            let extreme = values.reduce(|first, second| criterion.more_lenient(first, second));
-            let Some(extreme) = extreme.filter(|_| support.allows(criterion)) else { continue };
-            let filter =
-                ComponentFilter { label: self.label, criterion, threshold: support.threshold(criterion, extreme) };
-
-            let mut predictions = self.validation.iter().flat_map(|scan| &scan.predictions);
-            let harms = predictions.any(|component| component.true_voxels > 0 && filter.removes(&component.measures));
+        let criteria =
+            [Criterion::MinProbability, Criterion::MaxMmFromLungs, Criterion::MinMl, Criterion::MaxMmFromLargest];
+        for filter in criteria.into_iter().filter_map(|criterion| self.harmless_filter(criterion, support)) {
             let extended = [&chosen[..], &[filter]].concat();
-            if !harms && dice_with(&extended) >= dice_with(&chosen) + support.min_gain() {
+            if dice_with(&extended) >= dice_with(&chosen) + support.min_gain() {
                 chosen = extended;
             }
         }
@@ -163,13 +179,14 @@ impl LabelledVolume {
     }
 
     fn lesions(&self, class: u8) -> Vec<Measures> {
-        let lesions = components(&self.truth, class, self.spacing, self.to_lungs.as_ref());
+        let lesions = components(&self.truth, class, self.spacing, self.to_lungs.as_ref(), None);
         lesions.into_iter().map(|lesion| lesion.measures).collect()
     }
 
-    fn evidence(&self, predicted: &Voxels<u8>, label: u8, class: u8) -> Evidence {
-        let predictions =
-            components(predicted, label, self.spacing, self.to_lungs.as_ref()).into_iter().map(|component| {
+    fn evidence(&self, predicted: &Voxels<u8>, confidence: Option<&Voxels<u8>>, label: u8, class: u8) -> Evidence {
+        let predictions = components(predicted, label, self.spacing, self.to_lungs.as_ref(), confidence)
+            .into_iter()
+            .map(|component| {
                 let truth = || component.runs.iter().flat_map(|run| &self.truth.values()[run.clone()]);
                 let true_voxels = truth().filter(|&&index| index == class).count();
                 let labelled_voxels = truth().filter(|&&index| index != Classes::NONE).count();
@@ -227,11 +244,7 @@ impl<'a> Chooser<'a> {
     /// Predicts the first of the validation cases, as many as the limit allows, and returns their number.
     fn predict(&mut self, cases: &[&Case], hardware: &Hardware) -> Result<usize> {
         let mut predictor = Predictor::new(self.run, hardware)?;
-        predictor.set_options(PredictOptions {
-            flips: Some(false),
-            skip_postprocessing: true,
-            ..PredictOptions::default()
-        })?;
+        predictor.set_options(PredictOptions { flips: Some(false), ..PredictOptions::default() })?;
         let indices = self.run.classes.indices();
         let mut predicted_voxels = 0.0;
         for (done, case) in cases.iter().enumerate() {
@@ -242,14 +255,20 @@ impl<'a> Chooser<'a> {
             let patch_size = self.plan.patch_size().unwrap_or([1, network_shape[1], network_shape[2]]);
             let step_voxels = self.plan.recipe.batch as f64 * voxels(patch_size);
             self.trained_voxels = self.trained_voxels.max(self.run.summary.steps as f64 * step_voxels);
-            // A volume that is smaller than a 3D patch is padded to it.
-            predicted_voxels += voxels(network_shape).max(self.run.patch_size.map_or(0.0, voxels));
+            // 3D windows overlap by half, and a volume that is smaller than one is padded to it.
+            let covered = |patch: [usize; 3]| {
+                from_fn(|axis| (2 * network_shape[axis]).saturating_sub(patch[axis]).max(patch[axis]))
+            };
+            predicted_voxels += voxels(self.run.patch_size.map_or(network_shape, covered));
             if predicted_voxels > PREDICTED_PER_TRAINED * self.trained_voxels {
                 return Ok(done);
             }
-            let predicted = predictor.labels(&volume.sample, || ())?;
+            let mut found = RawLabels::for_shape(volume.sample.frame().shape, true);
+            predictor.each_slice(&volume.sample, None, true, |slice| found.add(&slice))?;
+            let (predicted, confidence) = found.into_maps();
             for class in &mut self.classes {
-                class.validation.push(volume.evidence(&predicted, class.label, indices[usize::from(class.label)]));
+                let index = indices[usize::from(class.label)];
+                class.validation.push(volume.evidence(&predicted, confidence.as_ref(), class.label, index));
             }
             self.support.shows_chests &= volume.to_lungs.is_some();
             self.mean_voxels += (voxels(predicted.shape()) - self.mean_voxels) / (done + 1) as f64;
@@ -305,7 +324,7 @@ mod tests {
     const WEAK: Support = Support { validation_patients: 1, all_patients: 5, shows_chests: true };
 
     fn measures(ml: f64, mm_from_lungs: f64, mm_from_largest: f64) -> Measures {
-        Measures { ml: Some(ml), mm_from_lungs: Some(mm_from_lungs), mm_from_largest }
+        Measures { ml: Some(ml), mm_from_lungs: Some(mm_from_lungs), mm_from_largest, probability: Some(0.95) }
     }
 
     /// The rules for a validation scan whose 40 mL lesion was found, with one more component of 100 voxels.
@@ -340,6 +359,14 @@ mod tests {
         let small_and_far = measures(4.0, 60.0, 90.0);
         assert_eq!(chosen(small_and_far, 0, small_and_far, STRONG), []);
         assert_eq!(chosen(small_and_far, 1, measures(20.0, 5.0, 10.0), STRONG), []);
+    }
+
+    #[test]
+    fn uncertain_components_are_removed_unless_much_of_a_finding_is_among_them() {
+        let lesion = measures(20.0, 5.0, 10.0);
+        let uncertain = Measures { probability: Some(0.6), ..lesion };
+        assert_eq!(chosen(uncertain, 10, lesion, WEAK), [(Criterion::MinProbability, 0.8)]);
+        assert_eq!(chosen(uncertain, 30, lesion, WEAK), []);
     }
 
     #[test]

@@ -23,10 +23,18 @@ pub struct Measures {
     /// Unknown where the lungs are.
     pub mm_from_lungs: Option<f64>,
     pub mm_from_largest: f64,
+    /// The mean over its voxels. Unknown for labels that no model gave.
+    pub probability: Option<f64>,
 }
 
-/// The measured components of `label`.
-pub fn components(labels: &Voxels<u8>, label: u8, spacing: [f64; 3], to_lungs: Option<&DistanceMap>) -> Vec<Component> {
+/// The measured components of `label`. `confidence` is each voxel's probability in percent.
+pub fn components(
+    labels: &Voxels<u8>,
+    label: u8,
+    spacing: [f64; 3],
+    to_lungs: Option<&DistanceMap>,
+    confidence: Option<&Voxels<u8>>,
+) -> Vec<Component> {
     let mut components = unmeasured_components(labels, label);
     let to_largest = components.iter().max_by_key(|component| component.voxels()).filter(|_| components.len() > 1);
     let to_largest = to_largest.map(|largest| DistanceMap::new(labels.shape(), spacing, largest.runs.iter().cloned()));
@@ -38,6 +46,7 @@ pub fn components(labels: &Voxels<u8>, label: u8, spacing: [f64; 3], to_lungs: O
             ml: (!is_cut_off).then(|| component.voxels() as f64 * voxel_ml),
             mm_from_lungs: to_lungs.map(|distances| distances.nearest(&component.runs)),
             mm_from_largest: to_largest.as_ref().map_or(0.0, |distances| distances.nearest(&component.runs)),
+            probability: confidence.map(|percent| component.mean_of(percent) / 100.0),
         };
     }
     components
@@ -61,6 +70,11 @@ fn unmeasured_components(labels: &Voxels<u8>, label: u8) -> Vec<Component> {
 impl Component {
     fn voxels(&self) -> usize {
         self.runs.iter().map(Range::len).sum()
+    }
+
+    fn mean_of(&self, map: &Voxels<u8>) -> f64 {
+        let values = self.runs.iter().flat_map(|run| &map.values()[run.clone()]);
+        values.map(|&value| u64::from(value)).sum::<u64>() as f64 / self.voxels() as f64
     }
 
     /// Gives it the label that most often lies to its left and right, or else 0.

@@ -1,16 +1,19 @@
-//! Post-processing: removes the connected components of a prediction that are too small or too far away to be real.
+//! Post-processing: removes the connected components of a prediction that are too small, too far away or too
+//! uncertain to be real.
 //!
 //! `components.rs` measures them, and `choose.rs` decides at the end of a training which rules a run has.
 
 mod choose;
 mod components;
 mod distance;
+mod raw_labels;
 
 use std::fmt;
 
 use components::{Component, Measures, components};
 use distance::DistanceMap;
 use lungaug_core::{Sample, Voxels};
+pub(crate) use raw_labels::RawLabels;
 use serde::{Deserialize, Serialize};
 
 /// The rules by which a run removes connected components. They apply to volumes whose spacing is known.
@@ -42,6 +45,8 @@ pub enum Criterion {
     MaxMmFromLungs,
     /// The distance in millimetres to the class's largest component.
     MaxMmFromLargest,
+    /// The mean probability that the model gives its voxels.
+    MinProbability,
 }
 
 impl Criterion {
@@ -51,12 +56,13 @@ impl Criterion {
             Self::MinMl => measures.ml,
             Self::MaxMmFromLungs => measures.mm_from_lungs,
             Self::MaxMmFromLargest => Some(measures.mm_from_largest),
+            Self::MinProbability => measures.probability,
         }
     }
 
     /// Of two thresholds, the one that removes less.
     fn more_lenient(self, first: f64, second: f64) -> f64 {
-        if self == Self::MinMl { first.min(second) } else { first.max(second) }
+        if matches!(self, Self::MinMl | Self::MinProbability) { first.min(second) } else { first.max(second) }
     }
 }
 
@@ -71,6 +77,11 @@ impl Postprocessing {
     /// Whether it removes nothing.
     pub fn is_empty(&self) -> bool {
         self.filters.is_empty()
+    }
+
+    /// Whether a rule reads the probabilities.
+    pub(crate) fn needs_confidence(&self) -> bool {
+        self.filters.iter().any(|filter| filter.criterion == Criterion::MinProbability)
     }
 
     /// An ensemble's rules: those that at least half of its members chose, at the most lenient of their thresholds.
@@ -92,7 +103,9 @@ impl Postprocessing {
     }
 
     /// Removes components from the `labels` of a sample. Each takes the label that most often lies beside it.
-    pub fn apply(&self, labels: &mut Voxels<u8>, sample: &Sample) {
+    ///
+    /// `confidence` is the probability of each voxel's label in percent. Without it, no component is too uncertain.
+    pub fn apply(&self, labels: &mut Voxels<u8>, confidence: Option<&Voxels<u8>>, sample: &Sample) {
         let Some(spacing) = volume_spacing(sample) else { return };
         let needs_lungs = self.filters.iter().any(|filter| filter.criterion == Criterion::MaxMmFromLungs);
         let to_lungs = needs_lungs.then(|| DistanceMap::to_lungs(sample, spacing)).flatten();
@@ -103,7 +116,9 @@ impl Postprocessing {
             let is_removed = |component: &Component| {
                 self.filters.iter().any(|filter| filter.label == label && filter.removes(&component.measures))
             };
-            for component in components(labels, label, spacing, to_lungs.as_ref()).into_iter().filter(is_removed) {
+            for component in
+                components(labels, label, spacing, to_lungs.as_ref(), confidence).into_iter().filter(is_removed)
+            {
                 component.erase(labels);
             }
         }
@@ -122,6 +137,7 @@ impl fmt::Display for ComponentFilter {
             Criterion::MinMl => write!(f, "label {label} under {threshold} mL"),
             Criterion::MaxMmFromLungs => write!(f, "label {label} over {threshold} mm from the lungs"),
             Criterion::MaxMmFromLargest => write!(f, "label {label} over {threshold} mm from its largest component"),
+            Criterion::MinProbability => write!(f, "label {label} with a mean probability under {threshold}"),
         }
     }
 }
@@ -158,7 +174,12 @@ mod tests {
                 },
             );
         let image = phantom.image.map(|hu| hu + hu_offset);
-        rules.apply(&mut labels, &Sample::new(image).unwrap().with_spacing(phantom.geometry.spacing).unwrap());
+        let confidence = Voxels::from_fn(labels.shape(), |[_, _, x]| if x == 21 { 55 } else { 90 });
+        rules.apply(
+            &mut labels,
+            Some(&confidence),
+            &Sample::new(image).unwrap().with_spacing(phantom.geometry.spacing).unwrap(),
+        );
         voxels.iter().map(|&at| labels.at(at)).collect()
     }
 
@@ -170,6 +191,8 @@ mod tests {
         assert_eq!(kept(&rules(&[(2, Criterion::MinMl, 0.25)]), &voxels, 0.0), [2; 5]);
         assert_eq!(kept(&rules(&[(2, Criterion::MaxMmFromLargest, 160.0)]), &voxels, 0.0), [2, 2, 2, 0, 0]);
         assert_eq!(kept(&rules(&[(2, Criterion::MaxMmFromLargest, 150.0)]), &voxels, 0.0), [2, 2, 1, 0, 0]);
+        assert_eq!(kept(&rules(&[(2, Criterion::MinProbability, 0.8)]), &voxels, 0.0), [1, 1, 2, 2, 2]);
+        assert_eq!(kept(&rules(&[(2, Criterion::MinProbability, 0.7)]), &voxels, 0.0), [2; 5]);
 
         let far_from_lungs = rules(&[(2, Criterion::MaxMmFromLungs, 20.0)]);
         assert_eq!(kept(&far_from_lungs, &voxels, 0.0), [2, 2, 2, 0, 0]);

@@ -21,15 +21,14 @@ use lungaug_core::{Sample, Voxels};
 pub use options::PredictOptions;
 use rayon::prelude::*;
 pub use scan::{PredictError, Prediction, Probabilities, SliceProgress};
-use stream::{LogitStream, MemoryShare};
+use stream::LogitStream;
 
 use crate::executor::Executor;
+use crate::postprocessing::RawLabels;
 use crate::{Hardware, Result, Run};
 
 /// For each thread, the pixels of the slices that are labelled together.
 const GROUP_PIXELS: usize = 1 << 18;
-/// A 3D window grows until a feature map has this many values: 128 MB, of which a network holds about five.
-const FEATURE_VALUES: usize = 1 << 25;
 /// The inputs and logits that all members hold at once: 1 GB.
 const HELD_VALUES: usize = 1 << 28;
 /// To keep within that, a 3D window may have fewer slices than the training patch, but no fewer than these.
@@ -105,14 +104,16 @@ impl<'r> Predictor<'r> {
         with_probabilities: bool,
         mut watch: impl FnMut(&SlicePrediction),
     ) -> Result<Voxels<'static, u8>> {
-        let mut labels = lungaug_core::memory::with_capacity(sample.image().values().len());
-        self.each_slice(sample, region, with_probabilities, |slice| {
+        let is_postprocessed = !self.options.skip_postprocessing;
+        let with_confidence = is_postprocessed && self.run.postprocessing.needs_confidence();
+        let mut found = RawLabels::for_shape(sample.frame().shape, with_confidence);
+        self.each_slice(sample, region, with_probabilities || with_confidence, |slice| {
             watch(&slice);
-            labels.extend(slice.labels);
+            found.add(&slice);
         })?;
-        let mut labels = Voxels::new(sample.frame().shape, labels);
-        if !self.options.skip_postprocessing {
-            self.run.postprocessing.apply(&mut labels, sample);
+        let (mut labels, confidence) = found.into_maps();
+        if is_postprocessed {
+            self.run.postprocessing.apply(&mut labels, confidence.as_ref(), sample);
         }
         Ok(labels)
     }
@@ -139,11 +140,8 @@ impl<'r> Predictor<'r> {
         let logits_per_slice: usize =
             members.iter().zip(&slice_pixels).map(|(member, pixels)| member.network.outputs * pixels).sum();
         let input_per_slice = slice_pixels.into_iter().max().unwrap_or(1);
-        let memory = MemoryShare {
-            feature_values: FEATURE_VALUES / executors.len(),
-            slices: (HELD_VALUES / (logits_per_slice + input_per_slice)).max(MIN_WINDOW_SLICES),
-        };
-        let stream = |(member, input)| LogitStream::new(member, input, sample, region, options, memory);
+        let max_slices = (HELD_VALUES / (logits_per_slice + input_per_slice)).max(MIN_WINDOW_SLICES);
+        let stream = |(member, input)| LogitStream::new(member, input, sample, region, options, max_slices);
         let mut streams: Vec<_> = members.iter().zip(inputs).map(stream).collect();
 
         let labeller = SliceLabeller {
@@ -152,7 +150,7 @@ impl<'r> Predictor<'r> {
             with_probabilities,
             with_disagreement: options.disagreement,
         };
-        let group_size = (GROUP_PIXELS * rayon::current_num_threads()).div_ceil(largest_slice).min(memory.slices);
+        let group_size = (GROUP_PIXELS * rayon::current_num_threads()).div_ceil(largest_slice).min(max_slices);
         for first in (0..depth).step_by(group_size) {
             let slices = first..depth.min(first + group_size);
             for ((stream, member), network) in streams.iter_mut().zip(members).zip(&*networks) {

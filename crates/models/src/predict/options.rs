@@ -12,11 +12,11 @@ const PATCH_SIZES: RangeInclusive<usize> = 4..=2048;
 /// The options of sliding-window inference, test-time augmentation and post-processing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PredictOptions {
-    /// The patch size: the side of the sliding window, in pixels at the model's spacing. By default, that of the ROIs
-    /// that a 2D model was trained on, or else as large as memory allows. A 3D window is as deep as the training patch.
+    /// The patch size: the side of the sliding window, in pixels at the model's spacing. By default, that of the 3D
+    /// patches or the ROIs that the model was trained on, or else the whole slice.
     pub tile: Option<usize>,
     /// The fraction of a patch's side that the next patch overlaps. By default 0.5, but 0.25 for the patches that
-    /// only a very large slice is cut into. Where a 3D window is enlarged, it is a fraction of the training patch.
+    /// only a very large slice is cut into.
     pub overlap: Option<f64>,
     /// Test-time augmentation: whether logits are averaged over flips along the run's flip axes. By default, as its
     /// recipe says.

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
 use lungaug_core::warp::{Border, Mapping};
-use lungaug_core::{Frame, HasRemedy, Remedy, Voxels, Warning};
+use lungaug_core::{Frame, HasRemedy, LabelScheme, Remedy, Role, Voxels, Warning};
 use lungaug_io::{At, Scan};
 use lungaug_lung::{Labelling, LungMask, ModelClasses};
 
@@ -148,19 +148,22 @@ impl Predictor<'_> {
 
     /// The lungs of a scan and the model's classes, ready for [`lungaug_lung::quantify`].
     ///
-    /// The model extends the lung mask, unless it has seen only lung. Then it labels only what the mask holds.
+    /// The model extends the lung mask, unless it has seen only lung. Then it labels only what the mask holds. The
+    /// roles that are `stated` as disease or extrapulmonary replace those of the run.
     pub fn segment_lungs(
         &mut self,
         scan: &Scan,
+        stated: &LabelScheme,
         progress: impl FnMut(SliceProgress),
     ) -> Result<(LungMask, Labelling), PredictError> {
         let geometry = &scan.space.geometry;
         if self.run().lung_only {
-            let lungs = LungMask::of(&scan.sample, geometry, None)?;
-            let labelling = self.labelling(scan, Some(&lungs.mask), progress)?;
+            let mut lungs = LungMask::of(&scan.sample, geometry, None)?;
+            let labelling = self.labelling(scan, stated, Some(&lungs.mask), progress)?;
+            lungs.exclude_extrapulmonary(&labelling);
             return Ok((lungs, labelling));
         }
-        let mut labelling = self.labelling(scan, None, progress)?;
+        let mut labelling = self.labelling(scan, stated, None, progress)?;
         let lungs = LungMask::of(&scan.sample, geometry, Some(&mut labelling))?;
         Ok((lungs, labelling))
     }
@@ -168,13 +171,19 @@ impl Predictor<'_> {
     fn labelling(
         &mut self,
         scan: &Scan,
+        stated: &LabelScheme,
         region: Option<&Voxels<u8>>,
         progress: impl FnMut(SliceProgress),
     ) -> Result<Labelling, PredictError> {
         let map = self.labels_on_stored_grid(scan, region, false, |_| (), progress)?;
         let run = self.run();
+        let mut classes = run.classes.classes.clone();
+        for class in &mut classes {
+            let stated_role = stated.role(class.label).filter(|&role| role != Role::Normal);
+            class.role = stated_role.or(class.role);
+        }
         let model = ModelClasses {
-            classes: &run.classes.classes,
+            classes: &classes,
             is_lung_only: run.lung_only,
             outside_label: run.classes.outside_label(),
             cell_side: Some(run.mask_read_options().cells).filter(|&side| side > 0),

@@ -1,6 +1,5 @@
 //! Sliding-window inference: where the patches of a volume lie, and how their logits are blended where they overlap.
 
-use std::array::from_fn;
 use std::f32::consts::FRAC_PI_2;
 use std::ops::Range;
 
@@ -72,9 +71,10 @@ impl Windows {
         Self::new(len, size, starts, size - stride, squared_sine)
     }
 
-    /// For a 3D network: windows that are spread evenly from end to end, and overlap by at least `overlap` voxels.
+    /// For a 3D network: windows that are spread evenly from end to end, and overlap by at least this fraction.
     /// A window that is longer than the axis is centred on it.
-    fn spread(len: usize, size: usize, overlap: usize) -> Self {
+    pub fn spread(len: usize, size: usize, overlap: f64) -> Self {
+        let overlap = overlap_voxels(size, overlap);
         let slack = len.saturating_sub(size);
         let steps = slack.div_ceil(size - overlap);
         let starts = (0..=steps).map(|number| number * slack / steps.max(1));
@@ -109,40 +109,6 @@ impl Windows {
 
 fn overlap_voxels(size: usize, overlap: f64) -> usize {
     ((size as f64 * overlap).round() as usize).min(size - 1)
-}
-
-/// What decides the windows of a 3D network.
-pub struct WindowLimits {
-    /// The smallest window: the patch that the network was trained on.
-    pub patch_size: [usize; 3],
-    /// The fraction of that patch by which neighbouring windows overlap.
-    pub overlap: f64,
-    /// Windows grow beyond the patch up to this many voxels.
-    pub max_voxels: usize,
-    /// And up to this many slices.
-    pub max_depth: usize,
-}
-
-impl WindowLimits {
-    /// The windows along z, y and x. Larger ones compute less of the volume twice, so they are as large as may be.
-    pub fn windows(&self, shape: [usize; 3]) -> [Windows; 3] {
-        let overlap = self.patch_size.map(|size| overlap_voxels(size, self.overlap));
-        let size_of = |axis: usize, count: usize| {
-            (shape[axis] + (count - 1) * overlap[axis]).div_ceil(count).max(self.patch_size[axis])
-        };
-        let mut counts = [1; 3];
-        loop {
-            let size: [usize; 3] = from_fn(|axis| size_of(axis, counts[axis]));
-            let growth = |axis: &usize| size[*axis] as f64 / self.patch_size[*axis] as f64;
-            let is_too_large = size.iter().product::<usize>() > self.max_voxels;
-            let must_shrink = |axis: &usize| is_too_large || *axis == 0 && size[0] > self.max_depth;
-            let axes = (0..3).filter(|axis| growth(axis) > 1.0).filter(must_shrink);
-            match axes.max_by(|a, b| growth(a).total_cmp(&growth(b))) {
-                Some(axis) => counts[axis] += 1,
-                None => return from_fn(|axis| Windows::spread(shape[axis], size[axis], overlap[axis])),
-            }
-        }
-    }
 }
 
 /// What a patch holds where it reaches past the volume.
@@ -224,10 +190,12 @@ impl<'a> Patch<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::array::from_fn;
+
     use super::*;
 
-    fn limits(overlap: f64, max_voxels: usize) -> WindowLimits {
-        WindowLimits { patch_size: [8, 16, 16], overlap, max_voxels, max_depth: 40 }
+    fn spread(shape: [usize; 3], size: [usize; 3], overlap: f64) -> [Windows; 3] {
+        from_fn(|axis| Windows::spread(shape[axis], size[axis], overlap))
     }
 
     #[test]
@@ -236,8 +204,8 @@ mod tests {
         let fixed =
             |overlap| ([2, 13, 47], [slices(), Windows::fixed(13, 20, overlap), Windows::fixed(47, 20, overlap)]);
         let fitted = ([2, 3, 2049], [slices(), Windows::fitted(3, 0.25, 8), Windows::fitted(2049, 0.25, 8)]);
-        let spread = |shape, overlap, max_voxels| (shape, limits(overlap, max_voxels).windows(shape));
-        let in_3d = [spread([21, 13, 47], 0.5, 0), spread([3, 50, 9], 0.0, 5000), spread([50, 19, 17], 0.9, 1 << 20)];
+        let in_3d = [([21, 13, 47], 0.5), ([3, 50, 9], 0.0), ([20, 19, 17], 0.9)]
+            .map(|(shape, overlap)| (shape, spread(shape, [8, 16, 16], overlap)));
         for ([depth, height, width], windows) in [fixed(0.0), fixed(0.5), fixed(0.9), fitted].into_iter().chain(in_3d) {
             assert!(windows[2].size <= MAX_PATCH_SIZE + 8);
             let pixels = height * width;
@@ -258,7 +226,7 @@ mod tests {
 
     #[test]
     fn a_small_volume_is_centred_in_the_training_patch() {
-        let windows = WindowLimits { patch_size: [3, 3, 4], ..limits(0.5, 1 << 20) }.windows([1, 1, 2]);
+        let windows = spread([1, 1, 2], [3, 3, 4], 0.5);
         let mut values = [0.0; 36];
         Patch::covering(&windows, 0..1).next().unwrap().extract(
             |_| &[1.0, 2.0],
@@ -270,20 +238,8 @@ mod tests {
     }
 
     #[test]
-    fn windows_grow_within_their_limits_and_keep_their_overlap() {
-        let shape = [100, 70, 45];
-        let sizes = |max_voxels| limits(0.5, max_voxels).windows(shape).map(|axis| axis.size);
-        assert_eq!(sizes(0), [8, 16, 16]);
-        assert_eq!(sizes(usize::MAX), [36, 70, 45]);
-        assert!((10_000..=30_000).contains(&sizes(30_000).iter().product::<usize>()));
-        for (axis, overlap) in limits(0.5, 30_000).windows(shape).iter().zip([4, 8, 8]) {
-            assert!(axis.positions.array_windows().all(|[a, b]| a.covered().end >= b.start + overlap));
-        }
-    }
-
-    #[test]
     fn at_an_overlap_of_a_half_the_weights_are_a_gaussian_of_an_eighth_of_the_window() {
-        let windows = Windows::spread(48, 32, 16);
+        let windows = Windows::spread(48, 32, 0.5);
         let bell = |index: usize| (-0.5 * ((index as f64 - 15.5) / 4.0).powi(2)).exp();
         for (index, &weight) in windows.positions[0].weights.iter().enumerate().skip(16) {
             let expected = bell(index) / (bell(index) + bell(index - 16));

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::PredictOptions;
 use super::flips::{Flip, TestTimeAugmentation};
 use super::input::NetworkInput;
-use super::sliding_window::{Padding, Patch, WindowLimits, Windows};
+use super::sliding_window::{Padding, Patch, Windows};
 use crate::batch::{Batch, checked_extent};
 use crate::{Result, Run};
 
@@ -21,15 +21,6 @@ const BATCH_VOXELS: usize = 1 << 14;
 /// The default overlap for a fixed patch size, and that for the patches of a very large slice.
 const FIXED_PATCH_OVERLAP: f64 = 0.5;
 const LARGE_SLICE_OVERLAP: f64 = 0.25;
-
-/// What one member of an ensemble may use for the windows of a 3D network.
-#[derive(Clone, Copy)]
-pub struct MemoryShare {
-    /// The values of a feature map at full resolution.
-    pub feature_values: usize,
-    /// The slices of logits that are held at once.
-    pub slices: usize,
-}
 
 pub struct LogitStream<'a> {
     run: &'a Run,
@@ -50,13 +41,14 @@ pub struct LogitStream<'a> {
 }
 
 impl<'a> LogitStream<'a> {
+    /// A 3D window gets at most `max_slices`.
     pub fn new(
         run: &'a Run,
         input: NetworkInput<'a>,
         sample: &Sample,
         region: Option<&'a Voxels<'a, u8>>,
         options: &PredictOptions,
-        memory: MemoryShare,
+        max_slices: usize,
     ) -> Self {
         let [scan_depth, height, width] = sample.frame().shape;
         let shape = input.frame().shape;
@@ -65,7 +57,7 @@ impl<'a> LogitStream<'a> {
             // Training pads a volume with air too.
             Some(patch_size) => {
                 let air = run.preprocessing.normalise(f32::NEG_INFINITY);
-                (volume_windows(run, patch_size, shape, options, memory), Padding::Constant(air))
+                (volume_windows(patch_size, shape, options, max_slices), Padding::Constant(air))
             }
             None => (slice_windows(run, shape, options), Padding::Edge),
         };
@@ -220,19 +212,14 @@ fn slice_windows(run: &Run, [depth, rows, columns]: [usize; 3], options: &Predic
     [Windows::fixed(depth, 1, 0.0), in_plane(rows), in_plane(columns)]
 }
 
-/// The windows of a 3D network. They grow beyond the training patch, unless a size is asked for.
+/// The windows of a 3D network, which have the size of its training patch. Its receptive field is larger than that, so
+/// a larger window would show it context that it has never seen.
 fn volume_windows(
-    run: &Run,
     [depth, rows, columns]: [usize; 3],
     shape: [usize; 3],
     options: &PredictOptions,
-    memory: MemoryShare,
+    max_slices: usize,
 ) -> [Windows; 3] {
-    let limits = WindowLimits {
-        patch_size: [depth.min(memory.slices), options.tile.unwrap_or(rows), options.tile.unwrap_or(columns)],
-        overlap: options.overlap.unwrap_or(FIXED_PATCH_OVERLAP),
-        max_voxels: if options.tile.is_some() { 0 } else { memory.feature_values / run.network.width },
-        max_depth: memory.slices,
-    };
-    limits.windows(shape)
+    let size = [depth.min(max_slices), options.tile.unwrap_or(rows), options.tile.unwrap_or(columns)];
+    [0, 1, 2].map(|axis| Windows::spread(shape[axis], size[axis], options.overlap.unwrap_or(FIXED_PATCH_OVERLAP)))
 }

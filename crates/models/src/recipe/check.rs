@@ -78,7 +78,15 @@ impl Recipe {
 
     /// A label has at most one role.
     fn check_roles(&self) -> Checked {
-        let roles = [("disease", &self.disease), ("outside", &self.outside), ("ignore", &self.ignore)];
+        // A finding outside the lung may be disease too.
+        let extrapulmonary =
+            self.extrapulmonary.iter().copied().filter(|label| !self.disease.contains(label)).collect();
+        let roles = [
+            ("disease", &self.disease),
+            ("extrapulmonary", &extrapulmonary),
+            ("outside", &self.outside),
+            ("ignore", &self.ignore),
+        ];
         for label in roles.iter().flat_map(|(_, labels)| *labels) {
             let keys: Vec<&str> =
                 roles.iter().filter(|(_, labels)| labels.contains(label)).map(|(key, _)| *key).collect();

@@ -148,6 +148,9 @@ pub struct Recipe {
     /// Whether post-processing is chosen on the validation data.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub postprocess: bool,
+    /// The labels of findings outside the lung, such as an effusion.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extrapulmonary: Vec<u8>,
     /// The names of labels, by their numbers.
     pub names: BTreeMap<String, String>,
     /// How the data set's files are read.
@@ -239,6 +242,7 @@ impl Recipe {
         let scheme = LabelScheme {
             names,
             disease: self.disease.clone(),
+            extrapulmonary: self.extrapulmonary.clone(),
             outside: self.outside.clone(),
             ignored: self.ignore.clone(),
             ..LabelScheme::default()

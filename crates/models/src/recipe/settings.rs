@@ -22,9 +22,9 @@ const BUILT_IN: [(&str, &str); 3] = [
 /// Placeholders for the settings that are planned from the data unless they are set.
 const PLACEHOLDERS: &str =
     "augmentation = 'identity'\nnetwork = 'unet'\nwidth = 1\ndepth = 0\nzoom = 1.0\ncrop = 0\nbatch = 1\nflips = false";
-/// Placeholders for the planned settings that format 2 added. Each is also the setting's default.
+/// Placeholders for the settings that format 2 added. Each is also the setting's default.
 const FORMAT_2_PLACEHOLDERS: &str = "dimensions = 0\nslice_mm = 0.0\ncrop_depth = 0\nkernel_sizes = []\npool_sizes = []\n\
-                                     window = []\nflip_axes = ''\npostprocess = false";
+                                     window = []\nflip_axes = ''\npostprocess = false\nextrapulmonary = []";
 /// The limits on a run's length.
 pub(super) const LIMITS: [&str; 3] = ["steps", "epochs", "max_seconds"];
 

@@ -10,7 +10,7 @@ use crate::Recipe;
 const CLOSING_SECONDS: f64 = 0.3;
 /// Choosing the post-processing predicts validation scans for about this fraction of the time limit. It also reads the
 /// data again.
-const POSTPROCESSING_FRACTION: f64 = 0.04;
+const POSTPROCESSING_FRACTION: f64 = 0.05;
 /// The last step and validation may take this many times as long as expected.
 const SLACK: f64 = 1.25;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::iter::repeat_n;
 use std::sync::{Mutex, PoisonError};
 
-use lungaug_core::{Role, Seed};
+use lungaug_core::Seed;
 use rand::seq::SliceRandom;
 
 use super::SampleStore;
@@ -82,7 +82,7 @@ fn items(plan: &Plan, store: &SampleStore) -> Vec<Item> {
     };
     let mut diseased = BTreeSet::<usize>::new();
     for (class, indices) in plan.classes.classes.iter().zip(store.samples_by_class()) {
-        if class.role == Some(Role::Disease) {
+        if class.is_disease() {
             diseased.extend(indices);
         }
     }

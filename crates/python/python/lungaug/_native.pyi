@@ -134,6 +134,8 @@ def lungs(scan: ScanArrays, threads: int | None) -> Lungs: ...
 class LabelKeywords(TypedDict):
     names: dict[int, str]
     disease: list[int]
+    extrapulmonary: list[int]
+    region_names: dict[int, str]
     background: str | None
     unlabelled: str | None
 
@@ -149,6 +151,7 @@ def quantify(
     model: Run | None,
     predict_keywords: PredictKeywords,
     label_keywords: LabelKeywords,
+    regions: NDArray[np.uint8] | None,
     threads: int | None,
 ) -> Quantified: ...
 

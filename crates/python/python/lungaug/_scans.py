@@ -31,7 +31,7 @@ class _Scan:
         self._image = _as_image(image)
         self.shape = self._image.array.shape
         self._layout = layout(default_axes(self.shape))
-        labels = self._read_if_path(labels)
+        labels = self.read_if_path(labels)
         self.names: dict[int, str] = labels.names if isinstance(labels, Image) else {}
 
         direction = self._image.direction
@@ -39,8 +39,8 @@ class _Scan:
         positions = self._image.slice_positions if spacing is None else None
         self.native: _native.ScanArrays = {
             "image": self._layout.to_native(self._image.array, np.float32, "image"),
-            "labels": self._native_mask(labels, "labels"),
-            "lungs": self._native_mask(self._read_if_path(lungs), "lung mask"),
+            "labels": self.native_mask(labels, "labels"),
+            "lungs": self.native_mask(self.read_if_path(lungs), "lung mask"),
             "geometry": {
                 "spacing": self._layout.spacing_to_native(self._image.spacing if spacing is None else spacing),
                 "origin": self._image.origin,
@@ -50,12 +50,12 @@ class _Scan:
             "is_hu": self._image.is_hu,
         }
 
-    def _read_if_path(self, mask: Any) -> Any:
+    def read_if_path(self, mask: Any) -> Any:
         if not isinstance(mask, str | PathLike):
             return mask
         return read(mask, like=None if self._image._source is None else self._image)
 
-    def _native_mask(self, mask: Any, name: str) -> NDArray[np.uint8] | None:
+    def native_mask(self, mask: Any, name: str) -> NDArray[np.uint8] | None:
         if mask is None:
             return None
         values = rounded_labels(as_numpy(mask.array if isinstance(mask, Image) else mask, name))
@@ -186,6 +186,9 @@ def quantify(
     spacing: Any = None,
     names: Mapping[int, str] | None = None,
     disease: Sequence[int] = (),
+    extrapulmonary: Sequence[int] = (),
+    regions: Any = None,
+    region_names: Mapping[int, str] | None = None,
     background: Literal["outside", "healthy"] | None = None,
     unlabelled: Literal["ignore", "background"] | None = None,
     threads: int | None = None,
@@ -198,7 +201,10 @@ def quantify(
     Args:
         labels: A label map, or a folder with a binary mask for each class.
         names: The names of the label map's classes.
-        disease: Which of them are disease.
+        disease: Which classes are disease in the lung.
+        extrapulmonary: Which are findings outside the lung. By default, those with a name such as "effusion".
+        regions: A label map of regions, such as lobes, or a folder with a binary mask for each.
+        region_names: The names of the regions' labels.
         background: Whether its 0 is outside the lung, or healthy lung too. By default, as the map shows.
         unlabelled: Whether its empty slices were not annotated, or hold only background. A sparse map needs it.
         options: Those of `Run.predict`.
@@ -208,14 +214,18 @@ def quantify(
     predict_keywords = _predict_keywords(**options)
     scan = _Scan(image, spacing, labels, lungs)
     run = Run(model) if isinstance(model, str | PathLike) else model
+    regions = scan.read_if_path(regions)
     label_keywords: _native.LabelKeywords = {
         "names": scan.names | dict(names or {}),
         "disease": list(disease),
+        "extrapulmonary": list(extrapulmonary),
+        "region_names": (regions.names if isinstance(regions, Image) else {}) | dict(region_names or {}),
         "background": background,
         "unlabelled": unlabelled,
     }
     native_run = None if run is None else run._native
-    found = _native.quantify(scan.native, native_run, predict_keywords, label_keywords, threads)
+    native_regions = scan.native_mask(regions, "regions")
+    found = _native.quantify(scan.native, native_run, predict_keywords, label_keywords, native_regions, threads)
     warn_all(found["warnings"])
     return Quantified(
         summary=json.loads(found["summary_json"]),

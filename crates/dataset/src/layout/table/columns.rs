@@ -11,6 +11,7 @@ pub enum Column {
     Label,
     Class,
     Lungs,
+    Regions,
     Patient,
     Split,
     Series,
@@ -24,11 +25,12 @@ pub enum Column {
 }
 
 /// The headings of each column, in the form that [`plain`] gives. Messages use the first. The order is [`Column`]'s.
-const HEADINGS: [(Column, &[&str]); 14] = [
+const HEADINGS: [(Column, &[&str]); 15] = [
     (Column::Image, &["image", "images", "imagepath"]),
     (Column::Label, &["label", "labels", "mask", "masks", "labelpath", "maskpath"]),
     (Column::Class, &["class"]),
     (Column::Lungs, &["lungs", "lung", "lungmask"]),
+    (Column::Regions, &["regions", "lobes"]),
     (Column::Patient, &["patient", "patients", "patientid", "subject", "subjectid"]),
     (Column::Split, &["split", "splits"]),
     (Column::Series, &["series"]),

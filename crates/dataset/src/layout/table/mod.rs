@@ -89,6 +89,7 @@ fn scan_files(table: &Table, row: &Row, folder: &Path) -> Result<ScanFiles, Stri
         series: table.optional(row, Column::Series).map(series),
         label: table.optional(row, Column::Label).map(file),
         lungs: table.optional(row, Column::Lungs).map(file),
+        regions: table.optional(row, Column::Regions).map(file),
         ..ScanFiles::new(table.required(row, Column::Image)?.map(file).unwrap_or_default())
     })
 }

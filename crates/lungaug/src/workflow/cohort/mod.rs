@@ -3,11 +3,13 @@
 mod naming;
 mod results;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{HasRemedy, Message};
 use lungaug_dataset::{Cohort, ScanFiles};
 use lungaug_io::{Fault, Format, Outputs, ReadOptions, Scan, Values, Warning};
+use lungaug_lung::RegionMap;
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
 pub(super) use naming::CohortFolder;
 use naming::safe_stem;
@@ -36,6 +38,10 @@ pub struct Subjects {
     pub labels: Option<PathBuf>,
     /// The lung mask of one scan.
     pub lungs: Option<PathBuf>,
+    /// A map of regions of one scan, such as lobes, or a folder with a binary mask for each.
+    pub regions: Option<PathBuf>,
+    /// The names of the regions' labels, which replace those that their files give.
+    pub region_names: BTreeMap<u8, String>,
     /// What 0 means in the label maps. By default it is inferred from each map.
     pub background: Option<Background>,
     /// How the files are read.
@@ -57,6 +63,7 @@ pub(super) struct Listing {
     /// Whether the input is a single scan. A cohort with one member is not.
     pub is_single: bool,
     pub folder: CohortFolder,
+    region_names: BTreeMap<u8, String>,
     input: PathBuf,
 }
 
@@ -65,6 +72,7 @@ pub(super) struct LoadedScan<'a> {
     /// The name of its outputs.
     pub name: &'a str,
     pub files: &'a ScanFiles,
+    pub regions: Option<RegionMap>,
     pub scan: Scan,
 }
 
@@ -72,19 +80,27 @@ pub(super) struct LoadedScan<'a> {
 type ScanOutcome<T> = Result<T, lungaug_io::Error>;
 
 impl Listing {
+    /// The scans, for a workflow that takes no regions.
     pub fn of(subjects: &Subjects) -> Result<Self> {
-        let Subjects { input, labels, lungs, read_options, .. } = subjects.clone();
+        let mut listing = Self::with_regions(subjects)?;
+        for member in &mut listing.cohort.members {
+            member.regions = None;
+        }
+        Ok(listing)
+    }
+
+    pub fn with_regions(subjects: &Subjects) -> Result<Self> {
+        let Subjects { input, labels, lungs, regions, region_names, read_options, .. } = subjects.clone();
         let mut listing = match Cohort::open(&input, &read_options)? {
-            Some(_) if labels.is_some() || lungs.is_some() => {
-                let message =
-                    "a label map or a lung mask goes with one scan, and this is a cohort; list its masks in a CSV";
+            Some(_) if labels.is_some() || lungs.is_some() || regions.is_some() => {
+                let message = "a label map, a lung mask or a map of regions goes with one scan, and this is a cohort; list its masks in a CSV";
                 return Err(Error::usage(message));
             }
-            Some(cohort) => Self { cohort, is_single: false, folder: CohortFolder::of(&input), input },
+            Some(cohort) => Self { cohort, is_single: false, folder: CohortFolder::of(&input), region_names, input },
             None => {
-                let member = ScanFiles { label: labels, lungs, ..ScanFiles::new(input.clone()) };
+                let member = ScanFiles { label: labels, lungs, regions, ..ScanFiles::new(input.clone()) };
                 let cohort = Cohort { members: vec![member], read_options, problems: Vec::new() };
-                Self { cohort, is_single: true, folder: CohortFolder::default(), input }
+                Self { cohort, is_single: true, folder: CohortFolder::default(), region_names, input }
             }
         };
         if subjects.model.is_some() {
@@ -124,19 +140,19 @@ impl Listing {
         &self,
         mut model: Option<&mut Predictor<'m>>,
         listener: Listener,
-        compute: impl Fn(&Scan, Option<&mut Predictor<'m>>, Listener) -> Result<Computed> + Sync,
+        compute: impl Fn(&LoadedScan, Option<&mut Predictor<'m>>, Listener) -> Result<Computed> + Sync,
         write: impl Fn(LoadedScan, Computed) -> Result<(T, Kept)> + Sync,
     ) -> Result<(Results<T>, Vec<Kept>)> {
         let read_options = self.shared_read_options()?;
         // A cohort's progress counts scans, and a single scan's counts its slices.
         let scan_listener: Listener = if self.is_single { listener } else { &|_| () };
         let process_scan = |files: &ScanFiles, name: &str, model: Option<&mut Predictor<'m>>| -> Result<_> {
-            let scan = match self.read(files, &read_options) {
-                Ok(scan) => scan,
+            let loaded = match self.load(name, files, &read_options) {
+                Ok(loaded) => loaded,
                 Err(error) => return Ok(Err(error)),
             };
-            match compute(&scan, model, scan_listener) {
-                Ok(computed) => write(LoadedScan { name, files, scan }, computed).map(Ok),
+            match compute(&loaded, model, scan_listener) {
+                Ok(computed) => write(loaded, computed).map(Ok),
                 // The scan has been read, so what the system refused was a temporary file.
                 Err(Error::File(error)) if matches!(error.fault, Fault::System(_)) => Err(error.into()),
                 Err(error) => Ok(Err(with_file(files, error))),
@@ -187,10 +203,14 @@ impl Listing {
         Ok(labelled.read_options)
     }
 
-    fn read(&self, files: &ScanFiles, read_options: &ReadOptions) -> ScanOutcome<Scan> {
+    fn load<'a>(&self, name: &'a str, files: &'a ScanFiles, read_options: &ReadOptions) -> ScanOutcome<LoadedScan<'a>> {
         let mut scan = files.read(read_options)?;
         scan.warnings = scan.warnings.into_iter().map(|warning| self.folder.shown_warning(warning)).collect();
-        Ok(scan)
+        let regions = files.read_regions(&scan, read_options)?.map(|(map, mut names)| {
+            names.extend(self.region_names.clone());
+            RegionMap::new(map, &names)
+        });
+        Ok(LoadedScan { name, files, regions, scan })
     }
 
     /// Sorts a cohort's outcomes into results and failures. It is an error if there is no result.

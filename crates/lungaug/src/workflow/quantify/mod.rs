@@ -1,12 +1,14 @@
 //! `lungaug quantify`: reads scans, measures them, and writes the summary, the table, the maps and the report.
 
 mod pages;
+mod pictures;
 mod summary;
 mod table;
 
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{Outputs, ReadOptions, Scan, Values};
+use lungaug_io::{Outputs, ReadOptions, Values};
+use lungaug_lung::Acquisition;
 pub use lungaug_lung::{Background, Basis, LungSource, MaskQuality};
 use lungaug_models::{Hardware, Predictor};
 use lungaug_report::quantification::{CohortEntry, CohortReport, ScanReport};
@@ -41,21 +43,22 @@ pub fn quantify(
     listener: Listener,
 ) -> Result<Outcome<QuantifySummary>> {
     let mut model = subjects.predictor(hardware)?;
-    let listing = Listing::of(subjects)?;
+    let listing = Listing::with_regions(subjects)?;
     let outputs = Outputs::new(&destination.path, destination.replace, listing.files())?;
     for name in [SUMMARY, TABLE, REPORT] {
         outputs.claim(name)?;
     }
     let read_options = &listing.cohort.read_options;
 
-    let compute = |scan: &Scan, model: Option<&mut Predictor>, listener: Listener| {
-        quantify_scan(scan, model, read_options, subjects.background, listener)
+    let compute = |loaded: &LoadedScan, model: Option<&mut Predictor>, listener: Listener| {
+        quantify_scan(&loaded.scan, model, read_options, subjects.background, loaded.regions.clone(), listener)
     };
     let write = |loaded: LoadedScan, mut quantified: Quantified| {
         let provenance = &mut quantified.summary.provenance;
         provenance.image = Some(listing.folder.shown_path(&loaded.files.image));
         provenance.labels = loaded.files.label.as_deref().map(|path| listing.folder.shown_path(path));
         provenance.lungs = loaded.files.lungs.as_deref().map(|path| listing.folder.shown_path(path));
+        provenance.regions = loaded.files.regions.as_deref().map(|path| listing.folder.shown_path(path));
         provenance.model = subjects.model.as_deref().map(shown_name);
 
         let summary = quantified.summary.clone();
@@ -65,7 +68,7 @@ pub fn quantify(
         let files = write_scan(&outputs, Path::new(&folder), &loaded, quantified, &report, read_options)?;
         Ok((summary, WrittenScan { files, entry }))
     };
-    let (results, scans) = listing.process(model.as_mut(), listener, compute, write)?;
+    let (mut results, scans) = listing.process(model.as_mut(), listener, compute, write)?;
 
     let mut files = Vec::new();
     let mut overview = CohortReport::default();
@@ -73,7 +76,10 @@ pub fn quantify(
         files.extend(scan.files);
         overview.scans.extend(scan.entry);
     }
-    if let Results::Cohort(cohort) = &results {
+    if let Results::Cohort(cohort) = &mut results {
+        let acquisitions: Vec<&Acquisition> = cohort.scans.iter().map(|scan| &scan.result.acquisition).collect();
+        overview.warnings.extend(Acquisition::differences(&acquisitions));
+        cohort.warnings.extend(overview.warnings.clone());
         files.splice(..0, write_cohort(&outputs, subjects, cohort, &overview)?);
     }
     outputs.commit()?;

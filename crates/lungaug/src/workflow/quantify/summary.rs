@@ -2,7 +2,9 @@
 
 use lungaug_core::Voxels;
 use lungaug_io::{ReadOptions, Scan, Unlabelled, Warning};
-use lungaug_lung::{Background, Basis, Labelling, LungMask, MaskQuality, Region, Stack};
+use lungaug_lung::{
+    Acquisition, Background, Basis, Finding, Labelling, LungMask, MaskQuality, Region, RegionMap, Stack,
+};
 use lungaug_models::Predictor;
 use lungaug_report::NOTICE;
 use serde::Serialize;
@@ -28,8 +30,13 @@ pub struct QuantifySummary {
     pub labelled_slices: Option<usize>,
     /// Where the lung mask comes from, and how far to trust it.
     pub lungs: MaskQuality,
-    /// The whole lung first, then the sides and the thirds where the orientation is known and fits the anatomy.
+    /// The whole lung first, then the sides and the thirds where the orientation is known and fits the anatomy, the
+    /// rind and the core where the spacing is known, and last the supplied regions.
     pub regions: Vec<Region>,
+    /// Each finding in the whole scan, inside the lung or not.
+    pub findings: Vec<Finding>,
+    /// The kernel, the noise and the slice thickness.
+    pub acquisition: Acquisition,
     /// What the figures were made from.
     pub provenance: Provenance,
     /// What a user should know before trusting them.
@@ -47,6 +54,8 @@ pub struct Provenance {
     pub labels: Option<String>,
     /// The supplied lung mask.
     pub lungs: Option<String>,
+    /// The supplied map of regions.
+    pub regions: Option<String>,
     /// The run's folder.
     pub model: Option<String>,
     /// The number of voxels along each axis.
@@ -62,7 +71,7 @@ pub struct Quantified {
     pub summary: QuantifySummary,
     /// 1 in the right lung and 2 in the left.
     pub lungs: Voxels<'static, u8>,
-    /// The classes within the lungs, if there were labels or a model.
+    /// The classes within the lungs and the findings outside them, if there were labels or a model.
     pub labels: Option<Voxels<'static, u8>>,
     /// For a scan in HU, the lowest HU of each bin, and its percent of the lung.
     pub histogram: Vec<[f64; 2]>,
@@ -81,15 +90,18 @@ pub fn stack_of(scan: &Scan) -> Stack {
 /// Quantifies a scan in memory, with the classes of `model` or else with its own labels, if it has any.
 ///
 /// `read_options` and `background` describe its own labels: their scheme, their empty slices, cells, and what 0 means.
+/// The roles in that scheme also replace those of the model.
 pub fn quantify_scan(
     scan: &Scan,
     model: Option<&mut Predictor>,
     read_options: &ReadOptions,
     background: Option<Background>,
+    regions: Option<RegionMap>,
     listener: Listener,
 ) -> Result<Quantified> {
     let (lungs, labelling) = if let Some(model) = model {
-        let (lungs, labelling) = model.segment_lungs(scan, |progress| report_slices(progress, listener))?;
+        let (lungs, labelling) =
+            model.segment_lungs(scan, &read_options.scheme, |progress| report_slices(progress, listener))?;
         (lungs, Some(labelling))
     } else if let Some(labels) = scan.sample.labels() {
         let (lungs, labelling) = segment_by_labels(scan, labels.hard().into_owned(), read_options, background)?;
@@ -97,7 +109,7 @@ pub fn quantify_scan(
     } else {
         (LungMask::of(&scan.sample, &scan.space.geometry, None)?, None)
     };
-    let found = lungaug_lung::quantify(&scan.sample, &stack_of(scan), lungs, labelling)?;
+    let found = lungaug_lung::quantify(&scan.sample, &stack_of(scan), lungs, labelling, regions)?;
 
     let frame = scan.sample.frame();
     let summary = QuantifySummary {
@@ -109,6 +121,8 @@ pub fn quantify_scan(
         labelled_slices: found.labelled_slices,
         lungs: found.quality,
         regions: found.regions,
+        findings: found.findings,
+        acquisition: found.acquisition,
         provenance: Provenance {
             version: env!("CARGO_PKG_VERSION"),
             shape_zyx: frame.shape,
