@@ -73,12 +73,17 @@ fn a_false_header_loses_sides_and_thirds_and_keeps_the_whole() {
     let figures = |direction| {
         let stack = Stack::new(SHAPE, Geometry { direction: Some(direction), ..scan.geometry }, &[]);
         let lungs = LungMask::of(&sample, stack.geometry(), None).unwrap();
-        (summarise(&sample, &stack, &lungs).unwrap(), quantify(&sample, &stack, lungs, None).unwrap())
+        (summarise(&sample, &stack, &lungs).unwrap(), quantify(&sample, &stack, lungs, None, None).unwrap())
     };
     let (_, true_figures) = figures([z, y, x]);
-    assert_eq!((true_figures.regions.len(), true_figures.warnings.len()), (6, 0));
+    assert_eq!((true_figures.regions.len(), true_figures.warnings.len()), (8, 0));
     let (summary, false_figures) = figures([z, reversed(y), reversed(x)]);
-    assert_eq!(false_figures.regions, true_figures.regions[..1]);
+    assert_eq!(
+        false_figures.regions.iter().map(|region| &region.region).collect::<Vec<_>>(),
+        ["whole", "rind", "core"]
+    );
+    assert_eq!(false_figures.regions[0].ml, true_figures.regions[0].ml);
+    assert_eq!(false_figures.regions[0].mean_hu, true_figures.regions[0].mean_hu);
     for warnings in [summary.warnings, false_figures.warnings] {
         let [warning] = &warnings[..] else { panic!("{warnings:?}") };
         assert!(warning.message.contains("orientation") && warning.remedy == Some(Remedy::StateOrientation));
@@ -93,7 +98,7 @@ fn millilitres_that_no_lung_can_have_are_withheld() {
     let stack = Stack::new(sample.frame().shape, geometry, &[]);
     let lungs = LungMask::of(&sample, &geometry, None).unwrap();
     assert_eq!(summarise(&sample, &stack, &lungs).unwrap().lung_ml, None);
-    let figures = quantify(&sample, &stack, lungs, None).unwrap();
-    assert!(figures.regions.iter().all(|region| region.ml.is_none() && region.mean_hu.is_some()));
+    let figures = quantify(&sample, &stack, lungs, None, None).unwrap();
+    assert!(figures.regions.iter().all(|region| region.ml.is_none()) && figures.regions[0].mean_hu.is_some());
     assert_eq!(figures.warnings[0].remedy, Some(Remedy::StateSpacing));
 }

@@ -81,8 +81,9 @@ fn each_scan_s_warnings_are_in_the_cohort_s_tables() {
 
     let table = scratch.text("out/regions.csv");
     let rows = |name: &'static str| table.lines().filter(move |row| row.starts_with(name));
-    assert_eq!((rows("false,").count(), rows("true,").count()), (1, 6));
-    assert!(rows("false,").all(|row| row.contains("wrong_orientation") && row.contains("the spine lies in front")));
+    assert_eq!((rows("false,").count(), rows("true,").count()), (3, 8));
+    assert!(rows("false,").all(|row| row.contains("wrong_orientation")));
+    assert!(rows("false,").next().unwrap().contains("the spine lies in front"));
     assert!(rows("true,").all(|row| row.contains("estimated_volume") && !row.contains("orientation")));
     assert_eq!(scratch.text("out/report.html").matches("wrong orientation").count(), 1);
     assert!(!scratch.text("out/scans/false/report.html").contains("right lung"));
@@ -92,7 +93,7 @@ fn each_scan_s_warnings_are_in_the_cohort_s_tables() {
 #[test]
 fn no_output_holds_a_folder_above_its_input() {
     let scratch = Scratch::with_cohort();
-    scratch.json("train index.csv --set batch=2 --set width=4 --steps 2 -o Doe_Jane/run");
+    scratch.json("train index.csv --disease 2 --set batch=2 --set width=4 --steps 2 -o Doe_Jane/run");
     let scan = patient(0, 2, Grid::covering(6, 64));
     let [z, y, x] = scan.geometry.direction.unwrap();
     let tilted = Geometry { direction: Some([[0.0, 0.28, 0.96 * z[2]], y, x]), ..scan.geometry };

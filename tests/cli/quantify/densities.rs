@@ -15,8 +15,8 @@ fn fine_phantom() -> Phantom {
 /// A lung kernel boosts edges and noise.
 fn sharpened(image: &Voxels<f32>) -> Voxels<'static, f32> {
     let smooth = filter::gaussian(image, [0.0, 1.0, 1.0]);
-    let mut sharp = Voxels::from_fn(image.shape(), |at| 2.5 * image.at(at) - 1.5 * smooth.at(at));
-    Normals::new(1).add(sharp.values_mut(), 45.0);
+    let mut sharp = Voxels::from_fn(image.shape(), |at| 1.5 * image.at(at) - 0.5 * smooth.at(at));
+    Normals::new(1).add(sharp.values_mut(), 70.0);
     sharp.map(f32::round)
 }
 
@@ -28,7 +28,7 @@ fn normalised_figures_do_not_depend_on_the_kernel_and_a_cohort_says_that_it_is_m
     let cohort = scratch.json("quantify scans -o out");
     let [sharp, soft] = [&cohort["scans"][0], &cohort["scans"][1]];
     let difference = |path: &str| figure(sharp, path) - figure(soft, path);
-    assert!(difference("/regions/0/laa950_percent") > 5.0 && difference("/regions/0/perc15_hu") < -20.0, "{cohort:#}");
+    assert!(difference("/regions/0/laa950_percent") > 3.0 && difference("/regions/0/perc15_hu") < -20.0, "{cohort:#}");
     assert!(difference("/regions/0/normalised/laa950_percent").abs() < 0.7, "{cohort:#}");
     assert!(difference("/regions/0/normalised/perc15_hu").abs() <= 6.0, "{cohort:#}");
     assert!(difference("/acquisition/noise_hu") > 30.0 && difference("/acquisition/sharpness") > 1.0);

@@ -1,6 +1,6 @@
 //! Volumes against the phantom's own, however its slices are stacked.
 
-use lungaug::core::{Geometry, Sample, Voxels};
+use lungaug::core::{Geometry, LabelScheme, Sample, Voxels};
 use lungaug::io::{DataType, ReadOptions, Scan, Space};
 use lungaug::phantom::{Grid, Phantom, patient};
 use lungaug::{QuantifySummary, quantify_scan};
@@ -41,7 +41,8 @@ fn series(scan: &Phantom, slices: &[usize], shear: usize, has_labels: bool) -> Q
         names: Vec::new(),
         warnings: Vec::new(),
     };
-    quantify_scan(&scan, None, &ReadOptions::default(), None, None, &|_| ()).unwrap().summary
+    let scheme = LabelScheme { disease: (2..=6).collect(), ..LabelScheme::default() };
+    quantify_scan(&scan, None, &ReadOptions { scheme, ..ReadOptions::default() }, None, None, &|_| ()).unwrap().summary
 }
 
 #[test]
@@ -97,7 +98,7 @@ fn flipped_transposed_and_sheared_files_have_the_same_figures() {
         let geometry = Geometry { direction: Some(direction), spacing: Some(spacing), ..scan.geometry };
         scratch.write("ct.nii", &Voxels::from_fn(shape, |at| scan.image.at(source(at))), &geometry);
         scratch.write("mask.nii", &Voxels::from_fn(shape, |at| scan.labels.at(source(at)).into()), &geometry);
-        let summary = scratch.json("quantify ct.nii --labels mask.nii -o out --force");
+        let summary = scratch.json("quantify ct.nii --labels mask.nii --disease 2,3,4,5,6 -o out --force");
         let figures = ["/lung_ml", "/regions/1/ml", "/regions/2/ml", "/regions/0/classes/0/ml"];
         for (path, ml) in figures.into_iter().zip(known_ml(&scan)) {
             assert_near(figure(&summary, path), ml, 1e-5);

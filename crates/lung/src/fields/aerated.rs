@@ -56,13 +56,17 @@ pub fn add_bullae(
 }
 
 /// Removes the stomach, whose food has the texture of lung and which seems to join the lung across a gap. It lies deep
-/// in the body, and is not `between_lung`.
-pub fn remove_stomach(lungs: &mut [Plane], tissues: &[Tissues], between_lung: &[Plane]) {
+/// in the body, with no lung below it. The slices must run towards the head. Returns the number of pixels removed.
+pub fn remove_stomach(lungs: &mut [Plane], tissues: &[Tissues]) -> usize {
     let deep = Plane::union(&*lungs).convex_hull().eroded(AT_WALL_MM);
-    for ((lung, slice), between_lung) in lungs.iter_mut().zip(tissues).zip(between_lung) {
-        let near_bone = slice.bone.dilated(AT_SPINE_MM);
-        *lung = lung.filter_components(|air| {
-            air.fraction_in(&deep) < 1.0 || air.count_in(&near_bone) > 0 || air.fraction_in(between_lung) > 0.25
+    let mut removed = 0;
+    for z in 1..lungs.len() {
+        let near_bone = tissues[z].bone.dilated(AT_SPINE_MM);
+        let stomach = lungs[z].filter_components(|air| {
+            air.fraction_in(&deep) == 1.0 && air.count_in(&near_bone) == 0 && air.fraction_in(&lungs[z - 1]) < 0.25
         });
+        removed += stomach.count();
+        lungs[z] = lungs[z].without(&stomach);
     }
+    removed
 }

@@ -30,6 +30,8 @@ pub const LEFT: u8 = 2;
 const CHEST_MM: f64 = 150.0;
 /// How far above and below a slice its ribs are looked for.
 const RIB_REACH_MM: f64 = 10.0;
+/// An effusion goes on this far above or below a slice.
+const FLUID_REACH_MM: f64 = 36.0;
 /// Slices further apart than this can miss the diaphragm and the wall of the stomach.
 const MAX_CLOSE_GAP_MM: f64 = 5.05;
 /// Across gaps up to this, a slice takes the dense tissue that both its neighbours have as lung.
@@ -52,7 +54,7 @@ pub struct Fields {
     pub unexplained: f64,
     /// Likewise, what bulges into the lung like a mass, and was left out since it may be the heart or the diaphragm.
     pub suspected_masses: f64,
-    /// The airways and the bowel of each axial slice.
+    /// The airways, the bowel and the room around the body, in each axial slice.
     gas: Vec<Plane>,
     axial: Axial,
 }
@@ -79,12 +81,12 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
     let divide = Divide::of(&axial, image, &aerated);
     let centre = chest_centre(&aerated, &divide);
     let has_gaps = axial.gap > MAX_CLOSE_GAP_MM;
-    let undecided_gas =
-        aerated::add_bullae(&mut aerated, &mut tissues, centre[1], has_gaps, geometry.direction.is_some());
-    let between_lung = (tissues.len() > 2).then(|| between_lung(&aerated, raster));
-    if let Some(between_lung) = between_lung.as_ref().filter(|_| has_gaps) {
-        aerated::remove_stomach(&mut aerated, &tissues, between_lung);
+    let runs_towards_head = geometry.direction.is_some();
+    let mut undecided_gas = aerated::add_bullae(&mut aerated, &mut tissues, centre[1], has_gaps, runs_towards_head);
+    if has_gaps && runs_towards_head {
+        undecided_gas += aerated::remove_stomach(&mut aerated, &tissues);
     }
+    let between_lung = (tissues.len() > 2).then(|| between_lung(&aerated, raster));
 
     let slices = || (0..axial.depth()).into_par_iter();
     let split = |z: usize, lung: &Plane| divide.split(lung, &tissues[z].hazy);
@@ -92,11 +94,14 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
     let [tightly_closed, widely_closed] =
         [MASS_RADIUS_MM, ORGAN_RADIUS_MM].map(|radius| each_side_closed(&sides, axial.gap, radius));
     let rib_reach = (RIB_REACH_MM / axial.gap).round() as usize;
+    let fluid_reach = (FLUID_REACH_MM / axial.gap).ceil() as usize;
     let recover_slice = |z: usize| {
         let nearby = &tissues[z.saturating_sub(rib_reach)..tissues.len().min(z + rib_reach + 1)];
+        let distant = [z.wrapping_sub(fluid_reach), z + fluid_reach].into_iter().filter_map(|z| tissues.get(z));
         let surroundings = Surroundings {
             centre,
             ribs: Plane::union(nearby.iter().map(|slice| &slice.bone)),
+            distant_fluid: distant.fold(raster.empty(), |fluid, slice| fluid.or(&slice.fluid)),
             between_lung: between_lung.as_ref().map(|planes| &planes[z]),
             tightly_closed: &tightly_closed[z],
             widely_closed: &widely_closed[z],
@@ -123,7 +128,7 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
         unexplained: (total(&|z| recoveries[z].unexplained.without(&lungs[z]).count()) + undecided_gas as f64)
             / lung_pixels,
         suspected_masses: total(&|z| recoveries[z].suspected_masses.without(&lungs[z]).count()) / lung_pixels,
-        gas: tissues.iter().map(|slice| slice.gas.or(&slice.lining)).collect(),
+        gas: tissues.iter().map(|slice| slice.gas.or(&slice.lining).or(&slice.room)).collect(),
         axial,
     })
 }

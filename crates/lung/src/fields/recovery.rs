@@ -30,6 +30,8 @@ pub struct Surroundings<'a> {
     pub centre: [f64; 2],
     /// The bone of the nearby slices. Ribs slope, so together they close the cage.
     pub ribs: Plane,
+    /// The fluid of the slices that lie further off than a tumour reaches.
+    pub distant_fluid: Plane,
     /// Where there is aerated lung both above and below, unless there are too few slices to tell.
     pub between_lung: Option<&'a Plane>,
     /// The lung with its indentations filled that are more tightly curved than the heart and the diaphragm.
@@ -78,7 +80,7 @@ pub fn recover(sides: &[Plane; 2], tissues: &Tissues, surroundings: &Surrounding
         let lung = &recovery.lung;
         let near_additions = lung.without(&aerated).dilated(BORDER_MM).without(&mediastinum.spine_and_aorta);
         recovery.lung = lung.or(&near_additions.and(&lung.closed(BORDER_MM)));
-        recovery.remove_fluid(&aerated, tissues);
+        recovery.remove_fluid(&aerated, tissues, &surroundings.distant_fluid);
         recovery.lung = recovery.lung.with_holes_filled(NODULE_MM2);
     }
     if let Some(between_lung) = surroundings.between_lung {
@@ -171,12 +173,12 @@ impl Recovery {
     }
 
     /// Takes an effusion out of the dense tissue that was added, with the blurred rim that it leaves.
-    fn remove_fluid(&mut self, aerated: &Plane, tissues: &Tissues) {
+    fn remove_fluid(&mut self, aerated: &Plane, tissues: &Tissues, distant_fluid: &Plane) {
         let added = self.lung.without(aerated);
-        // Free fluid forms a layer. A compact pool is the necrotic centre of a tumour.
+        // Free fluid forms a layer. A pool that is compact and short is the necrotic centre of a tumour.
         let necrosis = tissues.fluid.opened(PLEURA_MM).filter_components(|pool| {
-            pool.elongation() < MIN_LAYER_ELONGATION
-                && pool.count() as f64 * added.raster.pixel_area() < MAX_NECROSIS_MM2
+            let area = pool.count() as f64 * added.raster.pixel_area();
+            area < MAX_NECROSIS_MM2 && pool.fraction_in(distant_fluid) < 0.4 && pool.elongation() < MIN_LAYER_ELONGATION
         });
         let layers = tissues.fluid.without(&necrosis.dilated(PLEURA_MM));
         // Consolidation has patches as dense as water too, but few.

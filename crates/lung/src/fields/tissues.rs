@@ -43,6 +43,8 @@ pub struct Tissues {
     pub gas: Plane,
     /// The air between the gas and its walls.
     pub lining: Plane,
+    /// The air around the body, and the padding.
+    pub room: Plane,
     /// What was not scanned.
     pub padding: Plane,
     /// All that is denser than healthy lung.
@@ -80,6 +82,7 @@ impl Tissues {
         let lining = gas.dilated(2.0 * EDGE_MM.max(raster.longest_pixel_side())).and(&air).without(&chambers);
         Self {
             aerated: air.without(&gas).without(&lining),
+            room: tissue.or(&air).inverse(),
             gas,
             lining,
             padding,

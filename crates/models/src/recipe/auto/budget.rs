@@ -51,6 +51,8 @@ pub struct VolumeTier {
     pub max_depth: usize,
     /// The finest levels that convolve within slices only, which is cheaper.
     pub planar_levels: usize,
+    /// A short run needs a higher one than the default.
+    pub learning_rate: Option<f64>,
 }
 
 const fn from(thread_seconds: f64, steps: usize) -> Threshold {
@@ -66,10 +68,10 @@ const SLICE_TIERS: [SliceTier; 3] = [
 
 #[rustfmt::skip]
 const VOLUME_TIERS: [VolumeTier; 4] = [
-    VolumeTier { from: from(0.0, 0),         case_voxels: 5e5, patch_voxels: 16 * 32 * 32, batch_size: 3, width: 16, max_depth: 3, planar_levels: 1 },
-    VolumeTier { from: from(400.0, 1500),    case_voxels: 1e6, patch_voxels: 24 * 40 * 40, batch_size: 3, width: 16, max_depth: 3, planar_levels: 1 },
-    VolumeTier { from: from(4000.0, 12000),  case_voxels: 3e6, patch_voxels: 40 * 64 * 64, batch_size: 2, width: 16, max_depth: 4, planar_levels: 0 },
-    VolumeTier { from: from(24000.0, 30000), case_voxels: 8e6, patch_voxels: 64 * 96 * 96, batch_size: 2, width: 32, max_depth: 4, planar_levels: 0 },
+    VolumeTier { from: from(0.0, 0),         case_voxels: 5e5, patch_voxels: 16 * 32 * 32, batch_size: 3, width: 16, max_depth: 3, planar_levels: 1, learning_rate: Some(0.008) },
+    VolumeTier { from: from(400.0, 1500),    case_voxels: 7e5, patch_voxels: 24 * 40 * 40, batch_size: 2, width: 16, max_depth: 3, planar_levels: 1, learning_rate: Some(0.006) },
+    VolumeTier { from: from(4000.0, 12000),  case_voxels: 3e6, patch_voxels: 40 * 64 * 64, batch_size: 2, width: 16, max_depth: 4, planar_levels: 0, learning_rate: None },
+    VolumeTier { from: from(24000.0, 30000), case_voxels: 8e6, patch_voxels: 64 * 96 * 96, batch_size: 2, width: 32, max_depth: 4, planar_levels: 0, learning_rate: None },
 ];
 /// With a limit in steps or epochs, which says nothing of time, a GPU gets at least this tier.
 const GPU_VOLUME_TIER: usize = 3;

@@ -5,6 +5,7 @@ use lungaug_network::MAX_DEPTH;
 use super::Planner;
 use super::budget::VolumeTier;
 use crate::Result;
+use crate::recipe::settings::Origin;
 
 /// Downsampling leaves every label's regions at least this many pixels wide on average.
 const MIN_REGION_WIDTH: f64 = 4.0;
@@ -34,6 +35,10 @@ impl Planner<'_> {
         self.plan_levels(tier, [slices, side], anisotropy);
         if self.is_planned("width") {
             self.recipe.width = tier.width;
+        }
+        let has_default_rate = self.settings.origin("learning_rate") == Origin::Default;
+        if let Some(rate) = tier.learning_rate.filter(|_| has_default_rate && self.recipe.init.is_none()) {
+            self.recipe.learning_rate = rate;
         }
         self.plan_batch(tier.batch_size * tier.patch_voxels, slices * side * side);
         Ok(())
