@@ -6,7 +6,7 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lungaug::core::params::{ParamType, Parameter, Value};
-use lungaug::io::{MaskOrder, Orientation, ReadOptions, Spacing, ToHu, Unlabelled};
+use lungaug::io::{MaskOrder, Orientation, ReadOptions, SegmentationFormat, Spacing, ToHu, Unlabelled};
 use lungaug::models::{Device, DeviceRequest, ExecutorKind, Hardware, Precision, PredictOptions};
 use lungaug::{Augmentation, Destination, Inputs};
 
@@ -29,6 +29,13 @@ impl Replace {
     pub fn at(&self, path: PathBuf) -> Destination {
         Destination { path, replace: self.force }
     }
+}
+
+#[derive(Args)]
+pub struct MaskFormat {
+    /// Write the masks in the output folder with names and colours: as 3D Slicer segmentations, or as DICOM SEG, which carries the patient's tags [default: the image's format]
+    #[arg(long, value_parser = choice::<SegmentationFormat>())]
+    pub format: Option<SegmentationFormat>,
 }
 
 #[derive(Args)]
@@ -180,7 +187,7 @@ pub struct ReadFlags {
     /// Remap mask values to other labels, such as 255=1,3=2
     #[arg(long, value_name = "VALUE=LABEL", value_delimiter = ',', allow_hyphen_values = true, value_parser = pair::<i32, u8>)]
     map: Vec<(i32, u8)>,
-    /// Class names, such as 1=normal,2=fibrosis. A segment with one of these names (.seg.nrrd, DICOM SEG) gets that label
+    /// Class names, such as 1=normal,2=fibrosis. A segment with one of these names (.seg.nrrd, DICOM SEG) gets that label. Of an RT structure set, only these are read
     #[arg(long, value_name = "LABEL=NAME", value_delimiter = ',', value_parser = pair::<u8, String>)]
     names: Vec<(u8, String)>,
     /// Which named segment wins where two overlap, the highest priority first, such as fibrosis,normal

@@ -17,6 +17,7 @@ pub fn help(remedy: &Remedy) -> String {
         Remedy::StateMaskOrder => "use --mask-order same, or --mask-order reversed",
         Remedy::ChooseSeries => "use --series N, or a `series` column",
         Remedy::AssumeEvenSpacing => "pass --assume-even",
+        Remedy::SupplyImage => "use --like IMAGE to convert it, or --images to evaluate it",
         Remedy::SupplyLungs => "use --lungs FILE, or a `lungs` column",
         Remedy::MapValue { value, label } => &format!("use --map {value}={label}"),
         Remedy::MapOtherMaps => "use --map-other VALUE=LABEL",

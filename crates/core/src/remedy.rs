@@ -35,6 +35,8 @@ pub enum Remedy {
     ChooseSeries,
     /// Treat unevenly spaced slices as evenly spaced.
     AssumeEvenSpacing,
+    /// Supply the image that a mask lies on.
+    SupplyImage,
     /// Supply a lung mask.
     SupplyLungs,
     /// Give a mask's value another label.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lungaug_io::{At, Error, Fault, Format, ReadOptions, Result};
 
-use crate::file_names::{IMAGE_FOLDERS, child, entries, images_in, is_table};
+use crate::file_names::{entries, image_folder, images_in, is_table};
 use crate::layout::{self, Arrangement, Listing, recognise};
 use crate::{Case, DataSet, ScanFiles, Target, draft, labels};
 
@@ -60,12 +60,16 @@ impl Cohort {
             layout::table_scans(&table).at(&table)?
         } else if let Some(listing) = as_data_set(path, options)? {
             (listing.cases.iter().map(Case::scan_files).collect(), listing.problems)
-        } else if let Some(images) = child(path, IMAGE_FOLDERS) {
+        } else if let Some(images) = image_folder(path) {
             let mut scans: Vec<ScanFiles> = images_in(&images).into_iter().map(ScanFiles::new).collect();
             draft::attach_masks_from_folders(&mut scans, path);
             (scans, Vec::new())
         } else {
-            let (scans, problems) = draft::scans_under(path);
+            let (mut scans, problems) = draft::scans_under(path);
+            // A planning export holds many structures that are no findings, so it is read only if some are named.
+            if !read_options.scheme.names.is_empty() {
+                draft::attach_structure_sets(&mut scans, path);
+            }
             (scans.into_iter().map(|scan| scan.files).collect(), problems)
         };
         Ok(Self { members, read_options, problems })

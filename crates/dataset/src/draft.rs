@@ -3,32 +3,35 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{At, Error, Fault, Format, Result, csv_text, is_hidden, list_series};
+use lungaug_io::{
+    At, Error, Fault, Format, ListedSeries, Result, StructureSet, csv_text, folder_if_dicomdir, is_hidden, list_series,
+};
+use rayon::prelude::*;
 
 use crate::file_names::{
-    IMAGE_FOLDERS, LABEL_FOLDERS, LUNG_FOLDERS, child, is_image_file, is_named_like_a_mask, masks_by_stem,
-    pairing_stem, split_mask_suffix,
+    LABEL_FOLDERS, LUNG_FOLDERS, child, image_folder, is_image_file, is_named_like_a_mask, masks_by_stem, pairing_stem,
+    split_mask_suffix,
 };
 use crate::{Case, ScanFiles, Target, patients};
 
 /// A scan that a search of a folder found.
 pub struct FoundScan {
     pub files: ScanFiles,
-    /// A hash that is the same for all series of one DICOM patient.
-    dicom_patient: Option<u64>,
+    series: Option<ListedSeries>,
 }
 
 /// A CSV of the scans under `folder`, with paths as seen from the folder `base`, and how many rows it has.
 ///
-/// Masks are matched to images by name. Patients are numbered, so that no DICOM tag of theirs is written.
+/// Masks are matched to images by name, and RT structure sets by UID. Patients are numbered, so that no DICOM tag of theirs is written.
 pub fn draft(folder: &Path, base: &Path) -> Result<(Vec<u8>, usize)> {
-    let folder = folder.canonicalize().at(folder)?;
+    let folder = folder_if_dicomdir(folder).canonicalize().at(folder)?;
     let base = base.canonicalize().unwrap_or_default();
-    let images = child(&folder, IMAGE_FOLDERS).filter(|images| images.is_dir());
+    let images = image_folder(&folder).filter(|images| images.is_dir());
     let (mut scans, problems) = scans_under(images.as_ref().unwrap_or(&folder));
     if images.is_some() {
         attach_masks_from_folders(scans.iter_mut().map(|scan| &mut scan.files), &folder);
     }
+    attach_structure_sets(&mut scans, &folder);
     if let Some(problem) = problems.into_iter().next() {
         return Err(problem);
     }
@@ -56,8 +59,8 @@ fn patient_numbers(scans: &[FoundScan]) -> Vec<Option<usize>> {
     let are_named = patients::resolve(&mut cases, &vec![None; scans.len()], &[]).is_ok();
     let mut numbers = HashMap::new();
     let number = |(scan, case): (&FoundScan, Case)| {
-        let patient = match scan.dicom_patient {
-            Some(hash) => format!("/{hash}"),
+        let patient = match &scan.series {
+            Some(series) => format!("/{}", series.patient),
             None => are_named.then_some(case.patient)?,
         };
         let next = numbers.len() + 1;
@@ -76,7 +79,7 @@ pub fn scans_under(folder: &Path) -> (Vec<FoundScan>, Vec<Error>) {
         others.into_iter().filter(|path| is_image_file(path)).partition(|path| is_named_like_a_mask(path));
 
     let (mut scans, problems) = series_among(&dicom);
-    scans.extend(images.into_iter().map(|image| FoundScan { files: ScanFiles::new(image), dicom_patient: None }));
+    scans.extend(images.into_iter().map(|image| FoundScan { files: ScanFiles::new(image), series: None }));
     attach_masks(&mut scans, &masks);
 
     // A name such as `p1_lung` is a scan's own where no scan `p1` is there to own it.
@@ -88,7 +91,7 @@ pub fn scans_under(folder: &Path) -> (Vec<FoundScan>, Vec<Error>) {
         })
     };
     let unowned: Vec<PathBuf> = masks.iter().filter(is_scan).cloned().collect();
-    scans.extend(unowned.into_iter().map(|image| FoundScan { files: ScanFiles::new(image), dicom_patient: None }));
+    scans.extend(unowned.into_iter().map(|image| FoundScan { files: ScanFiles::new(image), series: None }));
     scans.sort_by(|a, b| a.files.image.cmp(&b.files.image));
     (scans, problems)
 }
@@ -103,6 +106,18 @@ pub fn attach_masks_from_folders<'a>(scans: impl IntoIterator<Item = &'a mut Sca
         let [label, lung_mask] = [&labels, &lungs].map(|masks| masks.get(&stem)?.first().cloned());
         scan.label = label.or(scan.label.take());
         scan.lungs = lung_mask.or(scan.lungs.take());
+    }
+}
+
+/// Gives each DICOM series without a mask the structure set under `folder` that was drawn on it, if there is just one.
+pub fn attach_structure_sets(scans: &mut [FoundScan], folder: &Path) {
+    let sets: Vec<_> =
+        StructureSet::files(folder).par_iter().filter_map(|file| StructureSet::read(file).ok()).collect();
+    for FoundScan { files, series } in scans.iter_mut().filter(|scan| scan.files.label.is_none()) {
+        let is_own = |set: &&StructureSet| series.as_ref().is_some_and(|series| set.is_drawn_on(&series.uids));
+        if let [only] = sets.iter().filter(is_own).collect::<Vec<_>>()[..] {
+            files.label = Some(only.path.clone());
+        }
     }
 }
 
@@ -157,7 +172,7 @@ fn series_among(files: &[PathBuf]) -> (Vec<FoundScan>, Vec<Error>) {
         for series in list_series(folder, &files).map_err(|error| problems.push(error)).unwrap_or_default() {
             let number = series.number.map(|number| number.to_string());
             let files = ScanFiles { series: number, ..ScanFiles::new(folder.into()) };
-            found.push(FoundScan { files, dicom_patient: Some(series.patient) });
+            found.push(FoundScan { files, series: Some(series) });
         }
     }
     (found, problems)

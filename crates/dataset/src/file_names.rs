@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{Format, is_hidden};
+use lungaug_io::{Format, StructureSet, is_hidden};
 
 pub const IMAGE_FOLDERS: &[&str] = &["images", "image", "imgs", "img"];
 pub const LABEL_FOLDERS: &[&str] = &["labels", "label", "masks", "mask", "segmentations"];
@@ -75,6 +75,17 @@ pub fn images_in(folder: &Path) -> Vec<PathBuf> {
 /// The entry of a folder that has one of these names, in any letter case.
 pub fn child(folder: &Path, names: &[&str]) -> Option<PathBuf> {
     entries(folder).into_iter().find(|path| names.iter().any(|name| file_name(path).eq_ignore_ascii_case(name)))
+}
+
+/// The subfolder that holds a folder's images. One series beside its structure set is a planning export, and has none.
+pub fn image_folder(folder: &Path) -> Option<PathBuf> {
+    let images = child(folder, IMAGE_FOLDERS)?;
+    let is_export = child(folder, LABEL_FOLDERS).is_some_and(|labels| {
+        let is_set = |file: &PathBuf| file.is_file() && !StructureSet::files(file).is_empty();
+        let is_dicom_file = |file: &PathBuf| file.is_file() && Format::of(file) == Format::Dicom;
+        entries(&labels).first().is_some_and(is_set) && entries(&images).iter().all(is_dicom_file)
+    });
+    (!is_export).then_some(images)
 }
 
 /// The masks of a folder, by the stem of the image that they may belong to.

@@ -48,5 +48,5 @@ pub use labels::{MaskSummary, Structure, cell_pairs, label_cells, mark_sided_lab
 pub use layout::{Layout, listed_label_names};
 pub use patients::PatientSource;
 pub use roi::Roi;
-pub use scan_files::ScanFiles;
+pub use scan_files::{ScanFiles, read_mask_on_grid};
 pub use split::{Folds, Split, SplitRecord};

@@ -47,7 +47,7 @@ impl DataSet {
             case.image = images.as_ref().map_or(mask, |images| &images[index]).clone();
             case.lungs = lungs.as_ref().map(|lungs| lungs[index].clone());
         }
-        let segments: Vec<Segment> = others.iter().flat_map(|path| read_segments(path)).collect();
+        let segments: Vec<Segment> = others.iter().flat_map(|path| read_segments(path, &options.scheme)).collect();
         data.read_options = data.read_options.naming(&segments).at(other)?;
         Ok((data, others))
     }

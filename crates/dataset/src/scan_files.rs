@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{At, ReadOptions, Result, Scan};
+use lungaug_io::{At, Mask, PlacedMask, ReadOptions, Result, Scan, Space};
 
 use crate::Structure;
 use crate::labels::{merge_structures, structures_in};
@@ -66,4 +66,14 @@ impl ScanFiles {
             None => self.structures.clone(),
         }
     }
+}
+
+/// A mask, or a folder with a binary mask for each structure, on the grid of an image in memory.
+pub fn read_mask_on_grid(path: &Path, shape: [usize; 3], space: &Space, options: &ReadOptions) -> Result<PlacedMask> {
+    let structures = structures_in(path);
+    if structures.is_empty() {
+        return Mask::read(path)?.on_grid(shape, space, options);
+    }
+    let (labels, names) = merge_structures(&structures, shape, space, options)?;
+    Ok(PlacedMask { labels, names: names.into_iter().collect(), warnings: Vec::new() })
 }

@@ -8,7 +8,7 @@ use crate::error::{Fault, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Format {
-    /// Read only. A file with an unknown ending, and a folder, are taken for it too.
+    /// Written only as a [segmentation](crate::SegmentationFormat). A file with an unknown ending, and a folder, are taken for it too.
     Dicom,
     MetaImage,
     /// A header beside a .raw file.
@@ -106,4 +106,12 @@ pub fn endings(keep: fn(Format) -> bool) -> String {
 /// Whether a file or folder is one that the system hides, and so is never an image.
 pub fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX")
+}
+
+/// The folder that a DICOMDIR indexes, which is its own. Any other path is returned as it is.
+pub fn folder_if_dicomdir(path: &Path) -> &Path {
+    if !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("DICOMDIR")) || !path.is_file() {
+        return path;
+    }
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -1,6 +1,6 @@
 //! The contents of one file.
 
-use lungaug_core::{Units, Voxels, Warning};
+use lungaug_core::{UnitSource, Units, Voxels, Warning};
 
 use crate::data_type::DataType;
 use crate::segments::Segment;
@@ -43,6 +43,15 @@ impl<T: Copy> Image<T> {
             layers: Vec::new(),
             is_series: false,
         }
+    }
+
+    /// A segmentation, which has at least one layer.
+    pub(crate) fn of_segments(mut layers: Vec<Voxels<'static, u8>>, segments: Vec<Segment>) -> Self
+    where
+        T: From<u8>,
+    {
+        let image = Self::new(layers.remove(0).map(T::from), DataType::U8);
+        Self { stated_units: Some(Units { is_hu: false, source: UnitSource::File }), segments, layers, ..image }
     }
 
     /// The image with the space that its header gives, and the reader's warnings about that.

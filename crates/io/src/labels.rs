@@ -18,9 +18,18 @@ impl Image {
         }
         let layers: Vec<_> =
             [to_labels(&self.voxels, &[])?].into_iter().chain(self.layers.iter().map(Voxels::borrowed)).collect();
-        let merged = merge_segments(&layers, &self.segments, read_options)?;
-        if read_options.map.is_empty() { Ok(merged) } else { to_labels(&merged.map(f32::from), &read_options.map) }
+        mapped(merge_segments(&layers, &self.segments, read_options)?, &read_options.map)
     }
+
+    /// The names that the options and its segments give its labels.
+    pub(crate) fn label_names(&self, read_options: &ReadOptions) -> Result<Vec<(u8, String)>, Fault> {
+        Ok(read_options.naming(&self.segments)?.scheme.names.into_iter().collect())
+    }
+}
+
+/// Labels with those that `map` lists replaced.
+pub fn mapped(labels: Voxels<'static, u8>, map: &[(i32, u8)]) -> Result<Voxels<'static, u8>, Fault> {
+    if map.is_empty() { Ok(labels) } else { to_labels(&labels.map(f32::from), map) }
 }
 
 /// Rounds values to labels. `map` holds pairs of a value and the label that it becomes.

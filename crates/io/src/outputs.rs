@@ -14,6 +14,8 @@ use crate::error::{At, Error, Fault, Result};
 use crate::lock::FolderLock;
 use crate::new_folders::create_folders;
 use crate::read::data_file;
+use crate::segmentation::Segmentation;
+use crate::space::Space;
 use crate::staging::Staging;
 use crate::values::Values;
 use crate::write::write;
@@ -61,9 +63,7 @@ impl Outputs {
     pub fn claim(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.folder.join(name);
         let fault = match path.canonicalize() {
-            Ok(real) if self.inputs.binary_search(&real).is_ok() => {
-                Fault::content("it is also an input; choose another output")
-            }
+            Ok(real) if self.inputs.binary_search(&real).is_ok() => also_an_input(),
             Ok(real) if real.is_dir() => {
                 Fault::content("it is a folder, and a file is to be written; choose another output")
             }
@@ -77,6 +77,26 @@ impl Outputs {
     /// Writes an image or a mask. Gives where it will end up.
     pub fn image(&self, name: impl AsRef<Path>, values: &Values, geometry: &Geometry) -> Result<PathBuf> {
         self.stage(name.as_ref(), |path| write(path, values, geometry))
+    }
+
+    /// Writes a .seg.nrrd with `geometry`, or a DICOM SEG on the series that `space` was read from. Gives where it will
+    /// end up.
+    pub fn segmentation(
+        &self,
+        name: impl AsRef<Path>,
+        segmentation: &Segmentation,
+        geometry: &Geometry,
+        space: &Space,
+    ) -> Result<PathBuf> {
+        // The inputs list a series by its folder.
+        let path = self.folder.join(&name);
+        if let Ok(real) = path.canonicalize()
+            && let Some(source) = &space.in_header().source
+            && source.slices.iter().any(|slice| slice.path.canonicalize().is_ok_and(|slice| slice == real))
+        {
+            return Err(also_an_input().at(path));
+        }
+        self.stage(name.as_ref(), |path| segmentation.write(path, geometry, space))
     }
 
     /// Writes any other file. Gives where it will end up.
@@ -95,6 +115,8 @@ impl Outputs {
         staged.parent().map_or(Ok(()), fs::create_dir_all).at(&path)?;
         match write_to(&staged) {
             Ok(()) => Ok(path),
+            // A SEG also reads its series.
+            Err(error) if !error.path.starts_with(self.staging.path()) => Err(error),
             Err(error) => Err(Error { path, ..error }),
         }
     }
@@ -175,6 +197,10 @@ impl Outputs {
             Err(error) => Err(Fault::from(error).at(path)),
         }
     }
+}
+
+fn also_an_input() -> Fault {
+    Fault::content("it is also an input; choose another output")
 }
 
 /// A file or folder that waits to be committed.

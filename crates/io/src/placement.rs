@@ -16,9 +16,9 @@ const TOLERANCE: f64 = 0.1;
 
 /// The grid of the image that a mask is placed on.
 pub struct Target<'a> {
-    shape: [usize; 3],
+    pub shape: [usize; 3],
     /// What the image's header says. A mask that was drawn on the image shares it, right or wrong.
-    header_space: &'a Space,
+    pub header_space: &'a Space,
     /// Where the image truly lies.
     space: &'a Space,
     is_series: bool,
@@ -28,6 +28,11 @@ impl<'a> Target<'a> {
     pub fn of(image: &'a Image) -> Self {
         let Image { header_space, space, is_series, .. } = image;
         Self { shape: image.voxels.shape(), header_space, space, is_series: *is_series }
+    }
+
+    pub fn on_grid(shape: [usize; 3], space: &'a Space) -> Self {
+        let header_space = space.in_header();
+        Self { shape, header_space, space, is_series: header_space.slice_positions.len() > 1 }
     }
 }
 
@@ -42,9 +47,7 @@ impl Image {
         space: &Space,
         read_options: &ReadOptions,
     ) -> Result<Voxels<'static, u8>, Fault> {
-        let header_space = space.in_header();
-        let is_series = header_space.slice_positions.len() > 1;
-        self.labels_on_target(&Target { shape, header_space, space, is_series }, read_options)
+        self.labels_on_target(&Target::on_grid(shape, space), read_options)
     }
 
     pub(crate) fn labels_on_target(
@@ -103,7 +106,7 @@ impl Image {
 }
 
 /// Whether a header says where each voxel lies.
-fn has_position(geometry: &Geometry) -> bool {
+pub fn has_position(geometry: &Geometry) -> bool {
     geometry.point([0.0; 3]).is_some() && !geometry.is_identity()
 }
 

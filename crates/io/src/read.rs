@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lungaug_core::{Extremes, Voxels, Warning};
+use lungaug_core::{Extremes, LabelScheme, Voxels, Warning};
 
 use crate::codecs;
 use crate::data_type::{DataType, Float};
@@ -11,11 +11,15 @@ use crate::format::Format;
 use crate::image::Image;
 use crate::read_options::ReadOptions;
 use crate::segments::Segment;
+use crate::source::SeriesUids;
+use crate::space::Space;
+use crate::structure_set::StructureSet;
 
 /// The code of the warning that an image holds integers too large for `f32`.
 pub const VALUES_ROUNDED: &str = "values_rounded";
 
-/// Reads an image or a mask. A folder is searched for a DICOM series.
+/// Reads an image or a mask. A folder is searched for a DICOM series, and an RT structure set is
+/// rasterised on the series beside it.
 ///
 /// Its units and geometry are resolved here, once: what `read_options` state beats what the file does.
 pub fn read(path: &Path, read_options: &ReadOptions) -> Result<Image> {
@@ -48,7 +52,7 @@ fn decode<T: Float>(path: &Path, read_options: &ReadOptions) -> Result<Image<T>>
     }
     match Format::of(path) {
         #[cfg(feature = "dicom")]
-        Format::Dicom => codecs::dicom::read(path, read_options.series.as_deref()),
+        Format::Dicom => codecs::dicom::read(path, read_options),
         #[cfg(feature = "metaimage")]
         Format::MetaImage | Format::MetaImagePair => codecs::metaimage::read(path).at(path),
         #[cfg(feature = "nifti")]
@@ -75,8 +79,31 @@ fn rounding_warning(image: &Image) -> Option<Warning> {
     (max.max(-min) >= FIRST_INEXACT).then(|| Warning::new(VALUES_ROUNDED, message))
 }
 
-/// The named segments of a mask, from its header alone. A file that cannot be read has none.
-pub fn read_segments(path: &Path) -> Vec<Segment> {
+/// An image's shape, and the space that its header gives. Of a DICOM series no pixel is decoded.
+pub fn read_grid(path: &Path, read_options: &ReadOptions) -> Result<([usize; 3], Space)> {
+    #[cfg(feature = "dicom")]
+    if Format::of(path) == Format::Dicom && path.is_dir() {
+        return codecs::dicom::grid(path, read_options.series.as_deref());
+    }
+    let image = decode::<f32>(path, read_options)?;
+    Ok((image.voxels.shape(), image.header_space))
+}
+
+/// Whether a folder's DICOM images are all segmentations.
+pub fn holds_segmentation(path: &Path) -> bool {
+    cfg_select! {
+        feature = "dicom" => codecs::dicom::holds_segmentation(path),
+        _ => false,
+    }
+}
+
+/// The named segments of a mask, from its header alone. A file that cannot be read has none. Those of an RT structure
+/// set are the structures that `scheme` chooses.
+pub fn read_segments(path: &Path, scheme: &LabelScheme) -> Vec<Segment> {
+    let sets: Vec<_> = StructureSet::files(path).iter().filter_map(|file| StructureSet::read(file).ok()).collect();
+    if !sets.is_empty() {
+        return sets.iter().flat_map(|set| set.segments(scheme)).collect();
+    }
     match Format::of(path) {
         #[cfg(feature = "dicom")]
         Format::Dicom => codecs::dicom::segments(path).unwrap_or_default(),
@@ -93,6 +120,8 @@ pub struct ListedSeries {
     pub number: Option<usize>,
     /// A hash that is the same for all series of one patient.
     pub patient: u64,
+    /// What a structure set refers to it by.
+    pub uids: SeriesUids,
 }
 
 /// The series among the `files` that lie directly in `folder`. A build without DICOM finds none.
@@ -103,9 +132,10 @@ pub fn list_series(folder: &Path, files: &[PathBuf]) -> Result<Vec<ListedSeries>
         // Numbers count the series of subfolders too, as they do when the folder is read.
         let all = codecs::dicom::survey(&codecs::dicom::files_under(folder)?)?.series;
         for (number, series) in (1..).zip(&all) {
-            if series.header().path.parent() == Some(folder) {
-                listed
-                    .push(ListedSeries { number: (all.len() > 1).then_some(number), patient: series.header().patient });
+            let header = series.header();
+            if header.path.parent() == Some(folder) {
+                let number = (all.len() > 1).then_some(number);
+                listed.push(ListedSeries { number, patient: header.patient, uids: header.uids() });
             }
         }
     }

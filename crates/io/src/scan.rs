@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
-use lungaug_core::{Geometry, Sample, Scale, Voxels, Warning};
+use lungaug_core::{Geometry, Sample, Scale, Warning};
 
 use crate::data_type::DataType;
 use crate::error::{At, Fault, Result};
 use crate::format::Format;
 use crate::image::Image;
+use crate::mask::Mask;
 use crate::placement::Target;
 use crate::read::read;
 use crate::read_options::ReadOptions;
-use crate::space::{Space, code};
+use crate::space::Space;
 
 /// An image and its masks on one grid, checked and ready for a pipeline.
 #[derive(Clone, Debug)]
@@ -31,77 +32,53 @@ pub struct Scan {
 /// Reads a file, with one value a voxel, and the names of its labels.
 ///
 /// A segmentation's segments are merged, and the values that `read_options` map are mapped. With `like`, the file is a
-/// mask that is placed on that image's grid.
+/// mask that is placed on that image's grid, and each warning is led by the file that it concerns.
 pub fn read_resolved(
     path: &Path,
     like: Option<&Path>,
     read_options: &ReadOptions,
 ) -> Result<(Image, Vec<(u8, String)>)> {
-    let file = match like {
-        Some(_) => read_mask(path)?,
-        None if read_options.map.is_empty() => read(path, read_options)?,
-        None => read(path, &ReadOptions { to_hu: None, ..read_options.clone() })?,
-    };
-    if like.is_none() && file.segments.is_empty() && read_options.map.is_empty() {
-        return Ok((file, Vec::new()));
-    }
-    let names = label_names(&file, read_options).at(path)?;
-    let (labels, grid) = match like {
-        Some(like) => {
-            let image = read(like, read_options)?;
-            (file.labels_on_target(&Target::of(&image), read_options), image)
+    let (labels, names, grid, mask_warnings) = if let Some(like) = like {
+        let mask = Mask::read(path)?;
+        let mut image = read(like, read_options)?;
+        image.warnings = image.warnings.into_iter().map(|warning| warning.about(like.display())).collect();
+        let placed = mask.on_target(&Target::of(&image), read_options)?;
+        (placed.labels, placed.names, image, placed.warnings)
+    } else {
+        let to_hu = read_options.to_hu.filter(|_| read_options.map.is_empty());
+        let file = read(path, &ReadOptions { to_hu, ..read_options.clone() })?;
+        if file.segments.is_empty() && read_options.map.is_empty() {
+            return Ok((file, Vec::new()));
         }
-        None => (file.labels(read_options), file),
+        (file.labels(read_options).at(path)?, file.label_names(read_options).at(path)?, file, Vec::new())
     };
-    let mask = Image::new(labels.at(path)?.map(f32::from), DataType::U8);
-    Ok((Image { space: grid.space, header_space: grid.header_space, warnings: grid.warnings, ..mask }, names))
-}
-
-/// What the user states about units and geometry concerns images, so a mask is read without it.
-fn read_mask(path: &Path) -> Result<Image> {
-    read(path, &ReadOptions::default())
-}
-
-fn label_names(mask: &Image, read_options: &ReadOptions) -> Result<Vec<(u8, String)>, Fault> {
-    Ok(read_options.naming(&mask.segments)?.scheme.names.into_iter().collect())
-}
-
-/// Places a mask on its image, and adds its warnings.
-fn place(
-    path: &Path,
-    mask: Image,
-    image: &Image,
-    read_options: &ReadOptions,
-    warnings: &mut Vec<Warning>,
-) -> Result<Voxels<'static, u8>> {
-    let labels = mask.labels_on_target(&Target::of(image), read_options).at(path)?;
-    // Once it is placed, a mask has its image's grid, whose faults have been reported.
-    let own = mask.warnings.into_iter().filter(|warning| !code::ALL.contains(&warning.code));
-    warnings.extend(own.map(|warning| warning.about(path.display())));
-    Ok(labels)
+    let mask = Image::new(labels.map(f32::from), DataType::U8);
+    let warnings = [grid.warnings, mask_warnings].concat();
+    Ok((Image { space: grid.space, header_space: grid.header_space, warnings, ..mask }, names))
 }
 
 impl Scan {
     /// Reads an image, and places on it the masks that are given.
     pub fn read(path: &Path, mask: Option<&Path>, lungs: Option<&Path>, read_options: &ReadOptions) -> Result<Self> {
-        let (image, mask_file) = rayon::join(|| read(path, read_options), || mask.map(read_mask).transpose());
+        let (image, mask_file) = rayon::join(|| read(path, read_options), || mask.map(Mask::read).transpose());
         let image = image?;
         let scale = Scale::of(&image.voxels, image.stated_units.map(|units| units.is_hu)).at(path)?;
         let mut warnings: Vec<_> = image.warnings.iter().map(|warning| warning.clone().about(path.display())).collect();
 
+        let target = Target::of(&image);
         let mut names = Vec::new();
         let mut labels = None;
-        if let Some((path, file)) = mask.zip(mask_file?) {
-            names = label_names(&file, read_options).at(path)?;
-            labels = Some(place(path, file, &image, read_options, &mut warnings)?);
+        if let Some(file) = mask_file? {
+            let placed = file.on_target(&target, read_options)?;
+            warnings.extend(placed.warnings);
+            names = placed.names;
+            labels = Some(placed.labels);
         }
         let mut lung_mask = None;
-        if let Some(path) = lungs {
-            let file = read_mask(path)?;
-            // Every segment of a lung mask is lung, so any priority will do.
-            let priority = file.segments.iter().map(|segment| segment.name.clone()).collect();
-            let options = ReadOptions { priority, mask_order: read_options.mask_order, ..ReadOptions::default() };
-            lung_mask = Some(place(path, file, &image, &options, &mut warnings)?);
+        if let Some(file) = lungs.map(Mask::read).transpose()? {
+            let placed = file.on_target(&target, &file.lung_options(&target, read_options)?)?;
+            warnings.extend(placed.warnings);
+            lung_mask = Some(placed.labels);
         }
 
         let Image { voxels, mut space, header_space, element, .. } = image;

@@ -1,9 +1,12 @@
 //! Segmentations with named segments, which may overlap, and how they become one label map.
 
-use lungaug_core::{Remedy, Voxels, same_name};
+use std::ops::Range;
+
+use lungaug_core::{Remedy, Shape, Voxels, same_name};
 use serde::Serialize;
 
 use crate::error::Fault;
+use crate::raw::zeroed;
 use crate::read_options::ReadOptions;
 
 /// A named part of a segmentation.
@@ -26,6 +29,47 @@ impl ReadOptions {
         read_options.adopt(ordered.into_iter().map(|segment| (Some(segment.label), segment.name.as_str())))?;
         Ok(read_options)
     }
+}
+
+/// The layers of a segmentation, as its segments are drawn into them.
+pub struct Layers {
+    shape: [usize; 3],
+    layers: Vec<Vec<u8>>,
+}
+
+impl Layers {
+    pub fn new(shape: [usize; 3]) -> Result<Self, Fault> {
+        Ok(Self { shape, layers: vec![zeroed(shape)?] })
+    }
+
+    /// Draws [`runs`] into the first layer in which they overlap no other segment, and gives that layer's number.
+    pub fn add(&mut self, label: u8, runs: &[Range<usize>]) -> Result<usize, Fault> {
+        let is_free = |layer: &Vec<u8>| runs.iter().all(|run| layer[run.clone()].iter().max() <= Some(&0));
+        let number = self.layers.iter().position(is_free).unwrap_or(self.layers.len());
+        if number == self.layers.len() {
+            let [depth, height, width] = self.shape;
+            Shape([depth * (number + 1), height, width]).checked_len()?;
+            self.layers.push(zeroed(self.shape)?);
+        }
+        for run in runs {
+            self.layers[number][run.clone()].fill(label);
+        }
+        Ok(number)
+    }
+
+    pub fn into_voxels(self) -> Vec<Voxels<'static, u8>> {
+        self.layers.into_iter().map(|layer| Voxels::new(self.shape, layer)).collect()
+    }
+}
+
+/// The ranges of consecutive values that are set, as indices that count from `first`.
+pub fn runs<T: Copy>(values: &[T], first: usize, is_set: impl Fn(T) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + values[end..].iter().position(|&value| is_set(value))?;
+        end = start + values[start..].iter().take_while(|&&value| is_set(value)).count();
+        Some(first + start..first + end)
+    })
 }
 
 /// One label map from the layers of a segmentation. Where segments overlap, the options' priority says which wins.

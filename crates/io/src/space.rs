@@ -1,11 +1,13 @@
 //! Where the voxels of an image lie, slice by slice, and the warnings about that.
 
 use std::array::from_fn;
+use std::sync::Arc;
 
 use lungaug_core::warp::Affine;
 use lungaug_core::{Geometry, Remedy, Warning};
 
 use crate::error::Fault;
+use crate::source::SourceSeries;
 use crate::vector::{Vector, cross, dot, length, minus, normal, scaled};
 
 /// Gaps that differ by less than this fraction, or this many millimetres, are rounding in the headers.
@@ -41,6 +43,8 @@ pub struct Space {
     pub slice_positions: Vec<[f64; 3]>,
     /// What the file's header says instead, where that was withheld or overridden.
     pub(crate) header: Option<Box<Self>>,
+    /// The DICOM series whose slices these are.
+    pub(crate) source: Option<Arc<SourceSeries>>,
 }
 
 impl From<Geometry> for Space {

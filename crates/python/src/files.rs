@@ -1,12 +1,13 @@
 //! Reads and writes images, and makes synthetic ones.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lungaug::core::{Geometry, Shape, UnitSource, Voxels, Warning};
-use lungaug::dataset::ScanFiles;
-use lungaug::io::{DataType, Outputs, ReadOptions, Space, Values};
+use lungaug::core::{Geometry, LabelScheme, Shape, UnitSource, Voxels, Warning};
+use lungaug::dataset::{ScanFiles, read_mask_on_grid};
+use lungaug::io::{DataType, Outputs, ReadOptions, Space, StructureSet, Values, read_grid};
 use lungaug::phantom::Grid;
-use numpy::{PyArrayDyn, PyArrayMethods};
+use numpy::{PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, first_channel, to_numpy};
@@ -47,6 +48,7 @@ pub struct ReadKeywords {
     orientation: Option<String>,
     mask_order: Option<String>,
     priority: Vec<String>,
+    names: BTreeMap<u8, String>,
 }
 
 impl ReadKeywords {
@@ -60,9 +62,25 @@ impl ReadKeywords {
             orientation: self.orientation.map(parse_orientation).transpose()?,
             mask_order: self.mask_order.map(|word| choice("mask_order", &word)).transpose()?,
             priority: self.priority,
+            scheme: LabelScheme { names: self.names, ..LabelScheme::default() },
             ..ReadOptions::default()
         })
     }
+}
+
+/// The image that a mask is placed on.
+#[derive(FromPyObject)]
+pub enum Like {
+    File(PathBuf),
+    InMemory(ImageGrid),
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ImageGrid {
+    shape: [usize; 3],
+    geometry: GeometryDict,
+    slice_positions: Vec<[f64; 3]>,
 }
 
 /// What a file or a folder holds.
@@ -86,14 +104,13 @@ fn read_file(path: &Path, like: Option<&Path>, options: &ReadOptions) -> lungaug
     let (image, names) = lungaug::io::read_resolved(path, like, options)?;
     let units = image.units();
     let warnings_by_code = by_code(&image.warnings);
-    // A mask that is placed on an image has that image's grid, and so its warnings.
-    let subject = like.unwrap_or(path);
+    let led_by_file = |warning: Warning| if like.is_some() { warning } else { warning.about(path.display()) };
     Ok(Contents {
         voxels: image.voxels,
         space: image.space,
         is_hu: (units.source != UnitSource::Guess).then_some(units.is_hu),
         names,
-        warnings: image.warnings.into_iter().map(|warning| warning.about(subject.display())).collect(),
+        warnings: image.warnings.into_iter().map(led_by_file).collect(),
         warnings_by_code,
     })
 }
@@ -109,6 +126,23 @@ fn read_mask_folder(folder: PathBuf, like: PathBuf, options: &ReadOptions) -> lu
         names: scan.names,
         warnings_by_code: by_code(&scan.warnings),
         warnings: scan.warnings,
+    })
+}
+
+fn read_on_grid(path: &Path, grid: ImageGrid, options: &ReadOptions) -> PyResult<Contents> {
+    Shape(grid.shape).checked_len().map_err(exception)?;
+    if !grid.slice_positions.is_empty() && grid.slice_positions.len() != grid.shape[0] {
+        return Err(value_error("`like` does not have one position for each slice; crop its positions with its array"));
+    }
+    let space = Space::from_fitted(grid.geometry.into(), grid.slice_positions);
+    let mask = read_mask_on_grid(path, grid.shape, &space, options).map_err(exception)?;
+    Ok(Contents {
+        voxels: mask.labels.map(f32::from),
+        space,
+        is_hu: None,
+        names: mask.names,
+        warnings_by_code: by_code(&mask.warnings),
+        warnings: mask.warnings,
     })
 }
 
@@ -128,17 +162,16 @@ pub struct ReadResult<'py> {
 pub fn read(
     py: Python<'_>,
     path: PathBuf,
-    like: Option<PathBuf>,
+    like: Option<Like>,
     keywords: ReadKeywords,
     threads: Option<usize>,
 ) -> PyResult<ReadResult<'_>> {
     let options = keywords.into_options()?;
-    let contents = Pool::new(py, threads)?.run(move |_| {
-        let contents = match like {
-            Some(like) if path.is_dir() => read_mask_folder(path, like, &options),
-            like => read_file(&path, like.as_deref(), &options),
-        };
-        contents.map_err(exception)
+    let contents = Pool::new(py, threads)?.run(move |_| match like {
+        Some(Like::InMemory(grid)) => read_on_grid(&path, grid, &options),
+        Some(Like::File(like)) if path.is_dir() => read_mask_folder(path, like, &options).map_err(exception),
+        Some(Like::File(like)) => read_file(&path, Some(&like), &options).map_err(exception),
+        None => read_file(&path, None, &options).map_err(exception),
     })?;
     Ok(ReadResult {
         array: to_numpy(py, contents.voxels),
@@ -149,6 +182,11 @@ pub fn read(
         warnings: warning_texts(&contents.warnings),
         warnings_by_code: contents.warnings_by_code,
     })
+}
+
+#[pyfunction]
+pub fn holds_structure_set(py: Python<'_>, path: PathBuf) -> PyResult<bool> {
+    Pool::new(py, None)?.run(move |_| Ok(!StructureSet::files(&path).is_empty()))
 }
 
 /// Writes the file whole or not at all.
@@ -186,6 +224,39 @@ pub fn write(
             Err(error)
         }
     }
+}
+
+/// The DICOM series that a SEG refers to.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct SeriesChoice {
+    path: PathBuf,
+    series: Option<String>,
+}
+
+/// Writes a .seg.nrrd with `geometry`, or a DICOM SEG on `source`.
+#[pyfunction]
+#[allow(clippy::too_many_arguments, reason = "they are the keywords of `lungaug.write`")]
+pub fn write_segmentation(
+    py: Python,
+    path: PathBuf,
+    labels: PyReadonlyArrayDyn<u8>,
+    names: Vec<(u8, String)>,
+    geometry: GeometryDict,
+    source: Option<SeriesChoice>,
+    replace: bool,
+    threads: Option<usize>,
+) -> PyResult<()> {
+    let labels = first_channel(&labels)?;
+    let write = || {
+        let (outputs, name) = Outputs::file(&path, replace, [])?;
+        let grid = source
+            .map(|SeriesChoice { path, series }| read_grid(&path, &ReadOptions { series, ..ReadOptions::default() }));
+        let (_, space) = grid.transpose()?.unwrap_or_default();
+        outputs.segmentation(name, &lungaug::segmentation(labels, &names), &geometry.into(), &space)?;
+        outputs.commit()
+    };
+    Pool::new(py, threads)?.run_to_end(|| write().map_err(exception))
 }
 
 #[derive(IntoPyObject)]

@@ -28,6 +28,7 @@ fn advice(remedy: &Remedy) -> Option<String> {
         Remedy::StateOrientation => "use lungaug.read with orientation=, such as orientation=\"LPS\"",
         Remedy::StateMaskOrder => "use lungaug.read with mask_order=\"same\" or mask_order=\"reversed\"",
         Remedy::ChooseSeries => "use lungaug.read(path, series=N)",
+        Remedy::SupplyImage => "pass like=IMAGE",
         Remedy::SupplyLungs => "pass lungs= to predict or quantify",
         Remedy::RankSegments([winner, loser]) => &format!("use lungaug.read with priority=[{winner:?}, {loser:?}]"),
         Remedy::StateUnlabelled => {

@@ -31,6 +31,7 @@ mod window;
 pub use evaluation::{EvaluationPage, Scored, WorstCase, lesion_table, patient_table, volume_table};
 pub use maud;
 pub use page::{Facts, Gallery, Layout, LegendEntry, NOTICE, Page, Table, decimals, mean_with_interval, with_interval};
+pub use palette::label as label_colour;
 pub use plot::{AgreementPlot, Histogram, IntervalPlot, IntervalRow, Line, LinePlot};
 pub use sheet::Sheet;
 pub use study::study_page;

@@ -9,9 +9,9 @@ use crate::options::{ReadFlags, Replace};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lungaug convert ct.nii.gz slice.png --slice 64 --add 1024")]
 pub struct Convert {
-    /// An image, a mask, or a folder of DICOM files
+    /// An image, a mask, an RT structure set, or a folder of DICOM files
     input: PathBuf,
-    /// The output file, whose extension sets the format
+    /// The output file, whose extension sets the format. A .seg.nrrd or a .dcm (DICOM SEG) holds a mask with its names
     output: PathBuf,
     /// Keep only this slice, counted from 0
     #[arg(long, value_name = "Z")]

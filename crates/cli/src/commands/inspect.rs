@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use lungaug::core::{Shape, counted};
 use lungaug::dataset::{DataSet, PatientSource};
-use lungaug::{DataSetInspection, Inspection, LabelFrequency};
+use lungaug::{DataSetInspection, Inspection, LabelFrequency, StructureSetInspection};
 
 use crate::console::Console;
 use crate::options::{ReadFlags, Replace};
@@ -13,7 +13,7 @@ const MAX_LISTED_SIZES: usize = 4;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lungaug inspect ct.nii.gz\n  lungaug inspect scans --draft index.csv")]
 pub struct Inspect {
-    /// An image, a folder of DICOM files, or a data set
+    /// An image, a folder of DICOM files, an RT structure set, or a data set
     path: PathBuf,
     /// Write a draft data set CSV that lists the scans under the folder, for you to check and complete
     #[arg(long, value_name = "CSV")]
@@ -28,6 +28,9 @@ impl Inspect {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
         if let Some(csv) = self.draft {
             return console.written(&lungaug::draft(&self.path, &self.replace.at(csv))?);
+        }
+        if let Some(set) = lungaug::inspect_structure_set(&self.path)? {
+            return console.result(&set, &[], || describe_structures(&set));
         }
         let read_options = self.read_options.options();
         if !DataSet::is_one(&self.path) {
@@ -124,5 +127,12 @@ fn describe_image(image: &Inspection) -> String {
         let names: Vec<String> = image.segments.iter().map(|segment| format!("{:?}", segment.name)).collect();
         rows.push(("segments", names.join(", ")));
     }
-    rows.into_iter().map(|(name, value)| format!("{name:<10} {value}\n")).collect()
+    let rows = rows.into_iter().map(|(name, value)| format!("{name:<10} {value}\n"));
+    rows.chain(image.structure_sets.iter().map(|set| format!("\n{}", describe_structures(set)))).collect()
+}
+
+fn describe_structures(set: &StructureSetInspection) -> String {
+    let title = format!("{} is an RT structure set\ncontours  structure\n", set.path.display());
+    let rows = set.structures.iter().map(|structure| format!("{:>8}  {:?}\n", structure.contours, structure.name));
+    [title].into_iter().chain(rows).collect()
 }

@@ -6,7 +6,7 @@ use lungaug::core::counted;
 use lungaug::{Outcome, Results, Subjects};
 
 use crate::console::Console;
-use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
+use crate::options::{ImageFlags, Machine, MaskFormat, PredictFlags, Replace};
 
 /// Segment the lungs in CT, with no model needed: label 1 is the right lung, 2 the left
 #[derive(clap::Args)]
@@ -14,7 +14,7 @@ use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
 pub struct Lungs {
     /// An image, a folder of DICOM files, a folder of scans, or a CSV with an `image` column
     input: PathBuf,
-    /// The mask to write, or a folder for the masks
+    /// The mask to write, or a folder for the masks. A .seg.nrrd or a .dcm (DICOM SEG) holds names
     #[arg(short, long, value_name = "MASK")]
     output: PathBuf,
     /// A run trained on whole slices. Its prediction extends the mask, or replaces it if the image is not in HU
@@ -23,6 +23,8 @@ pub struct Lungs {
     /// An existing lung mask, which is only split into right and left
     #[arg(long, value_name = "FILE", conflicts_with = "model")]
     lungs: Option<PathBuf>,
+    #[command(flatten)]
+    masks: MaskFormat,
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
@@ -40,6 +42,7 @@ impl Lungs {
             model: self.model,
             predict: self.predict.options(),
             lungs: self.lungs,
+            format: self.masks.format,
             ..Subjects::default()
         };
         self.images.adjust(&mut subjects.read_options);

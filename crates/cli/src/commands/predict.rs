@@ -6,7 +6,7 @@ use lungaug::models::PredictOptions;
 use lungaug::{Subjects, Written};
 
 use crate::console::Console;
-use crate::options::{ImageFlags, Machine, PredictFlags, Replace};
+use crate::options::{ImageFlags, Machine, MaskFormat, PredictFlags, Replace};
 
 /// Segment an image, or every image in a folder, with a trained model
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Predict {
     run: PathBuf,
     /// An image, a folder of DICOM files, a folder of scans, or a CSV with `image` and optionally `lungs`
     input: PathBuf,
-    /// The label map to write, or a folder for the maps
+    /// The label map to write, or a folder for the maps. A .seg.nrrd or a .dcm (DICOM SEG) holds names
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The lung mask, for a model that was trained on lung tissue alone [default: segmented from HU]
@@ -29,6 +29,8 @@ pub struct Predict {
     /// For an ensemble, also write the percentage of its members that disagree at each voxel, with _disagreement added to the output's name
     #[arg(long)]
     disagreement: bool,
+    #[command(flatten)]
+    masks: MaskFormat,
     #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
@@ -48,6 +50,7 @@ impl Predict {
             model: Some(self.run),
             predict: PredictOptions { disagreement: self.disagreement, ..self.predict.options() },
             lungs: self.lungs,
+            format: self.masks.format,
             ..Subjects::default()
         };
         self.images.adjust(&mut subjects.read_options);

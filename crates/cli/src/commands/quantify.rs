@@ -7,7 +7,7 @@ use lungaug::report::{NOTICE, decimals};
 use lungaug::{Background, Basis, QuantifySummary, Results, Subjects};
 
 use crate::console::Console;
-use crate::options::{Machine, PredictFlags, ReadFlags, Replace, choice};
+use crate::options::{Machine, MaskFormat, PredictFlags, ReadFlags, Replace, choice};
 
 /// Measure lung volume, density and the extent of each class, and write a report
 #[derive(clap::Args)]
@@ -36,6 +36,8 @@ pub struct Quantify {
     #[arg(long, value_name = "LABELS", value_delimiter = ',')]
     disease: Vec<u8>,
     #[command(flatten)]
+    masks: MaskFormat,
+    #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
     machine: Machine,
@@ -55,6 +57,7 @@ impl Quantify {
             predict: self.predict.options(),
             labels: self.labels,
             lungs: self.lungs,
+            format: self.masks.format,
             background: self.background,
             read_options,
         };

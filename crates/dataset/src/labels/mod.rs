@@ -41,7 +41,8 @@ pub fn mapped(value: u8, map: &[(i32, u8)]) -> u8 {
 /// alphabetical order.
 pub fn name_segments(cases: &[Case], options: &mut ReadOptions) -> Result<(), Fault> {
     let masks: BTreeSet<&Path> = cases.iter().flat_map(Case::mask_files).collect();
-    let mut segments: Vec<Segment> = masks.par_iter().flat_map_iter(|mask| read_segments(mask)).collect();
+    let mut segments: Vec<Segment> =
+        masks.par_iter().flat_map_iter(|mask| read_segments(mask, &options.scheme)).collect();
     segments.sort_by_cached_key(|segment| segment.name.to_lowercase());
     let by_own_values = ReadOptions::default().naming(&segments)?.scheme;
     let all_agree = segments.iter().all(|segment| by_own_values.label_of(&segment.name) == Some(segment.label));

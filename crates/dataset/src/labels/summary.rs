@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use lungaug_core::{Frame, Geometry, Voxels};
-use lungaug_io::{ReadOptions, Space, read};
+use lungaug_io::{Mask, ReadOptions, Space, read_grid};
 use rayon::prelude::*;
 
 use super::{is_complete, mapped, merge_structures};
@@ -139,11 +139,17 @@ fn read_on_own_grid(case: &Case, options: &ReadOptions) -> Option<(Voxels<'stati
     let files = case.scan_files();
     let structures = files.all_structures();
     let first_file = structures.first().map(|structure| &structure.path).or(files.label.as_ref())?;
-    let first = read(first_file, &ReadOptions::default()).ok()?;
+    let mask = Mask::read(first_file).ok()?;
+    let Some(first) = mask.image() else {
+        // Contours have no grid but their image's.
+        let of_image = ReadOptions { series: files.series.clone().or(options.series.clone()), ..options.clone() };
+        let (shape, space) = read_grid(&files.image, &of_image).ok()?;
+        return Some((mask.on_grid(shape, &space, options).ok()?.labels, space));
+    };
     let labels = if structures.is_empty() {
         first.labels(options).ok()?
     } else {
         merge_structures(&structures, first.voxels.shape(), &first.space, options).ok()?.0
     };
-    Some((labels, first.space))
+    Some((labels, first.space.clone()))
 }

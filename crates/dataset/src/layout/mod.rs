@@ -12,7 +12,7 @@ use lungaug_io::{At, Error, Format, ReadOptions, Result};
 pub use table::OtherColumn;
 pub(crate) use table::scans as table_scans;
 
-use crate::file_names::{IMAGE_FOLDERS, LABEL_FOLDERS, child, file_name, images_in, is_table, subfolders};
+use crate::file_names::{LABEL_FOLDERS, child, file_name, image_folder, images_in, is_table, subfolders};
 use crate::{Case, Split};
 
 /// The ways to lay out a data set.
@@ -83,7 +83,7 @@ pub fn recognise(folder: &Path) -> Option<Arrangement> {
     if let Some(description) = description.as_ref().filter(|_| folder.join("imagesTr").is_dir()) {
         return Some(Arrangement::Challenge(description.clone()));
     }
-    if child(folder, IMAGE_FOLDERS).is_some() && child(folder, LABEL_FOLDERS).is_some() {
+    if image_folder(folder).is_some() && child(folder, LABEL_FOLDERS).is_some() {
         return Some(Arrangement::Paired);
     }
     let subfolders = subfolders(folder);

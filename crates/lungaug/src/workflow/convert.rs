@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use lungaug_core::{Geometry, Message, Remedy, Voxels};
 use lungaug_io::{
-    At, DataType, Fault, Format, Image, Outputs, ReadOptions, VALUES_ROUNDED, Values, Warning, read_exact,
-    read_resolved,
+    At, DataType, Fault, Format, Image, Outputs, ReadOptions, SegmentationFormat, VALUES_ROUNDED, Values, Warning,
+    read_exact, read_resolved,
 };
 
 use super::inputs::checked_slice;
-use super::{Destination, Written};
+use super::{Destination, Written, segmentation};
 use crate::Result;
 use crate::error::in_file;
 
@@ -28,9 +28,11 @@ pub struct ConvertOptions {
 
 /// Writes an image in the format that the destination's name ends in, with every value and the geometry kept.
 pub fn convert(input: &Path, destination: &Destination, options: &ConvertOptions) -> Result<Written> {
+    if let Some(format) = SegmentationFormat::of(&destination.path) {
+        return convert_to_segmentation(input, destination, format, options);
+    }
     let format = Format::for_output(&destination.path)?;
-    let inputs = [input].into_iter().chain(options.like.as_deref());
-    let (outputs, name) = Outputs::file(&destination.path, destination.replace, inputs)?;
+    let (outputs, name) = open_outputs(input, destination, options)?;
     let (mut image, names) = read_resolved(input, options.like.as_deref(), &options.read_options)?;
     let slice = options.slice.map(|slice| checked_slice(slice, image.voxels.shape()[0])).transpose()?;
     let geometry = geometry_to_write(&image, slice, format, &options.read_options).at(input)?;
@@ -63,6 +65,44 @@ pub fn convert(input: &Path, destination: &Destination, options: &ConvertOptions
         warnings.push(Warning::new("names_lost", message));
     }
     Ok(Written { files: vec![file], seed: None, warnings })
+}
+
+fn open_outputs<'a>(
+    input: &Path,
+    destination: &'a Destination,
+    options: &ConvertOptions,
+) -> Result<(Outputs, &'a Path)> {
+    let inputs = [input].into_iter().chain(options.like.as_deref());
+    Ok(Outputs::file(&destination.path, destination.replace, inputs)?)
+}
+
+/// Writes a mask with the names of its labels.
+fn convert_to_segmentation(
+    input: &Path,
+    destination: &Destination,
+    format: SegmentationFormat,
+    options: &ConvertOptions,
+) -> Result<Written> {
+    let (outputs, name) = open_outputs(input, destination, options)?;
+    let read_options = &options.read_options;
+    let (mut mask, mut names) = read_resolved(input, options.like.as_deref(), read_options)?;
+    names.extend(read_options.scheme.names.clone());
+    let slice = options.slice.map(|slice| checked_slice(slice, mask.voxels.shape()[0])).transpose()?;
+    let geometry = match format {
+        SegmentationFormat::Nrrd => geometry_to_write(&mask, slice, Format::Nrrd, read_options).at(input)?,
+        SegmentationFormat::Dicom => Geometry::default(),
+    };
+    mask.voxels = shifted_part(mask.voxels, slice, options.add);
+    // Names and the map have been applied.
+    let labels = mask.labels(&ReadOptions::default()).at(input)?;
+    if format == SegmentationFormat::Dicom && options.like.is_none() && format.check(&mask.header_space, true).is_err()
+    {
+        let text = "a DICOM SEG refers to a DICOM series; give the series that the mask lies on";
+        return Err(Fault::with_remedy(text, Remedy::SupplyImage).at(input).into());
+    }
+    let file = outputs.segmentation(name, &segmentation(labels, &names), &geometry, &mask.header_space)?;
+    outputs.commit()?;
+    Ok(Written { files: vec![file], seed: None, warnings: mask.warnings })
 }
 
 /// The geometry that the user stated, and else the input's header as it is, placeholders included.

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use lungaug_core::{Moments, UnitSource};
-use lungaug_io::{DataType, Image, ReadOptions, Segment, Space, Warning};
+use lungaug_io::{DataType, Image, ReadOptions, Segment, Space, Warning, folder_if_dicomdir};
 use serde::Serialize;
 
+use super::inspect_structures::{StructureSetInspection, structure_sets_under};
 use crate::Result;
 
 /// With more distinct values than this, an image of whole numbers is not listed as a mask.
@@ -42,6 +43,9 @@ pub struct Inspection {
     pub labels: Option<Vec<(u8, usize)>>,
     /// The named parts of a segmentation.
     pub segments: Vec<Segment>,
+    /// The RT structure sets in the folder of a DICOM series.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub structure_sets: Vec<StructureSetInspection>,
     /// The first pixel of each slice, where the file gives each its own position.
     pub slice_positions_lps_mm: Vec<[f64; 3]>,
     /// What a user should know before trusting it.
@@ -85,6 +89,7 @@ pub fn inspect(path: &Path, read_options: &ReadOptions) -> Result<Inspection> {
         mean: image.scale().map(|scale| Moments::of(&values, scale.lowest_counted()).mean),
         labels: label_counts(&image, read_options),
         segments: image.segments.clone(),
+        structure_sets: structure_sets_under(folder_if_dicomdir(path)),
         slice_positions_lps_mm: space.slice_positions.clone(),
         warnings,
     })

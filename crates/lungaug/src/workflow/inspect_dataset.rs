@@ -208,7 +208,7 @@ fn label_frequencies(summaries: &[(&Case, CaseSummary)], read_options: &ReadOpti
     by_label.into_iter().map(frequency).collect()
 }
 
-/// Writes a CSV of the scans under a folder, with the masks that can be matched to them by name.
+/// Writes a CSV of the scans under a folder, with the masks that can be matched to them by name or by UID.
 pub fn draft(folder: &Path, destination: &Destination) -> Result<Written> {
     // This also keeps it from replacing one of the scans.
     if !destination.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv")) {

@@ -1,9 +1,7 @@
 //! `lungaug lungs`: reads scans, finds their lungs, and writes the masks.
 
-use std::path::Path;
-
 use lungaug_core::Voxels;
-use lungaug_io::{Scan, Values};
+use lungaug_io::Scan;
 use lungaug_lung::LungMask;
 pub use lungaug_lung::LungSummary;
 use lungaug_models::{Hardware, Predictor};
@@ -11,6 +9,7 @@ use lungaug_models::{Hardware, Predictor};
 use super::cohort::{Listing, LoadedScan};
 use super::predict::report_slices;
 use super::quantify::stack_of;
+use super::segmentation::lung_names;
 use super::{Destination, Outcome, Subjects};
 use crate::{Error, Listener, Result};
 
@@ -53,9 +52,9 @@ pub fn lungs(
 
     let read_options = &listing.cohort.read_options;
     let write = |loaded: LoadedScan, (mask, summary)| {
-        let default_name = format!("{}_lungs.{}", loaded.name, loaded.map_format(read_options).ending());
-        let name = file_name.unwrap_or(Path::new(&default_name));
-        Ok((summary, loaded.write_map(&outputs, name, Values::U8(mask), read_options)?))
+        let default_name = loaded.mask_name(&format!("{}_lungs", loaded.name), read_options);
+        let name = file_name.unwrap_or(&default_name);
+        Ok((summary, loaded.write_mask(&outputs, name, mask, &lung_names(), read_options)?))
     };
     let (results, files) = listing.process(model.as_mut(), listener, find_lungs, write)?;
     outputs.commit()?;

@@ -14,6 +14,7 @@ mod fingerprints;
 mod inputs;
 mod inspect;
 mod inspect_dataset;
+mod inspect_structures;
 mod lungs;
 mod path_text;
 mod phantoms;
@@ -21,6 +22,7 @@ mod predict;
 mod preview;
 mod preview_dataset;
 mod quantify;
+mod segmentation;
 mod stale;
 mod train;
 
@@ -40,6 +42,7 @@ pub use evaluate::*;
 pub use inputs::Inputs;
 pub use inspect::{Axes, Inspection, inspect};
 pub use inspect_dataset::{DataSetInspection, LabelFrequency, SplitSize, draft, inspect_dataset};
+pub use inspect_structures::{StructureSetInspection, inspect_structure_set};
 use lungaug_io::Warning;
 pub use lungs::{LungSummary, find_lungs, lungs};
 pub use phantoms::{Phantoms, phantoms};
@@ -49,6 +52,7 @@ pub use preview_dataset::preview_dataset;
 pub use quantify::{
     Background, Basis, LungSource, MaskQuality, Provenance, Quantified, QuantifySummary, quantify, quantify_scan,
 };
+pub use segmentation::segmentation;
 use serde::Serialize;
 pub use train::*;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::HasRemedy;
-use lungaug_io::{Format, Outputs, ReadOptions, Scan, Values, Warning};
+use lungaug_io::{Format, Outputs, ReadOptions, Scan, SegmentationFormat, Values, Warning};
 use lungaug_models::{Hardware, PredictError, Predictor, SliceProgress};
 pub use lungaug_models::{Prediction, Probabilities};
 use serde::Serialize;
@@ -62,13 +62,13 @@ pub fn predict(
     listener: Listener,
 ) -> Result<Outcome<PredictSummary>> {
     let mut predictor = subjects.predictor(hardware)?.ok_or_else(|| Error::usage("there is no model; give a run"))?;
-    let listing = Listing::of(subjects)?;
+    let mut listing = Listing::of(subjects)?;
     let (outputs, file_name) = listing.map_outputs(destination)?;
     let writer = MapWriter {
         outputs: &outputs,
         destination,
         file_name,
-        class_labels: predictor.run().classes.classes.iter().map(|class| class.label).collect(),
+        classes: predictor.run().classes.classes.iter().map(|class| (class.label, class.name.clone())).collect(),
         read_options: &listing.cohort.read_options,
     };
 
@@ -97,18 +97,23 @@ struct MapWriter<'a> {
     destination: &'a Destination,
     /// The name that the user gave the label map, if the destination is no folder.
     file_name: Option<&'a Path>,
-    class_labels: Vec<u8>,
+    /// Each class's label and name.
+    classes: Vec<(u8, String)>,
     read_options: &'a ReadOptions,
 }
 
 impl MapWriter<'_> {
     fn write(&self, loaded: &LoadedScan, prediction: Prediction) -> Result<Vec<PathBuf>> {
         let Prediction { labels, probabilities, disagreement, .. } = prediction;
-        let default_name = format!("{}_labels.{}", loaded.name, loaded.map_format(self.read_options).ending());
-        let name = self.file_name.unwrap_or(Path::new(&default_name));
-        let mut files = vec![loaded.write_map(self.outputs, name, Values::U8(labels), self.read_options)?];
+        let default_name = loaded.mask_name(&format!("{}_labels", loaded.name), self.read_options);
+        let name = self.file_name.unwrap_or(&default_name);
+        let mut files = vec![loaded.write_mask(self.outputs, name, labels, &self.classes, self.read_options)?];
 
-        let (stem, format) = Format::for_result_of(name);
+        let (stem, format) = match SegmentationFormat::split(name) {
+            Some((stem, SegmentationFormat::Nrrd)) => (stem, Format::Nrrd),
+            Some((stem, SegmentationFormat::Dicom)) => (stem, loaded.map_format(self.read_options)),
+            None => Format::for_result_of(name),
+        };
         let stem = if self.file_name.is_some() { &stem } else { loaded.name };
         if let Some(map) = disagreement {
             let name = format!("{stem}_disagreement.{}", format.ending());
@@ -117,7 +122,7 @@ impl MapWriter<'_> {
         let Some(mut probabilities) = probabilities else { return Ok(files) };
         // A PNG cannot hold floats.
         let format = if format == Format::Png { Format::Npy } else { format };
-        for (class, label) in self.class_labels.iter().enumerate() {
+        for (class, (label, _)) in self.classes.iter().enumerate() {
             let name = format!("{stem}_p{label}.{}", format.ending());
             let map = probabilities.of(class).map_err(|error| in_file(&self.destination.path, error.to_string()))?;
             files.push(loaded.write_map(self.outputs, Path::new(&name), Values::F32(map), self.read_options)?);

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import as_numpy, layout
+from ._labels import byte_labels
 from ._warnings import warn_all
 
 
@@ -22,6 +24,8 @@ class _Source:
 
     path: str
     keywords: _native.ReadKeywords
+    shape: tuple[int, ...]
+    origin: tuple[float, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,29 @@ class Image:
     is_hu: bool | None = None
     _source: _Source | None = field(default=None, repr=False)
 
+    def _file(self) -> _Source | None:
+        """Its source, unless `dataclasses.replace` has since moved it to another grid."""
+        source = self._source
+        origin = None if self.origin is None else tuple(self.origin)
+        return source if source is not None and (source.shape, source.origin) == (self.array.shape, origin) else None
+
+    def _grid(self) -> _native.ImageGrid:
+        return {
+            "shape": (1, *self.array.shape)[-3:],
+            "geometry": _geometry(self.array.ndim, self.spacing, self.origin, self.direction),
+            "slice_positions": [] if self.slice_positions is None else self.slice_positions.tolist(),
+        }
+
+
+def _geometry(
+    ndim: int, spacing: Sequence[float] | None, origin: Sequence[float] | None, direction: Any
+) -> _native.Geometry:
+    return {
+        "spacing": layout("zyx"[-max(ndim, 2) :]).spacing_to_native(spacing),
+        "origin": origin,
+        "direction": None if direction is None else np.asarray(direction).tolist(),
+    }
+
 
 def read(
     path: str | PathLike[str],
@@ -61,6 +88,7 @@ def read(
     like: str | PathLike[str] | Image | None = None,
     mask_order: Literal["same", "reversed"] | None = None,
     priority: Sequence[str] = (),
+    names: Mapping[int, str] | None = None,
     threads: int | None = None,
 ) -> Image:
     """Reads an image, a mask or a folder of DICOM files. What a keyword states beats what the file does.
@@ -71,10 +99,11 @@ def read(
         hu_window: The level and the width of the window that was spread over the stored range.
         spacing: Millimetres along z, y and x, or along y and x to keep the file's gap between slices.
         orientation: Where the stored x, y and z axes point, such as "LPS", as nibabel's `aff2axcodes` gives it.
-        like: An image, as a path or as `read` gave it. `path` is then a mask, or a folder with a binary mask for each
-            class, and is placed on that image's grid. The keywords above then describe that image.
+        like: An image, as a path or an `Image`. `path` is then a mask, an RT structure set, or a folder with a binary
+            mask for each class, and is placed on that image's grid. The keywords above then describe the image's file.
         mask_order: The slice order of a mask without geometry, relative to its image. A DICOM series needs it.
         priority: Names of segments, of which the earlier wins where two overlap.
+        names: The label to give each named segment, such as {1: "GTV-1"}. Of an RT structure set, only these are read.
         threads: By default, one for each core.
     """
     keywords: _native.ReadKeywords = {
@@ -85,21 +114,27 @@ def read(
         "orientation": orientation,
         "mask_order": mask_order,
         "priority": list(priority),
+        "names": dict(names or {}),
     }
     if isinstance(like, Image):
-        if like._source is None:
-            raise ValueError("`like` was not read from a file; give a path, or what `lungaug.read` gave")
+        source = like._file()
+        if source is None:
+            contents = _native.read(path, like._grid(), keywords, threads)
+            warn_all(contents["warnings"])
+            return _image(contents)
         stated: Any = {key: value for key, value in keywords.items() if value is not None}
-        stated["priority"] = list(priority) or like._source.keywords["priority"]
-        keywords = like._source.keywords | stated
-        like = like._source.path
+        stated["priority"] = list(priority) or source.keywords["priority"]
+        keywords = source.keywords | stated
+        like = source.path
 
     contents = _native.read(path, like, keywords, threads)
     warn_all(contents["warnings"])
-    return _image(contents, _Source(os.path.abspath(path if like is None else like), keywords))
+    image = _image(contents)
+    file = os.path.abspath(path if like is None else like)
+    return dataclasses.replace(image, _source=_Source(file, keywords, image.array.shape, image.origin))
 
 
-def _image(contents: _native.ReadResult, source: _Source) -> Image:
+def _image(contents: _native.ReadResult) -> Image:
     volume = contents["array"]
     array = volume[0] if len(volume) == 1 else volume
     geometry = contents["geometry"]
@@ -112,7 +147,6 @@ def _image(contents: _native.ReadResult, source: _Source) -> Image:
         names=dict(contents["names"]),
         warnings=dict(contents["warnings_by_code"]),
         is_hu=contents["is_hu"],
-        _source=source,
     )
 
 
@@ -123,21 +157,46 @@ def write(
     spacing: Sequence[float] | None = None,
     origin: Sequence[float] | None = None,
     direction: Any = None,
+    like: Image | None = None,
+    names: Mapping[int, str] | None = None,
     replace: bool = False,
     threads: int | None = None,
 ) -> None:
     """Writes y, x or z, y, x in the format that `path` ends in: as integers if all values are, and else as float32.
 
     The file appears whole or not at all. The geometry is given as `Image` has it.
+
+    Args:
+        like: An image on the same grid, which gives the geometry that is not stated. A DICOM SEG (.dcm) needs the
+            series that it refers to, as `read` gave it, and carries its patient's and its study's tags.
+        names: The names of a label map's labels, which a .seg.nrrd and a DICOM SEG hold.
     """
     values = as_numpy(array, "image")
     order = layout("zyx"[-max(values.ndim, 2) :])
-    geometry: _native.Geometry = {
-        "spacing": order.spacing_to_native(spacing),
-        "origin": origin,
-        "direction": None if direction is None else np.asarray(direction).tolist(),
-    }
-    _native.write(path, order.to_native(values, np.float32, "image"), geometry, replace, threads)
+    is_dicom = os.fspath(path).lower().endswith(".dcm")
+    if like is not None:
+        if like.array.shape != values.shape:
+            raise ValueError(f"the array is {values.shape} but `like` is {like.array.shape}; give both on one grid")
+        if "uneven_spacing" in like.warnings and spacing is None and not is_dicom:
+            raise ValueError("`like` has unevenly spaced slices, and the file holds one gap; state `spacing`")
+        spacing = like.spacing if spacing is None else spacing
+        origin = like.origin if origin is None else origin
+        direction = like.direction if direction is None else direction
+    geometry = _geometry(values.ndim, spacing, origin, direction)
+    if not is_dicom and not os.fspath(path).lower().endswith(".seg.nrrd"):
+        if names:
+            raise ValueError(f"{path}: its format holds no names; end the name in .seg.nrrd or .dcm")
+        _native.write(path, order.to_native(values, np.float32, "image"), geometry, replace, threads)
+        return
+
+    series: _native.SeriesChoice | None = None
+    if is_dicom:
+        source = None if like is None else like._file()
+        if source is None:
+            raise ValueError(f"{path}: a DICOM SEG refers to a series; pass like=lungaug.read(SERIES)")
+        series = {"path": source.path, "series": source.keywords["series"]}
+    labels = order.to_native(byte_labels(values, "labels"), np.uint8, "labels")
+    _native.write_segmentation(path, labels, list((names or {}).items()), geometry, series, replace, threads)
 
 
 def phantom(patient: int = 0, *, seed: int = 0, slices: int = 1, size: int = 256) -> dict[str, Any]:

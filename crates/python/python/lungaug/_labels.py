@@ -66,3 +66,11 @@ class LabelCodes:
         result: NDArray[Any] = labels.astype(dtype.newbyteorder("="), copy=False)
         fits_dtype = np.can_cast(labels.dtype, dtype) or np.array_equal(result, labels)
         return result if fits_dtype else labels
+
+
+def byte_labels(values: NDArray[Any], name: str) -> NDArray[Any]:
+    """Rounded labels, which must lie from 0 to 255."""
+    labels = rounded_labels(values)
+    if labels.dtype != np.uint8 and labels.size and not 0 <= labels.min() <= labels.max() <= 255:
+        raise ValueError(f"the {name} must lie from 0 to 255, and run from {labels.min()} to {labels.max()}")
+    return labels

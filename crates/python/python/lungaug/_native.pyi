@@ -69,6 +69,18 @@ class ReadKeywords(TypedDict):
     orientation: str | None
     mask_order: str | None
     priority: list[str]
+    names: dict[int, str]
+
+@type_check_only
+class ImageGrid(TypedDict):
+    shape: Sequence[int]
+    geometry: Geometry
+    slice_positions: Sequence[Sequence[float]]
+
+@type_check_only
+class SeriesChoice(TypedDict):
+    path: str
+    series: str | None
 
 @type_check_only
 class ReadResult(TypedDict):
@@ -80,8 +92,18 @@ class ReadResult(TypedDict):
     warnings: list[str]
     warnings_by_code: list[tuple[str, str]]
 
-def read(path: _Path, like: _Path | None, keywords: ReadKeywords, threads: int | None) -> ReadResult: ...
+def read(path: _Path, like: _Path | ImageGrid | None, keywords: ReadKeywords, threads: int | None) -> ReadResult: ...
+def holds_structure_set(path: _Path) -> bool: ...
 def write(path: _Path, array: NDArray[np.float32], geometry: Geometry, replace: bool, threads: int | None) -> None: ...
+def write_segmentation(
+    path: _Path,
+    labels: NDArray[np.uint8],
+    names: list[tuple[int, str]],
+    geometry: Geometry,
+    source: SeriesChoice | None,
+    replace: bool,
+    threads: int | None,
+) -> None: ...
 def phantom(seed: int, patient: int, slices: int, size: int) -> dict[str, Any]: ...
 
 @type_check_only

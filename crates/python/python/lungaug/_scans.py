@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import as_numpy, default_axes, layout
 from ._files import Image, read
-from ._labels import rounded_labels
+from ._labels import byte_labels
 from ._warnings import warn_all
 
 
@@ -27,11 +27,13 @@ class _Scan:
         native: The scan as the native module takes it.
     """
 
-    def __init__(self, image: Any, spacing: Any, labels: Any = None, lungs: Any = None) -> None:
+    def __init__(
+        self, image: Any, spacing: Any, labels: Any = None, lungs: Any = None, names: Mapping[int, str] | None = None
+    ) -> None:
         self._image = _as_image(image)
         self.shape = self._image.array.shape
         self._layout = layout(default_axes(self.shape))
-        labels = self._read_if_path(labels)
+        labels = self._read_if_path(labels, names)
         self.names: dict[int, str] = labels.names if isinstance(labels, Image) else {}
 
         direction = self._image.direction
@@ -50,17 +52,18 @@ class _Scan:
             "is_hu": self._image.is_hu,
         }
 
-    def _read_if_path(self, mask: Any) -> Any:
+    def _read_if_path(self, mask: Any, names: Mapping[int, str] | None = None) -> Any:
         if not isinstance(mask, str | PathLike):
             return mask
-        return read(mask, like=None if self._image._source is None else self._image)
+        has_grid = self._image._file() is not None or self._image.origin is not None
+        # Any other mask keeps its own labels, which the names then rename.
+        structures = names if names and _native.holds_structure_set(mask) else None
+        return read(mask, like=self._image if has_grid else None, names=structures)
 
     def _native_mask(self, mask: Any, name: str) -> NDArray[np.uint8] | None:
         if mask is None:
             return None
-        values = rounded_labels(as_numpy(mask.array if isinstance(mask, Image) else mask, name))
-        if values.size and not 0 <= values.min() <= values.max() <= 255:
-            raise ValueError(f"the {name} must lie from 0 to 255, and run from {values.min()} to {values.max()}")
+        values = byte_labels(as_numpy(mask.array if isinstance(mask, Image) else mask, name), name)
         return self._layout.to_native(values, np.uint8, name)
 
 
@@ -197,7 +200,7 @@ def quantify(
 
     Args:
         labels: A label map, or a folder with a binary mask for each class.
-        names: The names of the label map's classes.
+        names: The names of the label map's classes. Of an RT structure set, the structures to read.
         disease: Which of them are disease.
         background: Whether its 0 is outside the lung, or healthy lung too. By default, as the map shows.
         unlabelled: Whether its empty slices were not annotated, or hold only background. A sparse map needs it.
@@ -206,7 +209,7 @@ def quantify(
     if model is not None and labels is not None:
         raise ValueError("a model and labels would both give the classes; give one of the two")
     predict_keywords = _predict_keywords(**options)
-    scan = _Scan(image, spacing, labels, lungs)
+    scan = _Scan(image, spacing, labels, lungs, names)
     run = Run(model) if isinstance(model, str | PathLike) else model
     label_keywords: _native.LabelKeywords = {
         "names": scan.names | dict(names or {}),

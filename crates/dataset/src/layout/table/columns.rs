@@ -14,6 +14,7 @@ pub enum Column {
     Patient,
     Split,
     Series,
+    Points,
     Size,
     X,
     Y,
@@ -24,7 +25,7 @@ pub enum Column {
 }
 
 /// The headings of each column, in the form that [`plain`] gives. Messages use the first. The order is [`Column`]'s.
-const HEADINGS: [(Column, &[&str]); 14] = [
+const HEADINGS: [(Column, &[&str]); 15] = [
     (Column::Image, &["image", "images", "imagepath"]),
     (Column::Label, &["label", "labels", "mask", "masks", "labelpath", "maskpath"]),
     (Column::Class, &["class"]),
@@ -32,6 +33,7 @@ const HEADINGS: [(Column, &[&str]); 14] = [
     (Column::Patient, &["patient", "patients", "patientid", "subject", "subjectid"]),
     (Column::Split, &["split", "splits"]),
     (Column::Series, &["series"]),
+    (Column::Points, &["points", "pointlist", "markups", "fiducials"]),
     (Column::Size, &["size"]),
     (Column::X, &["x"]),
     (Column::Y, &["y"]),
@@ -98,8 +100,9 @@ pub fn by_heading(header: &[String]) -> Result<Vec<Option<Column>>, Fault> {
             return Err(Fault::content(format!("two columns both stand for `{name}`; rename or remove one")));
         }
         // Ignoring a misspelt `patient` or `split` would silently leak patients between splits.
+        let is_checked = name.len() > 4 && column != Column::Points;
         let is_misspelt =
-            |heading: &&String| name.len() > 4 && Column::of(heading).is_none() && is_typo(&plain(heading), name);
+            |heading: &&String| is_checked && Column::of(heading).is_none() && is_typo(&plain(heading), name);
         if let Some(heading) = header.iter().find(is_misspelt).filter(|_| count == 0) {
             return Err(Fault::content(format!(
                 "the column `{heading}` looks like `{name}`; spell it so, or rename it"

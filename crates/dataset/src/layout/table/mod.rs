@@ -2,6 +2,7 @@
 
 mod columns;
 mod parse;
+mod points;
 
 use std::path::{Path, PathBuf};
 
@@ -21,7 +22,9 @@ const DEFAULT_ROI_SIZE: Length = Length { value: 20.0, unit: Unit::Pixels };
 /// Lists the cases of the CSV at `listing.path`.
 pub fn read(listing: &mut Listing) -> Result<(), Fault> {
     let mut table = Table::read(&listing.path)?;
-    if table.has(Column::Label) == table.has(Column::Class) {
+    points::find_column(&mut table);
+    let names_classes_by_points = table.has(Column::Points) && !table.has(Column::Label) && !table.has(Column::Class);
+    if table.has(Column::Label) == table.has(Column::Class) && !names_classes_by_points {
         return Err(Fault::content(
             "it needs either a `label` column of masks or a `class` column for whole ROIs, and not both",
         ));
@@ -41,15 +44,25 @@ pub fn read(listing: &mut Listing) -> Result<(), Fault> {
         table.columns[index] = Some(Column::Patient);
     }
 
-    let class_cells: Vec<&str> = table.rows.iter().filter_map(|row| table.optional(row, Column::Class)).collect();
-    let mut classes = class_labels(&mut listing.options, &class_cells)?.into_iter();
+    let mut cases = Vec::new();
+    let mut classes = Vec::new();
     for row in &table.rows {
-        let class = table.optional(row, Column::Class).and_then(|_| classes.next());
-        match case(&table, row, folder_of(&listing.path), class) {
-            Ok(case) => listing.cases.push(case),
-            Err(text) => listing.problems.push(row_error(&listing.path, row, &text)),
+        let case = case(&table, row, folder_of(&listing.path)).map_err(|text| row_error(&listing.path, row, &text));
+        let class = table.optional(row, Column::Class).map(str::to_owned);
+        let found = match table.optional(row, Column::Points) {
+            Some(_) => case.and_then(|case| points::cases(&table, row, &listing.path, case, class)),
+            None => case.map(|case| vec![(case, class)]),
+        };
+        for (case, class) in found.map_err(|error| listing.problems.push(error)).unwrap_or_default() {
+            classes.extend(class);
+            cases.push(case);
         }
     }
+    let labels = class_labels(&mut listing.options, &classes.iter().map(String::as_str).collect::<Vec<_>>())?;
+    for (case, label) in cases.iter_mut().filter(|case| case.class().is_some()).zip(labels) {
+        case.target = Target::Class(label);
+    }
+    listing.cases.extend(cases);
     listing.cases = join_repeated_images(std::mem::take(&mut listing.cases))?;
     listing.states_split = table.has(Column::Split);
     if !names_patients {
@@ -60,7 +73,8 @@ pub fn read(listing: &mut Listing) -> Result<(), Fault> {
 
 /// The scans of a CSV, which need no labels, and the errors of the rows that cannot be read.
 pub fn scans(path: &Path) -> Result<(Vec<ScanFiles>, Vec<Error>), Fault> {
-    let table = Table::read(path)?;
+    let mut table = Table::read(path)?;
+    points::find_column(&mut table);
     let mut scans = Vec::new();
     let mut problems = Vec::new();
     for row in &table.rows {
@@ -80,9 +94,13 @@ fn row_error(table: &Path, row: &Row, text: &str) -> Error {
     Fault::content(format!("line {}: {text}", row.line)).at(table)
 }
 
+fn listed_file(folder: &Path, cell: &str) -> PathBuf {
+    folder.join(cell.replace('\\', "/"))
+}
+
 fn scan_files(table: &Table, row: &Row, folder: &Path) -> Result<ScanFiles, String> {
     table.check_width(row)?;
-    let file = |cell: &str| -> PathBuf { folder.join(cell.replace('\\', "/")) };
+    let file = |cell: &str| listed_file(folder, cell);
     // A spreadsheet may write series 2 as 2.0.
     let series = |cell: &str| label_number(cell).map_or(cell.to_owned(), |number| number.to_string());
     Ok(ScanFiles {
@@ -93,13 +111,16 @@ fn scan_files(table: &Table, row: &Row, folder: &Path) -> Result<ScanFiles, Stri
     })
 }
 
-fn case(table: &Table, row: &Row, folder: &Path, class: Option<u8>) -> Result<Case, String> {
+/// A row's case. The label of its class is left at 0, since it depends on the classes of all rows.
+fn case(table: &Table, row: &Row, folder: &Path) -> Result<Case, String> {
     let files = scan_files(table, row, folder)?;
     table.required(row, Column::Class)?;
-    table.required(row, Column::Label)?;
+    if table.required(row, Column::Label)?.is_none() && !table.has(Column::Class) {
+        table.required(row, Column::Points)?;
+    }
     let patient = table.required(row, Column::Patient)?.unwrap_or_default();
     patients::check_id(patient)?;
-    let target = files.label.map_or(Target::Class(class.unwrap_or_default()), Target::Mask);
+    let target = files.label.map_or(Target::Class(0), Target::Mask);
     Ok(Case {
         line: Some(row.line),
         series: files.series,
@@ -112,13 +133,12 @@ fn case(table: &Table, row: &Row, folder: &Path, class: Option<u8>) -> Result<Ca
 }
 
 fn roi(table: &Table, row: &Row) -> Result<Option<Roi>, String> {
-    let size = || table.optional(row, Column::Size).map_or(Ok(DEFAULT_ROI_SIZE), roi_size);
     let coordinate = |column: Column| {
         let parse = |cell| number(cell).ok_or_else(|| format!("`{cell}` is not a number; write it as 12 or -3.5"));
         table.optional(row, column).map(parse).transpose()
     };
     let centred = |[x, y, z]: [Column; 3], in_millimetres: bool| match (coordinate(x)?, coordinate(y)?) {
-        (Some(x), Some(y)) => Ok(Some(Roi { x, y, z: coordinate(z)?, in_millimetres, size: size()? })),
+        (Some(x), Some(y)) => Ok(Some(Roi { x, y, z: coordinate(z)?, in_millimetres, size: roi_size(table, row)? })),
         (None, None) => Ok(None),
         _ => Err("its ROI has only one of x and y; give both".to_owned()),
     };
@@ -130,7 +150,8 @@ fn roi(table: &Table, row: &Row) -> Result<Option<Roi>, String> {
     Ok(in_voxels.or(in_millimetres))
 }
 
-fn roi_size(cell: &str) -> Result<Length, String> {
+fn roi_size(table: &Table, row: &Row) -> Result<Length, String> {
+    let Some(cell) = table.optional(row, Column::Size) else { return Ok(DEFAULT_ROI_SIZE) };
     let lower = cell.to_lowercase();
     let (digits, unit) = match lower.strip_suffix("mm") {
         Some(digits) => (digits, Unit::Millimetres),

@@ -9,6 +9,7 @@ use dicom_encoding::decode::Decode;
 use dicom_encoding::decode::explicit_be::ExplicitVRBigEndianDecoder;
 use dicom_encoding::decode::explicit_le::ExplicitVRLittleEndianDecoder;
 use dicom_encoding::decode::implicit_le::ImplicitVRLittleEndianDecoder;
+use dicom_encoding::text::{SpecificCharacterSet, TextCodec};
 
 use crate::error::Fault;
 
@@ -130,6 +131,12 @@ fn next<'a>(rest: &mut &'a [u8], outer: Encoding, depth: usize) -> Result<Elemen
     }
 }
 
+/// One value of a decimal string. Some writers use their locale's decimal comma.
+pub fn decimal(text: &str) -> Option<f64> {
+    let number = text.parse().or_else(|_| text.trim().replace(',', ".").parse());
+    number.ok().filter(|number: &f64| number.is_finite())
+}
+
 impl<'a> Element<'a> {
     fn children(self) -> Result<Vec<Element<'a>>, Fault> {
         let mut rest = self.bytes;
@@ -156,13 +163,23 @@ impl<'a> Elements<'a> {
             .filter(|text| !text.is_empty())
     }
 
+    /// Like [`text`](Self::text), for what people typed. `top` is the data set, which states the character set.
+    pub fn decoded(&self, tag: Tag, top: &Elements) -> Option<String> {
+        let bytes = self.bytes(tag)?;
+        // Many writers use UTF-8 whatever they state, and text in another character set is rarely valid UTF-8.
+        if str::from_utf8(bytes).is_ok() {
+            return self.text(tag);
+        }
+        let code = top.text(tags::SPECIFIC_CHARACTER_SET).unwrap_or("ISO_IR 100".into());
+        let text = SpecificCharacterSet::from_code(&code).and_then(|set| set.decode(bytes).ok());
+        text.map(|text| text.trim_matches([' ', '\0']).to_owned()).or_else(|| self.text(tag))
+    }
+
     /// Exactly `N` decimal strings. `None` where it is absent or empty.
     pub fn decimals<const N: usize>(&self, tag: Tag) -> Result<Option<[f64; N]>, Fault> {
         let Some(text) = self.text(tag) else { return Ok(None) };
-        let numbers = text
-            .split('\\')
-            .map(|number| number.trim().replace(',', ".").parse::<f64>().ok().filter(|number| number.is_finite()));
-        let numbers = numbers.collect::<Option<Vec<_>>>().and_then(|numbers| numbers.try_into().ok());
+        let numbers = text.split('\\').map(decimal).collect::<Option<Vec<_>>>();
+        let numbers = numbers.and_then(|numbers| numbers.try_into().ok());
         numbers.map(Some).ok_or_else(|| Fault::damaged(format!("element {tag} does not hold {N} numbers")))
     }
 

@@ -21,8 +21,7 @@ pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     for entry in entries.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
         let entry = entry
             .map_err(|error| Fault::content(format!("{error}; check the folder's links and permissions")).at(folder))?;
-        // Scanners also end their files in .img.
-        if entry.file_type().is_file() && matches!(Format::of(entry.path()), Format::Dicom | Format::NiftiPair) {
+        if entry.file_type().is_file() && may_be_dicom(entry.path()) {
             files.push(entry.into_path());
         }
         if files.len() > MAX_FILES {
@@ -30,6 +29,11 @@ pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(files)
+}
+
+pub fn may_be_dicom(file: &Path) -> bool {
+    // Scanners also end their files in .img.
+    !is_hidden(file) && matches!(Format::of(file), Format::Dicom | Format::NiftiPair)
 }
 
 /// What some files hold.
@@ -53,7 +57,7 @@ pub fn survey(files: &[PathBuf]) -> Result<Survey> {
         match contents {
             Contents::Image(header) => headers.push(*header),
             Contents::Unsupported(message) => unsupported = unsupported.or(Some(Fault::content(message).at(file))),
-            Contents::NoImage => other_object = other_object.or(Some(no_image().at(file))),
+            Contents::NoImage | Contents::StructureSet => other_object = other_object.or(Some(no_image().at(file))),
             Contents::Blank(state) if may_be_slice(file, &slice_patterns) => {
                 return Err(Fault::LostSlice(state).at(file));
             }

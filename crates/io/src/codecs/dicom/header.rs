@@ -9,9 +9,11 @@ use dicom_core::Tag;
 use dicom_dictionary_std::{tags, uids};
 
 use super::elements::{Elements, File, has_magic, is_dicom};
+use super::segmentation;
 use super::storage::Storage;
 use crate::error::Fault;
 use crate::segments::Segment;
+use crate::source::SeriesUids;
 
 /// Most headers end within this many bytes.
 const USUAL_BYTES: u64 = 16 << 10;
@@ -26,14 +28,15 @@ const SLICE_CLASSES: [&str; 5] = [
 ];
 /// The start of the SOP classes of radiotherapy: doses, structure sets, plans and records.
 const RADIOTHERAPY_CLASSES: &str = "1.2.840.10008.5.1.4.1.1.481.";
-const NON_IMAGE_MODALITIES: [&str; 8] = ["RTDOSE", "RTPLAN", "RTRECORD", "RTSTRUCT", "REG", "PR", "KO", "SR"];
+const NON_IMAGE_MODALITIES: [&str; 7] = ["RTDOSE", "RTPLAN", "RTRECORD", "REG", "PR", "KO", "SR"];
 
 /// What a file turns out to be.
 pub enum Contents {
     Image(Box<Header>),
     /// A DICOM image of a kind that is not read. It holds the cause and the remedy.
     Unsupported(&'static str),
-    /// A DICOM object such as a plan, a dose, a structure set or a report.
+    StructureSet,
+    /// A DICOM object such as a plan, a dose or a report.
     NoImage,
     /// No bytes, zeros, or too few bytes to reach the magic. It holds which, in words.
     Blank(&'static str),
@@ -48,6 +51,7 @@ pub struct Header {
     pub class_uid: String,
     pub series_uid: String,
     pub instance_uid: String,
+    pub frame_of_reference: String,
     /// A hash, which tells patients apart and is never shown.
     pub patient: u64,
     pub series_number: Option<i64>,
@@ -59,6 +63,8 @@ pub struct Header {
     /// Words such as ORIGINAL, DERIVED, SECONDARY and LOCALIZER.
     pub image_type: String,
     pub segments: Vec<Segment>,
+    /// The number by which frames refer to each of the segments.
+    pub segment_numbers: Vec<u8>,
 }
 
 /// The geometry and the units of one frame.
@@ -90,8 +96,8 @@ impl Contents {
         if !is_dicom(&bytes) {
             return Ok(Self::of_other_file(&bytes));
         }
-        if let Ok(image @ Self::Image(_)) = Self::parse(path, &bytes) {
-            return Ok(image);
+        if let Ok(known @ (Self::Image(_) | Self::StructureSet)) = Self::parse(path, &bytes) {
+            return Ok(known);
         }
         file.read_to_end(&mut bytes)?;
         Self::parse(path, &bytes)
@@ -112,6 +118,9 @@ impl Contents {
 
     fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Fault> {
         let file = File::open(bytes)?;
+        if file.class.as_deref() == Some(uids::RT_STRUCTURE_SET_STORAGE) {
+            return Ok(Self::StructureSet);
+        }
         let is_radiotherapy = |class: &str| class.starts_with(RADIOTHERAPY_CLASSES) && class != uids::RT_IMAGE_STORAGE;
         let elements = match file.elements(false) {
             Err(_) if file.class.as_deref().is_some_and(is_radiotherapy) => return Ok(Self::NoImage),
@@ -119,6 +128,9 @@ impl Contents {
         };
         let class = elements.text(tags::SOP_CLASS_UID).or(file.class.clone());
         let text = |tag| elements.text(tag).unwrap_or_default();
+        if class.as_deref() == Some(uids::RT_STRUCTURE_SET_STORAGE) || text(tags::MODALITY) == "RTSTRUCT" {
+            return Ok(Self::StructureSet);
+        }
         if class.as_deref().is_some_and(is_radiotherapy) || NON_IMAGE_MODALITIES.contains(&&*text(tags::MODALITY)) {
             return Ok(Self::NoImage);
         }
@@ -150,6 +162,10 @@ impl Header {
         ["LOCALIZER", "SCOUT", "TOPOGRAM"].iter().any(|word| self.image_type.contains(word))
     }
 
+    pub fn uids(&self) -> SeriesUids {
+        SeriesUids { series: self.series_uid.clone(), frame_of_reference: self.frame_of_reference.clone() }
+    }
+
     fn parse(path: &Path, elements: &Elements, syntax: &str) -> Result<Self, Fault> {
         let text = |tag| elements.text(tag).unwrap_or_default();
         let modality = elements.text(tags::MODALITY);
@@ -167,6 +183,7 @@ impl Header {
             0 => vec![frame(&[shared.first()])?],
             _ => per_frame.iter().map(|own| frame(&[Some(own), shared.first()])).collect::<Result<_, _>>()?,
         };
+        let (segments, segment_numbers) = segmentation::segments(elements)?;
         let mut patient = DefaultHasher::new();
         elements.bytes(tags::PATIENT_ID).hash(&mut patient);
         Ok(Self {
@@ -176,6 +193,7 @@ impl Header {
             class_uid: text(tags::SOP_CLASS_UID),
             series_uid: text(tags::SERIES_INSTANCE_UID),
             instance_uid: text(tags::SOP_INSTANCE_UID),
+            frame_of_reference: text(tags::FRAME_OF_REFERENCE_UID),
             patient: patient.finish(),
             series_number: text(tags::SERIES_NUMBER).parse().ok(),
             acquisition_number: text(tags::ACQUISITION_NUMBER).parse().ok(),
@@ -183,17 +201,11 @@ impl Header {
             description: text(tags::SERIES_DESCRIPTION),
             kernel: text(tags::CONVOLUTION_KERNEL),
             image_type: text(tags::IMAGE_TYPE),
-            segments: elements.items(tags::SEGMENT_SEQUENCE)?.iter().map(segment).collect::<Result<_, _>>()?,
+            segments,
+            segment_numbers,
             modality,
         })
     }
-}
-
-fn segment(item: &Elements) -> Result<Segment, Fault> {
-    let label = item.word(tags::SEGMENT_NUMBER).and_then(|number| u8::try_from(number).ok());
-    let label =
-        label.ok_or_else(|| Fault::content("a segment's number is missing or over 255; export fewer segments"))?;
-    Ok(Segment { name: item.text(tags::SEGMENT_LABEL).unwrap_or(format!("segment {label}")), label, layer: 0 })
 }
 
 impl Frame {

@@ -1,16 +1,40 @@
 //! DICOM SEG, which has a frame for each segment on each slice that it touches.
 
+use std::collections::HashSet;
+use std::ops::Range;
 use std::path::Path;
 
-use lungaug_core::{Shape, UnitSource, Units, Voxels};
+use dicom_dictionary_std::tags;
+use rayon::prelude::*;
 
+use super::elements::Elements;
 use super::pixels::Pixels;
 use super::series::{Series, Slice};
-use crate::data_type::{DataType, Float};
+use crate::data_type::Float;
 use crate::error::{At, Fault, Result};
 use crate::image::Image;
-use crate::raw::zeroed;
-use crate::segments::Segment;
+use crate::segments::{Layers, Segment, runs};
+
+/// Segment numbers must count from 1 without gaps, so a segment's description holds its label after this.
+pub const LABEL_DESCRIPTION: &str = "lungaug label ";
+
+/// The segments that a data set lists, and their numbers.
+pub fn segments(top: &Elements) -> Result<(Vec<Segment>, Vec<u8>), Fault> {
+    let items = top.items(tags::SEGMENT_SEQUENCE)?;
+    let number = |item: &Elements| u8::try_from(item.word(tags::SEGMENT_NUMBER)?).ok();
+    let numbers: Vec<u8> = (items.iter().map(number).collect::<Option<_>>())
+        .ok_or_else(|| Fault::content("a segment's number is missing or over 255; export fewer segments"))?;
+    let described =
+        |item: &Elements| item.text(tags::SEGMENT_DESCRIPTION)?.strip_prefix(LABEL_DESCRIPTION)?.parse().ok();
+    let labels = items.iter().map(described).collect::<Option<Vec<u8>>>();
+    let labels = labels.filter(|labels| labels.iter().collect::<HashSet<_>>().len() == labels.len());
+    let segment = |(item, &label): (&Elements, &u8)| Segment {
+        name: item.decoded(tags::SEGMENT_LABEL, top).unwrap_or(format!("segment {label}")),
+        label,
+        layer: 0,
+    };
+    Ok((items.iter().zip(labels.as_ref().unwrap_or(&numbers)).map(segment).collect(), numbers))
+}
 
 pub fn read<T: Float>(series: &Series, path: &Path) -> Result<Image<T>> {
     let header = series.header();
@@ -19,47 +43,29 @@ pub fn read<T: Float>(series: &Series, path: &Path) -> Result<Image<T>> {
     let shape = [slices.len(), header.storage.size[0], header.storage.size[1]];
     // In a label map no frame names a segment, and its values are the segments' numbers.
     let is_label_map = header.frames.iter().all(|frame| frame.segment.is_none()) && header.segments.len() > 1;
-    let mut segments: Vec<Segment> = header.segments.iter().filter(|segment| segment.label > 0).cloned().collect();
 
     let draw = |pixels: &Pixels| {
-        let mut layers = vec![zeroed(shape)?];
-        for segment in &mut segments {
-            let voxels = voxels_of(segment.label, &slices, pixels, is_label_map)?;
-            segment.layer = add_to_free_layer(&mut layers, shape, segment.label, &voxels)?;
+        let mut layers = Layers::new(shape)?;
+        let mut segments = Vec::new();
+        for (segment, &number) in header.segments.iter().zip(&header.segment_numbers).filter(|(one, _)| one.label > 0) {
+            let layer = layers.add(segment.label, &runs_of(number, &slices, pixels, is_label_map)?)?;
+            segments.push(Segment { layer, ..segment.clone() });
         }
-        Ok(layers)
+        Ok(Image::of_segments(layers.into_voxels(), segments))
     };
-    let layers = Pixels::with(header, draw).at(&header.path)?;
-
-    let mut layers: Vec<Voxels<u8>> = layers.into_iter().map(|layer| Voxels::new(shape, layer)).collect();
-    let image = Image::new(layers.remove(0).map(T::from), DataType::U8).with_header(space, warnings);
-    Ok(Image { stated_units: Some(Units { is_hu: false, source: UnitSource::File }), segments, layers, ..image })
+    Ok(Pixels::with(header, draw).at(&header.path)?.with_header(space, warnings))
 }
 
-/// The indices of one segment's voxels. `slices` holds the frames of each slice.
-fn voxels_of(label: u8, slices: &[&[Slice]], pixels: &Pixels, is_label_map: bool) -> Result<Vec<u32>, Fault> {
-    let is_set = |value: i32| if is_label_map { value == i32::from(label) } else { value != 0 };
-    let mut indices = Vec::new();
-    for (z, frames) in slices.iter().enumerate() {
-        for slice in frames.iter().filter(|slice| slice.frame.segment.is_none_or(|number| number == u16::from(label))) {
+/// The ranges of one segment's voxels. `slices` holds the frames of each slice.
+fn runs_of(number: u8, slices: &[&[Slice]], pixels: &Pixels, is_label_map: bool) -> Result<Vec<Range<usize>>, Fault> {
+    let is_set = |value: i32| if is_label_map { value == i32::from(number) } else { value != 0 };
+    let of_slice = |(z, frames): (usize, &&[Slice])| {
+        let mut found = Vec::new();
+        for slice in frames.iter().filter(|slice| slice.frame.segment.is_none_or(|own| own == u16::from(number))) {
             let values = pixels.frame(slice.index)?;
-            let indexed = (z * values.len()..).zip(values);
-            indices.extend(indexed.filter(|&(_, value)| is_set(value)).map(|(index, _)| index as u32));
+            found.extend(runs(&values, z * values.len(), is_set));
         }
-    }
-    Ok(indices)
-}
-
-/// Draws a segment into the first layer in which it overlaps no other, and gives that layer's number.
-fn add_to_free_layer(layers: &mut Vec<Vec<u8>>, shape: [usize; 3], label: u8, voxels: &[u32]) -> Result<usize, Fault> {
-    let is_free = |layer: &Vec<u8>| voxels.iter().all(|&index| layer[index as usize] == 0);
-    let number = layers.iter().position(is_free).unwrap_or(layers.len());
-    if number == layers.len() {
-        Shape([shape[0] * (layers.len() + 1), shape[1], shape[2]]).checked_len()?;
-        layers.push(zeroed(shape)?);
-    }
-    for &index in voxels {
-        layers[number][index as usize] = label;
-    }
-    Ok(number)
+        Ok(found)
+    };
+    Ok(slices.par_iter().enumerate().map(of_slice).collect::<Result<Vec<_>, Fault>>()?.concat())
 }

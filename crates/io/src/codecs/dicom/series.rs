@@ -7,6 +7,7 @@ use lungaug_core::{Shape, Warning};
 use super::header::{Frame, Header};
 use super::pixels::Pixels;
 use crate::error::Fault;
+use crate::source::{SourceSeries, SourceSlice};
 use crate::space::{GAP_TOLERANCE, Space, no_orientation, unknown_spacing};
 use crate::vector::{Vector, dot, length, minus, normal, plus, scaled};
 
@@ -172,7 +173,29 @@ impl Series {
         let step = |direction: Vector, mm: f64| direction.map(|part| part * mm / length(direction));
         let mut space = Space::from_steps([step(normal(x, y), gap), step(y, dy), step(x, dx)], first.position)?;
         space.slice_positions = slices.iter().filter_map(|slice| slice.frame.position).collect();
+        space.source = self.header().segments.is_empty().then(|| Arc::new(self.source(slices)));
         Ok((space, Vec::new()))
+    }
+
+    fn source(&self, slices: &[&Slice]) -> SourceSeries {
+        let source_slice = |Slice { header, index, .. }: &Slice| SourceSlice {
+            path: header.path.clone(),
+            class_uid: header.class_uid.clone(),
+            instance_uid: header.instance_uid.clone(),
+            frame_number: (header.frames.len() > 1).then_some(index + 1),
+        };
+        SourceSeries {
+            uids: self.header().uids(),
+            shape: self.shape(slices),
+            slices: slices.iter().copied().map(source_slice).collect(),
+            thickness_mm: slices[0].frame.thickness_mm,
+        }
+    }
+
+    /// The shape of a volume of `slices`, which belong to this series.
+    pub fn shape(&self, slices: &[&Slice]) -> [usize; 3] {
+        let [height, width] = self.header().storage.size;
+        [slices.len(), height, width]
     }
 
     /// A geometry with at most a spacing, for slices that lack a position, an orientation or a pixel size.

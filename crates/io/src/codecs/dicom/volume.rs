@@ -30,7 +30,7 @@ struct Job<'a, T> {
 pub fn read<T: Float>(series: &Series, path: &Path) -> Result<Image<T>> {
     let header = series.header();
     let slices = series.distinct().at(path)?;
-    let shape = [slices.len(), header.storage.size[0], header.storage.size[1]];
+    let shape = series.shape(&slices);
     let (space, mut warnings) = series.space(&slices).at(path)?;
     if header.frames.len() > 1 {
         // One file may claim the whole volume, so see that it holds it before making room.

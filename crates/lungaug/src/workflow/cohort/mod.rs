@@ -5,16 +5,18 @@ mod results;
 
 use std::path::{Path, PathBuf};
 
-use lungaug_core::{HasRemedy, Message};
+use lungaug_core::{HasRemedy, Message, Voxels};
 use lungaug_dataset::{Cohort, ScanFiles};
-use lungaug_io::{Fault, Format, Outputs, ReadOptions, Scan, Values, Warning};
+use lungaug_io::{
+    Fault, Format, Outputs, ReadOptions, Scan, SegmentationFormat, StructureSet, Values, Warning, folder_if_dicomdir,
+};
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
 pub(super) use naming::CohortFolder;
 use naming::safe_stem;
 use rayon::prelude::*;
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
-use super::{Background, Destination, condense_warnings};
+use super::{Background, Destination, condense_warnings, segmentation};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
@@ -40,6 +42,8 @@ pub struct Subjects {
     pub background: Option<Background>,
     /// How the files are read.
     pub read_options: ReadOptions,
+    /// The format of the masks that are written into a folder, if they are to hold their labels' names.
+    pub format: Option<SegmentationFormat>,
 }
 
 impl Subjects {
@@ -58,6 +62,7 @@ pub(super) struct Listing {
     pub is_single: bool,
     pub folder: CohortFolder,
     input: PathBuf,
+    format: Option<SegmentationFormat>,
 }
 
 /// One scan that has been read.
@@ -66,6 +71,7 @@ pub(super) struct LoadedScan<'a> {
     pub name: &'a str,
     pub files: &'a ScanFiles,
     pub scan: Scan,
+    format: Option<SegmentationFormat>,
 }
 
 /// A scan's result, or the fault in its files that leaves it out of a cohort.
@@ -73,18 +79,20 @@ type ScanOutcome<T> = Result<T, lungaug_io::Error>;
 
 impl Listing {
     pub fn of(subjects: &Subjects) -> Result<Self> {
-        let Subjects { input, labels, lungs, read_options, .. } = subjects.clone();
+        let Subjects { input, labels, lungs, read_options, format, .. } = subjects.clone();
+        let input = folder_if_dicomdir(&input).to_owned();
         let mut listing = match Cohort::open(&input, &read_options)? {
             Some(_) if labels.is_some() || lungs.is_some() => {
                 let message =
                     "a label map or a lung mask goes with one scan, and this is a cohort; list its masks in a CSV";
                 return Err(Error::usage(message));
             }
-            Some(cohort) => Self { cohort, is_single: false, folder: CohortFolder::of(&input), input },
+            Some(cohort) => Self { cohort, is_single: false, folder: CohortFolder::of(&input), input, format },
             None => {
-                let member = ScanFiles { label: labels, lungs, ..ScanFiles::new(input.clone()) };
+                let label = labels.or_else(|| named_structure_set(&input, &read_options));
+                let member = ScanFiles { label, lungs, ..ScanFiles::new(input.clone()) };
                 let cohort = Cohort { members: vec![member], read_options, problems: Vec::new() };
-                Self { cohort, is_single: true, folder: CohortFolder::default(), input }
+                Self { cohort, is_single: true, folder: CohortFolder::default(), input, format }
             }
         };
         if subjects.model.is_some() {
@@ -102,7 +110,7 @@ impl Listing {
 
     /// The outputs for one map a scan. If the destination is a file and not a folder, its name comes with them.
     pub fn map_outputs<'d>(
-        &self,
+        &mut self,
         Destination { path, replace }: &'d Destination,
     ) -> Result<(Outputs, Option<&'d Path>)> {
         if path.is_dir() || path.extension().is_none() {
@@ -111,7 +119,13 @@ impl Listing {
         if !self.is_single {
             return Err(Error::usage("a cohort has a map for each scan; give a folder as the output"));
         }
-        Format::for_output(path)?;
+        if self.format.is_some_and(|format| SegmentationFormat::of(path) != Some(format)) {
+            return Err(Error::usage("the output's name ends in another format than the one asked for; keep one"));
+        }
+        self.format = SegmentationFormat::of(path);
+        if self.format.is_none() {
+            Format::for_output(path)?;
+        }
         let (outputs, name) = Outputs::file(path, *replace, self.files())?;
         Ok((outputs, Some(name)))
     }
@@ -136,7 +150,7 @@ impl Listing {
                 Err(error) => return Ok(Err(error)),
             };
             match compute(&scan, model, scan_listener) {
-                Ok(computed) => write(LoadedScan { name, files, scan }, computed).map(Ok),
+                Ok(computed) => write(LoadedScan { name, files, scan, format: self.format }, computed).map(Ok),
                 // The scan has been read, so what the system refused was a temporary file.
                 Err(Error::File(error)) if matches!(error.fault, Fault::System(_)) => Err(error.into()),
                 Err(error) => Ok(Err(with_file(files, error))),
@@ -189,6 +203,9 @@ impl Listing {
 
     fn read(&self, files: &ScanFiles, read_options: &ReadOptions) -> ScanOutcome<Scan> {
         let mut scan = files.read(read_options)?;
+        if let Some(format) = self.format {
+            format.check(&scan.space, read_options.assume_even).map_err(|fault| fault.at(&files.image))?;
+        }
         scan.warnings = scan.warnings.into_iter().map(|warning| self.folder.shown_warning(warning)).collect();
         Ok(scan)
     }
@@ -235,6 +252,16 @@ impl Listing {
     }
 }
 
+/// The structure set in a scan's own folder, if structures are named. Of several, the folder leaves the choice to the
+/// series.
+fn named_structure_set(input: &Path, read_options: &ReadOptions) -> Option<PathBuf> {
+    if read_options.scheme.names.is_empty() || !input.is_dir() {
+        return None;
+    }
+    let mut sets = StructureSet::files(input);
+    if sets.len() > 1 { Some(input.to_owned()) } else { sets.pop() }
+}
+
 fn is_small(member: &ScanFiles) -> bool {
     // A header's size says nothing of the voxels beside it.
     let is_header = matches!(Format::split(&member.image), Some((_, Format::MetaImagePair | Format::NrrdPair)));
@@ -263,6 +290,31 @@ impl LoadedScan<'_> {
     /// The [format](map_format) of the scan's maps.
     pub fn map_format(&self, read_options: &ReadOptions) -> Format {
         map_format(&self.scan, &self.files.image, read_options)
+    }
+
+    /// The file name of one of the scan's masks.
+    pub fn mask_name(&self, stem: &str, read_options: &ReadOptions) -> PathBuf {
+        let ending = self.format.map_or(self.map_format(read_options).ending(), SegmentationFormat::word);
+        format!("{stem}.{ending}").into()
+    }
+
+    /// Writes a label map on the scan's grid. If `name` ends in .seg.nrrd or .dcm, it holds the labels' `names`.
+    pub fn write_mask(
+        &self,
+        outputs: &Outputs,
+        name: &Path,
+        labels: Voxels<u8>,
+        names: &[(u8, String)],
+        read_options: &ReadOptions,
+    ) -> Result<PathBuf> {
+        if self.format.is_none() {
+            return self.write_map(outputs, name, Values::U8(labels), read_options);
+        }
+        // Uneven gaps have passed the format's check, since a DICOM SEG gives each slice its own position.
+        let even = ReadOptions { assume_even: true, ..ReadOptions::default() };
+        let geometry = self.scan.geometry_of(&self.scan.sample, Format::Nrrd, &even);
+        let geometry = geometry.map_err(|fault| fault.at(&self.files.image))?;
+        Ok(outputs.segmentation(name, &segmentation(labels, names).automatic(), &geometry, &self.scan.space)?)
     }
 
     /// Writes a map on the scan's grid, in the format that `name` ends in.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lungaug_core::{HasRemedy, Remedy, Voxels};
 use lungaug_dataset::{Case, DataSet};
-use lungaug_io::{ReadOptions, Scan, Warning, read};
+use lungaug_io::{Mask, ReadOptions, Scan, Warning};
 use lungaug_metrics::Scores;
 use lungaug_report::Scored;
 
@@ -75,8 +75,7 @@ pub fn evaluate_maps(files: &MapFiles, options: &EvaluateOptions, listener: List
 /// Reads a label map onto a scan's grid, and [reorients](reoriented_like) it.
 fn read_on_grid(path: &Path, scan: &Scan, read_options: &ReadOptions) -> Result<Voxels<'static, u8>> {
     let shape = scan.sample.frame().shape;
-    let file = read(path, &ReadOptions::default())?;
-    let labels = file.labels_on(shape, &scan.space, read_options).map_err(|fault| fault.at(path))?;
+    let labels = Mask::read(path)?.on_grid(shape, &scan.space, read_options)?.labels;
     Ok(reoriented_like(&labels, scan))
 }
 

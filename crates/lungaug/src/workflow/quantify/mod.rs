@@ -6,7 +6,7 @@ mod table;
 
 use std::path::{Path, PathBuf};
 
-use lungaug_io::{Outputs, ReadOptions, Scan, Values};
+use lungaug_io::{Outputs, ReadOptions, Scan};
 pub use lungaug_lung::{Background, Basis, LungSource, MaskQuality};
 use lungaug_models::{Hardware, Predictor};
 use lungaug_report::quantification::{CohortEntry, CohortReport, ScanReport};
@@ -16,6 +16,7 @@ pub use summary::{Provenance, Quantified, QuantifySummary, quantify_scan};
 
 use super::cohort::{Listing, LoadedScan};
 use super::path_text::shown_name;
+use super::segmentation::lung_names;
 use super::{CohortResults, Destination, Outcome, Results, Subjects};
 use crate::error::in_file;
 use crate::{Listener, Result};
@@ -88,11 +89,11 @@ fn write_scan(
     report: &ScanReport,
     read_options: &ReadOptions,
 ) -> Result<Vec<PathBuf>> {
-    let write_map = |(name, map): (&str, _)| {
-        let path = folder.join(format!("{name}.{}", loaded.map_format(read_options).ending()));
-        loaded.write_map(outputs, &path, Values::U8(map), read_options)
+    let write_map = |(stem, map, names): (&str, _, Vec<_>)| {
+        loaded.write_mask(outputs, &folder.join(loaded.mask_name(stem, read_options)), map, &names, read_options)
     };
-    let maps = labels.map(|labels| ("labels", labels)).into_iter().chain([("lungs", lungs)]);
+    let names = summary.regions[0].classes.iter().map(|class| (class.label, class.name.clone())).collect();
+    let maps = labels.map(|labels| ("labels", labels, names)).into_iter().chain([("lungs", lungs, lung_names())]);
     let (page, map_files) = rayon::join(|| report.page().html(), || maps.map(write_map).collect::<Result<Vec<_>>>());
     let table = table::regions_csv([(loaded.name, &summary)], &[]);
     let mut files = write_figures(outputs, folder, &summary, &table, &page)?;
