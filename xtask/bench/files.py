@@ -179,7 +179,7 @@ def main() -> None:
         time_nifti_reading(path)
         time_nifti_writing(path, Path(scratch))
         series = Path(scratch) / "series"
-        ct_series(series, scan["image"])
+        ct_series(series, scan["image"], PixelSpacing=list(scan["spacing"][1:]))
         labels = np.minimum(scan["mask"], max(NAMES))
         time_structure_set_reading(series, labels, Path(scratch) / "structures.dcm")
         time_segmentations(series, labels, Path(scratch))

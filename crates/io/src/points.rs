@@ -10,6 +10,9 @@ use crate::text::read_text;
 /// The columns of an .fcsv whose header does not list them.
 const FCSV_COLUMNS: &str = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID";
 
+/// The states of a point that has no position yet.
+const UNPLACED: [&str; 3] = ["undefined", "preview", "missing"];
+
 /// A point that was placed in a scan.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Point {
@@ -88,7 +91,7 @@ fn from_json(text: &str) -> Result<Vec<Point>, Fault> {
             return Err(Fault::content(format!("its coordinates are in {unit}; save them in millimetres")));
         }
         for point in markup.control_points {
-            if point.position_status.is_none_or(|status| status == "defined") {
+            if !point.position_status.is_some_and(|status| UNPLACED.contains(&status.as_str())) {
                 let position: [f64; 3] = serde_json::from_value(point.position).map_err(not_markups)?;
                 points.push(Point { name: point.label, position: [0, 1, 2].map(|i| position[i] * signs[i]) });
             }

@@ -7,7 +7,7 @@ use lungaug_core::{Extremes, LabelScheme, Voxels, Warning};
 use crate::codecs;
 use crate::data_type::{DataType, Float};
 use crate::error::{At, Fault, Result};
-use crate::format::Format;
+use crate::format::{Format, folder_if_dicomdir};
 use crate::image::Image;
 use crate::read_options::ReadOptions;
 use crate::segments::Segment;
@@ -81,8 +81,9 @@ fn rounding_warning(image: &Image) -> Option<Warning> {
 
 /// An image's shape, and the space that its header gives. Of a DICOM series no pixel is decoded.
 pub fn read_grid(path: &Path, read_options: &ReadOptions) -> Result<([usize; 3], Space)> {
+    let path = folder_if_dicomdir(path);
     #[cfg(feature = "dicom")]
-    if Format::of(path) == Format::Dicom && path.is_dir() {
+    if path.is_dir() {
         return codecs::dicom::grid(path, read_options.series.as_deref());
     }
     let image = decode::<f32>(path, read_options)?;

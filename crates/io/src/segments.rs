@@ -66,6 +66,9 @@ impl Layers {
 pub fn runs<T: Copy>(values: &[T], first: usize, is_set: impl Fn(T) -> bool) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     std::iter::from_fn(move || {
+        // Most values are not set, and a block without an early exit is tested in SIMD.
+        let is_empty = |block: &&[T; 32]| !block.iter().fold(false, |any, &value| any | is_set(value));
+        end += 32 * values[end..].as_chunks().0.iter().take_while(is_empty).count();
         let start = end + values[end..].iter().position(|&value| is_set(value))?;
         end = start + values[start..].iter().take_while(|&&value| is_set(value)).count();
         Some(first + start..first + end)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lungaug::core::{Geometry, LabelScheme, Shape, UnitSource, Voxels, Warning};
 use lungaug::dataset::{ScanFiles, read_mask_on_grid};
-use lungaug::io::{DataType, Outputs, ReadOptions, Space, StructureSet, Values, read_grid};
+use lungaug::io::{At, DataType, Outputs, ReadOptions, Space, StructureSet, Values, read_grid};
 use lungaug::phantom::Grid;
 use numpy::{PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
@@ -187,6 +187,16 @@ pub fn read(
 #[pyfunction]
 pub fn holds_structure_set(py: Python<'_>, path: PathBuf) -> PyResult<bool> {
     Pool::new(py, None)?.run(move |_| Ok(!StructureSet::files(&path).is_empty()))
+}
+
+/// The names of the lungs in the structure sets that `path` is or holds.
+#[pyfunction]
+pub fn lung_structures(py: Python<'_>, path: PathBuf) -> PyResult<Vec<String>> {
+    let names = |file: &PathBuf| StructureSet::read(file)?.lung_names().at(file);
+    Pool::new(py, None)?.run(move |_| {
+        let found: lungaug::io::Result<Vec<_>> = StructureSet::files(&path).iter().map(names).collect();
+        Ok(found.map_err(exception)?.concat())
+    })
 }
 
 /// Writes the file whole or not at all.

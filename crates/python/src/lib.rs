@@ -27,7 +27,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::files::{holds_structure_set, phantom, read, write, write_segmentation};
+    use crate::files::{holds_structure_set, lung_structures, phantom, read, write, write_segmentation};
     #[pymodule_export]
     use crate::interrupt::join_abandoned_threads;
     #[pymodule_export]

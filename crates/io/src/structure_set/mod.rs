@@ -96,8 +96,8 @@ impl StructureSet {
         numbered.map(|(label, structure)| Segment { name: structure.name.clone(), label, layer: 0 }).collect()
     }
 
-    /// The names of the structures that are a whole lung, or both.
-    pub(crate) fn lung_names(&self) -> Result<Vec<String>, Fault> {
+    /// The names of the structures that are a whole lung, or both. It is an error if there are none.
+    pub fn lung_names(&self) -> Result<Vec<String>, Fault> {
         let lungs = self.structures.iter().filter(|structure| structure.contours > 0 && is_lung(&structure.name));
         let names: Vec<String> = lungs.map(|structure| structure.name.clone()).collect();
         if names.is_empty() {

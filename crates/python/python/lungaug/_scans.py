@@ -33,7 +33,12 @@ class _Scan:
         self._image = _as_image(image)
         self.shape = self._image.array.shape
         self._layout = layout(default_axes(self.shape))
-        labels = self._read_if_path(labels, names)
+        if isinstance(labels, str | PathLike):
+            # Any other mask keeps its own labels, which the names then rename.
+            labels = self._read_mask(labels, names if names and _native.holds_structure_set(labels) else None)
+        if isinstance(lungs, str | PathLike):
+            structures = _native.lung_structures(lungs)
+            lungs = self._read_mask(lungs, dict(enumerate(structures, 1)), priority=structures)
         self.names: dict[int, str] = labels.names if isinstance(labels, Image) else {}
 
         direction = self._image.direction
@@ -42,7 +47,7 @@ class _Scan:
         self.native: _native.ScanArrays = {
             "image": self._layout.to_native(self._image.array, np.float32, "image"),
             "labels": self._native_mask(labels, "labels"),
-            "lungs": self._native_mask(self._read_if_path(lungs), "lung mask"),
+            "lungs": self._native_mask(lungs, "lung mask"),
             "geometry": {
                 "spacing": self._layout.spacing_to_native(self._image.spacing if spacing is None else spacing),
                 "origin": self._image.origin,
@@ -52,13 +57,11 @@ class _Scan:
             "is_hu": self._image.is_hu,
         }
 
-    def _read_if_path(self, mask: Any, names: Mapping[int, str] | None = None) -> Any:
-        if not isinstance(mask, str | PathLike):
-            return mask
+    def _read_mask(
+        self, path: str | PathLike[str], names: Mapping[int, str] | None, priority: Sequence[str] = ()
+    ) -> Image:
         has_grid = self._image._file() is not None or self._image.origin is not None
-        # Any other mask keeps its own labels, which the names then rename.
-        structures = names if names and _native.holds_structure_set(mask) else None
-        return read(mask, like=self._image if has_grid else None, names=structures)
+        return read(path, like=self._image if has_grid else None, names=names, priority=priority)
 
     def _native_mask(self, mask: Any, name: str) -> NDArray[np.uint8] | None:
         if mask is None:

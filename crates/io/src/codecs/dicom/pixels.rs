@@ -1,6 +1,7 @@
 //! The stored values of a frame, from any supported transfer syntax.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use dicom_dictionary_std::tags;
 
@@ -76,7 +77,7 @@ impl Pixels<'_> {
         let value = |sample: u32| storage.extended(sample >> storage.shift, 32);
         match storage.allocated {
             // Frames of single bits follow each other without padding to a byte.
-            1 => pixels.map(|bit| i32::from(data[bit / 8] >> (bit % 8) & 1)).collect(),
+            1 => unpack_bits(data, pixels),
             8 => data[pixels].iter().map(|&byte| value(byte.into())).collect(),
             16 if big_endian => {
                 data.as_chunks().0[pixels].iter().map(|&bytes| value(u16::from_be_bytes(bytes).into())).collect()
@@ -88,6 +89,18 @@ impl Pixels<'_> {
                 .collect(),
         }
     }
+}
+
+/// Some of the bits of `data`, in which the lowest of each byte comes first.
+fn unpack_bits(data: &[u8], bits: Range<usize>) -> Vec<i32> {
+    let bytes = &data[bits.start / 8..bits.end.div_ceil(8)];
+    let mut values = vec![0; 8 * bytes.len()];
+    for (eight, byte) in values.as_chunks_mut::<8>().0.iter_mut().zip(bytes).filter(|(_, byte)| **byte != 0) {
+        *eight = std::array::from_fn(|bit| i32::from(byte >> bit & 1));
+    }
+    values.drain(..bits.start % 8);
+    values.truncate(bits.len());
+    values
 }
 
 /// Joins fragments into `count` frames. A frame's first fragment begins with the start marker of JPEG or JPEG 2000.

@@ -36,11 +36,12 @@ const REQUIRED_TAGS: [Tag; 10] = [
     tags::REFERRING_PHYSICIAN_NAME,
     tags::POSITION_REFERENCE_INDICATOR,
 ];
-const OPTIONAL_TAGS: [Tag; 5] = [
+const OPTIONAL_TAGS: [Tag; 6] = [
     tags::ISSUER_OF_PATIENT_ID,
     tags::STUDY_DESCRIPTION,
     tags::PATIENT_IDENTITY_REMOVED,
     tags::DEIDENTIFICATION_METHOD,
+    tags::LOSSY_IMAGE_COMPRESSION,
     tags::SPECIFIC_CHARACTER_SET,
 ];
 
@@ -64,7 +65,7 @@ fn copy_tags(bytes: &[u8], as_utf8: bool) -> Result<Item, Fault> {
     let study = top.text(tags::STUDY_INSTANCE_UID).ok_or_else(|| {
         Fault::content("it has no StudyInstanceUID, which a DICOM SEG must refer to; write a .seg.nrrd instead")
     })?;
-    let mut item = Item::default().with(tags::STUDY_INSTANCE_UID, study);
+    let mut item = Item::default().with(tags::STUDY_INSTANCE_UID, study).with(tags::LOSSY_IMAGE_COMPRESSION, "00");
     let present = OPTIONAL_TAGS.into_iter().filter(|&tag| top.text(tag).is_some());
     for tag in REQUIRED_TAGS.into_iter().chain(present) {
         let value = if as_utf8 { utf8(&top, tag)? } else { top.bytes(tag).unwrap_or_default().to_vec() };
@@ -183,7 +184,6 @@ fn with_pixels(item: Item, segmentation: &Segmentation, frames: &[Frame]) -> Ite
         .with(tags::SEGMENTS_OVERLAP, "NO")
         .with(tags::NUMBER_OF_FRAMES, frames.len().to_string())
         .with(tags::PHOTOMETRIC_INTERPRETATION, "MONOCHROME2")
-        .with(tags::LOSSY_IMAGE_COMPRESSION, "00")
         .words(tags::SAMPLES_PER_PIXEL, &[1])
         .words(tags::ROWS, &[rows as u16])
         .words(tags::COLUMNS, &[columns as u16])
@@ -230,9 +230,10 @@ fn segment(number: u16, named: &NamedLabel, segmentation: &Segmentation) -> io::
     })
 }
 
-/// An sRGB colour as DICOM's 16-bit CIELab. The white point is D65, which is what highdicom converts back with.
+/// An sRGB colour as DICOM's 16-bit CIELab, whose white point is the D50 of ICC profiles.
 fn cielab(colour: [u8; 3]) -> [u16; 3] {
-    const TO_XYZ: [[f64; 3]; 3] = [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]];
+    const TO_XYZ: [[f64; 3]; 3] =
+        [[0.436066, 0.385152, 0.143078], [0.222493, 0.716887, 0.060620], [0.013924, 0.097081, 0.714099]];
     let linear = colour.map(|byte| match f64::from(byte) / 255.0 {
         dark @ ..=0.04045 => dark / 12.92,
         light => ((light + 0.055) / 1.055).powf(2.4),
