@@ -1,10 +1,9 @@
 //! The files of one scan, and reading them onto one grid.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lungaug_core::{LabelScheme, Voxels};
-use lungaug_io::{At, ReadOptions, Result, Scan};
+use lungaug_core::LabelScheme;
+use lungaug_io::{At, Mask, PlacedMask, ReadOptions, Result, Scan, Space};
 
 use crate::Structure;
 use crate::labels::{merge_structures, structures_in};
@@ -70,17 +69,11 @@ impl ScanFiles {
     }
 
     /// Its regions on the grid of `scan`, with the names that their files give.
-    pub fn read_regions(
-        &self,
-        _scan: &Scan,
-        options: &ReadOptions,
-    ) -> Result<Option<(Voxels<'static, u8>, BTreeMap<u8, String>)>> {
-        let Some(path) = &self.regions else { return Ok(None) };
+    pub fn read_regions(&self, scan: &Scan, options: &ReadOptions) -> Result<Option<PlacedMask>> {
         // What is stated of the label map's values and names is not about the regions.
         let options = ReadOptions { map: Vec::new(), scheme: LabelScheme::default(), ..options.clone() };
-        let scan = Self { label: Some(path.clone()), series: self.series.clone(), ..Self::new(self.image.clone()) }
-            .read(&options)?;
-        Ok(scan.sample.labels().map(|labels| (labels.hard().into_owned(), scan.names.iter().cloned().collect())))
+        let read = |path: &PathBuf| read_mask_on_grid(path, scan.sample.frame().shape, &scan.space, &options);
+        self.regions.as_ref().map(read).transpose()
     }
 
     /// The structures that are listed, or else those of the folder that `label` names.
@@ -90,4 +83,14 @@ impl ScanFiles {
             None => self.structures.clone(),
         }
     }
+}
+
+/// A mask, or a folder with a binary mask for each structure, on the grid of an image in memory.
+pub fn read_mask_on_grid(path: &Path, shape: [usize; 3], space: &Space, options: &ReadOptions) -> Result<PlacedMask> {
+    let structures = structures_in(path);
+    if structures.is_empty() {
+        return Mask::read(path)?.on_grid(shape, space, options);
+    }
+    let (labels, names) = merge_structures(&structures, shape, space, options)?;
+    Ok(PlacedMask { labels, names: names.into_iter().collect(), warnings: Vec::new() })
 }

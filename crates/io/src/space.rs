@@ -1,11 +1,13 @@
 //! Where the voxels of an image lie, slice by slice, and the warnings about that.
 
 use std::array::from_fn;
+use std::sync::Arc;
 
 use lungaug_core::warp::Affine;
 use lungaug_core::{Geometry, Remedy, Warning};
 
 use crate::error::Fault;
+use crate::source::SourceSeries;
 use crate::vector::{Vector, cross, dot, length, minus, normal, scaled};
 
 /// Gaps that differ by less than this fraction, or this many millimetres, are rounding in the headers.
@@ -41,6 +43,8 @@ pub struct Space {
     pub slice_positions: Vec<[f64; 3]>,
     /// What the file's header says instead, where that was withheld or overridden.
     pub(crate) header: Option<Box<Self>>,
+    /// The DICOM series whose slices these are.
+    pub(crate) source: Option<Arc<SourceSeries>>,
 }
 
 impl From<Geometry> for Space {
@@ -50,6 +54,16 @@ impl From<Geometry> for Space {
 }
 
 impl Space {
+    /// The name of the reconstruction kernel, if the grid is that of a DICOM series that states it.
+    pub fn kernel(&self) -> Option<&str> {
+        Some(self.source.as_ref()?.kernel.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// The slice thickness, likewise.
+    pub fn slice_thickness_mm(&self) -> Option<f64> {
+        self.source.as_ref()?.thickness_mm
+    }
+
     /// A grid from the LPS steps of its z, y and x axes.
     pub(crate) fn from_steps(steps: [Vector; 3], origin: Option<Vector>) -> Result<Self, Fault> {
         let spacing = steps.map(length);

@@ -7,7 +7,7 @@ use lungaug::report::{NOTICE, decimals};
 use lungaug::{Background, Basis, QuantifySummary, Results, Subjects};
 
 use crate::console::Console;
-use crate::options::{Machine, PredictFlags, ReadFlags, Replace, RoleFlags, choice, pair};
+use crate::options::{Machine, MaskFormat, PredictFlags, ReadFlags, Replace, RoleFlags, choice, pair};
 
 /// Measure lung volume, density and the extent of each class, and write a report
 #[derive(clap::Args)]
@@ -41,6 +41,8 @@ pub struct Quantify {
     #[command(flatten)]
     roles: RoleFlags,
     #[command(flatten)]
+    masks: MaskFormat,
+    #[command(flatten)]
     replace: Replace,
     #[command(flatten)]
     machine: Machine,
@@ -62,6 +64,7 @@ impl Quantify {
             lungs: self.lungs,
             regions: self.regions,
             region_names: self.region_names.into_iter().collect(),
+            format: self.masks.format,
             background: self.background,
             read_options,
         };

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import as_numpy, default_axes, layout
 from ._files import Image, read
-from ._labels import rounded_labels
+from ._labels import byte_labels
 from ._warnings import warn_all
 
 
@@ -27,11 +27,18 @@ class _Scan:
         native: The scan as the native module takes it.
     """
 
-    def __init__(self, image: Any, spacing: Any, labels: Any = None, lungs: Any = None) -> None:
+    def __init__(
+        self, image: Any, spacing: Any, labels: Any = None, lungs: Any = None, names: Mapping[int, str] | None = None
+    ) -> None:
         self._image = _as_image(image)
         self.shape = self._image.array.shape
         self._layout = layout(default_axes(self.shape))
-        labels = self.read_if_path(labels)
+        if isinstance(labels, str | PathLike):
+            # Any other mask keeps its own labels, which the names then rename.
+            labels = self.read_mask(labels, names if names and _native.holds_structure_set(labels) else None)
+        if isinstance(lungs, str | PathLike):
+            structures = _native.lung_structures(lungs)
+            lungs = self.read_mask(lungs, dict(enumerate(structures, 1)), priority=structures)
         self.names: dict[int, str] = labels.names if isinstance(labels, Image) else {}
 
         direction = self._image.direction
@@ -40,7 +47,7 @@ class _Scan:
         self.native: _native.ScanArrays = {
             "image": self._layout.to_native(self._image.array, np.float32, "image"),
             "labels": self.native_mask(labels, "labels"),
-            "lungs": self.native_mask(self.read_if_path(lungs), "lung mask"),
+            "lungs": self.native_mask(lungs, "lung mask"),
             "geometry": {
                 "spacing": self._layout.spacing_to_native(self._image.spacing if spacing is None else spacing),
                 "origin": self._image.origin,
@@ -50,17 +57,16 @@ class _Scan:
             "is_hu": self._image.is_hu,
         }
 
-    def read_if_path(self, mask: Any) -> Any:
-        if not isinstance(mask, str | PathLike):
-            return mask
-        return read(mask, like=None if self._image._source is None else self._image)
+    def read_mask(
+        self, path: str | PathLike[str], names: Mapping[int, str] | None, priority: Sequence[str] = ()
+    ) -> Image:
+        has_grid = self._image._file() is not None or self._image.origin is not None
+        return read(path, like=self._image if has_grid else None, names=names, priority=priority)
 
     def native_mask(self, mask: Any, name: str) -> NDArray[np.uint8] | None:
         if mask is None:
             return None
-        values = rounded_labels(as_numpy(mask.array if isinstance(mask, Image) else mask, name))
-        if values.size and not 0 <= values.min() <= values.max() <= 255:
-            raise ValueError(f"the {name} must lie from 0 to 255, and run from {values.min()} to {values.max()}")
+        values = byte_labels(as_numpy(mask.array if isinstance(mask, Image) else mask, name), name)
         return self._layout.to_native(values, np.uint8, name)
 
 
@@ -200,7 +206,7 @@ def quantify(
 
     Args:
         labels: A label map, or a folder with a binary mask for each class.
-        names: The names of the label map's classes.
+        names: The names of the label map's classes. Of an RT structure set, the structures to read.
         disease: Which classes are disease in the lung.
         extrapulmonary: Which are findings outside the lung. By default, those with a name such as "effusion".
         regions: A label map of regions, such as lobes, or a folder with a binary mask for each.
@@ -212,9 +218,10 @@ def quantify(
     if model is not None and labels is not None:
         raise ValueError("a model and labels would both give the classes; give one of the two")
     predict_keywords = _predict_keywords(**options)
-    scan = _Scan(image, spacing, labels, lungs)
+    scan = _Scan(image, spacing, labels, lungs, names)
     run = Run(model) if isinstance(model, str | PathLike) else model
-    regions = scan.read_if_path(regions)
+    if isinstance(regions, str | PathLike):
+        regions = scan.read_mask(regions, None)
     label_keywords: _native.LabelKeywords = {
         "names": scan.names | dict(names or {}),
         "disease": list(disease),

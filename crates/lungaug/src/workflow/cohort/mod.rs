@@ -6,9 +6,11 @@ mod results;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lungaug_core::{HasRemedy, Message};
+use lungaug_core::{HasRemedy, Message, Voxels};
 use lungaug_dataset::{Cohort, ScanFiles};
-use lungaug_io::{Fault, Format, Outputs, ReadOptions, Scan, Values, Warning};
+use lungaug_io::{
+    Fault, Format, Outputs, ReadOptions, Scan, SegmentationFormat, StructureSet, Values, Warning, folder_if_dicomdir,
+};
 use lungaug_lung::RegionMap;
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
 pub(super) use naming::CohortFolder;
@@ -16,7 +18,7 @@ use naming::safe_stem;
 use rayon::prelude::*;
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
-use super::{Background, Destination, condense_warnings};
+use super::{Background, Destination, condense_warnings, segmentation};
 use crate::error::in_file;
 use crate::{Error, Listener, Progress, Result};
 
@@ -46,6 +48,8 @@ pub struct Subjects {
     pub background: Option<Background>,
     /// How the files are read.
     pub read_options: ReadOptions,
+    /// The format of the masks that are written into a folder, if they are to hold their labels' names.
+    pub format: Option<SegmentationFormat>,
 }
 
 impl Subjects {
@@ -65,6 +69,7 @@ pub(super) struct Listing {
     pub folder: CohortFolder,
     region_names: BTreeMap<u8, String>,
     input: PathBuf,
+    format: Option<SegmentationFormat>,
 }
 
 /// One scan that has been read.
@@ -74,6 +79,7 @@ pub(super) struct LoadedScan<'a> {
     pub files: &'a ScanFiles,
     pub regions: Option<RegionMap>,
     pub scan: Scan,
+    format: Option<SegmentationFormat>,
 }
 
 /// A scan's result, or the fault in its files that leaves it out of a cohort.
@@ -90,17 +96,21 @@ impl Listing {
     }
 
     pub fn with_regions(subjects: &Subjects) -> Result<Self> {
-        let Subjects { input, labels, lungs, regions, region_names, read_options, .. } = subjects.clone();
+        let Subjects { input, labels, lungs, regions, region_names, read_options, format, .. } = subjects.clone();
+        let input = folder_if_dicomdir(&input).to_owned();
         let mut listing = match Cohort::open(&input, &read_options)? {
             Some(_) if labels.is_some() || lungs.is_some() || regions.is_some() => {
                 let message = "a label map, a lung mask or a map of regions goes with one scan, and this is a cohort; list its masks in a CSV";
                 return Err(Error::usage(message));
             }
-            Some(cohort) => Self { cohort, is_single: false, folder: CohortFolder::of(&input), region_names, input },
+            Some(cohort) => {
+                Self { cohort, is_single: false, folder: CohortFolder::of(&input), region_names, input, format }
+            }
             None => {
-                let member = ScanFiles { label: labels, lungs, regions, ..ScanFiles::new(input.clone()) };
+                let label = labels.or_else(|| named_structure_set(&input, &read_options));
+                let member = ScanFiles { label, lungs, regions, ..ScanFiles::new(input.clone()) };
                 let cohort = Cohort { members: vec![member], read_options, problems: Vec::new() };
-                Self { cohort, is_single: true, folder: CohortFolder::default(), region_names, input }
+                Self { cohort, is_single: true, folder: CohortFolder::default(), region_names, input, format }
             }
         };
         if subjects.model.is_some() {
@@ -118,7 +128,7 @@ impl Listing {
 
     /// The outputs for one map a scan. If the destination is a file and not a folder, its name comes with them.
     pub fn map_outputs<'d>(
-        &self,
+        &mut self,
         Destination { path, replace }: &'d Destination,
     ) -> Result<(Outputs, Option<&'d Path>)> {
         if path.is_dir() || path.extension().is_none() {
@@ -127,7 +137,13 @@ impl Listing {
         if !self.is_single {
             return Err(Error::usage("a cohort has a map for each scan; give a folder as the output"));
         }
-        Format::for_output(path)?;
+        if self.format.is_some_and(|format| SegmentationFormat::of(path) != Some(format)) {
+            return Err(Error::usage("the output's name ends in another format than the one asked for; keep one"));
+        }
+        self.format = SegmentationFormat::of(path);
+        if self.format.is_none() {
+            Format::for_output(path)?;
+        }
         let (outputs, name) = Outputs::file(path, *replace, self.files())?;
         Ok((outputs, Some(name)))
     }
@@ -205,12 +221,15 @@ impl Listing {
 
     fn load<'a>(&self, name: &'a str, files: &'a ScanFiles, read_options: &ReadOptions) -> ScanOutcome<LoadedScan<'a>> {
         let mut scan = files.read(read_options)?;
-        scan.warnings = scan.warnings.into_iter().map(|warning| self.folder.shown_warning(warning)).collect();
-        let regions = files.read_regions(&scan, read_options)?.map(|(map, mut names)| {
-            names.extend(self.region_names.clone());
-            RegionMap::new(map, &names)
+        if let Some(format) = self.format {
+            format.check(&scan.space, read_options.assume_even).map_err(|fault| fault.at(&files.image))?;
+        }
+        let regions = files.read_regions(&scan, read_options)?.map(|regions| {
+            scan.warnings.extend(regions.warnings);
+            RegionMap::new(regions.labels, &regions.names.into_iter().chain(self.region_names.clone()).collect())
         });
-        Ok(LoadedScan { name, files, regions, scan })
+        scan.warnings = scan.warnings.into_iter().map(|warning| self.folder.shown_warning(warning)).collect();
+        Ok(LoadedScan { name, files, regions, scan, format: self.format })
     }
 
     /// Sorts a cohort's outcomes into results and failures. It is an error if there is no result.
@@ -255,6 +274,16 @@ impl Listing {
     }
 }
 
+/// The structure set in a scan's own folder, if structures are named. Of several, the folder leaves the choice to the
+/// series.
+fn named_structure_set(input: &Path, read_options: &ReadOptions) -> Option<PathBuf> {
+    if read_options.scheme.names.is_empty() || !input.is_dir() {
+        return None;
+    }
+    let mut sets = StructureSet::files(input);
+    if sets.len() > 1 { Some(input.to_owned()) } else { sets.pop() }
+}
+
 fn is_small(member: &ScanFiles) -> bool {
     // A header's size says nothing of the voxels beside it.
     let is_header = matches!(Format::split(&member.image), Some((_, Format::MetaImagePair | Format::NrrdPair)));
@@ -283,6 +312,31 @@ impl LoadedScan<'_> {
     /// The [format](map_format) of the scan's maps.
     pub fn map_format(&self, read_options: &ReadOptions) -> Format {
         map_format(&self.scan, &self.files.image, read_options)
+    }
+
+    /// The file name of one of the scan's masks.
+    pub fn mask_name(&self, stem: &str, read_options: &ReadOptions) -> PathBuf {
+        let ending = self.format.map_or(self.map_format(read_options).ending(), SegmentationFormat::word);
+        format!("{stem}.{ending}").into()
+    }
+
+    /// Writes a label map on the scan's grid. If `name` ends in .seg.nrrd or .dcm, it holds the labels' `names`.
+    pub fn write_mask(
+        &self,
+        outputs: &Outputs,
+        name: &Path,
+        labels: Voxels<u8>,
+        names: &[(u8, String)],
+        read_options: &ReadOptions,
+    ) -> Result<PathBuf> {
+        if self.format.is_none() {
+            return self.write_map(outputs, name, Values::U8(labels), read_options);
+        }
+        // Uneven gaps have passed the format's check, since a DICOM SEG gives each slice its own position.
+        let even = ReadOptions { assume_even: true, ..ReadOptions::default() };
+        let geometry = self.scan.geometry_of(&self.scan.sample, Format::Nrrd, &even);
+        let geometry = geometry.map_err(|fault| fault.at(&self.files.image))?;
+        Ok(outputs.segmentation(name, &segmentation(labels, names).automatic(), &geometry, &self.scan.space)?)
     }
 
     /// Writes a map on the scan's grid, in the format that `name` ends in.

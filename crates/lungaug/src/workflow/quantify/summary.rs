@@ -122,7 +122,11 @@ pub fn quantify_scan(
         lungs: found.quality,
         regions: found.regions,
         findings: found.findings,
-        acquisition: found.acquisition,
+        acquisition: Acquisition {
+            kernel: scan.space.kernel().map(String::from),
+            slice_thickness_mm: scan.space.slice_thickness_mm(),
+            ..found.acquisition
+        },
         provenance: Provenance {
             version: env!("CARGO_PKG_VERSION"),
             shape_zyx: frame.shape,
