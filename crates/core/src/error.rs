@@ -76,6 +76,14 @@ impl Error {
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::Invalid(message.into())
     }
+
+    /// This error as that of a step, unless it already names a step inside that one.
+    pub(crate) fn in_step(self, step: &'static str) -> Self {
+        match self {
+            Self::Step { .. } => self,
+            _ => Self::Step { step, source: Box::new(self) },
+        }
+    }
 }
 
 impl HasRemedy for Error {

@@ -25,6 +25,13 @@ impl Frame {
         from_fn(|axis| axis != across || !in_plane)
     }
 
+    /// The [active](Self::active) axes of a step that can be told to keep within slices.
+    pub fn active_axes(&self, in_plane: bool) -> [bool; 3] {
+        let mut active = self.active();
+        active[self.slice_axis()] &= !in_plane;
+        active
+    }
+
     /// Whether steps work along all three axes.
     pub fn is_3d(&self) -> bool {
         self.active() == [true; 3]
@@ -66,6 +73,16 @@ impl Frame {
     /// The spacing, or an error that asks for it.
     pub fn known_spacing(&self) -> Result<[f64; 3]> {
         self.spacing.ok_or(Error::MissingSpacing)
+    }
+
+    /// Fails on a spacing that no scan has.
+    pub(crate) fn check_spacing(&self) -> Result<()> {
+        match self.spacing {
+            Some(spacing) if !spacing.iter().all(|mm| (1e-6..=1e6).contains(mm)) => Err(Error::invalid(format!(
+                "the spacing is {spacing:?}; give a positive number of millimetres an axis"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// The coordinates of the middle of the grid.

@@ -60,6 +60,7 @@ mod labels;
 mod laterality;
 pub mod memory;
 pub mod morphology;
+mod named_mask;
 mod normal;
 pub mod params;
 mod pipeline;
@@ -83,8 +84,9 @@ pub use geometry::Geometry;
 pub use label_scheme::{Class, LabelScheme, Role, same_name};
 pub use labels::{Labels, SoftLabels};
 pub use laterality::{Laterality, SidedLabels};
+pub use named_mask::NamedMask;
 pub use normal::Normals;
-pub use pipeline::{Augmented, Copies, PartnerRecord, Pipeline, Record, StepRecord};
+pub use pipeline::{Augmented, Copies, Inverse, PartnerRecord, Pipeline, Record, StepRecord};
 pub use remedy::{HasRemedy, Message, Remedy, Warning};
 pub use sample::Sample;
 pub use scale::*;
@@ -96,7 +98,7 @@ pub use {fearless_simd, ndarray};
 /// What a program needs to build a pipeline from typed steps and to apply it.
 pub mod prelude {
     pub use crate::params::Mm;
-    pub use crate::warp::{Border, Interpolation};
+    pub use crate::warp::{Border, Interpolation, LabelInterpolation};
     pub use crate::{Pipeline, PipelineBuilder, Sample, Seed, StepBuilder, TypedStep, Voxels};
 }
 

@@ -1,7 +1,7 @@
 //! An image with its masks, spacing and intensity scale: what a pipeline transforms.
 
 use crate::warp::Border;
-use crate::{Error, Extremes, Frame, Labels, Laterality, Moments, Result, Scale, Shape, Voxels};
+use crate::{Error, Extremes, Frame, Labels, Laterality, Moments, NamedMask, Normals, Result, Scale, Shape, Voxels};
 
 /// An image in 2D or 3D with the masks and metadata that a pipeline transforms with it.
 ///
@@ -21,6 +21,7 @@ pub struct Sample<'a> {
     pub(crate) image: Voxels<'a, f32>,
     pub(crate) labels: Option<Labels<'a>>,
     pub(crate) lungs: Option<Voxels<'a, u8>>,
+    pub(crate) named_masks: Vec<NamedMask<'a>>,
     pub(crate) spacing: Option<[f64; 3]>,
     pub(crate) origin_shift: [f64; 3],
     /// Where air and dense tissue lie among the image's values.
@@ -32,6 +33,8 @@ pub struct Sample<'a> {
     pub fill_label: u8,
     /// Which labels a flip swaps, and along which axis.
     pub laterality: Laterality,
+    /// Which of many independent noise fields a draw stands for. Give each channel its number to draw theirs apart.
+    pub noise_stream: u32,
 }
 
 impl<'a> Sample<'a> {
@@ -44,6 +47,7 @@ impl<'a> Sample<'a> {
             image,
             labels: None,
             lungs: None,
+            named_masks: Vec::new(),
             spacing: None,
             origin_shift: [0.0; 3],
             scale,
@@ -51,6 +55,7 @@ impl<'a> Sample<'a> {
             is_roi: false,
             fill_label: 0,
             laterality: Laterality::default(),
+            noise_stream: 0,
         })
     }
 
@@ -66,15 +71,20 @@ impl<'a> Sample<'a> {
         Ok(self)
     }
 
+    /// Adds a further label map of the image's size, in place of any of that name.
+    pub fn with_named_mask(mut self, mask: NamedMask<'a>) -> Result<Self> {
+        let labels = self.check_shape("mask", mask.labels);
+        let labels = labels.map_err(|error| Error::invalid(format!("{:?}: {error}", mask.name)))?;
+        self.named_masks.retain(|other| other.name != mask.name);
+        self.named_masks.push(NamedMask { labels, ..mask });
+        Ok(self)
+    }
+
     /// Sets the millimetres between voxels along z, y and x. That along z is not used in 2D.
     pub fn with_spacing(mut self, spacing: impl Into<Option<[f64; 3]>>) -> Result<Self> {
         self.spacing = spacing.into();
-        match self.spacing {
-            Some(spacing) if !spacing.iter().all(|mm| (1e-6..=1e6).contains(mm)) => Err(Error::invalid(format!(
-                "the spacing is {spacing:?}; give a positive number of millimetres an axis"
-            ))),
-            _ => Ok(self),
-        }
+        self.frame().check_spacing()?;
+        Ok(self)
     }
 
     fn check_shape(&self, what: &'static str, mask: Voxels<'a, u8>) -> Result<Voxels<'a, u8>> {
@@ -107,6 +117,22 @@ impl<'a> Sample<'a> {
     /// The lung mask, if any.
     pub fn lungs(&self) -> Option<&Voxels<'a, u8>> {
         self.lungs.as_ref()
+    }
+
+    /// The mask that was [added under this name](Self::with_named_mask).
+    pub fn named_mask(&self, name: &str) -> Option<&Voxels<'a, u8>> {
+        self.named_masks.iter().find(|mask| mask.name == name).map(|mask| &mask.labels)
+    }
+
+    /// Removes the named masks, and gives them in the order they were added.
+    pub fn take_named_masks(&mut self) -> Vec<NamedMask<'a>> {
+        std::mem::take(&mut self.named_masks)
+    }
+
+    /// The generator of this sample's noise, for a [key](crate::Draws::key) that a step drew.
+    pub fn normals(&self, key: u64) -> Normals {
+        // An odd multiplier gives each stream another key, and the generator hashes it.
+        Normals::new(key ^ u64::from(self.noise_stream).wrapping_mul(0x9e37_79b9_7f4a_7c15))
     }
 
     /// The size and the spacing.
@@ -144,7 +170,7 @@ impl<'a> Sample<'a> {
     }
 
     /// Sets each voxel to `weight * own + (1 - weight) * partner`. Labels become soft if any weight lies
-    /// strictly between 0 and 1. The lung mask follows the larger weight.
+    /// strictly between 0 and 1. The other masks follow the larger weight.
     ///
     /// # Panics
     /// If the sizes differ. A pipeline checks that before it calls a mix.
@@ -163,6 +189,11 @@ impl<'a> Sample<'a> {
         if let (Some(own), Some(theirs)) = (&mut self.lungs, &partner.lungs) {
             own.keep_heavier(theirs, weights);
         }
+        for NamedMask { name, labels: own, .. } in &mut self.named_masks {
+            if let Some(theirs) = partner.named_mask(name) {
+                own.keep_heavier(theirs, weights);
+            }
+        }
     }
 
     /// One slice, with the scale of the whole scan. Soft labels become hard.
@@ -173,6 +204,11 @@ impl<'a> Sample<'a> {
             image: self.image.slice(z).into_owned(),
             labels: self.labels.as_ref().map(|labels| Labels::Hard(labels.hard().slice(z).into_owned())),
             lungs: self.lungs.as_ref().map(|lungs| lungs.slice(z).into_owned()),
+            named_masks: self
+                .named_masks
+                .iter()
+                .map(|mask| mask.with_labels(mask.labels.slice(z).into_owned()))
+                .collect(),
             origin_shift,
             laterality: self.laterality.clone(),
             ..*self
@@ -185,6 +221,7 @@ impl<'a> Sample<'a> {
             image: self.image.borrowed(),
             labels: self.labels.as_ref().map(Labels::borrowed),
             lungs: self.lungs.as_ref().map(Voxels::borrowed),
+            named_masks: self.named_masks.iter().map(|mask| mask.with_labels(mask.labels.borrowed())).collect(),
             laterality: self.laterality.clone(),
             ..*self
         }
@@ -196,6 +233,7 @@ impl<'a> Sample<'a> {
             image: self.image.into_owned(),
             labels: self.labels.map(Labels::into_owned),
             lungs: self.lungs.map(Voxels::into_owned),
+            named_masks: self.named_masks.into_iter().map(NamedMask::into_owned).collect(),
             spacing: self.spacing,
             origin_shift: self.origin_shift,
             scale: self.scale,
@@ -203,6 +241,7 @@ impl<'a> Sample<'a> {
             is_roi: self.is_roi,
             fill_label: self.fill_label,
             laterality: self.laterality,
+            noise_stream: self.noise_stream,
         }
     }
 

@@ -136,6 +136,13 @@ fn the_python_stubs_are_current() {
         let name = step.type_name();
         let help = help.trim_start();
         write!(stubs, "\nclass {name}(Pipeline):\n    r\"\"\"{help}    \"\"\"\n    def __init__(\n        self,\n        {first},\n{named}    ) -> None: ...\n").unwrap();
+        for param in step.all_params() {
+            // `Pipeline.invert` keeps its name.
+            let suffix = if param.name == "invert" { "_" } else { "" };
+            let kind =
+                if param.kind == ParamType::Pipelines { "list[Pipeline]".into() } else { python_type(param.kind) };
+            writeln!(stubs, "    @property\n    def {}{suffix}(self) -> {kind}: ...", param.name).unwrap();
+        }
     }
     ensure("crates/python/python/lungaug/augmentations.pyi", &stubs);
 }

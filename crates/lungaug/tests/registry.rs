@@ -123,6 +123,50 @@ fn a_seed_repeats_and_a_record_replays() {
     });
 }
 
+/// A wave of amplitude 1 that turns by about a radian along each axis of the grid.
+fn smooth_image(shape: [usize; 3]) -> Voxels<'static, f32> {
+    Voxels::from_fn(shape, |at| {
+        let [z, y, x] = std::array::from_fn(|axis| at[axis] as f32 / shape[axis] as f32);
+        (0.8 * z + 1.3 * y - 1.1 * x).sin()
+    })
+}
+
+#[test]
+fn the_inverse_of_each_warp_restores_a_smooth_image_inside_the_field_of_view() {
+    for_each_trial(|trial, Augmented { sample, record }| {
+        let frame = trial.sample.frame();
+        let restored = trial.pipeline.invert(&record, sample).unwrap();
+        assert_eq!(restored.frame(), frame);
+        assert!(restored.origin_shift().iter().all(|mm| mm.abs() < 1e-9));
+        if trial.step.kind != Kind::Warp {
+            return;
+        }
+
+        let inverse = trial.pipeline.inverse(&record).unwrap();
+        let there_and_back = |image: Voxels<f32>| {
+            let mut sample = Sample::new(image).unwrap().with_spacing(frame.spacing).unwrap();
+            sample.scale.floor = 0.0;
+            let warped = trial.pipeline.replay(&record, sample, None).unwrap().sample;
+            inverse.image(warped.into_parts().0, 0.0).unwrap().into_owned()
+        };
+        let image = smooth_image(frame.shape);
+        let restored = there_and_back(image.clone());
+        // Ones stay ones where no fill was mixed in. The outer voxels are left out, since an edge value extends there.
+        let is_inner = |at: [usize; 3]| (0..3).all(|i| frame.shape[i] < 6 || (1..frame.shape[i] - 1).contains(&at[i]));
+        let seen = there_and_back(Voxels::from_fn(frame.shape, |at| f32::from(is_inner(at))));
+        let errors: Vec<f32> = (0..image.values().len())
+            .filter(|&index| seen.values()[index] > 0.999)
+            .map(|index| (restored.values()[index] - image.values()[index]).abs())
+            .collect();
+        let worst = errors.iter().copied().fold(0.0, f32::max);
+        let mean = errors.iter().sum::<f32>() / errors.len() as f32;
+        println!("{} of {} voxels: {mean} {worst}", errors.len(), image.values().len());
+        assert!(errors.len() > image.values().len() / 20);
+        // An error of one voxel along x would be about 0.02.
+        assert!(mean < 0.003 && worst < 0.05);
+    });
+}
+
 #[test]
 fn copies_that_share_work_equal_their_replays() {
     for_each_trial(|trial, _| {

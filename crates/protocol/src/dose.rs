@@ -1,6 +1,6 @@
 use lungaug_core::filter::{gaussian_weights, separable};
 use lungaug_core::params::{Length, Range};
-use lungaug_core::{Appearance, Draws, Error, Extremes, Intensity, Normals, Result, Sample, Voxels, augmentation};
+use lungaug_core::{Appearance, Draws, Error, Extremes, Intensity, Result, Sample, Voxels, augmentation};
 use serde::{Deserialize, Serialize};
 
 use crate::field_of_view::{change_scanned, in_plane};
@@ -56,9 +56,10 @@ impl Intensity for Dose {
         if variance_gain < 1e-9 {
             return Err(Error::invalid("`grain` is far finer than a pixel; raise it"));
         }
+        let mut normals = sample.normals(draw.noise);
         change_scanned(sample, |image| {
             let mut noise = Voxels::filled(image.shape(), 0.0);
-            Normals::new(draw.noise).add(noise.values_mut(), std / variance_gain.sqrt());
+            normals.add(noise.values_mut(), std / variance_gain.sqrt());
             let blurred = |[z, y, x]: &[Vec<f32>; 3]| separable(&noise, [z, y, x]);
             let mut result = blurred(&narrow);
             let low_pass = blurred(&wide);

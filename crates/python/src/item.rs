@@ -1,7 +1,9 @@
 //! The input of a pipeline: one sample of a call, which may have several channels.
 
 use lungaug::core::warp::Border;
-use lungaug::core::{Appearance, Augmented, Extremes, Labels, Partners, Pipeline, Result, Sample, Scale, Voxels};
+use lungaug::core::{
+    Appearance, Augmented, Extremes, Labels, Moments, NamedMask, Partners, Pipeline, Result, Sample, Scale, Voxels,
+};
 use numpy::{PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -19,7 +21,17 @@ pub struct SampleArrays<'py> {
     image: PyReadonlyArrayDyn<'py, f32>,
     mask: Option<PyReadonlyArrayDyn<'py, u8>>,
     lungs: Option<PyReadonlyArrayDyn<'py, u8>>,
+    masks: Vec<NamedArray<'py>>,
     spacing: Option<[f64; 3]>,
+}
+
+/// One of a sample's named masks.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct NamedArray<'py> {
+    name: String,
+    labels: PyReadonlyArrayDyn<'py, u8>,
+    is_sided: bool,
 }
 
 /// Borrows an array that is contiguous and of this dtype.
@@ -50,7 +62,7 @@ impl<'py> SampleArrays<'py> {
             Some(spacing) => Some(spacing.extract().ok()?),
             None => None,
         };
-        Some(Self { image, mask, lungs: None, spacing })
+        Some(Self { image, mask, lungs: None, masks: Vec::new(), spacing })
     }
 
     /// Like [`unconverted`](Self::unconverted), for the dict of this sample's partner, which takes its spacing.
@@ -73,6 +85,8 @@ impl<'py> SampleArrays<'py> {
 #[pyo3(from_item_all)]
 pub struct PipelineKeywords {
     scale: Option<[f32; 2]>,
+    normalisation: Option<[f32; 2]>,
+    noise_per_channel: bool,
     border: String,
     fill_label: u8,
     left_right_axis: Option<usize>,
@@ -85,6 +99,9 @@ pub struct PipelineKeywords {
 pub struct Options {
     /// The floor and the ceiling of the intensity scale.
     scale: Option<Extremes>,
+    /// The mean and the standard deviation, in HU, that the image was normalised with.
+    normalisation: Option<Moments>,
+    noise_per_channel: bool,
     border: Border,
     fill_label: u8,
     left_right_axis: Option<usize>,
@@ -95,6 +112,8 @@ pub struct Options {
 impl Options {
     pub const DEFAULT: Self = Self {
         scale: None,
+        normalisation: None,
+        noise_per_channel: false,
         border: Border::Air,
         fill_label: 0,
         left_right_axis: None,
@@ -107,8 +126,14 @@ impl Options {
         if scale.is_some_and(|Extremes { min, max }| !(min.is_finite() && max.is_finite() && min < max)) {
             return Err(value_error("`scale` is a floor and a higher ceiling, such as (-1024, 400)"));
         }
+        let normalisation = keywords.normalisation.map(|[mean, std]| Moments { mean, std });
+        if normalisation.is_some_and(|Moments { mean, std }| !(mean.is_finite() && std.is_normal() && std > 0.0)) {
+            return Err(value_error("`normalisation` is a mean and a positive standard deviation in HU"));
+        }
         Ok(Self {
             scale,
+            normalisation,
+            noise_per_channel: keywords.noise_per_channel,
             border: choice("border", &keywords.border)?,
             fill_label: keywords.fill_label,
             left_right_axis: keywords.left_right_axis,
@@ -118,11 +143,21 @@ impl Options {
     }
 }
 
+/// A named mask, split into channels.
+struct NamedChannels<'a> {
+    name: &'a str,
+    is_sided: bool,
+    channels: Vec<Voxels<'a, u8>>,
+    /// The number of axes that it was given with.
+    rank: usize,
+}
+
 /// One sample's arrays, split into channels.
 pub struct Item<'a> {
     images: Vec<Voxels<'a, f32>>,
     masks: Vec<Voxels<'a, u8>>,
     lungs: Vec<Voxels<'a, u8>>,
+    named_masks: Vec<NamedChannels<'a>>,
     spacing: Option<[f64; 3]>,
     options: Options,
     ranks: Ranks,
@@ -132,7 +167,17 @@ impl<'a> Item<'a> {
     pub fn new(arrays: &'a SampleArrays, options: Options) -> PyResult<Self> {
         let mask_channels = |mask: &'a Option<PyReadonlyArrayDyn<u8>>| mask.as_ref().map_or(Ok(Vec::new()), channels);
         let mask_rank = |mask: &Option<PyReadonlyArrayDyn<u8>>| mask.as_ref().map(|mask| mask.ndim());
+        let mut named_masks = Vec::new();
+        for NamedArray { name, labels, is_sided } in &arrays.masks {
+            named_masks.push(NamedChannels {
+                name,
+                is_sided: *is_sided,
+                channels: channels(labels)?,
+                rank: labels.ndim(),
+            });
+        }
         Ok(Self {
+            named_masks,
             images: channels(&arrays.image)?,
             masks: mask_channels(&arrays.mask)?,
             lungs: mask_channels(&arrays.lungs)?,
@@ -147,7 +192,8 @@ impl<'a> Item<'a> {
     }
 
     pub fn channel_count(&self) -> usize {
-        self.images.len().max(self.masks.len()).max(self.lungs.len())
+        let named_counts = self.named_masks.iter().map(|mask| mask.channels.len());
+        named_counts.fold(self.images.len().max(self.masks.len()).max(self.lungs.len()), usize::max)
     }
 
     pub fn shape(&self) -> [usize; 3] {
@@ -164,7 +210,20 @@ impl<'a> Item<'a> {
         if let Some(lungs) = self.lungs.get(channel) {
             sample = sample.with_lungs(lungs.borrowed())?;
         }
-        if let Some(stated) = self.options.scale {
+        for NamedChannels { name, is_sided, channels, .. } in &self.named_masks {
+            if let Some(mask) = channels.get(channel) {
+                sample = sample
+                    .with_named_mask(NamedMask { is_sided: *is_sided, ..NamedMask::new(*name, mask.borrowed()) })?;
+            }
+        }
+        if let Some(Moments { mean, std }) = self.options.normalisation {
+            let Extremes { min, max } = image.extremes()?;
+            let in_hu = Scale::resolve(Extremes { min: min * std + mean, max: max * std + mean }, Some(true));
+            sample.scale = in_hu.rescaled(std.recip(), -mean / std);
+            if let Some(stated) = self.options.scale {
+                sample.scale = Scale { floor: stated.min, ceiling: stated.max, ..sample.scale };
+            }
+        } else if let Some(stated) = self.options.scale {
             // The stated range stands for the whole scan's extremes, and the image for a subset of its values.
             let appearance = Appearance::of(image.values(), image.shape(), stated);
             let calibration = Scale::from_appearance(stated, appearance).calibration;
@@ -172,6 +231,9 @@ impl<'a> Item<'a> {
         }
         if let Some(axis) = self.options.left_right_axis {
             sample.laterality.axis = axis;
+        }
+        if self.options.noise_per_channel {
+            sample.noise_stream = channel as u32;
         }
         sample.border = self.options.border;
         sample.fill_label = self.options.fill_label;
@@ -182,6 +244,9 @@ impl<'a> Item<'a> {
     pub fn finish(&self, pipeline: &Pipeline, first: Augmented, partners: &PartnerChannels) -> Result<Outcome> {
         let Augmented { sample, record } = first;
         let mut outcome = Outcome::new(self.ranks);
+        for mask in &self.named_masks {
+            outcome.expect_named_mask(mask.name, mask.rank);
+        }
         if self.options.with_record {
             outcome.details = Some(Details::of(&record, &sample));
         }

@@ -9,6 +9,7 @@ mod batch;
 mod errors;
 mod files;
 mod interrupt;
+mod inverse;
 mod item;
 mod keywords;
 mod metrics;
@@ -30,6 +31,8 @@ mod _native {
     use crate::files::{phantom, read, write};
     #[pymodule_export]
     use crate::interrupt::join_abandoned_threads;
+    #[pymodule_export]
+    use crate::inverse::Inverse;
     #[pymodule_export]
     use crate::metrics::score;
     #[pymodule_export]

@@ -33,11 +33,19 @@ impl Details {
     }
 }
 
+/// The channels of a named mask, and the number of axes that it is returned with.
+struct NamedOutput {
+    name: String,
+    rank: usize,
+    channels: Option<Joined<u8>>,
+}
+
 /// The augmented arrays of all channels.
 pub struct Outcome {
     pub image: Option<Joined<f32>>,
     pub mask: Option<Joined<u8>>,
     lungs: Option<Joined<u8>>,
+    named_masks: Vec<NamedOutput>,
     pub soft_labels: Option<SoftLabels>,
     pub details: Option<Details>,
     ranks: Ranks,
@@ -45,11 +53,21 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(ranks: Ranks) -> Self {
-        Self { image: None, mask: None, lungs: None, soft_labels: None, details: None, ranks }
+        Self { image: None, mask: None, lungs: None, named_masks: Vec::new(), soft_labels: None, details: None, ranks }
+    }
+
+    /// Makes room for a named mask, before any channel is pushed.
+    pub fn expect_named_mask(&mut self, name: &str, rank: usize) {
+        self.named_masks.push(NamedOutput { name: name.to_owned(), rank, channels: None });
     }
 
     /// Appends a channel's arrays. An image that only carried the masks is left out.
-    pub fn push_channel(&mut self, sample: Sample, keeps_image: bool) {
+    pub fn push_channel(&mut self, mut sample: Sample, keeps_image: bool) {
+        for mask in sample.take_named_masks() {
+            if let Some(output) = self.named_masks.iter_mut().find(|output| output.name == mask.name) {
+                Joined::push(&mut output.channels, mask.labels);
+            }
+        }
         let (image, labels, lungs) = sample.into_parts();
         if keeps_image {
             Joined::push(&mut self.image, image);
@@ -73,6 +91,10 @@ impl Outcome {
         }
         if let Some((lungs, rank)) = self.lungs.zip(self.ranks.lungs) {
             dict.set_item("lungs", lungs.into_array(py, rank))?;
+        }
+        if !self.named_masks.is_empty() {
+            let array = |output: NamedOutput| output.channels.map(|channels| channels.into_array(py, output.rank));
+            dict.set_item("masks", self.named_masks.into_iter().map(array).collect::<Vec<_>>())?;
         }
         if let Some(soft_labels) = self.soft_labels {
             let planes = soft_labels.iter().map(|(label, fractions)| (label, to_numpy(py, fractions.borrowed())));

@@ -8,8 +8,11 @@ use pyo3::types::PyDict;
 use crate::batch::{in_parallel, move_into_slot, slots};
 use crate::errors::{exception, value_error};
 use crate::interrupt::SignalPoller;
+use crate::inverse::Inverse;
 use crate::item::{Item, Options, PartnerChannels, PipelineKeywords, SampleArrays};
+use crate::keywords::choice;
 use crate::outcome::Outcome;
+use crate::registry::parameter_value;
 use crate::remedies::with_help;
 
 /// The seed, the epoch and the index. It is a tuple because even the shortest call extracts it.
@@ -113,12 +116,23 @@ impl Pipeline {
         record: &str,
         keywords: PipelineKeywords,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let record: Record =
-            serde_json::from_str(record).map_err(|error| exception(core::Error::Record(error.to_string())))?;
+        let record = parse_record(record)?;
         let outcome = without_gil(py, &sample, &partners, Options::new(keywords)?, |item, partners| {
             self.replay_on(item, partners, &record).map_err(exception)
         })?;
         outcome.into_dict(py)
+    }
+
+    fn inverse(&self, py: Python, record: &str, interpolation: &str) -> PyResult<Inverse> {
+        let record = parse_record(record)?;
+        let interpolation = choice("interpolation", interpolation)?;
+        let inverse = py.detach(|| self.0.inverse(&record)).map_err(exception)?;
+        Ok(Inverse(inverse.with_interpolation(interpolation)))
+    }
+
+    /// The parameters of the first step.
+    fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Vec<(&'static str, Bound<'py, PyAny>)>> {
+        self.0.parameters(0).map(|(name, value)| Ok((name, parameter_value(py, value)?))).collect()
     }
 
     fn copies<'py>(
@@ -173,6 +187,10 @@ impl Pipeline {
         })?;
         outcomes.into_iter().map(|outcome| outcome?.into_dict(py)).collect()
     }
+}
+
+fn parse_record(json: &str) -> PyResult<Record> {
+    serde_json::from_str(json).map_err(|error| exception(core::Error::Record(error.to_string())))
 }
 
 fn item_error(index: usize, error: &core::Error) -> PyErr {

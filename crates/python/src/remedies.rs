@@ -21,7 +21,7 @@ fn advice(remedy: &Remedy) -> Option<String> {
     const UNITS: &str = "use lungaug.read(path, hu_offset=N) or lungaug.read(path, hu_window=(LEVEL, WIDTH))";
     let advice = match remedy {
         Remedy::Overwrite => "pass replace=True",
-        Remedy::StateUnits => UNITS,
+        Remedy::StateUnits => &format!("{UNITS}, or pass normalisation=(MEAN, STD) to a pipeline"),
         Remedy::StateUnitsOrSupplyLungs => &format!("{UNITS}, or pass lungs= to predict or quantify"),
         Remedy::StateTrainedUnits => "pass trained_window=(LEVEL, WIDTH) or trained_offset=N",
         Remedy::StateSpacing => "pass spacing=, in millimetres along each axis",

@@ -90,7 +90,7 @@ pub trait Basis: Sync {
     ) {
         let block = Block::of(sample.frame());
         let image = sample.image().values();
-        let mut normals = Normals::new(corruption.noise);
+        let mut normals = sample.normals(corruption.noise);
         let mut out = lungaug_core::memory::with_capacity(image.len());
         for (index, values) in image.chunks(block.len()).enumerate() {
             self.noise(block, spectrum(index, values), corruption.rho as f32, &mut normals, &mut |noise| {

@@ -14,6 +14,7 @@ fn assert_builds(steps: impl Into<PipelineBuilder>, text: &str) {
 fn every_type_of_parameter_can_be_set() {
     assert_builds(Flip::new(), "flip");
     assert_builds(Affine::new().degrees(-15.0..15.0).scale(1).p(0.5), "affine(degrees=-15..15, scale=1, p=0.5)");
+    assert_builds(Affine::new().degrees([-9.0..9.0, 0.0..1.0, 2.0..3.0]), "affine(degrees=[-9..9, 0..1, 2..3])");
     assert_builds(Affine::new().scale(0.8..=1.2).shift(Mm(-3.0..3.0)), "affine(scale=0.8..1.2, shift=-3..3mm)");
     assert_builds(
         Elastic::new().grid(6).shift(Mm(2.5)).interpolation(Interpolation::Cubic).border(Border::Edge),

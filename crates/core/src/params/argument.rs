@@ -13,7 +13,7 @@ use super::{Length, LengthRange, Range, Value};
 /// | [`Length`] | a number of pixels, or `Mm(2.0)` |
 /// | [`LengthRange`] | a range or a number of pixels, `Mm(1.0..4.0)` or `Mm(2.0)` |
 /// | `Option<T>` | a value of `T`, or `None` |
-/// | `Vec<T>`, `[T; 2]` | an array. A list also takes a `Vec`, and a list of lengths takes one length |
+/// | `Vec<T>`, `[T; 2]` | an array. A list also takes a `Vec`, and a list of lengths or of ranges takes one |
 /// | a group's pipelines | an array or a `Vec` of [`PipelineBuilder`](crate::PipelineBuilder) |
 #[diagnostic::on_unimplemented(message = "a parameter of type `{T}` cannot be set to a `{Self}`")]
 pub trait Argument<T> {
@@ -41,14 +41,14 @@ argument!(bool => bool; |flag| flag.to_string());
 argument!(u8 => u8; |number| number.to_string());
 argument!(usize => usize, Length, Vec<Length>; |number| number.to_string());
 // An integer literal is an `i32` where several types would do.
-argument!(i32 => Range, Length, LengthRange, Vec<Length>; |number| number.to_string());
-argument!(f64 => f64, Range, Length, LengthRange, Vec<Length>; |number| number.to_string());
-argument!(ops::Range<f64> => Range, LengthRange, Option<Range>; |range| format!("{}..{}", range.start, range.end));
+argument!(i32 => Range, Vec<Range>, Length, LengthRange, Vec<Length>; |number| number.to_string());
+argument!(f64 => f64, Range, Vec<Range>, Length, LengthRange, Vec<Length>; |number| number.to_string());
+argument!(ops::Range<f64> => Range, Vec<Range>, LengthRange, Option<Range>; |range| format!("{}..{}", range.start, range.end));
 argument!(
-    ops::RangeInclusive<f64> => Range, LengthRange, Option<Range>;
+    ops::RangeInclusive<f64> => Range, Vec<Range>, LengthRange, Option<Range>;
     |range| format!("{}..{}", range.start(), range.end())
 );
-argument!(Range => Range, LengthRange; |range| format!("{}..{}", range.low, range.high));
+argument!(Range => Range, Vec<Range>, LengthRange; |range| format!("{}..{}", range.low, range.high));
 argument!(Length => Length, LengthRange, Vec<Length>; |length| Value::Number(length.value, length.unit).to_string());
 argument!(LengthRange => LengthRange; |lengths| Value::Range(lengths.range, lengths.unit).to_string());
 argument!(Mm<f64> => Length, LengthRange, Vec<Length>; |length| format!("{}mm", length.0));

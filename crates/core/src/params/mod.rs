@@ -27,12 +27,15 @@ pub struct Param {
     pub unit: Option<&'static str>,
     /// Whether it takes evenly spaced values when several copies are made.
     pub spread: bool,
+    /// Whether a pipeline's text leaves it out while it has its default.
+    pub implicit: bool,
     help: &'static str,
 }
 
 impl Param {
     /// The `p` that every step takes.
-    pub const PROBABILITY: Self = Self::new::<f64>("p", "1", "The probability that the step runs.").min(0.0).max(1.0);
+    pub const PROBABILITY: Self =
+        Self::new::<f64>("p", "1", "The probability that the step runs.").min(0.0).max(1.0).implicit(true);
 
     #[doc(hidden)]
     pub const fn new<T: Parameter>(name: &'static str, default: &'static str, help: &'static str) -> Self {
@@ -44,6 +47,7 @@ impl Param {
             max: f64::INFINITY,
             unit: None,
             spread: false,
+            implicit: false,
             help,
         }
     }
@@ -66,6 +70,12 @@ impl Param {
     /// Marks the parameter as one that the step draws through [`Draws::spread`](crate::Draws::spread).
     pub const fn spread(self, spread: bool) -> Self {
         Self { spread, ..self }
+    }
+
+    /// Leaves the parameter out of a pipeline's text while it has its default. Set it on any that is added to a released
+    /// step, since a study names its runs by that text.
+    pub const fn implicit(self, implicit: bool) -> Self {
+        Self { implicit, ..self }
     }
 
     /// One line of help.

@@ -2,6 +2,7 @@
 
 mod copies;
 mod describe;
+mod invert;
 mod parse;
 mod record;
 mod run;
@@ -12,12 +13,13 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub use copies::Copies;
+pub use invert::Inverse;
 pub use record::{PartnerRecord, Record, StepRecord};
 use run::{Run, Source};
 use stages::Stage;
 
 use crate::erased::Action;
-use crate::params::{Arguments, Param, ParamValue, Value};
+use crate::params::{Arguments, ParamValue, Value};
 use crate::registry::Descriptor;
 use crate::warp::Mapping;
 use crate::{Error, Partners, Result, Sample, Seed};
@@ -89,15 +91,21 @@ impl Pipeline {
 
     fn run<'a, 'p>(&'p self, mut run: Run<'a, 'p>, source: Source) -> Result<Augmented<'a>> {
         run.stage = self.stage;
-        let shape = run.frame().shape;
+        let input = run.frame();
         let (sample, steps) = run.finish(self.steps.iter(), source)?;
-        let record = Record::new(self, shape, sample.laterality.clone(), steps);
+        let record = Record::new(self, input, sample.laterality.clone(), steps);
         Ok(Augmented { sample, record })
     }
 
     /// The pipeline's text without the parameters that have their default values. It parses back to this pipeline.
     pub fn concise(&self) -> String {
         text_of(&self.steps, Defaults::Omitted)
+    }
+
+    /// The name and the value of each parameter of the step at this index, with its defaults and `p`.
+    pub fn parameters(&self, step: usize) -> impl Iterator<Item = (&'static str, &Value)> {
+        let arguments = self.steps.get(step).into_iter().flat_map(|step| &step.arguments.0);
+        arguments.map(|argument| (argument.param.name, &argument.value))
     }
 
     /// Whether any step, at any depth, needs a partner.
@@ -157,8 +165,7 @@ impl Step {
     fn text(&self, defaults: Defaults) -> String {
         let mut arguments = Vec::new();
         for ParamValue { param, value, is_default } in &self.arguments.0 {
-            // `p=1` is never written.
-            if *is_default && (defaults == Defaults::Omitted || param.name == Param::PROBABILITY.name) {
+            if *is_default && (defaults == Defaults::Omitted || param.implicit) {
                 continue;
             }
             match value {

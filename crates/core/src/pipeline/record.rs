@@ -1,13 +1,15 @@
 //! The stored form of what a pipeline drew.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Laterality, Pipeline, Result, Sample, Shape};
+use crate::erased::decode;
+use crate::{Error, Frame, Group, Laterality, Pipeline, Result, Sample, Shape};
 
 const FORMAT: u32 = 1;
 
-/// The random parameters of one application of a pipeline. [`Pipeline::replay`] repeats it exactly.
+/// The random parameters of one application of a pipeline. [`Pipeline::replay`] repeats it exactly, and
+/// [`Pipeline::invert`] undoes its warps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     /// The version of this format.
@@ -16,6 +18,9 @@ pub struct Record {
     pub pipeline: String,
     /// The size of the sample that was drawn for.
     pub shape_zyx: [usize; 3],
+    /// Its spacing, which is `Some(None)` if it had none. A record that lacks the entry cannot be inverted.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub spacing_zyx: Option<Option<[f64; 3]>>,
     /// Its left-right axis and its sided labels, which decide what a flip swaps.
     #[serde(default, skip_serializing_if = "Laterality::is_default")]
     pub laterality: Laterality,
@@ -50,20 +55,66 @@ pub struct PartnerRecord {
     pub steps: Vec<StepRecord>,
 }
 
+/// Tells an entry that is null from one that is missing.
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+impl StepRecord {
+    /// Fails unless there is one record for each of `count` steps.
+    pub(super) fn check_count(records: &[Self], count: usize) -> Result<()> {
+        if records.len() == count {
+            return Ok(());
+        }
+        Err(Error::Record("its steps are not those of its pipeline".into()))
+    }
+
+    /// The branch of `group` that was drawn.
+    pub(super) fn branch_of<'g>(&self, group: &'g dyn Group) -> Result<&'g Pipeline> {
+        let branch = group.branches().get(decode::<usize>(&self.drawn)?);
+        branch.ok_or_else(|| Error::Record("it names a branch that does not exist".into()))
+    }
+}
+
 impl Record {
-    pub(super) fn new(
-        pipeline: &Pipeline,
-        shape_zyx: [usize; 3],
-        laterality: Laterality,
-        steps: Vec<StepRecord>,
-    ) -> Self {
-        Self { format: FORMAT, pipeline: pipeline.text.to_string(), shape_zyx, laterality, steps }
+    pub(super) fn new(pipeline: &Pipeline, input: Frame, laterality: Laterality, steps: Vec<StepRecord>) -> Self {
+        Self {
+            format: FORMAT,
+            pipeline: pipeline.text.to_string(),
+            shape_zyx: input.shape,
+            spacing_zyx: Some(input.spacing),
+            laterality,
+            steps,
+        }
     }
 
     /// Fails unless the record can be replayed with this pipeline on this sample.
     pub(super) fn check(&self, pipeline: &Pipeline, sample: &Sample) -> Result<()> {
+        self.check_pipeline(pipeline)?;
         let recorded = Shape(self.shape_zyx);
         let given = Shape(sample.frame().shape);
+        if recorded != given {
+            return Err(Error::Record(format!("it was drawn for an image of {recorded}, and this one is {given}")));
+        }
+        Ok(())
+    }
+
+    /// The grid that the record was drawn for. Fails unless it is a record of this pipeline.
+    pub(super) fn input_frame(&self, pipeline: &Pipeline) -> Result<Frame> {
+        self.check_pipeline(pipeline)?;
+        let Some(spacing) = self.spacing_zyx else {
+            return Err(Error::invalid(
+                "the record has no `spacing_zyx`, which an inverse needs; replay it on its image, and invert the \
+                 record of that replay",
+            ));
+        };
+        let frame = Frame { shape: self.shape_zyx, spacing };
+        let checked = Shape(frame.shape).checked_len().and(frame.check_spacing());
+        checked.map_err(|error| Error::Record(error.to_string()))?;
+        Ok(frame)
+    }
+
+    fn check_pipeline(&self, pipeline: &Pipeline) -> Result<()> {
         // Parsing again fills in any parameter that was added since the record was made.
         let same_pipeline = || {
             *self.pipeline == *pipeline.text
@@ -73,8 +124,6 @@ impl Record {
             format!("it has format {}, from a newer lungaug; upgrade to read it", self.format)
         } else if !same_pipeline() {
             format!("it was made by `{}`; replay it with that pipeline", self.pipeline)
-        } else if recorded != given {
-            format!("it was drawn for an image of {recorded}, and this one is {given}")
         } else {
             return Ok(());
         };

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{PartnerRecord, Stage, Step, StepRecord};
-use crate::erased::{Action, AnyMix, decode};
+use crate::erased::{Action, AnyMix};
 use crate::seed::CopyNumber;
 use crate::warp::{Chain, Mapping, WarpInput};
 use crate::{Draws, Error, Frame, Partners, Prepared, Result, Sample, Seed, Shape};
@@ -73,7 +73,7 @@ impl<'a, 'p> Run<'a, 'p> {
     }
 
     pub fn frame(&self) -> Frame {
-        self.pending.frame(&self.sample)
+        self.pending.frame(self.sample.frame())
     }
 
     /// Runs `steps`, and then resamples the warps that are still pending.
@@ -88,8 +88,8 @@ impl<'a, 'p> Run<'a, 'p> {
     }
 
     fn steps(&mut self, steps: impl ExactSizeIterator<Item = &'p Step>, source: Source) -> Result<Vec<StepRecord>> {
-        if matches!(source, Source::Recorded(records) if records.len() != steps.len()) {
-            return Err(Error::Record("its steps are not those of its pipeline".into()));
+        if let Source::Recorded(records) = source {
+            StepRecord::check_count(records, steps.len())?;
         }
         // Taken, so that nested steps see neither.
         let spread = self.spread.take();
@@ -109,10 +109,7 @@ impl<'a, 'p> Run<'a, 'p> {
             let mut record = StepRecord { name: step.descriptor.name.into(), applied, ..StepRecord::default() };
             let shared = shared.take();
             if applied {
-                self.step(step, source, shared, &mut record).map_err(|error| match error {
-                    Error::Step { .. } => error,
-                    _ => Error::Step { step: step.descriptor.name, source: Box::new(error) },
-                })?;
+                self.step(step, source, shared, &mut record).map_err(|error| error.in_step(step.descriptor.name))?;
             }
             self.earlier.push(step);
             records.push(record);
@@ -153,8 +150,7 @@ impl<'a, 'p> Run<'a, 'p> {
             }
             Action::Group(group) => {
                 record.drawn = source.drawn(|draws| group.choose(self.frame(), draws).map(Value::from))?;
-                let branch = group.branches().get(decode::<usize>(&record.drawn)?);
-                let branch = branch.ok_or_else(|| Error::Record("it names a branch that does not exist".into()))?;
+                let branch = record.branch_of(group.as_ref())?;
                 let source = match source {
                     StepSource::Fresh(_, seed) => Source::Fresh(seed),
                     StepSource::Recorded(record) => Source::Recorded(&record.steps),
@@ -199,6 +195,12 @@ fn check_pair(sample: &Sample, partner: &Sample) -> Result<()> {
     }
     if sample.lungs().is_some() && partner.lungs().is_none() {
         return Err(Error::invalid("the image has a lung mask but its partner has none; give the partner's"));
+    }
+    if let Some(name) = sample.named_masks.iter().map(|mask| &mask.name).find(|name| partner.named_mask(name).is_none())
+    {
+        return Err(Error::invalid(format!(
+            "the image has a mask {name:?} but its partner has none; give the partner's"
+        )));
     }
     Ok(())
 }

@@ -42,6 +42,16 @@ impl Affine {
         Self { linear, offset: next.point(self.offset) }
     }
 
+    /// The inverse map, or `None` if the matrix is singular. A zero that the matrix's form implies is exact.
+    pub fn inverse(&self) -> Option<Self> {
+        let entry = |row: usize, column: usize| self.linear[row % 3][column % 3];
+        let cofactor =
+            |i: usize, j: usize| entry(i + 1, j + 1) * entry(i + 2, j + 2) - entry(i + 1, j + 2) * entry(i + 2, j + 1);
+        let determinant: f64 = (0..3).map(|j| entry(0, j) * cofactor(0, j)).sum();
+        let linear = from_fn(|i| from_fn(|j| cofactor(j, i) / determinant));
+        determinant.is_normal().then(|| Self { linear, offset: [0.0; 3] }.pinned(self.offset, [0.0; 3]))
+    }
+
     /// The same linear part, moved so that it takes `from` to `to`.
     pub fn pinned(&self, from: [f64; 3], to: [f64; 3]) -> Self {
         let moved = self.vector(from);

@@ -31,6 +31,16 @@ where
     ]
 }
 
+/// The derivatives of [`cubic_weights`].
+fn cubic_slopes(fraction: f32) -> [f32; 4] {
+    [
+        (fraction * -1.5 + 2.0) * fraction - 0.5,
+        (fraction * 4.5 - 5.0) * fraction,
+        (fraction * -4.5 + 4.0) * fraction + 0.5,
+        (fraction * 1.5 - 1.0) * fraction,
+    ]
+}
+
 impl Field {
     /// A field whose grid spans an image of `shape` from edge to edge. `controls` are in voxels, x fastest.
     pub fn spanning(shape: [usize; 3], grid: [usize; 3], controls: Vec<[f32; 3]>) -> Result<Self> {
@@ -67,18 +77,69 @@ impl Field {
         sum.map(f64::from)
     }
 
+    /// The displacement at a point, and its Jacobian matrix by rows.
+    pub(super) fn with_jacobian(&self, point: [f64; 3]) -> ([f64; 3], [[f64; 3]; 3]) {
+        let cells: [_; 3] = from_fn(|axis| self.cell(axis, point[axis]));
+        let [along_z, along_y, along_x] = cells.map(|(nodes, _)| nodes);
+        let weights = cells.map(|(_, fraction)| cubic_weights(fraction));
+        let slopes = cells.map(|(_, fraction)| cubic_slopes(fraction));
+        let add = |sum: &mut [f32; 3], vector: [f32; 3], weight: f32| *sum = from_fn(|i| sum[i] + weight * vector[i]);
+        let mut value = [0.0; 3];
+        let mut derivatives = [[0.0; 3]; 3];
+        for (k, z) in along_z.into_iter().enumerate() {
+            for (j, y) in along_y.into_iter().enumerate() {
+                let row = &self.controls[(z * self.grid[1] + y) * self.grid[2]..];
+                let mut row_value = [0.0; 3];
+                let mut row_slope = [0.0; 3];
+                for (i, x) in along_x.into_iter().enumerate() {
+                    add(&mut row_value, row[x], weights[2][i]);
+                    add(&mut row_slope, row[x], slopes[2][i]);
+                }
+                add(&mut value, row_value, weights[0][k] * weights[1][j]);
+                add(&mut derivatives[0], row_value, slopes[0][k] * weights[1][j]);
+                add(&mut derivatives[1], row_value, weights[0][k] * slopes[1][j]);
+                add(&mut derivatives[2], row_slope, weights[0][k] * weights[1][j]);
+            }
+        }
+        (value.map(f64::from), from_fn(|i| from_fn(|axis| f64::from(derivatives[axis][i]) * self.rate[axis])))
+    }
+
     /// The nodes along `axis` that reach this coordinate, with their weights.
     #[inline(always)]
     pub(super) fn taps(&self, axis: usize, coordinate: f64) -> [(usize, f32); 4] {
-        let last = self.grid[axis] - 1;
-        if last == 0 {
+        if self.grid[axis] == 1 {
             return [(0, 1.0), (0, 0.0), (0, 0.0), (0, 0.0)];
         }
+        let (nodes, fraction) = self.cell(axis, coordinate);
+        let weights = cubic_weights(fraction);
+        from_fn(|i| (nodes[i], weights[i]))
+    }
+
+    /// The four nodes along `axis` around this coordinate, and how far it lies from the second to the third.
+    #[inline(always)]
+    fn cell(&self, axis: usize, coordinate: f64) -> ([usize; 4], f32) {
+        let last = self.grid[axis] - 1;
         // Two nodes past either end the spline is constant. The shift makes truncation a floor.
         let place = (self.first[axis] + self.rate[axis] * coordinate + 2.0).clamp(0.0, last as f64 + 4.0);
         let node = place as usize;
-        let weights = cubic_weights((place - node as f64) as f32);
-        from_fn(|i| ((node + i).saturating_sub(3).min(last), weights[i]))
+        (from_fn(|i| (node + i).saturating_sub(3).min(last)), (place - node as f64) as f32)
+    }
+
+    /// A point at `fraction` of each cell of a [fitted](Self::fit) field, without those of its spare nodes.
+    pub(super) fn points_in_cells(&self, fraction: f64) -> impl Iterator<Item = [f64; 3]> {
+        let cells = self.grid.map(|nodes| nodes.saturating_sub(3).max(1));
+        ndarray::indices(cells).into_iter().map(move |cell| {
+            let cell = <[usize; 3]>::from(cell);
+            from_fn(|axis| {
+                let place = (cell[axis] + 1) as f64 + fraction;
+                if self.grid[axis] > 1 { (place - self.first[axis]) / self.rate[axis] } else { 0.0 }
+            })
+        })
+    }
+
+    /// The most cells that one voxel spans along each axis of a grid that `map` leads from.
+    pub(super) fn rate_through(&self, map: &Affine) -> [f64; 3] {
+        from_fn(|axis| (0..3).map(|own| (self.rate[own] * map.linear[own][axis]).abs()).fold(0.0, f64::max))
     }
 
     /// Blends `controls`, taken as slabs along `axis`, into the slab at this coordinate.

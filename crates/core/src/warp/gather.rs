@@ -5,7 +5,7 @@ use std::array::from_fn;
 use fearless_simd::{i32x16, mask32x16, prelude::*};
 
 use super::field::cubic_weights;
-use super::plane::{ImagePlane, Plane, lerp};
+use super::plane::{ImagePlane, MaskPlane, Plane, lerp};
 use super::rows::{Places, Row};
 use crate::simd::{LANES, Line, Vector, load, splat};
 
@@ -62,6 +62,35 @@ impl<const RUNS: usize> Gather<RUNS> {
         {
             for lane in 0..LANES {
                 values[lane] = source.get(indices[lane] as u32 as usize).copied().unwrap_or(fill);
+            }
+        }
+    }
+
+    /// Gives each voxel the label with the largest linear weight.
+    #[inline(always)]
+    pub fn partial_volume<S: Simd>(&self, simd: S, row: &Row, plane: &mut MaskPlane) {
+        let steps: [usize; 3] = from_fn(|axis| if row.source[axis] > 1 { strides(row)[axis] } else { 0 });
+        let source = plane.source;
+        for ((out, places), corners) in plane.row.iter_mut().zip(&row.places).zip(&self.corners) {
+            let mut fractions = [[0.0; LANES]; 3];
+            for (axis, fractions) in fractions.iter_mut().enumerate().skip(Self::FIRST_AXIS) {
+                *fractions = row.cells(simd, places, axis).1.to_array();
+            }
+            for (lane, (label, &corner)) in out.iter_mut().zip(corners).enumerate() {
+                let Ok(corner) = usize::try_from(corner) else {
+                    *label = plane.fill;
+                    continue;
+                };
+                let neighbours: [[u8; 2]; RUNS] = from_fn(|run| {
+                    let start = corner + (run >> 1) * steps[0] + (run & 1) * steps[1];
+                    [source[start], source[start + steps[2]]]
+                });
+                let first = neighbours[0][0];
+                *label = if neighbours == [[first; 2]; RUNS] {
+                    first
+                } else {
+                    heaviest_label(neighbours.as_flattened(), from_fn(|axis| fractions[axis][lane]))
+                };
             }
         }
     }
@@ -151,6 +180,25 @@ impl<const RUNS: usize> Gather<RUNS> {
         }
         base + sum
     }
+}
+
+/// The label with the largest sum of linear weights among a cell's corners, x fastest. The lowest wins a tie.
+fn heaviest_label(labels: &[u8], fractions: [f32; 3]) -> u8 {
+    let weights: [f32; 8] = from_fn(|corner| {
+        let along = |axis: usize| if corner >> (2 - axis) & 1 == 1 { fractions[axis] } else { 1.0 - fractions[axis] };
+        along(0) * along(1) * along(2)
+    });
+    let mut heaviest = 0;
+    let mut largest = 0.0;
+    for &label in labels {
+        let own = labels.iter().zip(weights).map(|(&other, weight)| if other == label { weight } else { 0.0 });
+        let total: f32 = own.sum();
+        if total > largest || (total == largest && label < heaviest) {
+            heaviest = label;
+            largest = total;
+        }
+    }
+    heaviest
 }
 
 #[inline(always)]

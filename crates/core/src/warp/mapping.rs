@@ -18,7 +18,7 @@ crate::choice! {
 }
 
 crate::choice! {
-    /// The interpolation of an image. Hard labels always take the nearest voxel's.
+    /// The interpolation of an image.
     #[derive(PartialOrd, Ord)]
     pub enum Interpolation {
         /// Nearest neighbour.
@@ -27,6 +27,17 @@ crate::choice! {
         Linear = "linear",
         /// Bicubic or tricubic (Catmull-Rom). It is sharper, and can overshoot at edges.
         Cubic = "cubic",
+    }
+}
+
+crate::choice! {
+    /// The interpolation of hard labels. Neither makes a new label.
+    #[derive(PartialOrd, Ord)]
+    pub enum LabelInterpolation {
+        /// Nearest neighbour.
+        Nearest = "nearest",
+        /// The label with the largest linear weight: the argmax of the interpolated one-hot maps, as in nnU-Net.
+        PartialVolume = "partial_volume",
     }
 }
 
@@ -41,6 +52,8 @@ pub struct Mapping {
     pub field: Option<Field>,
     /// The interpolation, linear by default. Fused warps use the highest order that any asks for.
     pub interpolation: Option<Interpolation>,
+    /// The interpolation of hard labels. Fused warps use partial volumes if any asks for them.
+    pub label_interpolation: LabelInterpolation,
     /// The padding mode, in place of the sample's own. Among fused warps the last one decides.
     pub border: Option<Border>,
     /// Labels to exchange.
@@ -74,6 +87,7 @@ impl Mapping {
             affine,
             field: None,
             interpolation: None,
+            label_interpolation: LabelInterpolation::Nearest,
             border: None,
             swaps: Swaps::default(),
             lung_swaps: Swaps::default(),
@@ -91,6 +105,11 @@ impl Mapping {
     /// This map with its interpolation and border.
     pub fn sampled(self, interpolation: Interpolation, border: Option<Border>) -> Self {
         Self { interpolation: Some(interpolation), border, ..self }
+    }
+
+    /// This map with its interpolation of hard labels.
+    pub fn with_label_interpolation(self, label_interpolation: LabelInterpolation) -> Self {
+        Self { label_interpolation, ..self }
     }
 
     /// A crop or a padding: the block of `shape` that starts at `start` in `input`, and may reach outside it.
@@ -124,7 +143,7 @@ impl Mapping {
     }
 
     /// Whether this is a padding: a new grid with voxels outside `input`.
-    pub(super) fn pads(&self, input: Frame) -> bool {
+    pub(crate) fn pads(&self, input: Frame) -> bool {
         let first = self.affine.offset;
         let last = self.affine.point(self.frame.shape.map(|n| n as f64 - 1.0));
         self.regrids && (0..3).any(|axis| first[axis] < -0.501 || last[axis] > input.shape[axis] as f64 - 0.499)

@@ -7,7 +7,7 @@ use super::gather::Gather;
 use super::plane::{ImagePlane, MaskPlane, Plane};
 use super::rows::Rows;
 use super::shuffle::Shuffle;
-use super::{Affine, Border, Interpolation, Mapping, copy};
+use super::{Affine, Border, Interpolation, LabelInterpolation, Mapping, Swaps, copy};
 use crate::simd::Simd;
 use crate::{Labels, Sample, SoftLabels, Voxels, filter, vectorised};
 
@@ -30,8 +30,13 @@ impl Mapping {
 
     /// Resamples a label map.
     pub fn labels(&self, labels: &Voxels<u8>, border: Border, fill: u8) -> Voxels<'static, u8> {
-        let (_, mut masks) = self.run(labels.shape(), &[], &[(labels, self.swaps.undo(fill))], border);
-        self.swaps.mask(masks.remove(0))
+        self.mask(labels, border, fill, &self.swaps)
+    }
+
+    /// Resamples a mask with swaps of its own.
+    pub(crate) fn mask(&self, mask: &Voxels<u8>, border: Border, fill: u8, swaps: &Swaps) -> Voxels<'static, u8> {
+        let (_, mut masks) = self.run(mask.shape(), &[], &[(mask, swaps.undo(fill))], border);
+        swaps.mask(masks.remove(0))
     }
 
     /// Resamples all that a sample holds.
@@ -50,6 +55,9 @@ impl Mapping {
         let image = self.smoothed(&sample.image);
         let mut images = vec![(&image, sample.scale.floor)];
         let mut masks: Vec<_> = sample.lungs.iter().map(|lungs| (lungs, self.lung_swaps.undo(0))).collect();
+        for mask in &sample.named_masks {
+            masks.push((&mask.labels, if mask.is_sided { fill_label } else { sample.fill_label }));
+        }
         match &sample.labels {
             Some(Labels::Hard(labels)) => masks.push((labels, fill_label)),
             Some(Labels::Soft(soft)) => {
@@ -65,6 +73,9 @@ impl Mapping {
         let mut masks = masks.into_iter();
         sample.image = images.next().expect("the image went in first");
         sample.lungs = sample.lungs.take().and_then(|_| masks.next()).map(|lungs| self.lung_swaps.mask(lungs));
+        for (mask, resampled) in sample.named_masks.iter_mut().zip(&mut masks) {
+            mask.labels = if mask.is_sided { self.swaps.mask(resampled) } else { resampled };
+        }
         sample.labels = match sample.labels.take() {
             Some(Labels::Soft(soft)) => {
                 let labels = soft.iter().map(|(label, _)| self.swaps.label(label));
@@ -128,7 +139,9 @@ impl Mapping {
         let [depth, height, width] = self.frame.shape;
         let Planes { images, masks } = planes;
         let mut gather = Gather::<RUNS>::new(width);
-        let may_shuffle = !ACROSS && (interpolation == Interpolation::Linear || images.is_empty());
+        let by_partial_volume = self.label_interpolation == LabelInterpolation::PartialVolume && !masks.is_empty();
+        let may_shuffle =
+            !ACROSS && !by_partial_volume && (interpolation == Interpolation::Linear || images.is_empty());
         let mut shuffle = if may_shuffle { Shuffle::new::<S>(self, rows.source()) } else { None };
         let band = if ACROSS { (BAND_VOXELS / width).clamp(1, height) } else { height };
         if band < height {
@@ -156,7 +169,11 @@ impl Mapping {
                         }
                     }
                     for mask in masks.iter_mut() {
-                        gather.nearest(mask);
+                        if by_partial_volume {
+                            gather.partial_volume(simd, row, mask);
+                        } else {
+                            gather.nearest(mask);
+                        }
                     }
                 }
                 for image in images.iter_mut() {

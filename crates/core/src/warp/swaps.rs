@@ -8,13 +8,18 @@ pub struct Swaps(pub Vec<[u8; 2]>);
 
 impl Swaps {
     /// The label that `label` becomes.
-    pub(super) fn label(&self, label: u8) -> u8 {
+    pub(crate) fn label(&self, label: u8) -> u8 {
         self.0.iter().fold(label, exchange)
     }
 
     /// The label that the swaps change into `label`.
     pub(super) fn undo(&self, label: u8) -> u8 {
         self.0.iter().rev().fold(label, exchange)
+    }
+
+    /// The swaps that undo these.
+    pub(super) fn reversed(&self) -> Self {
+        Self(self.0.iter().rev().copied().collect())
     }
 
     pub(super) fn mask(&self, mut mask: Voxels<'static, u8>) -> Voxels<'static, u8> {

@@ -11,20 +11,35 @@ _Seed: TypeAlias = tuple[int, int, int] | None
 VERSION: str
 
 @type_check_only
+class NamedArray(TypedDict):
+    name: str
+    labels: NDArray[np.uint8]
+    is_sided: bool
+
+@type_check_only
 class SampleArrays(TypedDict):
     image: NDArray[np.float32]
     mask: NDArray[np.uint8] | None
     lungs: NDArray[np.uint8] | None
+    masks: list[NamedArray]
     spacing: Sequence[float] | None
 
 @type_check_only
 class PipelineKeywords(TypedDict):
     scale: Sequence[float] | None
+    normalisation: Sequence[float] | None
+    noise_per_channel: bool
     border: str
     fill_label: int
     left_right_axis: int | None
     with_soft_labels: bool
     with_record: bool
+
+class Inverse:
+    def image(self, image: NDArray[np.float32], fills: list[float]) -> NDArray[np.float32]: ...
+    def mask(self, mask: NDArray[np.uint8], fill: int, is_sided: bool) -> NDArray[np.uint8]: ...
+    def lungs(self, lungs: NDArray[np.uint8]) -> NDArray[np.uint8]: ...
+    def label(self, label: int) -> int: ...
 
 class Pipeline:
     def __init__(self, text: str) -> None: ...
@@ -37,6 +52,8 @@ class Pipeline:
     def replay(
         self, sample: SampleArrays, partners: Sequence[SampleArrays], record: str, keywords: PipelineKeywords
     ) -> dict[str, Any]: ...
+    def inverse(self, record: str, interpolation: str) -> Inverse: ...
+    def parameters(self) -> list[tuple[str, Any]]: ...
     def copies(
         self,
         sample: SampleArrays,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import is_tensor, like
-from ._call import Call, Options
+from ._call import Call, Options, named_masks, sided_names
+from ._inverse import Inverse
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -58,6 +59,7 @@ class Pipeline:
         image: Any,
         mask: Any = None,
         *,
+        masks: Mapping[str, Any] | None = None,
         lungs: Any = None,
         spacing: Any = None,
         partner: Partner = None,
@@ -74,6 +76,7 @@ class Pipeline:
         Args:
             image: y, x or z, y, x, unless `axes` says otherwise.
             mask: Its labels.
+            masks: Further masks by name, which come back under "masks". Each is treated as `mask` is.
             lungs: A second mask that moves with it.
             spacing: Millimetres along each spatial axis, in the array's order.
             partner: For a mix, a dict with the same keys, or a list of them to draw from.
@@ -81,17 +84,20 @@ class Pipeline:
             axes: The order of the axes, such as "cxyz" or "yxc". All channels get the same random parameters.
             left_right_axis: Which of "x", "y" and "z" runs between the patient's sides. Flips along it swap labels.
             scale: The values of air and of dense tissue, for a crop that lacks them. By default the image's own.
+            normalisation: The mean and the standard deviation of an image that is `(HU - mean) / std`.
+            noise_per_channel: Draws each channel's noise apart, at the same strength.
+            unsided: The names in `masks` whose labels `flip(swap=...)` leaves alone, as it does a boolean mask's.
             border: The padding mode of spatial steps: "air", "reflect" or "edge".
             fill_label: The label of what "air" pads with.
             classes: Adds "soft_mask": for each label below this, its fraction of every voxel.
-            record: Adds "record", which `replay` takes, and the result's "spacing" and "origin_shift" in mm.
+            record: Adds "record", for `replay` and `invert`, and the result's "spacing" and "origin_shift" in mm.
         """
         seed_parts = None if seed is None else _seed_parts(seed, epoch, index)
-        if not options and lungs is None:
+        if not options and lungs is None and masks is None:
             result = self._native.apply_unconverted(image, mask, spacing, partner, seed_parts)
             if result is not None:
                 return result
-        call = _call(image, mask, lungs, spacing, partner, options)
+        call = _call(image, mask, masks, lungs, spacing, partner, options)
         return call.result(self._native.apply(call.arrays[0], call.arrays[1:], seed_parts, call.keywords))
 
     def copies(
@@ -100,6 +106,7 @@ class Pipeline:
         mask: Any = None,
         *,
         n: int,
+        masks: Mapping[str, Any] | None = None,
         lungs: Any = None,
         spacing: Any = None,
         partner: Partner = None,
@@ -112,7 +119,7 @@ class Pipeline:
         if n < 0:
             raise ValueError(f"n is {n}; ask for 0 copies or more")
         seed_parts = None if seed is None else _seed_parts(seed, epoch, index)
-        call = _call(image, mask, lungs, spacing, partner, options)
+        call = _call(image, mask, masks, lungs, spacing, partner, options)
         copies = self._native.copies(call.arrays[0], call.arrays[1:], seed_parts, call.keywords, n)
         return [call.result(copy) for copy in copies]
 
@@ -122,15 +129,74 @@ class Pipeline:
         image: Any,
         mask: Any = None,
         *,
+        masks: Mapping[str, Any] | None = None,
         lungs: Any = None,
         spacing: Any = None,
         partner: Partner = None,
         **options: Unpack[Options],
     ) -> dict[str, Any]:
         """Repeats the random parameters of a record, or of its JSON, on a sample of the same size."""
-        call = _call(image, mask, lungs, spacing, partner, options)
+        call = _call(image, mask, masks, lungs, spacing, partner, options)
         text = drawn if isinstance(drawn, str) else json.dumps(drawn)
         return call.result(self._native.replay(call.arrays[0], call.arrays[1:], text, call.keywords))
+
+    def invert(
+        self,
+        record: Mapping[str, Any] | str,
+        image: Any = None,
+        mask: Any = None,
+        *,
+        masks: Mapping[str, Any] | None = None,
+        lungs: Any = None,
+        unsided: Collection[str] = (),
+        axes: str | None = None,
+        interpolation: str = "linear",
+        fill: float | Sequence[float] | None = None,
+        fill_label: int = 0,
+        class_channels: bool | None = None,
+    ) -> dict[str, Any]:
+        """Maps arrays back through the warps of a record, or of its JSON, and gives them under the same keys.
+
+        They lie on the grid of the pipeline's result, and come back on that of its input. Labels that a flip swapped
+        are swapped back. Intensity steps and mixes are not undone.
+
+        Args:
+            image: An image, or a network's probabilities or logits, with any number of channels.
+            unsided: As in the call that made the record.
+            axes: As in the call that made the record. Where it has no "c", any array may have its channels first.
+            interpolation: That of `image`: "nearest", "linear" or "cubic".
+            fill: The value of `image` where the result did not reach, or one for each channel. By default its minimum,
+                held between -1024 and 0: air for a scan, and 0 for probabilities.
+            fill_label: The label there.
+            class_channels: Whether channel k of `image` belongs to label k, and so is swapped with it. By default,
+                channels that sum to 1 are, and others are an error if the record swapped their labels.
+        """
+        named = named_masks(masks)
+        sided = sided_names(named, unsided)
+        arrays = [array for array in (image, mask, lungs, *named.values()) if array is not None]
+        if not arrays:
+            raise TypeError("there is nothing to invert; give an image or a mask")
+        text = record if isinstance(record, str) else json.dumps(record)
+        native = self._native.inverse(text, interpolation)
+        is_volume = json.loads(text)["shape_zyx"][0] > 1
+        if axes is None:
+            axes = "zyx" if is_volume or any(np.ndim(array) > 3 for array in arrays) else "yx"
+        elif is_volume and "z" not in axes.lower():
+            raise ValueError(f"the record is of a volume, and axes={axes!r} has no z; give the axes of its call")
+        inverse = Inverse(native, axes.lower())
+
+        result: dict[str, Any] = {}
+        if image is not None:
+            result["image"] = inverse.image(image, fill, class_channels)
+        if mask is not None:
+            result["mask"] = inverse.mask(mask, "mask", fill_label)
+        if lungs is not None:
+            result["lungs"] = inverse.lungs(lungs)
+        if masks is not None:
+            result["masks"] = {
+                name: inverse.mask(named[name], f"mask {name!r}", fill_label, name in sided) for name in named
+            }
+        return result
 
     def batch(
         self,
@@ -148,17 +214,22 @@ class Pipeline:
         """Augments a batch, and gives "images" and "masks": stacked if the input was, and else lists.
 
         Item i gets what a single call with `index + i` gets, or with the i-th of a list of indices, on any number of
-        threads. Mixes take their partners from the batch. `axes` and `spacing` describe one item.
+        threads. Mixes take their partners from the batch. `axes` and `spacing` describe one item. `masks` may be a
+        dict of batches by name, and then comes back as one.
         """
         if threads < 1:
             raise ValueError(f"threads is {threads}; give 1 or more")
-        inputs = {"image": images, "mask": masks, "lungs": lungs}
+        named = named_masks(masks) if isinstance(masks, Mapping) else None
+        inputs = {"image": images, "mask": masks if named is None else None, "lungs": lungs}
         given = {key: arrays for key, arrays in inputs.items() if arrays is not None}
         indices = list(index) if isinstance(index, Iterable) else list(range(index, index + len(images)))
         count = len(indices)
-        if count == 0 or any(len(arrays) != count for arrays in given.values()):
+        if count == 0 or any(len(arrays) != count for arrays in [*given.values(), *(named or {}).values()]):
             raise ValueError("a batch needs at least one image, and as many masks and indices as images")
         samples = [{"spacing": spacing, **{key: given[key][number] for key in given}} for number in range(count)]
+        if named is not None:
+            for number, sample in enumerate(samples):
+                sample["masks"] = {name: arrays[number] for name, arrays in named.items()}
         call = Call(samples, options)
 
         is_stacked = isinstance(images, np.ndarray) or is_tensor(images)
@@ -179,8 +250,10 @@ class Pipeline:
         items = [call.result(outcome, number) for number, outcome in enumerate(outcomes)]
         for key in items[0]:
             values = [item[key] for item in items]
-            needs_stacking = is_stacked and key in ("lungs", "soft_mask")
-            result[_PLURALS.get(key, key)] = like(values[0], _stack(values)) if needs_stacking else values
+            if key == "masks":
+                result[key] = {name: _collated([masks[name] for masks in values], is_stacked) for name in values[0]}
+            else:
+                result[_PLURALS.get(key, key)] = _collated(values, is_stacked and key in ("lungs", "soft_mask"))
         return result
 
 
@@ -199,11 +272,12 @@ def _seed_parts(seed: int, epoch: int, index: int) -> tuple[int, int, int]:
     return operator.index(seed) % 2**64, operator.index(epoch) % 2**64, operator.index(index) % 2**64
 
 
-def _call(image: Any, mask: Any, lungs: Any, spacing: Any, partner: Partner, options: Options) -> Call:
+def _call(image: Any, mask: Any, masks: Any, lungs: Any, spacing: Any, partner: Partner, options: Options) -> Call:
     partners: Sequence[Mapping[str, Any]] = []
     if partner is not None:
         partners = partner if isinstance(partner, Sequence) else [partner]
-    return Call([{"image": image, "mask": mask, "lungs": lungs, "spacing": spacing}, *partners], options)
+    sample = {"image": image, "mask": mask, "masks": masks, "lungs": lungs, "spacing": spacing}
+    return Call([sample, *partners], options)
 
 
 def _with_resized(stacked: NDArray[Any], resized: list[NDArray[Any] | None]) -> Any:
@@ -211,6 +285,10 @@ def _with_resized(stacked: NDArray[Any], resized: list[NDArray[Any] | None]) -> 
     if all(array is None for array in resized):
         return stacked
     return _stack([slot if array is None else array for array, slot in zip(resized, stacked, strict=True)])
+
+
+def _collated(values: list[Any], is_stacked: bool) -> Any:
+    return like(values[0], _stack(values)) if is_stacked else values
 
 
 def _stack(arrays: list[Any]) -> Any:

@@ -1,6 +1,7 @@
 """A class for each registered augmentation, made from its declaration.
 
 A tuple is a range, a list is a list, and a string is written as in a pipeline: `Blur(sigma="0.5..1mm")`.
+Each parameter is a read-only attribute, in that form.
 """
 
 import inspect
@@ -20,8 +21,17 @@ def _text(value: Any, is_range: bool = False) -> str:
         value = value.tolist()
     if not isinstance(value, tuple | list):
         return str(value)
-    items = [_text(item) for item in value]
-    return "..".join(items) if is_range and len(items) == 2 else f"[{', '.join(items)}]"
+    items = [_text(item, is_range) for item in value]
+    is_pair = len(items) == 2 and not any(".." in item for item in items)
+    return "..".join(items) if is_range and is_pair else f"[{', '.join(items)}]"
+
+
+def _attribute(parameter: "_native.ParameterDescription") -> property:
+    def value(step: Pipeline) -> Any:
+        found = dict(step._native.parameters())[parameter["name"]]
+        return [Pipeline(text) for text in found] if parameter["is_positional"] else found
+
+    return property(value)
 
 
 def _signature(parameters: "list[_native.ParameterDescription]") -> inspect.Signature:
@@ -47,12 +57,16 @@ def _define_class(description: "_native.AugmentationDescription") -> type[Pipeli
         arguments.extend(f"{key}={_text(value, key in ranges)}" for key, value in settings.items())
         Pipeline.__init__(self, f"{description['name']}({', '.join(arguments)})")
 
-    members = {
+    members: dict[str, Any] = {
         "__init__": __init__,
         "__doc__": description["doc"],
         "__module__": __name__,
         "__signature__": _signature(description["parameters"]),
     }
+    for parameter in description["parameters"]:
+        # A parameter such as gamma's `invert` must not hide the method.
+        suffix = "_" if hasattr(Pipeline, parameter["name"]) else ""
+        members[parameter["name"] + suffix] = _attribute(parameter)
     return type(description["class_name"], (Pipeline,), members)
 
 

@@ -13,8 +13,8 @@ class Affine(Pipeline):
     shown.
 
       degrees=-10..10
-          The rotation angle, drawn uniformly for each axis.
-          Takes a number or a range, from -360 to 360 degrees.
+          The rotation angle, drawn uniformly for each axis: one range for all, or `[z, y, x]` for that about each.
+          Takes a list, each item a number or a range, from -360 to 360 degrees.
       scale=0.9..1.1
           The isotropic zoom factor, drawn uniformly. Above 1 magnifies.
           Takes a number or a range, from 0.01 to 100.
@@ -22,11 +22,17 @@ class Affine(Pipeline):
           The translation, drawn uniformly for each axis.
           Takes a length or a range in pixels or mm, from -10000 to 10000.
       interpolation=linear
-          The interpolation of the image. Labels always use nearest-neighbour interpolation.
+          The interpolation of the image.
           Takes one of nearest, linear, cubic.
+      label_interpolation=nearest
+          The interpolation of labels. `partial_volume` gives smoother outlines, as in nnU-Net.
+          Takes one of nearest, partial_volume.
       border=none
           The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
           Takes none or one of air, reflect, edge.
+      in_plane=false
+          Whether a volume is treated as a thick stack is: every slice alike, and nothing moves across slices.
+          Takes true or false.
       p=1
           The probability that the step runs.
           Takes a number, from 0 to 1.
@@ -36,13 +42,31 @@ class Affine(Pipeline):
     def __init__(
         self,
         *,
-        degrees: float | tuple[float, float] = ...,
+        degrees: float | tuple[float, float] | Sequence[float | tuple[float, float]] = ...,
         scale: float | tuple[float, float] = ...,
         shift: float | tuple[float, float] | str = ...,
         interpolation: Literal["nearest", "linear", "cubic"] = ...,
+        label_interpolation: Literal["nearest", "partial_volume"] = ...,
         border: Literal["air", "reflect", "edge"] | None = ...,
+        in_plane: bool = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def degrees(self) -> float | tuple[float, float] | Sequence[float | tuple[float, float]]: ...
+    @property
+    def scale(self) -> float | tuple[float, float]: ...
+    @property
+    def shift(self) -> float | tuple[float, float] | str: ...
+    @property
+    def interpolation(self) -> Literal["nearest", "linear", "cubic"]: ...
+    @property
+    def label_interpolation(self) -> Literal["nearest", "partial_volume"]: ...
+    @property
+    def border(self) -> Literal["air", "reflect", "edge"] | None: ...
+    @property
+    def in_plane(self) -> bool: ...
+    @property
+    def p(self) -> float: ...
 
 class Blur(Pipeline):
     r"""Random Gaussian blur.
@@ -68,6 +92,12 @@ class Blur(Pipeline):
         per_axis: bool = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def sigma(self) -> float | tuple[float, float] | str: ...
+    @property
+    def per_axis(self) -> bool: ...
+    @property
+    def p(self) -> float: ...
 
 class Brightness(Pipeline):
     r"""Random intensity shift and scaling: `image * factor + shift`.
@@ -93,6 +123,12 @@ class Brightness(Pipeline):
         factor: float | tuple[float, float] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def shift(self) -> float | tuple[float, float]: ...
+    @property
+    def factor(self) -> float | tuple[float, float]: ...
+    @property
+    def p(self) -> float: ...
 
 class Contrast(Pipeline):
     r"""Random contrast adjustment about the mean: `mean + factor * (image - mean)`.
@@ -116,6 +152,12 @@ class Contrast(Pipeline):
         keep_range: bool = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def factor(self) -> float | tuple[float, float]: ...
+    @property
+    def keep_range(self) -> bool: ...
+    @property
+    def p(self) -> float: ...
 
 class Crop(Pipeline):
     r"""Cropping to a patch: at a random position, in the centre, or around a voxel of a class.
@@ -150,6 +192,16 @@ class Crop(Pipeline):
         border: Literal["air", "reflect", "edge"] | None = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def size(self) -> float | str | Sequence[float | str]: ...
+    @property
+    def at(self) -> Literal["random", "centre"]: ...
+    @property
+    def on(self) -> int | Sequence[int]: ...
+    @property
+    def border(self) -> Literal["air", "reflect", "edge"] | None: ...
+    @property
+    def p(self) -> float: ...
 
 class Cutmix(Pipeline):
     r"""CutMix: replaces a random box of the image and its labels by the partner's.
@@ -170,6 +222,10 @@ class Cutmix(Pipeline):
         alpha: float = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def alpha(self) -> float: ...
+    @property
+    def p(self) -> float: ...
 
 class Cutout(Pipeline):
     r"""Random erasing of boxes (Cutout).
@@ -200,6 +256,14 @@ class Cutout(Pipeline):
         fill: Literal["mean", "air"] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def share(self) -> float | tuple[float, float]: ...
+    @property
+    def count(self) -> int: ...
+    @property
+    def fill(self) -> Literal["mean", "air"]: ...
+    @property
+    def p(self) -> float: ...
 
 class Dct(Pipeline):
     r"""Spectral noise on the discrete cosine transform (DCT) coefficients.
@@ -227,6 +291,12 @@ class Dct(Pipeline):
         frequencies: float | tuple[float, float] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def eta(self) -> float: ...
+    @property
+    def frequencies(self) -> float | tuple[float, float]: ...
+    @property
+    def p(self) -> float: ...
 
 class Dose(Pipeline):
     r"""Low-dose simulation: adds noise in HU, with the texture of CT noise.
@@ -259,6 +329,14 @@ class Dose(Pipeline):
         grain: float | str = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def share(self) -> float | tuple[float, float]: ...
+    @property
+    def noise(self) -> float: ...
+    @property
+    def grain(self) -> float | str: ...
+    @property
+    def p(self) -> float: ...
 
 class Dwt(Pipeline):
     r"""Spectral noise on the discrete wavelet transform (DWT) coefficients.
@@ -298,6 +376,18 @@ class Dwt(Pipeline):
         skip: int = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def eta(self) -> float: ...
+    @property
+    def wavelet(self) -> Literal["haar", "db2", "db3", "db4", "db5", "db6", "db7", "db8", "db9", "db10", "sym4", "sym5", "sym6", "sym7", "sym8", "coif1", "coif2", "coif3", "bior2.2", "bior4.4"]: ...
+    @property
+    def levels(self) -> int: ...
+    @property
+    def bands(self) -> Literal["all", "approximation", "details"]: ...
+    @property
+    def skip(self) -> int: ...
+    @property
+    def p(self) -> float: ...
 
 class Elastic(Pipeline):
     r"""Random elastic deformation.
@@ -313,11 +403,17 @@ class Elastic(Pipeline):
           The maximum displacement along an axis, drawn uniformly, or evenly spaced over several copies.
           Takes a length or a range in pixels or mm, from 0 to 10000.
       interpolation=linear
-          The interpolation of the image. Labels always use nearest-neighbour interpolation.
+          The interpolation of the image.
           Takes one of nearest, linear, cubic.
+      label_interpolation=nearest
+          The interpolation of labels. `partial_volume` gives smoother outlines, as in nnU-Net.
+          Takes one of nearest, partial_volume.
       border=none
           The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
           Takes none or one of air, reflect, edge.
+      in_plane=false
+          Whether a volume is treated as a thick stack is: every slice alike, and nothing moves across slices.
+          Takes true or false.
       p=1
           The probability that the step runs.
           Takes a number, from 0 to 1.
@@ -330,9 +426,25 @@ class Elastic(Pipeline):
         grid: int = ...,
         shift: float | tuple[float, float] | str = ...,
         interpolation: Literal["nearest", "linear", "cubic"] = ...,
+        label_interpolation: Literal["nearest", "partial_volume"] = ...,
         border: Literal["air", "reflect", "edge"] | None = ...,
+        in_plane: bool = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def grid(self) -> int: ...
+    @property
+    def shift(self) -> float | tuple[float, float] | str: ...
+    @property
+    def interpolation(self) -> Literal["nearest", "linear", "cubic"]: ...
+    @property
+    def label_interpolation(self) -> Literal["nearest", "partial_volume"]: ...
+    @property
+    def border(self) -> Literal["air", "reflect", "edge"] | None: ...
+    @property
+    def in_plane(self) -> bool: ...
+    @property
+    def p(self) -> float: ...
 
 class Flip(Pipeline):
     r"""Random flips.
@@ -367,6 +479,16 @@ class Flip(Pipeline):
         swap_lungs: Sequence[int] | Sequence[Sequence[int]] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def axes(self) -> Literal["z", "y", "x", "plane"] | Sequence[Literal["z", "y", "x", "plane"]]: ...
+    @property
+    def chance(self) -> float: ...
+    @property
+    def swap(self) -> Sequence[int] | Sequence[Sequence[int]]: ...
+    @property
+    def swap_lungs(self) -> Sequence[int] | Sequence[Sequence[int]]: ...
+    @property
+    def p(self) -> float: ...
 
 class Gamma(Pipeline):
     r"""Random gamma correction.
@@ -397,6 +519,14 @@ class Gamma(Pipeline):
         keep_moments: bool = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def gamma(self) -> float | tuple[float, float]: ...
+    @property
+    def invert_(self) -> bool: ...
+    @property
+    def keep_moments(self) -> bool: ...
+    @property
+    def p(self) -> float: ...
 
 class GaussianNoise(Pipeline):
     r"""Additive white Gaussian noise.
@@ -418,6 +548,10 @@ class GaussianNoise(Pipeline):
         std: float | tuple[float, float] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def std(self) -> float | tuple[float, float]: ...
+    @property
+    def p(self) -> float: ...
 
 class Identity(Pipeline):
     r"""No augmentation: the baseline of a comparison.
@@ -433,6 +567,8 @@ class Identity(Pipeline):
         *,
         p: float = ...,
     ) -> None: ...
+    @property
+    def p(self) -> float: ...
 
 class Kernel(Pipeline):
     r"""Simulation of a softer or sharper reconstruction kernel.
@@ -460,6 +596,12 @@ class Kernel(Pipeline):
         width: float | str = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def sharpness(self) -> float | tuple[float, float]: ...
+    @property
+    def width(self) -> float | str: ...
+    @property
+    def p(self) -> float: ...
 
 class LowResolution(Pipeline):
     r"""Simulated low resolution: nearest-neighbour downsampling, then linear upsampling to the original size.
@@ -479,6 +621,10 @@ class LowResolution(Pipeline):
         scale: float | tuple[float, float] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def scale(self) -> float | tuple[float, float]: ...
+    @property
+    def p(self) -> float: ...
 
 class Mixup(Pipeline):
     r"""Mixup: a randomly weighted average of two images, with soft labels.
@@ -506,6 +652,12 @@ class Mixup(Pipeline):
         balanced: bool = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def alpha(self) -> float: ...
+    @property
+    def balanced(self) -> bool: ...
+    @property
+    def p(self) -> float: ...
 
 class Nnunet(Pipeline):
     r"""nnU-Net's default augmentation, with the probabilities and ranges of its 3D configuration.
@@ -527,6 +679,8 @@ class Nnunet(Pipeline):
         *,
         p: float = ...,
     ) -> None: ...
+    @property
+    def p(self) -> float: ...
 
 class Normalise(Pipeline):
     r"""Intensity normalisation (z-score): `(image - mean) / std`.
@@ -553,6 +707,12 @@ class Normalise(Pipeline):
         std: float | None = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def mean(self) -> float | None: ...
+    @property
+    def std(self) -> float | None: ...
+    @property
+    def p(self) -> float: ...
 
 class OneOf(Pipeline):
     r"""One of several pipelines, chosen at random.
@@ -577,6 +737,12 @@ class OneOf(Pipeline):
         weights: float | Sequence[float] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def choices(self) -> list[Pipeline]: ...
+    @property
+    def weights(self) -> float | Sequence[float]: ...
+    @property
+    def p(self) -> float: ...
 
 class Pad(Pipeline):
     r"""Symmetric padding to a minimum size or to a multiple.
@@ -606,6 +772,14 @@ class Pad(Pipeline):
         border: Literal["air", "reflect", "edge"] | None = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def size(self) -> float | str | Sequence[float | str]: ...
+    @property
+    def multiple(self) -> int: ...
+    @property
+    def border(self) -> Literal["air", "reflect", "edge"] | None: ...
+    @property
+    def p(self) -> float: ...
 
 class PerlinMix(Pipeline):
     r"""Mixing of two images and their labels through a Perlin-noise mask.
@@ -646,6 +820,18 @@ class PerlinMix(Pipeline):
         edge: float | str = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def size(self) -> float | str: ...
+    @property
+    def class_sizes(self) -> Sequence[float | str] | Sequence[Sequence[float | str]]: ...
+    @property
+    def octaves(self) -> int: ...
+    @property
+    def persistence(self) -> float: ...
+    @property
+    def edge(self) -> float | str: ...
+    @property
+    def p(self) -> float: ...
 
 class QuarterTurn(Pipeline):
     r"""Random in-plane rotation by a multiple of 90 degrees.
@@ -668,6 +854,10 @@ class QuarterTurn(Pipeline):
         turns: int | Sequence[int] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def turns(self) -> int | Sequence[int]: ...
+    @property
+    def p(self) -> float: ...
 
 class Resample(Pipeline):
     r"""Resampling to a target spacing.
@@ -679,8 +869,11 @@ class Resample(Pipeline):
           The target spacing, always in mm: one for every axis, thick or not, or `[y, x]`, or `[z, y, x]`.
           Takes a list, each item a length in pixels or mm, from 0.001 to 1000.
       interpolation=linear
-          The interpolation of the image. Labels always use nearest-neighbour interpolation.
+          The interpolation of the image.
           Takes one of nearest, linear, cubic.
+      label_interpolation=nearest
+          The interpolation of labels. `partial_volume` gives smoother outlines, as in nnU-Net.
+          Takes one of nearest, partial_volume.
       p=1
           The probability that the step runs.
           Takes a number, from 0 to 1.
@@ -692,8 +885,17 @@ class Resample(Pipeline):
         *,
         spacing: float | str | Sequence[float | str] = ...,
         interpolation: Literal["nearest", "linear", "cubic"] = ...,
+        label_interpolation: Literal["nearest", "partial_volume"] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def spacing(self) -> float | str | Sequence[float | str]: ...
+    @property
+    def interpolation(self) -> Literal["nearest", "linear", "cubic"]: ...
+    @property
+    def label_interpolation(self) -> Literal["nearest", "partial_volume"]: ...
+    @property
+    def p(self) -> float: ...
 
 class Resize(Pipeline):
     r"""Resizing to a given number of voxels.
@@ -705,8 +907,11 @@ class Resize(Pipeline):
           The new size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
           Takes a list, each item a length in pixels or mm, from 1 to 100000.
       interpolation=linear
-          The interpolation of the image. Labels always use nearest-neighbour interpolation.
+          The interpolation of the image.
           Takes one of nearest, linear, cubic.
+      label_interpolation=nearest
+          The interpolation of labels. `partial_volume` gives smoother outlines, as in nnU-Net.
+          Takes one of nearest, partial_volume.
       p=1
           The probability that the step runs.
           Takes a number, from 0 to 1.
@@ -718,8 +923,17 @@ class Resize(Pipeline):
         *,
         size: float | str | Sequence[float | str] = ...,
         interpolation: Literal["nearest", "linear", "cubic"] = ...,
+        label_interpolation: Literal["nearest", "partial_volume"] = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def size(self) -> float | str | Sequence[float | str]: ...
+    @property
+    def interpolation(self) -> Literal["nearest", "linear", "cubic"]: ...
+    @property
+    def label_interpolation(self) -> Literal["nearest", "partial_volume"]: ...
+    @property
+    def p(self) -> float: ...
 
 class Sharpen(Pipeline):
     r"""Random sharpening by unsharp masking: `image + amount * (image - blurred)`.
@@ -743,6 +957,12 @@ class Sharpen(Pipeline):
         sigma: float | tuple[float, float] | str = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def amount(self) -> float | tuple[float, float]: ...
+    @property
+    def sigma(self) -> float | tuple[float, float] | str: ...
+    @property
+    def p(self) -> float: ...
 
 class SliceThickness(Pipeline):
     r"""Simulation of thicker slices: each becomes the mean of a slab around it.
@@ -765,6 +985,10 @@ class SliceThickness(Pipeline):
         thickness: float | tuple[float, float] | str = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def thickness(self) -> float | tuple[float, float] | str: ...
+    @property
+    def p(self) -> float: ...
 
 class Window(Pipeline):
     r"""Intensity windowing: clips to a window, by default a lung window, and maps it onto a range.
@@ -794,3 +1018,11 @@ class Window(Pipeline):
         to: float | tuple[float, float] | None = ...,
         p: float = ...,
     ) -> None: ...
+    @property
+    def level(self) -> float | tuple[float, float]: ...
+    @property
+    def width(self) -> float | tuple[float, float]: ...
+    @property
+    def to(self) -> float | tuple[float, float] | None: ...
+    @property
+    def p(self) -> float: ...

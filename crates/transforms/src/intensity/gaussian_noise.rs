@@ -1,5 +1,5 @@
 use lungaug_core::params::Range;
-use lungaug_core::{Draws, Intensity, Normals, Result, Sample, augmentation};
+use lungaug_core::{Draws, Intensity, Result, Sample, augmentation};
 use serde::{Deserialize, Serialize};
 
 augmentation! {
@@ -29,7 +29,7 @@ impl Intensity for GaussianNoise {
     }
 
     fn apply(&self, draw: &NoiseDraw, sample: &mut Sample) -> Result<()> {
-        let mut normals = Normals::new(draw.noise);
+        let mut normals = sample.normals(draw.noise);
         let std = draw.std as f32 * sample.moments().std;
         sample.update_image(|_, block| normals.add(block, std));
         Ok(())

@@ -1,7 +1,7 @@
 use std::array::from_fn;
 
 use lungaug_core::params::{Length, LengthRange};
-use lungaug_core::warp::{Affine, Border, Field, Interpolation, Mapping, WarpInput};
+use lungaug_core::warp::{Affine, Border, Field, Interpolation, LabelInterpolation, Mapping, WarpInput};
 use lungaug_core::{Draws, Frame, Result, Seed, Warp, augmentation};
 use serde::{Deserialize, Serialize};
 
@@ -19,12 +19,18 @@ augmentation! {
         /// The maximum displacement along an axis, drawn uniformly, or evenly spaced over several copies.
         #[param(default = "1..20", min = 0.0, max = 10000.0, spread = true)]
         shift: LengthRange,
-        /// The interpolation of the image. Labels always use nearest-neighbour interpolation.
+        /// The interpolation of the image.
         #[param(default = "linear")]
         interpolation: Interpolation,
+        /// The interpolation of labels. `partial_volume` gives smoother outlines, as in nnU-Net.
+        #[param(default = "nearest", implicit = true)]
+        label_interpolation: LabelInterpolation,
         /// The padding mode. With none, the sample decides: air for a scan, reflection for an ROI.
         #[param(default = "none")]
         border: Option<Border>,
+        /// Whether a volume is treated as a thick stack is: every slice alike, and nothing moves across slices.
+        #[param(default = "false", implicit = true)]
+        in_plane: bool,
     }
 }
 
@@ -40,7 +46,8 @@ pub struct ElasticDraw {
 impl Elastic {
     fn field(&self, draw: &ElasticDraw, frame: Frame) -> Result<Field> {
         let max_shift = frame.voxels(draw.shift)?;
-        let is_deformed = |axis: usize| max_shift[axis] > 0.0 && frame.shape[axis] > 1;
+        let active = frame.active_axes(self.in_plane);
+        let is_deformed = |axis: usize| active[axis] && max_shift[axis] > 0.0 && frame.shape[axis] > 1;
         let grid = from_fn(|axis| if is_deformed(axis) { self.grid.min(frame.shape[axis]) } else { 1 });
         let max_shift: [f64; 3] = from_fn(|axis| if is_deformed(axis) { max_shift[axis] * draw.unfolded } else { 0.0 });
         let mut draws = Seed::new(draw.displacements).draws();
@@ -64,6 +71,7 @@ impl Warp for Elastic {
 
     fn mapping(&self, draw: &ElasticDraw, frame: Frame) -> Result<Mapping> {
         let field = self.field(draw, frame)?;
-        Ok(Mapping::new(frame, Affine::IDENTITY).with_field(field).sampled(self.interpolation, self.border))
+        let mapping = Mapping::new(frame, Affine::IDENTITY).with_field(field).sampled(self.interpolation, self.border);
+        Ok(mapping.with_label_interpolation(self.label_interpolation))
     }
 }

@@ -1,7 +1,7 @@
 use std::array::from_fn;
 
 use lungaug_core::params::Length;
-use lungaug_core::warp::{Interpolation, Mapping, WarpInput};
+use lungaug_core::warp::{Interpolation, LabelInterpolation, Mapping, WarpInput};
 use lungaug_core::{Draws, Frame, Result, Warp, augmentation};
 
 use super::size::{check_axis_count, per_axis};
@@ -16,9 +16,12 @@ augmentation! {
         /// The target spacing, always in mm: one for every axis, thick or not, or `[y, x]`, or `[z, y, x]`.
         #[param(default = "1mm", min = 0.001, max = 1000.0)]
         spacing: Vec<Length>,
-        /// The interpolation of the image. Labels always use nearest-neighbour interpolation.
+        /// The interpolation of the image.
         #[param(default = "linear")]
         interpolation: Interpolation,
+        /// The interpolation of labels. `partial_volume` gives smoother outlines, as in nnU-Net.
+        #[param(default = "nearest", implicit = true)]
+        label_interpolation: LabelInterpolation,
     }
 }
 
@@ -39,6 +42,7 @@ impl Warp for Resample {
         let target = per_axis(&self.spacing, frame, [is_volume, true, true])?;
         let steps = from_fn(|axis| target[axis].map_or(1.0, |target| target.value / spacing[axis]));
         let shape = from_fn(|axis| ((frame.shape[axis] as f64 / steps[axis]).round() as usize).max(1));
-        Ok(Mapping::regrid(frame, shape, steps).sampled(self.interpolation, None))
+        let mapping = Mapping::regrid(frame, shape, steps).sampled(self.interpolation, None);
+        Ok(mapping.with_label_interpolation(self.label_interpolation))
     }
 }

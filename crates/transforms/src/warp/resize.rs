@@ -1,5 +1,5 @@
 use lungaug_core::params::Length;
-use lungaug_core::warp::{Interpolation, Mapping, WarpInput};
+use lungaug_core::warp::{Interpolation, LabelInterpolation, Mapping, WarpInput};
 use lungaug_core::{Draws, Frame, Result, Warp, augmentation};
 
 use super::size::{check_axis_count, shape_of};
@@ -14,9 +14,12 @@ augmentation! {
         /// The new size: one for every axis (in-plane on a thick stack), or `[y, x]`, or `[z, y, x]`.
         #[param(default = "128", min = 1.0, max = 100000.0)]
         size: Vec<Length>,
-        /// The interpolation of the image. Labels always use nearest-neighbour interpolation.
+        /// The interpolation of the image.
         #[param(default = "linear")]
         interpolation: Interpolation,
+        /// The interpolation of labels. `partial_volume` gives smoother outlines, as in nnU-Net.
+        #[param(default = "nearest", implicit = true)]
+        label_interpolation: LabelInterpolation,
     }
 }
 
@@ -32,6 +35,7 @@ impl Warp for Resize {
     }
 
     fn mapping(&self, (): &(), frame: Frame) -> Result<Mapping> {
-        Ok(Mapping::resize(frame, shape_of(&self.size, frame)?).sampled(self.interpolation, None))
+        let mapping = Mapping::resize(frame, shape_of(&self.size, frame)?).sampled(self.interpolation, None);
+        Ok(mapping.with_label_interpolation(self.label_interpolation))
     }
 }
