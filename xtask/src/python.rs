@@ -54,8 +54,9 @@ impl<'a> Environment<'a> {
         self.script("python")
     }
 
+    /// Compiling PyTorch to bytecode would take minutes, and most of it is never imported.
     pub fn pip_install(&self) -> Cmd<'a> {
-        self.python().args(["-m", "pip", "install", "--quiet"])
+        self.python().args(["-m", "pip", "install", "--quiet", "--no-compile"])
     }
 
     /// Builds the wheel with these extra options for maturin, and returns its path.
