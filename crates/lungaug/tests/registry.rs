@@ -131,6 +131,13 @@ fn smooth_image(shape: [usize; 3]) -> Voxels<'static, f32> {
     })
 }
 
+/// The image with 0 in its outer voxels, along each axis that has inner ones.
+fn without_rim(image: &Voxels<f32>) -> Voxels<'static, f32> {
+    let shape = image.shape();
+    let is_inner = |at: [usize; 3]| (0..3).all(|axis| shape[axis] < 3 || (1..shape[axis] - 1).contains(&at[axis]));
+    Voxels::from_fn(shape, |at| if is_inner(at) { image.at(at) } else { 0.0 })
+}
+
 #[test]
 fn the_inverse_of_each_warp_restores_a_smooth_image_inside_the_field_of_view() {
     for_each_trial(|trial, Augmented { sample, record }| {
@@ -143,17 +150,16 @@ fn the_inverse_of_each_warp_restores_a_smooth_image_inside_the_field_of_view() {
         }
 
         let inverse = trial.pipeline.inverse(&record).unwrap();
-        let there_and_back = |image: Voxels<f32>| {
+        let warp = |image: Voxels<'static, f32>| {
             let mut sample = Sample::new(image).unwrap().with_spacing(frame.spacing).unwrap();
             sample.scale.floor = 0.0;
-            let warped = trial.pipeline.replay(&record, sample, None).unwrap().sample;
-            inverse.image(warped.into_parts().0, 0.0).unwrap().into_owned()
+            trial.pipeline.replay(&record, sample, None).unwrap().sample.into_parts().0
         };
         let image = smooth_image(frame.shape);
-        let restored = there_and_back(image.clone());
-        // Ones stay ones where no fill was mixed in. The outer voxels are left out, since an edge value extends there.
-        let is_inner = |at: [usize; 3]| (0..3).all(|i| frame.shape[i] < 6 || (1..frame.shape[i] - 1).contains(&at[i]));
-        let seen = there_and_back(Voxels::from_fn(frame.shape, |at| f32::from(is_inner(at))));
+        let restored = inverse.image(warp(image.clone()), 0.0).unwrap();
+        // Ones stay ones inside the field of view, where neither a fill nor an extended edge was mixed in.
+        let ones = without_rim(&Voxels::filled(frame.shape, 1.0));
+        let seen = inverse.image(without_rim(&warp(ones)), 0.0).unwrap();
         let errors: Vec<f32> = (0..image.values().len())
             .filter(|&index| seen.values()[index] > 0.999)
             .map(|index| (restored.values()[index] - image.values()[index]).abs())
@@ -162,8 +168,8 @@ fn the_inverse_of_each_warp_restores_a_smooth_image_inside_the_field_of_view() {
         let mean = errors.iter().sum::<f32>() / errors.len() as f32;
         println!("{} of {} voxels: {mean} {worst}", errors.len(), image.values().len());
         assert!(errors.len() > image.values().len() / 20);
-        // An error of one voxel along x would be about 0.02.
-        assert!(mean < 0.003 && worst < 0.05);
+        // An error of one voxel along x would be 0.015 to 0.06.
+        assert!(mean < 0.005 && worst < 0.015);
     });
 }
 

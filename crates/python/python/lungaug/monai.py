@@ -123,7 +123,7 @@ class Augmentd(Randomizable, MapTransform, InvertibleTransform):
             elif self.trace_key(key) in data:
                 # MONAI appends to this list, which belongs to the caller.
                 result[self.trace_key(key)] = list(data[self.trace_key(key)])
-            self.push_transform(result, key, extra_info=trace)
+            self.push_transform(result, key, extra_info=trace)  # type: ignore[no-untyped-call]
         return result
 
     def inverse(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
