@@ -138,39 +138,49 @@ fn without_rim(image: &Voxels<f32>) -> Voxels<'static, f32> {
     Voxels::from_fn(shape, |at| if is_inner(at) { image.at(at) } else { 0.0 })
 }
 
+/// Checks that the inverse of one draw restores a smooth image inside the field of view.
+fn assert_inverts(pipeline: &Pipeline, sample: &Sample, seed: Seed) {
+    let frame = sample.frame();
+    let Augmented { sample: warped, record } = pipeline.apply(sample.borrowed(), None, seed).unwrap();
+    let restored = pipeline.invert(&record, warped).unwrap();
+    assert_eq!(restored.frame(), frame);
+    assert!(restored.origin_shift().iter().all(|mm| mm.abs() < 1e-9));
+
+    let inverse = pipeline.inverse(&record).unwrap();
+    let warp = |image: Voxels<'static, f32>| {
+        let mut sample = Sample::new(image).unwrap().with_spacing(frame.spacing).unwrap();
+        sample.scale.floor = 0.0;
+        pipeline.replay(&record, sample, None).unwrap().sample.into_parts().0
+    };
+    let image = smooth_image(frame.shape);
+    let restored = inverse.image(warp(image.clone()), 0.0).unwrap();
+    // Ones stay ones inside the field of view, where neither a fill nor an extended edge was mixed in.
+    let ones = without_rim(&Voxels::filled(frame.shape, 1.0));
+    let seen = inverse.image(without_rim(&warp(ones)), 0.0).unwrap();
+    let errors: Vec<f32> = (0..image.values().len())
+        .filter(|&index| seen.values()[index] > 0.999)
+        .map(|index| (restored.values()[index] - image.values()[index]).abs())
+        .collect();
+    let worst = errors.iter().copied().fold(0.0, f32::max);
+    let mean = errors.iter().sum::<f32>() / errors.len() as f32;
+    assert!(errors.len() > image.values().len() / 20, "{pipeline} on {frame:?}");
+    // An error of one voxel along x would be 0.015 to 0.06.
+    assert!(mean < 0.005 && worst < 0.015, "{pipeline} on {frame:?}: mean {mean}, worst {worst}");
+}
+
 #[test]
 fn the_inverse_of_each_warp_restores_a_smooth_image_inside_the_field_of_view() {
-    for_each_trial(|trial, Augmented { sample, record }| {
-        let frame = trial.sample.frame();
-        let restored = trial.pipeline.invert(&record, sample).unwrap();
-        assert_eq!(restored.frame(), frame);
-        assert!(restored.origin_shift().iter().all(|mm| mm.abs() < 1e-9));
-        if trial.step.kind != Kind::Warp {
-            return;
+    for grid in [SLICE, VOLUME, THICK_STACK] {
+        let sample = scan(0, grid);
+        for step in steps().iter().filter(|step| step.kind == Kind::Warp) {
+            assert_inverts(&parse(step.name), &sample, Seed::new(0));
+            // An example's size, meant for a slice, makes a cube that takes seconds.
+            let has_size = step.params.iter().any(|param| param.name == "size");
+            if grid.shape != VOLUME.shape || !has_size {
+                assert_inverts(&parse(step.example), &sample, Seed::new(1));
+            }
         }
-
-        let inverse = trial.pipeline.inverse(&record).unwrap();
-        let warp = |image: Voxels<'static, f32>| {
-            let mut sample = Sample::new(image).unwrap().with_spacing(frame.spacing).unwrap();
-            sample.scale.floor = 0.0;
-            trial.pipeline.replay(&record, sample, None).unwrap().sample.into_parts().0
-        };
-        let image = smooth_image(frame.shape);
-        let restored = inverse.image(warp(image.clone()), 0.0).unwrap();
-        // Ones stay ones inside the field of view, where neither a fill nor an extended edge was mixed in.
-        let ones = without_rim(&Voxels::filled(frame.shape, 1.0));
-        let seen = inverse.image(without_rim(&warp(ones)), 0.0).unwrap();
-        let errors: Vec<f32> = (0..image.values().len())
-            .filter(|&index| seen.values()[index] > 0.999)
-            .map(|index| (restored.values()[index] - image.values()[index]).abs())
-            .collect();
-        let worst = errors.iter().copied().fold(0.0, f32::max);
-        let mean = errors.iter().sum::<f32>() / errors.len() as f32;
-        println!("{} of {} voxels: {mean} {worst}", errors.len(), image.values().len());
-        assert!(errors.len() > image.values().len() / 20);
-        // An error of one voxel along x would be 0.015 to 0.06.
-        assert!(mean < 0.005 && worst < 0.015);
-    });
+    }
 }
 
 #[test]
