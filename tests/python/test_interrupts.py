@@ -147,3 +147,33 @@ image = lungaug.phantom(slices=8, size=256)["image"].repeat(150, 0)
 assert interrupt("{name}", lambda: lungaug.{name}(image, spacing=(0.2, 1.4, 1.4), threads=1)) == 1
 """
     run_script(script, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "checkpoints"),
+    [("train", "", "stopped/*.safetensors"), ("compare", '["flip"], ', "stopped/runs/*/*.safetensors")],
+)
+def test_training_stops_within_a_run(folder_with_run, tmp_path, name, arguments, checkpoints):
+    for path in folder_with_run.glob("*.nii"):
+        (tmp_path / path.name).symlink_to(path)
+    scan = lungaug.phantom(2, slices=4, size=96)
+    for kind in ["image", "mask"]:
+        lungaug.write(tmp_path / f"{kind}2.nii", scan[kind], spacing=scan["spacing"])
+    (tmp_path / "index.csv").write_text((folder_with_run / "index.csv").read_text() + "image2.nii,mask2.nii,test\n")
+    script = f"""
+import glob
+
+def send():
+    while not glob.glob("{checkpoints}"):
+        time.sleep(0.05)
+    os.kill(os.getpid(), signal.SIGINT)
+
+threading.Thread(target=send, daemon=True).start()
+try:
+    lungaug.{name}("index.csv", {arguments}output="stopped", steps=10**6, settings=dict(width=4, batch=2))
+except KeyboardInterrupt:
+    # The fork waits for the abandoned work.
+    assert succeeds_in_a_fork(lambda: True)
+"""
+    run_script(script, tmp_path)
+    assert [path.name for path in tmp_path.glob(checkpoints)] == ["checkpoint.safetensors"]

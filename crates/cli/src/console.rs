@@ -44,25 +44,7 @@ impl Console {
                 self.restart(&format!("{name} {{wide_bar}} {{pos}}/{{len}}, {{eta}} left"), items as u64)
             }
             Progress::Advanced => self.bar.inc(1),
-            Progress::Estimated { runs, of, time } => {
-                self.note(&format!("{runs} of {of} runs to train, in about {} on this machine", HumanDuration(time)));
-            }
-            Progress::Fold { fold, of, patients } => {
-                let training = counted(patients.training_patients.len(), "patients");
-                let [validation, test] = [&patients.validation_patients, &patients.test_patients].map(Vec::len);
-                let place = fold + 1;
-                self.note(&format!(
-                    "\nfold {fold} ({place} of {of}): {training} to train on, {validation} to validate and {test} to test"
-                ));
-            }
-            Progress::Scored(run, scores) => {
-                let validation = score(scores.validation.overall.get(&scores.usual).copied());
-                self.note(&format!("{run}: validation {} {validation}", scores.usual.name()));
-            }
-            Progress::Planned(plan, slices) => {
-                self.restart("training {wide_bar} {percent}%, {msg}", TICKS as u64);
-                self.note(&describe(plan, slices));
-            }
+            Progress::Planned(..) => self.restart("training {wide_bar} {percent}%, {msg}", TICKS as u64),
             Progress::Training(Event::Step { steps, loss, done, left }) => {
                 self.bar.set_position((done * TICKS) as u64);
                 self.bar.set_message(format!(
@@ -70,14 +52,10 @@ impl Console {
                     HumanDuration(left.max(Duration::from_secs(1)))
                 ));
             }
-            Progress::Training(Event::Validated(CurvePoint {
-                step, seconds, train_loss, val_loss, val_f1, ..
-            })) => {
-                let f1 = score(val_f1.map(f64::from));
-                self.note(&format!(
-                    "step {step:>6} {seconds:>6.0} s   loss {train_loss:.4}   validation loss {val_loss:.4}, F1 {f1}"
-                ));
-            }
+            _ => {}
+        }
+        if let Some(message) = progress_message(progress) {
+            self.note(&message);
         }
     }
 
@@ -129,6 +107,35 @@ fn style(template: &str) -> ProgressStyle {
 
 pub fn score(value: Option<f64>) -> String {
     value.map_or("-".into(), |value| format!("{value:.3}"))
+}
+
+/// What is printed for a workflow's progress, unless it only moves a progress bar.
+pub fn progress_message(progress: Progress) -> Option<String> {
+    Some(match progress {
+        Progress::Stage(..) | Progress::Advanced | Progress::Working | Progress::Training(Event::Step { .. }) => {
+            return None;
+        }
+        Progress::Estimated { runs, of, time } => {
+            format!("{runs} of {of} runs to train, in about {} on this machine", HumanDuration(time))
+        }
+        Progress::Fold { fold, of, patients } => {
+            let training = counted(patients.training_patients.len(), "patients");
+            let [validation, test] = [&patients.validation_patients, &patients.test_patients].map(Vec::len);
+            let place = fold + 1;
+            format!(
+                "\nfold {fold} ({place} of {of}): {training} to train on, {validation} to validate and {test} to test"
+            )
+        }
+        Progress::Scored(run, scores) => {
+            let validation = score(scores.validation.overall.get(&scores.usual).copied());
+            format!("{run}: validation {} {validation}", scores.usual.name())
+        }
+        Progress::Planned(plan, slices) => describe(plan, slices),
+        Progress::Training(Event::Validated(CurvePoint { step, seconds, train_loss, val_loss, val_f1, .. })) => {
+            let f1 = score(val_f1.map(f64::from));
+            format!("step {step:>6} {seconds:>6.0} s   loss {train_loss:.4}   validation loss {val_loss:.4}, F1 {f1}")
+        }
+    })
 }
 
 /// The plan of a training, with one labelled line for each choice.

@@ -18,6 +18,7 @@ use std::ffi::OsString;
 use clap::Parser;
 use commands::Command;
 use console::Console;
+pub use console::progress_message;
 use lungaug::core::{HasRemedy, Remedy};
 
 const SUCCESS: u8 = 0;

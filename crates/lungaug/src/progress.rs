@@ -36,6 +36,8 @@ pub enum Progress<'a> {
         /// The expected time on this machine.
         time: Duration,
     },
+    /// A run of a study has taken a step, or has read or scored a case. Several runs may be in progress at once.
+    Working,
     /// A run of a study has finished. This holds its description and its scores.
     Scored(&'a str, &'a RunScores),
 }

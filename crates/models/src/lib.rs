@@ -66,6 +66,7 @@ mod executor;
 mod fingerprint;
 mod hardware;
 mod network;
+mod onnx;
 mod optimiser;
 mod postprocessing;
 mod predict;

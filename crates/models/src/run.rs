@@ -194,8 +194,12 @@ impl Run {
 
     /// The maps from a scan's stored axis order to the one that the model takes, and back.
     pub fn reorientation(&self, geometry: &Geometry, shape: [usize; 3]) -> [Mapping; 2] {
-        let dimensions = self.members().iter().map(|member| member.network.kind.dimensions()).fold(2, usize::max);
-        reorientation(geometry, shape, dimensions)
+        reorientation(geometry, shape, self.dimensions())
+    }
+
+    /// 3 if any member is a network of volumes, and else 2.
+    pub(crate) fn dimensions(&self) -> usize {
+        self.members().iter().map(|member| member.network.kind.dimensions()).fold(2, usize::max)
     }
 
     /// The same model without resampling or post-processing, for parts of scans that are at its target spacing already.

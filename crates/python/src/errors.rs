@@ -7,7 +7,7 @@ use lungaug::io::Fault;
 use pyo3::PyErr;
 use pyo3::exceptions::{PyFileExistsError, PyFileNotFoundError, PyOSError, PyValueError};
 
-use crate::remedies::with_help;
+use crate::remedies::{with_data_set_help, with_help};
 
 /// A `ValueError` for a message that has no remedy.
 pub fn value_error(message: impl Display) -> PyErr {
@@ -18,6 +18,17 @@ pub fn value_error(message: impl Display) -> PyErr {
 pub fn exception(error: impl Into<lungaug::Error>) -> PyErr {
     let error = error.into();
     let message = with_help(&error, error.remedy().as_ref());
+    typed_exception(error, message)
+}
+
+/// The exception for an error of a function that takes a data set.
+pub fn data_set_exception(error: impl Into<lungaug::Error>) -> PyErr {
+    let error = error.into();
+    let message = with_data_set_help(&error, error.remedy().as_ref());
+    typed_exception(error, message)
+}
+
+fn typed_exception(error: lungaug::Error, message: String) -> PyErr {
     let lungaug::Error::File(file_error) = error else { return PyValueError::new_err(message) };
     match file_error.fault {
         Fault::Missing => PyFileNotFoundError::new_err(message),

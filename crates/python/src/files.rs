@@ -50,7 +50,7 @@ pub struct ReadKeywords {
 }
 
 impl ReadKeywords {
-    fn into_options(self) -> PyResult<ReadOptions> {
+    pub fn into_options(self) -> PyResult<ReadOptions> {
         let parse_orientation =
             |code: String| code.parse().map_err(|advice| value_error(format!("`orientation` is {code:?}; {advice}")));
         Ok(ReadOptions {

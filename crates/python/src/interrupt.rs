@@ -33,6 +33,10 @@ impl Cancellation {
         }
     }
 
+    fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
     fn is_requested(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
@@ -70,6 +74,15 @@ impl<'py> Pool<'py> {
         &self,
         work: impl FnOnce(&Cancellation) -> PyResult<R> + Send + 'static,
     ) -> PyResult<R> {
+        self.run_polling(work, || Ok(()))
+    }
+
+    /// Like [`run`](Self::run), and calls `poll` with the GIL while it waits. An error of `poll` abandons the work too.
+    pub fn run_polling<R: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Cancellation) -> PyResult<R> + Send + 'static,
+        mut poll: impl FnMut() -> PyResult<()>,
+    ) -> PyResult<R> {
         let (sender, mut receiver) = channel();
         let cancellation = self.cancellation.clone();
         self.rayon_pool().spawn(move || {
@@ -82,7 +95,9 @@ impl<'py> Pool<'py> {
             let receiver = &mut receiver;
             match self.py.detach(move || receiver.recv_timeout(POLL_INTERVAL)) {
                 Ok(outcome) => return outcome.unwrap_or_else(|panic| resume_unwind(panic)),
-                Err(RecvTimeoutError::Timeout) => self.check_signals()?,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.py.check_signals().and_then(|()| poll()).inspect_err(|_| self.cancellation.request())?
+                }
                 Err(RecvTimeoutError::Disconnected) => unreachable!("the work always sends its outcome"),
             }
         }
@@ -93,10 +108,6 @@ impl<'py> Pool<'py> {
         self.py.check_signals()?;
         let pool = self.rayon_pool();
         self.py.detach(|| pool.install(work))
-    }
-
-    fn check_signals(&self) -> PyResult<()> {
-        self.py.check_signals().inspect_err(|_| self.cancellation.0.store(true, Ordering::Relaxed))
     }
 
     fn rayon_pool(&self) -> &ThreadPool {

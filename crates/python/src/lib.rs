@@ -14,9 +14,12 @@ mod keywords;
 mod metrics;
 mod outcome;
 mod pipeline;
+mod progress;
 mod registry;
 mod remedies;
 mod scans;
+mod workflow_keywords;
+mod workflows;
 
 use pyo3::prelude::*;
 
@@ -38,6 +41,8 @@ mod _native {
     use crate::registry::augmentations;
     #[pymodule_export]
     use crate::scans::{Run, lungs, quantify};
+    #[pymodule_export]
+    use crate::workflows::{compare, evaluate, export, train};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

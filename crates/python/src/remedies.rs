@@ -17,6 +17,34 @@ pub fn warning_texts(warnings: &[Warning]) -> Vec<String> {
     warnings.iter().map(|warning| with_help(warning, warning.remedy.as_ref())).collect()
 }
 
+/// Like [`with_help`], for `train`, `evaluate` and `compare`, which read their files themselves.
+pub fn with_data_set_help(text: impl Display, remedy: Option<&Remedy>) -> String {
+    const UNITS: &str = "pass hu_offset=N or hu_window=(LEVEL, WIDTH)";
+    let advice = match remedy {
+        Some(Remedy::Resume) => "finish it with lungaug.train(..., resume=True)",
+        Some(Remedy::ResumeOrOverwrite) => "pass resume=True to resume it, or replace=True to start again",
+        Some(Remedy::FineTune) => "pass init=RUN",
+        Some(Remedy::StateUnits) => UNITS,
+        Some(Remedy::StateUnitsOrSupplyLungs) => &format!("{UNITS}, or add a `lungs` column"),
+        Some(Remedy::StateOrientation) => "pass orientation=, such as orientation=\"LPS\"",
+        Some(Remedy::StateMaskOrder) => "pass mask_order=\"same\" or mask_order=\"reversed\"",
+        Some(Remedy::ChooseSeries) => "add a `series` column",
+        Some(Remedy::AssumeEvenSpacing) => "pass assume_even=True",
+        Some(Remedy::SupplyLungs) => "add a `lungs` column",
+        Some(Remedy::MapValue { value, label }) => &format!("pass map={{{value}: {label}}}"),
+        Some(Remedy::RankSegments([winner, loser])) => &format!("pass priority=[{winner:?}, {loser:?}]"),
+        Some(Remedy::ChooseClasses) => "pass classes=[LABEL, ...]",
+        Some(Remedy::DraftIndex) => "run `lungaug inspect FOLDER --draft index.csv`",
+        Some(Remedy::LimitSteps) => "pass steps=N",
+        Some(Remedy::AllowMixedHardware) => {
+            "pass the same device, executor and precision, or allow_mixed_hardware=True"
+        }
+        Some(Remedy::RaiseMemory) => "pass memory=GB",
+        _ => return with_help(text, remedy),
+    };
+    format!("{text}\nhelp: {advice}")
+}
+
 fn advice(remedy: &Remedy) -> Option<String> {
     const UNITS: &str = "use lungaug.read(path, hu_offset=N) or lungaug.read(path, hu_window=(LEVEL, WIDTH))";
     let advice = match remedy {
@@ -39,7 +67,7 @@ fn advice(remedy: &Remedy) -> Option<String> {
         Remedy::SupplyPartner => "pass partner={\"image\": ...}",
         Remedy::SupplyPartnerMask => "pass partner={\"image\": ..., \"mask\": ...}",
         Remedy::UseCpu | Remedy::RunDoctor => "pass device=\"cpu\"",
-        // These are options of commands that Python lacks, or a line of NumPy. The message says what to do.
+        // These are options that only functions of a data set have, or a line of NumPy. The message says what to do.
         Remedy::Resume
         | Remedy::ResumeOrOverwrite
         | Remedy::FineTune

@@ -69,7 +69,7 @@ pub struct PredictKeywords {
 }
 
 impl PredictKeywords {
-    fn into_options(self) -> PyResult<PredictOptions> {
+    pub fn into_options(self) -> PyResult<PredictOptions> {
         let trained_as = to_hu("trained", self.trained_offset, self.trained_window)?;
         Ok(PredictOptions {
             tile: self.tile,

@@ -184,6 +184,12 @@ impl Arm {
 }
 
 impl Study {
+    /// The study in a TOML file or, for any other path, one with no arms yet on that data set.
+    pub fn open_or_new(path: &Path) -> Result<Self> {
+        let is_toml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+        if is_toml { Self::open(path) } else { Ok(Self { dataset: path.to_owned(), ..Self::default() }) }
+    }
+
     /// Reads a TOML file. The paths in it are relative to it.
     pub fn open(path: &Path) -> Result<Self> {
         let fault = |message: String| Error::File { path: path.to_owned(), message };

@@ -82,13 +82,11 @@ pub struct Compare {
 
 impl Compare {
     fn study(&self) -> lungaug::Result<Study> {
-        let is_file = self.input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
-        let mut study =
-            if is_file { Study::open(&self.input)? } else { Study { dataset: self.input.clone(), ..Study::default() } };
+        let mut study = Study::open_or_new(&self.input)?;
         if !self.augmentation.is_empty() {
             study.arms = self.augmentation.iter().map(Arm::new).collect();
         }
-        if study.arms.is_empty() && !is_file {
+        if study.arms.is_empty() && study.file.is_none() {
             return Err(lungaug::Error::usage("a study needs arms; give each with -a, the baseline first"));
         }
         Ok(Study {

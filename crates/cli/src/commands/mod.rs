@@ -8,6 +8,7 @@ mod convert;
 mod demo;
 mod doctor;
 mod evaluate;
+mod export;
 mod inspect;
 mod list;
 mod lungs;
@@ -32,6 +33,7 @@ pub enum Command {
     Train(train::Train),
     Evaluate(evaluate::Evaluate),
     Predict(predict::Predict),
+    Export(export::Export),
     Lungs(lungs::Lungs),
     Quantify(quantify::Quantify),
     Compare(compare::Compare),
@@ -55,6 +57,7 @@ impl Command {
             Self::Train(command) => command.run(console),
             Self::Evaluate(command) => command.run(console),
             Self::Predict(command) => command.run(console),
+            Self::Export(command) => command.run(console),
             Self::Lungs(command) => command.run(console),
             Self::Quantify(command) => command.run(console),
             Self::Compare(command) => command.run(console, program),

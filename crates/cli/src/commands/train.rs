@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use lungaug::core::counted;
 use lungaug::models::Settings;
-use lungaug::{CrossValidation, Listener, Training};
+use lungaug::{CrossValidation, Listener, TrainOptions, Trained, Training};
 
 use super::evaluate;
 use crate::console::{Console, score};
@@ -67,18 +67,11 @@ impl Train {
         let hardware = self.machine.open(console)?;
         let destination = self.replace.at(self.output);
         let listener: Listener = &|progress| console.follow(progress);
-        let dataset = &self.dataset;
-        let resumes_folds = self.resume && (self.folds.is_some() || lungaug::holds_cross_validation(&destination.path));
-        let result = if resumes_folds {
-            lungaug::resume_cross_validation(dataset, self.folds, &settings, &hardware, &destination, listener)?
-        } else if let Some(folds) = self.folds {
-            lungaug::cross_validate(dataset, folds, &settings, &hardware, &destination, listener)?
-        } else {
-            let train = if self.resume { lungaug::resume } else { lungaug::train };
-            let training = train(dataset, &settings, &hardware, &destination, listener)?;
-            return console.result(&training, &training.warnings, || text(&training));
-        };
-        console.result(&result, &result.evaluation.warnings, || folds_text(&result))
+        let options = TrainOptions { folds: self.folds, resume: self.resume };
+        match lungaug::train_with(&self.dataset, options, &settings, &hardware, &destination, listener)? {
+            Trained::Single(training) => console.result(&training, &training.warnings, || text(&training)),
+            Trained::Folds(result) => console.result(&result, &result.evaluation.warnings, || folds_text(&result)),
+        }
     }
 }
 

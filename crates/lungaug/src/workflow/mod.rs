@@ -10,6 +10,7 @@ mod cross_validation;
 mod demo;
 mod doctor;
 mod evaluate;
+mod export;
 mod fingerprints;
 mod inputs;
 mod inspect;
@@ -23,6 +24,7 @@ mod preview_dataset;
 mod quantify;
 mod stale;
 mod train;
+mod train_with;
 
 use std::path::PathBuf;
 
@@ -37,6 +39,7 @@ pub use cross_validation::{
 pub use demo::{Demo, demo};
 pub use doctor::{Diagnosis, ExecutorChecks, doctor};
 pub use evaluate::*;
+pub use export::export;
 pub use inputs::Inputs;
 pub use inspect::{Axes, Inspection, inspect};
 pub use inspect_dataset::{DataSetInspection, LabelFrequency, SplitSize, draft, inspect_dataset};
@@ -51,6 +54,7 @@ pub use quantify::{
 };
 use serde::Serialize;
 pub use train::*;
+pub use train_with::{TrainOptions, Trained, train_with};
 
 /// The default memory budget, in bytes, for the scans that a workflow processes in parallel.
 pub const DEFAULT_MEMORY: usize = 4 << 30;

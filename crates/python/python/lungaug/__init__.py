@@ -17,10 +17,15 @@ from ._files import write as write
 from ._native import VERSION
 from ._pipeline import Compose as Compose
 from ._pipeline import Pipeline as Pipeline
+from ._reports import Progress as Progress
+from ._reports import Results as Results
 from ._scans import Quantified as Quantified
 from ._scans import Run as Run
 from ._scans import lungs as lungs
 from ._scans import quantify as quantify
+from ._workflows import compare as compare
+from ._workflows import evaluate as evaluate
+from ._workflows import train as train
 from .augmentations import *  # noqa: F403
 
 __version__ = VERSION

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, type_check_only
 
@@ -151,6 +151,69 @@ def quantify(
     label_keywords: LabelKeywords,
     threads: int | None,
 ) -> Quantified: ...
+
+@type_check_only
+class DataKeywords(ReadKeywords):
+    assume_even: bool
+    map: list[tuple[int, int]]
+    names: dict[int, str]
+    unlabelled: str | None
+    cells: int | None
+
+@type_check_only
+class MachineKeywords(TypedDict):
+    device: str
+    executor: str | None
+    precision: str | None
+
+@type_check_only
+class CommonKeywords(TypedDict):
+    data: DataKeywords
+    machine: MachineKeywords
+    threads: int | None
+    replace: bool
+    on_progress: Callable[[str, float, str | None], object]
+
+@type_check_only
+class EvaluateKeywords(TypedDict):
+    split: str
+    predict: PredictKeywords
+    inside_lung: bool
+    ignore: Sequence[int]
+    disease: Sequence[int]
+    hd95: bool
+    resamples: int | None
+    seed: int | None
+
+@type_check_only
+class StudyKeywords(TypedDict):
+    augmentations: list[str]
+    recipe: str | None
+    seeds: int | None
+    sizes: list[str]
+    folds: int | None
+    score: str | None
+    pair: str | None
+    jobs: int | None
+    dry_run: bool
+    allow_mixed_hardware: bool
+
+@type_check_only
+class Finished(TypedDict):
+    json: str
+    page: str | None
+    warnings: list[str]
+
+def train(
+    dataset: _Path, output: _Path, recipe: str, overrides: str, folds: int | None, resume: bool, common: CommonKeywords
+) -> Finished: ...
+def evaluate(
+    run: _Path, dataset: _Path, output: _Path | None, keywords: EvaluateKeywords, common: CommonKeywords
+) -> Finished: ...
+def compare(
+    dataset: _Path, output: _Path, keywords: StudyKeywords, overrides: str, common: CommonKeywords
+) -> Finished: ...
+def export(run: _Path, path: _Path, replace: bool) -> list[str]: ...
 
 @type_check_only
 class Scores(TypedDict):

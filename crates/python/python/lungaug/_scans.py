@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from . import _native
 from ._arrays import as_numpy, default_axes, layout
 from ._files import Image, read
 from ._labels import rounded_labels
+from ._reports import Results, notebook_html, read_report
 from ._warnings import warn_all
 
 
@@ -100,14 +102,25 @@ class Run:
     Attributes:
         classes: Each class's name by its label, in the order of the probabilities.
         members: The number of networks whose probabilities are averaged: 1 unless it is an ensemble.
+        folder: The run folder, whose report a notebook shows.
+        training: What `lungaug train --json` prints, if `lungaug.train` gave this run.
     """
 
     def __init__(self, folder: str | PathLike[str], *, device: str = "auto") -> None:
         self._native = _native.Run(folder, device)
+        self.folder = Path(folder).absolute()
+        self.training: Results | None = None
         self.classes = dict(self._native.classes)
         self.members = self._native.members
         if self._native.notice is not None:
             warn_all([self._native.notice])
+
+    def _repr_html_(self) -> str | None:
+        return notebook_html(read_report(self.folder))
+
+    def export(self, path: str | PathLike[str], *, replace: bool = False) -> None:
+        """Writes the model in its folder as an .onnx file, as `lungaug export` does."""
+        warn_all(_native.export(self.folder, path, replace))
 
     def predict(
         self, image: Any, *, spacing: Any = None, lungs: Any = None, threads: int | None = None, **options: Any

@@ -137,7 +137,7 @@ pub fn compare(
     }
     listener(Progress::Stage("runs", own.len()));
     in_parallel(&own, &workers.hardware, |index, hardware| {
-        let scores = one_run::train_and_score(&design, index, &folder, hardware)?;
+        let scores = one_run::train_and_score(&design, index, &folder, hardware, listener)?;
         listener(Progress::Scored(&design.describe(index), &scores));
         listener(Progress::Advanced);
         Ok(())
@@ -163,8 +163,10 @@ pub fn compare(
 
 /// Runs `work` on a pool of this many threads, and at least one. The number of threads changes no result.
 fn with_thread_pool<R: Send>(threads: usize, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.max(1)).build();
-    pool.map_err(|error| Error::usage(format!("{error}; train fewer runs in parallel")))?.install(work)
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.max(1));
+    // A scoped pool joins its threads, so that none outlives a Python call.
+    let result = builder.build_scoped(rayon::ThreadBuilder::run, |pool| pool.install(work));
+    result.map_err(|error| Error::usage(format!("{error}; train fewer runs in parallel")))?
 }
 
 /// Each worker takes the next run from a queue, with an equal part of the threads. After a failure, no run is begun.

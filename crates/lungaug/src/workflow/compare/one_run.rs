@@ -14,12 +14,18 @@ use super::folder::StudyFolder;
 use crate::error::in_file;
 use crate::workflow::DEFAULT_MEMORY;
 use crate::workflow::train::train_on;
-use crate::{Destination, Error, LabelledCase, Result, Scorer};
+use crate::{Destination, Error, LabelledCase, Listener, Progress, Result, Scorer};
 
 /// The ROIs of each class that a model of sampled ROIs is scored on. They are the same for every run.
 const SCORED_ROIS: usize = 100;
 
-pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hardware: &Hardware) -> Result<RunScores> {
+pub fn train_and_score(
+    design: &Design,
+    index: usize,
+    folder: &StudyFolder,
+    hardware: &Hardware,
+    listener: Listener,
+) -> Result<RunScores> {
     let spec = design.grid.runs[index];
     let path = folder.run(index);
     let data = design.data(spec)?;
@@ -31,7 +37,8 @@ pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hard
     // A checkpoint that cannot be read only costs time.
     let resumed = Checkpoint::open(&path.join(Checkpoint::FILE)).ok();
     let destination = Destination { path: path.clone(), replace: true };
-    let trained = train_on(&data, &settings, resumed, hardware, &destination, Instant::now(), &|_| ());
+    let trained =
+        train_on(&data, &settings, resumed, hardware, &destination, Instant::now(), &|_| listener(Progress::Working));
     let (_, plan) = trained.map_err(|error| match error {
         Error::File(error) => error,
         _ => in_file(&path, Message { text: format!("{}: {error}", design.describe(index)), remedy: error.remedy() }),
@@ -39,7 +46,7 @@ pub fn train_and_score(design: &Design, index: usize, folder: &StudyFolder, hard
 
     let run = Run::open(&path)?;
     let [validation, test] = [Split::Val, Split::Test].map(|split| -> Result<_> {
-        let (scores, on_rois) = score(&run, &plan, &data, split, &path, hardware)?;
+        let (scores, on_rois) = score(&run, &plan, &data, split, &path, hardware, listener)?;
         let foreground = foreground_labels(&run.classes.classes, run.lung_only);
         Ok(SplitScores::new(&scores, on_rois.as_ref(), &foreground, folder.scores_format))
     });
@@ -60,6 +67,7 @@ fn score(
     split: Split,
     scratch: &Path,
     hardware: &Hardware,
+    listener: Listener,
 ) -> Result<(Scores, Option<Scores>)> {
     let scorer = Scorer::for_run(run, data, &split.into()).overlap_only();
     let mut plan = plan.clone();
@@ -83,6 +91,7 @@ fn score(
         if let Some(rois) = &mut rois {
             rois.add(&loaded.sample, &plan)?;
         }
+        listener(Progress::Working);
     }
     let on_rois = rois.map(|rois| score_rois(run, &plan, rois, &scorer, hardware)).transpose()?;
     Ok((scorer.scores(&measured, Bootstrap::NONE)?, on_rois))
