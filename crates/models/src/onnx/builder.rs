@@ -1,4 +1,5 @@
-//! Builds an ONNX graph over tensors of shape (batch, channels, [z,] y, x). A value is known by its name.
+//! Builds an ONNX graph over tensors of shape (batch, channels, y, x), with z before y in 3D.
+//! A value is known by its name.
 
 use super::proto::{self, Attribute, FLOAT, INT64, Tensor, ValueInfo, signed};
 
