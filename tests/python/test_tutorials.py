@@ -3,9 +3,12 @@
 import csv
 import json
 import re
+import shutil
 
 import numpy as np
+import pydicom
 import pytest
+from planning_files import box, contour, ct_series, structure_set
 from tutorials import ROOT, follow
 
 import lungaug
@@ -51,3 +54,35 @@ def test_choosing_an_augmentation(tmp_path):
     assert len({(run["arm"], run["seed"]) for run in runs}) == 3 * 5
     best = json.loads((tmp_path / "study/results.json").read_text())["best"]["augmentation"]
     assert best in (tmp_path / "run/recipe.toml").read_text()
+
+
+def scan_with_tumour(patient):
+    """A noisy lung with a box of soft tissue, that box's mask, and its contours."""
+    random = np.random.default_rng(patient)
+    z, y, x = random.integers([2, 4, 4], [8, 16, 16])
+    tumour = np.zeros((16, 32, 32), bool)
+    tumour[z : z + 6, y : y + 12, x : x + 10] = True
+    image = np.where(tumour, 30, -850) + random.normal(0, 20, tumour.shape).round()
+    return image, tumour, [contour(index, box(y, x, y + 12, x + 10)) for index in range(z, z + 6)]
+
+
+def test_planning_export(tmp_path):
+    for patient in range(1, 7):
+        image, _, contours = scan_with_tumour(patient)
+        folder = tmp_path / f"export/{patient}"
+        series, frame = f"1.2.{patient}", f"1.3.{patient}"
+        ct_series(folder, image, series, frame, PatientID=str(patient))
+        body = [contour(z, box(0, 0, 32, 32)) for z in range(16)]
+        structure_set(folder / "RS.dcm", {"BODY": body, "GTV-1": contours}, series, frame)
+    image, tumour, _ = scan_with_tumour(7)
+    ct_series(tmp_path / "new", image, "1.2.7", "1.3.7")
+    shutil.copy(ROOT / "docs/examples/onnx_predict.py", tmp_path)
+
+    follow("tutorials/planning-export.md", tmp_path, steps=40)
+    assert f1_by_name(tmp_path / "ensemble")["GTV-1"] > 0.8
+    segmentation = pydicom.dcmread(tmp_path / "found.dcm")
+    assert [segment.SegmentLabel for segment in segmentation.SegmentSequence] == ["GTV-1"]
+    assert segmentation.ReferencedSeriesSequence[0].SeriesInstanceUID == "1.2.7"
+    for name in ["found.dcm", "found.nii.gz"]:
+        found = lungaug.read(tmp_path / name, like=tmp_path / "new").array == 1
+        assert 2 * np.sum(found & tumour) / (found.sum() + tumour.sum()) > 0.8
