@@ -18,6 +18,8 @@ enum Suite {
     Scaling,
     /// Reading and writing against SimpleITK, nibabel and pydicom
     Files,
+    /// Inverses of warps against MONAI
+    Invert,
     /// A training step against PyTorch
     Step,
     /// Whole-slice and sliding-window inference against PyTorch
@@ -35,6 +37,7 @@ impl Suite {
             Self::Augment => Some("augment.py"),
             Self::Scaling => Some("scaling.py"),
             Self::Files => Some("files.py"),
+            Self::Invert => Some("invert.py"),
             Self::Step => Some("step.py"),
             Self::Predict => Some("predict.py"),
             Self::Sizes => Some("sizes.py"),
@@ -43,7 +46,7 @@ impl Suite {
     }
 
     fn uses_pytorch(self) -> bool {
-        matches!(self, Self::Augment | Self::Step | Self::Predict)
+        matches!(self, Self::Augment | Self::Invert | Self::Step | Self::Predict)
     }
 }
 

@@ -12,19 +12,21 @@ fn fine_phantom() -> Phantom {
     patient(0, 2, Grid { shape: [3, 320, 400], spacing: [40.0, 0.8, 0.8] })
 }
 
-/// A lung kernel boosts edges and noise.
-fn sharpened(image: &Voxels<f32>) -> Voxels<'static, f32> {
-    let smooth = filter::gaussian(image, [0.0, 1.0, 1.0]);
-    let mut sharp = Voxels::from_fn(image.shape(), |at| 1.5 * image.at(at) - 0.5 * smooth.at(at));
-    Normals::new(1).add(sharp.values_mut(), 70.0);
-    sharp.map(f32::round)
+/// Two reconstructions of the same noisy data: with a soft kernel, and with one that boosts fine detail.
+fn reconstructions(image: &Voxels<f32>) -> [Voxels<'static, f32>; 2] {
+    let mut raw = image.clone().into_owned();
+    Normals::new(1).add(raw.values_mut(), 70.0);
+    let soft = filter::gaussian(&raw, [0.0, 0.8, 0.8]);
+    let sharp = Voxels::from_fn(image.shape(), |at| 1.3 * raw.at(at) - 0.3 * soft.at(at));
+    [soft, sharp].map(|image| image.map(f32::round))
 }
 
 #[test]
 fn normalised_figures_do_not_depend_on_the_kernel_and_a_cohort_says_that_it_is_mixed() {
     let (scratch, scan) = (Scratch::new(), fine_phantom());
-    scratch.write("scans/soft.nii", &scan.image, &scan.geometry);
-    scratch.write("scans/sharp.nii", &sharpened(&scan.image), &scan.geometry);
+    for (name, image) in ["scans/soft.nii", "scans/sharp.nii"].into_iter().zip(reconstructions(&scan.image)) {
+        scratch.write(name, &image, &scan.geometry);
+    }
     let cohort = scratch.json("quantify scans -o out");
     let [sharp, soft] = [&cohort["scans"][0], &cohort["scans"][1]];
     let difference = |path: &str| figure(sharp, path) - figure(soft, path);

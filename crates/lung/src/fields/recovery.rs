@@ -175,17 +175,20 @@ impl Recovery {
     /// Takes an effusion out of the dense tissue that was added, with the blurred rim that it leaves.
     fn remove_fluid(&mut self, aerated: &Plane, tissues: &Tissues, distant_fluid: &Plane) {
         let added = self.lung.without(aerated);
-        // Free fluid forms a layer. A pool that is compact and short is the necrotic centre of a tumour.
-        let necrosis = tissues.fluid.opened(PLEURA_MM).filter_components(|pool| {
-            let area = pool.count() as f64 * added.raster.pixel_area();
-            area < MAX_NECROSIS_MM2 && pool.fraction_in(distant_fluid) < 0.4 && pool.elongation() < MIN_LAYER_ELONGATION
+        // Free fluid forms a layer that runs far along the body. A compact, short pool is a tumour's necrotic centre.
+        let pools = tissues.fluid.opened(PLEURA_MM);
+        let area = |pool: &Component| pool.count() as f64 * added.raster.pixel_area();
+        let is_long = |pool: &Component| pool.fraction_in(distant_fluid) > 0.4;
+        let long_pools = pools.filter_components(|pool| is_long(pool) && area(pool) > NODULE_MM2);
+        let necrosis = pools.filter_components(|pool| {
+            area(pool) < MAX_NECROSIS_MM2 && !is_long(pool) && pool.elongation() < MIN_LAYER_ELONGATION
         });
         let layers = tissues.fluid.without(&necrosis.dilated(PLEURA_MM));
         // Consolidation has patches as dense as water too, but few.
         let near_layers = layers.dilated(PLEURA_MM / 2.0);
         let flooded =
             added.opened(PLEURA_MM / 2.0).filter_components(|part| part.fraction_in(&near_layers) > MIN_FLUID_FRACTION);
-        let effusion = layers.and(&flooded).dilated(PLEURA_MM);
+        let effusion = layers.and(&flooded).or(&long_pools).dilated(PLEURA_MM);
         let solid = added.without(&effusion).opened(PLEURA_MM);
         self.lung = self.lung.without(&added.and(&effusion.dilated(BORDER_MM)).without(&solid));
         self.unexplained = self.unexplained.or(&flooded);
