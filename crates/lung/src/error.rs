@@ -50,6 +50,9 @@ pub enum Error {
         /// The mask's volume.
         litres: f64,
     },
+    /// A mask, labels or a model make the air around the patient lung.
+    #[error("the lung mask holds the air around the patient, which no human lungs do; check that it is not inverted")]
+    MaskOfRoomAir,
     /// Every label is a class, so none is left to mark unlabelled voxels.
     #[error("it holds all 255 labels, as an image does; check that it is a label map")]
     TooManyLabels,
@@ -69,7 +72,7 @@ impl HasRemedy for Error {
             Self::NotAxial | Self::NoLung => Some(Remedy::SupplyLungs),
             Self::NoOutline(cause) => cause.remedy(),
             Self::UnknownRole { label, .. } => Some(Remedy::StateRole(*label)),
-            Self::TooManyLabels | Self::ImpossibleMask { .. } => None,
+            Self::TooManyLabels | Self::ImpossibleMask { .. } | Self::MaskOfRoomAir => None,
         }
     }
 }

@@ -4,7 +4,7 @@ use lungaug_core::{Class, LabelScheme, Role, Voxels, Warning};
 
 use crate::{Error, Result};
 
-/// A drawn class gets a warning if the lung mask keeps less than this fraction of it.
+/// A class gets a warning if the lung mask keeps less than this fraction of it.
 const MIN_KEPT_FRACTION: f64 = 0.9;
 /// A class of unknown role is asked about only if what lies outside the lungs is over this fraction of their volume.
 const MIN_FRACTION_TO_ASK: f64 = 0.001;
@@ -119,7 +119,7 @@ impl Labelling {
         }
         let has_outside_class = has_outside(&classes);
         let is_background = |class: &Class| match class.role {
-            Some(role) => role == Role::Outside,
+            Some(role) => role == Role::Outside && !class.is_extrapulmonary(),
             None => class.label == 0 && !has_outside_class && !model.is_lung_only,
         };
         let (background_classes, classes): (Vec<_>, Vec<_>) = classes.into_iter().partition(is_background);
@@ -235,9 +235,7 @@ impl Labelling {
             let is_kept = (side != 0) | is_extrapulmonary[usize::from(*label)];
             *label = if is_kept { *label } else { self.background };
         }
-        if self.is_drawn() {
-            self.warn_of_lost_labels(&counts_before);
-        }
+        self.warn_of_lost_labels(&counts_before);
         let has_only_extrapulmonary = self.classes.is_empty() && !self.extrapulmonary.is_empty();
         if has_background_in_lung && !has_only_extrapulmonary {
             let label = self.background;

@@ -9,7 +9,7 @@ use crate::{Background, Error, Fields, LEFT, Labelling, RIGHT, Result, find, sid
 
 /// A mask is doubtful if what is an estimate, undecided or added by labels exceeds this fraction of it.
 const MAX_UNCERTAIN_FRACTION: f64 = 0.02;
-/// It is doubtful if a suspected mass of this fraction, about 8 mL, is left out.
+/// It is doubtful if a suspected mass of over this fraction of it is left out.
 const MAX_SUSPECTED_FRACTION: f64 = 0.002;
 /// It is also doubtful if one side has less than this fraction of it.
 const MIN_SIDE_FRACTION: f64 = 0.1;
@@ -95,7 +95,7 @@ impl LungMask {
     /// Where `labelling` outlines the whole lung on some slices only, its other slices become unlabelled. Its
     /// findings outside the lung are never part of the mask.
     pub fn of(sample: &Sample, geometry: &Geometry, mut labelling: Option<&mut Labelling>) -> Result<Self> {
-        let mut lungs = Self::with_extrapulmonary(sample, geometry, labelling.as_deref_mut())?;
+        let mut lungs = Self::before_exclusion(sample, geometry, labelling.as_deref_mut())?;
         if let Some(labelling) = labelling {
             lungs.exclude_extrapulmonary(labelling);
         }
@@ -112,13 +112,18 @@ impl LungMask {
         }
     }
 
-    fn with_extrapulmonary(sample: &Sample, geometry: &Geometry, labelling: Option<&mut Labelling>) -> Result<Self> {
+    fn before_exclusion(sample: &Sample, geometry: &Geometry, labelling: Option<&mut Labelling>) -> Result<Self> {
         let labelling = labelling.filter(|labelling| labelling.origin != Origin::LungOnlyModel);
         if let Some(supplied) = sample.lungs() {
             labelling.as_ref().map_or(Ok(()), |labelling| labelling.check_roles(supplied))?;
             return Ok(Self::supplied(sample, geometry, supplied, labelling));
         }
-        let found = find(sample, geometry);
+        let mut found = find(sample, geometry);
+        if let (Ok(found), Some(labelling)) = (&mut found, &labelling)
+            && !labelling.extrapulmonary.is_empty()
+        {
+            found.explain(&labelling.mask_of(&labelling.extrapulmonary));
+        }
         let adds_no_lung = |labelling: &Labelling| labelling.classes.is_empty() && !labelling.extrapulmonary.is_empty();
         let Some(labelling) = labelling.filter(|labelling| !adds_no_lung(labelling)) else {
             let found = found?;
@@ -269,7 +274,7 @@ fn outlines_lungs(sample: &Sample, labelling: &Labelling, foreground: &Voxels<u8
 
 /// Marks the empty slices of an outline of the lung as unlabelled, if they hold too much of `lungs` to be its ends.
 fn mark_skipped_slices(labelling: &mut Labelling, foreground: &Voxels<u8>, lungs: &Voxels<u8>) {
-    if labelling.origin != (Origin::Drawn { is_complete: false }) {
+    if labelling.origin != (Origin::Drawn { is_complete: false }) || labelling.classes.is_empty() {
         return;
     }
     let count = |mask: &Voxels<u8>| mask.values().iter().filter(|&&value| value != 0).count();
@@ -278,7 +283,10 @@ fn mark_skipped_slices(labelling: &mut Labelling, foreground: &Voxels<u8>, lungs
     let skipped_lung: usize = empty_slices.iter().map(|&z| count(&lungs.slice(z))).sum();
     if skipped_lung as f64 > MAX_SKIPPED_FRACTION * count(lungs) as f64 {
         for z in empty_slices {
-            labelling.map.values_mut()[z * height * width..][..height * width].fill(labelling.unlabelled);
+            let slice = &mut labelling.map.values_mut()[z * height * width..][..height * width];
+            for label in slice.iter_mut().filter(|label| **label == labelling.background) {
+                *label = labelling.unlabelled;
+            }
         }
     }
 }

@@ -23,6 +23,8 @@ const REFERENCE_HU: [f64; BANDS] = [25.0, 31.0];
 const INSIDE_MM: f64 = 5.0;
 const MEASURED_SLICES: usize = 12;
 const MIN_PIXELS: f64 = 1000.0;
+/// No clinical scanner has finer pixels, and the Gaussians would grow without bound.
+const MIN_PIXEL_MM: f64 = 0.1;
 const ITERATIONS: usize = 30;
 /// A scan that needs more gain does not resolve a band, and one that ends further from the reference is not normalised.
 const MAX_GAIN: f64 = 3.0;
@@ -56,8 +58,8 @@ pub(crate) fn normalise(
     lungs: &Voxels<u8>,
     geometry: &Geometry,
 ) -> Option<(Normalisation, Voxels<'static, f32>)> {
-    geometry.spacing?;
     let axial = Axial::new(image.shape(), geometry);
+    geometry.spacing.filter(|_| axial.true_pixel.iter().all(|&mm| mm >= MIN_PIXEL_MM))?;
     let lungs = axial.planes(&axial.mask(lungs));
     let parts_of = |z: usize| split(axial.slice(image, z).map(|hu| hu.max(AIR_HU)), axial.true_pixel);
 

@@ -9,8 +9,9 @@ use crate::measure::Measurement;
 use crate::noise::noise_hu;
 use crate::normalisation::normalise;
 use crate::{
-    Acquisition, Error, Finding, Labelling, LungMask, LungSource, MaskQuality, Measures, OrientationConflict, Region,
-    RegionKind, RegionMap, Result, Stack, cell_votes, check_orientation, find, is_hu, measure,
+    Acquisition, Error, Finding, LOW_ATTENUATION_HU, Labelling, LungMask, LungSource, MaskQuality, Measures,
+    OrientationConflict, Region, RegionKind, RegionMap, Result, Stack, cell_votes, check_orientation, find, is_hu,
+    measure,
 };
 
 /// No human lungs hold this much, so a larger volume means that the spacing or the mask is wrong.
@@ -79,6 +80,7 @@ impl AsRef<[Warning]> for LungSummary {
 
 /// The volume of a lung mask, and whether its labels are known to be right and left. An empty mask is no error.
 pub fn summarise(sample: &Sample, stack: &Stack, lungs: &LungMask) -> Result<LungSummary> {
+    check_for_room_air(sample, &lungs.mask)?;
     let mut warnings = lungs.warnings.clone();
     let mut lung_ml = match measure(sample, &lungs.mask, &lungs.mask, &[], stack) {
         Ok(measures) => measures.regions[0].ml,
@@ -111,6 +113,7 @@ pub fn quantify(
     mut labelling: Option<Labelling>,
     mut named_regions: Option<RegionMap>,
 ) -> Result<Quantification> {
+    check_for_room_air(sample, &lungs.mask)?;
     let coverage = match &labelling {
         Some(labelling) if labelling.is_drawn() => Coverage::of(sample, labelling, &lungs),
         _ => Coverage::COMPLETE,
@@ -238,6 +241,16 @@ impl Coverage {
         let is_sparse = is_mask_partial || labelled_slices < slices_with_lung;
         Self { labelled_slices: is_sparse.then_some(labelled_slices), is_mask_complete: !is_mask_partial }
     }
+}
+
+/// Fails if most rows of the image start and end in free air that the mask holds.
+fn check_for_room_air(sample: &Sample, lungs: &Voxels<u8>) -> Result<()> {
+    let width = lungs.shape()[2];
+    let rows = lungs.values().chunks(width).zip(sample.image().values().chunks(width));
+    let is_in_air =
+        |(sides, hu): &(&[u8], &[f32])| [0, width - 1].iter().all(|&x| sides[x] != 0 && hu[x] < LOW_ATTENUATION_HU);
+    let holds_room = is_hu(sample) && 2 * rows.clone().filter(is_in_air).count() > rows.len();
+    if holds_room { Err(Error::MaskOfRoomAir) } else { Ok(()) }
 }
 
 /// A volume that no lungs have is an error where the anatomy shows lungs of a possible size, since the mask is then

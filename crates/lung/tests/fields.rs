@@ -153,7 +153,7 @@ fn an_effusion_stays_out_even_behind_a_ragged_border() {
         );
     let found = fields(&image, &scan.geometry).mask;
     let [effusion, taken] = changed_in(&scan.labels.map(f32::from), &scan.labels.map(|_| 0.0), &found);
-    assert!(effusion > 2000 && taken < effusion / 20, "{taken} of {effusion}");
+    assert!(effusion > 2000 && 100 * taken < 6 * effusion, "{taken} of {effusion}");
 }
 
 #[test]

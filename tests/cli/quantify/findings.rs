@@ -109,7 +109,10 @@ fn a_finding_has_the_millilitres_that_predict_gives() {
 fn a_mask_that_no_lung_could_have_is_an_error() {
     let (scratch, scan) = with_effusion();
     scratch.write("inverted.nii", &scan.lungs.map(|side| f32::from(side == 0)), &scan.geometry);
-    for command in ["quantify ct.nii --lungs inverted.nii -o out", "lungs ct.nii --lungs inverted.nii -o out.nii"] {
-        assert!(scratch.failure(command).contains("which no human lungs do"));
+    let is_inner = |[_, y, x]: [usize; 3]| y > 1 && x > 1;
+    scratch.write("huge.nii", &Voxels::from_fn(scan.image.shape(), |at| f32::from(is_inner(at))), &scan.geometry);
+    for (mask, cause) in [("inverted.nii", "the air around the patient"), ("huge.nii", "30 litres")] {
+        assert!(scratch.failure(&format!("quantify ct.nii --lungs {mask} -o out")).contains(cause));
+        assert!(scratch.failure(&format!("lungs ct.nii --lungs {mask} -o out.nii")).contains(cause));
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::plane::{Plane, Raster, Run};
 
-/// The spine and the aorta lie within this of the midline, and the hila within the next.
+/// The spine and the aorta lie within this of the midline.
 const SPINE_AND_AORTA_MM: f64 = 25.0;
+/// The hila lie within this of it.
 pub const HILA_MM: f64 = 50.0;
 
 pub struct Mediastinum {

@@ -18,6 +18,7 @@ use sides::Divide;
 use tissues::Tissues;
 
 use crate::axial::{Axial, Towards, direction_of};
+use crate::measure::MAX_THICKNESS_MM;
 use crate::plane::{Plane, Raster, closed_by_ball, components_3d, dilated_by_ball, majority};
 use crate::{Error, Result};
 
@@ -32,17 +33,17 @@ const CHEST_MM: f64 = 150.0;
 const RIB_REACH_MM: f64 = 10.0;
 /// An effusion goes on this far above or below a slice.
 const FLUID_REACH_MM: f64 = 36.0;
-/// Slices further apart than this can miss the diaphragm and the wall of the stomach.
-const MAX_CLOSE_GAP_MM: f64 = 5.05;
 /// Across gaps up to this, a slice takes the dense tissue that both its neighbours have as lung.
 const MAX_BRIDGED_GAP_MM: f64 = 12.0;
-/// The heart and the diaphragm curve with a larger radius than the first, and mostly with a larger one than the second.
+/// The heart and the diaphragm curve with a larger radius than this.
 const MASS_RADIUS_MM: f64 = 22.0;
+/// Only the apex of the heart curves more tightly than this.
 const ORGAN_RADIUS_MM: f64 = 35.0;
 /// Two outlines of the same lung differ by up to this.
 const OUTLINE_MM: f64 = 3.0;
 /// The slices within this distance vote on a slice's dense tissue.
 const VOTE_REACH_MM: f64 = 9.0;
+const MAX_VOTERS_A_SIDE: usize = 18;
 
 /// The lungs that the anatomy of a scan shows.
 pub struct Fields {
@@ -54,6 +55,8 @@ pub struct Fields {
     pub unexplained: f64,
     /// Likewise, what bulges into the lung like a mass, and was left out since it may be the heart or the diaphragm.
     pub suspected_masses: f64,
+    /// The dense tissue of each axial slice that is unexplained.
+    undecided: Vec<Plane>,
     /// The airways, the bowel and the room around the body, in each axial slice.
     gas: Vec<Plane>,
     axial: Axial,
@@ -80,7 +83,7 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
     let mut aerated = aerated::largest_components(&tissues, raster);
     let divide = Divide::of(&axial, image, &aerated);
     let centre = chest_centre(&aerated, &divide);
-    let has_gaps = axial.gap > MAX_CLOSE_GAP_MM;
+    let has_gaps = axial.gap > MAX_THICKNESS_MM;
     let runs_towards_head = geometry.direction.is_some();
     let mut undecided_gas = aerated::add_bullae(&mut aerated, &mut tissues, centre[1], has_gaps, runs_towards_head);
     if has_gaps && runs_towards_head {
@@ -122,12 +125,13 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
 
     let total = |count: &dyn Fn(usize) -> usize| (0..lungs.len()).map(count).sum::<usize>() as f64;
     let lung_pixels = total(&|z| lungs[z].count()).max(1.0);
+    let undecided: Vec<Plane> = slices().map(|z| recoveries[z].unexplained.without(&lungs[z])).collect();
     Ok(Fields {
         mask: axial.stored_mask(&slices().map(|z| split(z, &lungs[z])).collect::<Vec<_>>()),
         recovered: total(&|z| lungs[z].without(&without_disease(z)).opened(PLEURA_MM).count()) / lung_pixels,
-        unexplained: (total(&|z| recoveries[z].unexplained.without(&lungs[z]).count()) + undecided_gas as f64)
-            / lung_pixels,
+        unexplained: (total(&|z| undecided[z].count()) + undecided_gas as f64) / lung_pixels,
         suspected_masses: total(&|z| recoveries[z].suspected_masses.without(&lungs[z]).count()) / lung_pixels,
+        undecided,
         gas: tissues.iter().map(|slice| slice.gas.or(&slice.lining).or(&slice.room)).collect(),
         axial,
     })
@@ -154,7 +158,7 @@ fn between_neighbours(lungs: &[Plane], z: usize, tissues: &Tissues, hila: &Plane
 
 /// The median of slice `z` and its neighbours along the body, as many on either side.
 fn steadied(lungs: &[Plane], z: usize, gap: f64) -> Plane {
-    let reach = ((VOTE_REACH_MM / gap).round() as usize).min(z).min(lungs.len() - 1 - z);
+    let reach = ((VOTE_REACH_MM / gap).round() as usize).min(MAX_VOTERS_A_SIDE).min(z).min(lungs.len() - 1 - z);
     majority(&lungs[z - reach..=z + reach])
 }
 
@@ -180,6 +184,15 @@ pub fn sides(image: &Voxels<f32>, mask: &Voxels<u8>, geometry: &Geometry) -> Vox
 }
 
 impl Fields {
+    /// Takes what is known to be a finding outside the lung from what is [`unexplained`](Self::unexplained).
+    pub(crate) fn explain(&mut self, findings: &Voxels<u8>) {
+        let findings = self.axial.planes(&self.axial.mask(findings));
+        let explained: usize =
+            self.undecided.iter().zip(&findings).map(|(tissue, found)| tissue.and(found).count()).sum();
+        let lung_pixels = self.mask.values().iter().filter(|&&side| side != 0).count().max(1);
+        self.unexplained = (self.unexplained - explained as f64 / lung_pixels as f64).max(0.0);
+    }
+
     /// The number of voxels of `mask` that lie too far from these lungs to be a difference of outline.
     pub(crate) fn count_beyond(&self, mask: &Voxels<u8>) -> usize {
         let tolerance = OUTLINE_MM.max(self.axial.raster.longest_pixel_side());

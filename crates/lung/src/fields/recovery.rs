@@ -23,6 +23,8 @@ const MIN_ENCLOSED: f64 = 0.55;
 const MIN_FLUID_FRACTION: f64 = 0.55;
 const MIN_LAYER_ELONGATION: f64 = 1.7;
 const MAX_NECROSIS_MM2: f64 = 2000.0;
+/// A smaller pool may be a patch of consolidation.
+const MIN_POOL_MM2: f64 = 200.0;
 
 /// What the other slices tell about one.
 pub struct Surroundings<'a> {
@@ -179,7 +181,7 @@ impl Recovery {
         let pools = tissues.fluid.opened(PLEURA_MM);
         let area = |pool: &Component| pool.count() as f64 * added.raster.pixel_area();
         let is_long = |pool: &Component| pool.fraction_in(distant_fluid) > 0.4;
-        let long_pools = pools.filter_components(|pool| is_long(pool) && area(pool) > NODULE_MM2);
+        let long_pools = pools.filter_components(|pool| is_long(pool) && area(pool) > MIN_POOL_MM2);
         let necrosis = pools.filter_components(|pool| {
             area(pool) < MAX_NECROSIS_MM2 && !is_long(pool) && pool.elongation() < MIN_LAYER_ELONGATION
         });

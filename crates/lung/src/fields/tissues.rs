@@ -20,8 +20,9 @@ const TISSUE_HU: f32 = -300.0;
 const SOFT_HU: std::ops::Range<f32> = -200.0..200.0;
 /// Fluid and airless lung lie above this, and fat below.
 const FAT_HU: f32 = -15.0;
-/// An effusion lies within this once smoothed by a Gaussian of the next sigma. Tumour and airless lung are denser.
+/// An effusion lies within this once smoothed. Tumour and airless lung are denser.
 const FLUID_HU: std::ops::Range<f32> = -25.0..22.0;
+/// The sigma of that smoothing.
 const FLUID_SMOOTHING_MM: f64 = 1.5;
 
 /// Half the thickness of a table's shell, a blanket or a lead. A chest wall is thicker.

@@ -80,7 +80,7 @@ pub struct ClassFigures {
 }
 
 /// What turns the tallies of a scan into figures.
-pub(super) struct Figures<'a> {
+pub(super) struct RegionBuilder<'a> {
     pub classes: &'a [Class],
     /// The volume of one voxel, if the spacing is known.
     pub voxel_ml: Option<f64>,
@@ -88,7 +88,7 @@ pub(super) struct Figures<'a> {
     pub is_normalised: bool,
 }
 
-impl Figures<'_> {
+impl RegionBuilder<'_> {
     pub fn region(&self, name: &str, kind: RegionKind, tally: &Tally) -> Region {
         let volume_of = |class: &Class| tally.volume_by_label[usize::from(class.label)];
         let labelled_volume: f64 = self.classes.iter().map(volume_of).sum();

@@ -9,12 +9,13 @@ mod tally;
 use std::collections::BTreeMap;
 
 pub use cells::cell_votes;
-use figures::Figures;
+use figures::RegionBuilder;
 pub use figures::{ClassFigures, NormalisedDensity, Region, RegionKind};
 use lungaug_core::ndarray::{Axis, Zip};
 use lungaug_core::{Class, Sample, Voxels};
 use rayon::prelude::*;
 pub use regions::{RIND_MM, RegionMap};
+pub(crate) use stack::MAX_THICKNESS_MM;
 pub use stack::Stack;
 pub use tally::LOW_ATTENUATION_HU;
 use tally::{Tally, Voxel};
@@ -74,7 +75,7 @@ impl Measurement<'_> {
         let left = Tally::sum(levels.iter().map(|level| &level.left));
         let whole = Tally::sum([&right, &left]);
 
-        let figures = Figures {
+        let figures = RegionBuilder {
             classes: self.classes,
             voxel_ml: self.stack.voxel_ml(),
             is_hu: crate::is_hu(self.sample),

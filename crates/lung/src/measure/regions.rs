@@ -39,14 +39,17 @@ impl RegionMap {
         let lungs = axial.planes(&axial.mask(lungs));
         let outside: Vec<Plane> = lungs.par_iter().map(|lung| lung.with_holes_filled(VESSEL_MM2).inverse()).collect();
         let zoom = axial.raster.pixel[0] / axial.true_pixel[0];
-        let near_surface = dilated_by_ball(&outside, axial.gap, RIND_MM * zoom);
+        // No part of an image is further from another than this, however small its spacing.
+        let radius = (RIND_MM * zoom)
+            .min(2.0 * axial.raster.longest_pixel_side() * axial.raster.size[0].max(axial.raster.size[1]) as f64);
+        let near_surface = dilated_by_ball(&outside, axial.gap, radius);
         let zones: Vec<_> =
             lungs.iter().zip(&near_surface).map(|(lung, near)| [lung.and(near), lung.without(near)]).collect();
         let names = [(1, "rind".into()), (2, "core".into())].into();
         Some(Self { map: axial.stored_mask(&zones), names, kind: RegionKind::Depth })
     }
 
-    /// Keeps the regions that lie mostly in the `lungs`, so that a map of all organs will do, and says what is amiss.
+    /// Keeps the regions of which a quarter lies in the `lungs`, so that a map of all organs will do, and says what is amiss.
     pub(crate) fn keep_lung_regions(&mut self, lungs: &Voxels<u8>) -> Vec<Warning> {
         let all = self.map.histogram();
         let mut in_lung = [0; 256];

@@ -5,7 +5,7 @@ use lungaug_core::Geometry;
 use crate::axial::{Direction, Towards, direction_of};
 
 /// No usual slice is thicker, so slices that lie further apart have lung between them that was not scanned.
-const MAX_THICKNESS_MM: f64 = 5.05;
+pub const MAX_THICKNESS_MM: f64 = 5.05;
 /// Gaps that differ by less than this fraction count as even.
 const GAP_TOLERANCE: f64 = 0.02;
 

@@ -21,7 +21,7 @@ pub const DENSITY_HEADER: [&str; 8] = [
 impl ScanReport {
     pub(super) fn findings_table(&self) -> Html {
         let row = |finding: &Finding| {
-            let place = if finding.extrapulmonary { "outside the lung" } else { "in the lung" };
+            let place = if finding.extrapulmonary { "outside the lung" } else { "lung finding" };
             let volumes = [finding.ml, finding.right_ml, finding.left_ml].map(|ml| decimals(ml, 1));
             [finding.name.clone(), place.into()].into_iter().chain(volumes).collect()
         };

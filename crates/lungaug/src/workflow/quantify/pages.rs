@@ -50,7 +50,7 @@ pub fn scan_report(name: &str, scan: &Scan, quantified: &Quantified) -> ScanRepo
 /// The two lungs, which are called right and left only if the figures have sides.
 fn lung_overlay<'a>(lungs: &'a Voxels<u8>, summary: &QuantifySummary) -> Overlay<'a> {
     let has_sides = summary.regions.iter().any(|region| region.kind == RegionKind::Side);
-    let names = if has_sides { ["right lung", "left lung"] } else { ["lung", "other lung"] };
+    let names = if has_sides { ["right lung", "left lung"] } else { ["lung 1", "lung 2"] };
     let entry = |(label, name): (u8, &str)| LegendEntry { label, name: name.into(), hatched: false };
     Overlay { legend: [RIGHT, LEFT].into_iter().zip(names).map(entry).collect(), labels: lungs.borrowed() }
 }

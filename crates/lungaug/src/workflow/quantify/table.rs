@@ -38,7 +38,7 @@ const HEADER: [&str; 26] = [
 
 /// The cells that differ between the rows of one scan.
 #[derive(Default)]
-struct Figures<'a> {
+struct RowCells<'a> {
     region: &'a str,
     label: Option<u8>,
     class: &'a str,
@@ -72,7 +72,7 @@ fn scan_rows(name: &str, summary: &QuantifySummary) -> Vec<Vec<String>> {
     let codes: Vec<&str> = summary.warnings.iter().map(|warning| warning.code).collect();
     let messages: Vec<&str> = summary.warnings.iter().map(|warning| warning.message.as_str()).collect();
     let number = |figure: Option<f64>| figure.map_or(String::new(), |figure| format!("{figure:.3}"));
-    let row = |(index, figures): (usize, Figures)| {
+    let row = |(index, figures): (usize, RowCells)| {
         let density = |figure: fn(&Region) -> Option<f64>| number(figures.densities.and_then(figure));
         let cells: [String; HEADER.len()] = [
             name.into(),
@@ -108,27 +108,27 @@ fn scan_rows(name: &str, summary: &QuantifySummary) -> Vec<Vec<String>> {
     summary.regions.iter().flat_map(region_figures).chain(findings).enumerate().map(row).collect()
 }
 
-fn region_figures(region: &Region) -> Vec<Figures<'_>> {
-    let row = |class| Figures { region: &region.region, class, ..Figures::default() };
-    let mut rows = vec![Figures { ml: region.ml, densities: Some(region), ..row("all lung") }];
+fn region_figures(region: &Region) -> Vec<RowCells<'_>> {
+    let row = |class| RowCells { region: &region.region, class, ..RowCells::default() };
+    let mut rows = vec![RowCells { ml: region.ml, densities: Some(region), ..row("all lung") }];
     if region.disease_percent.is_some() {
-        rows.push(Figures { percent: region.disease_percent, ..row("all disease") });
+        rows.push(RowCells { percent: region.disease_percent, ..row("all disease") });
     }
     for class in &region.classes {
-        rows.push(Figures { label: Some(class.label), ml: class.ml, percent: class.percent, ..row(&class.name) });
+        rows.push(RowCells { label: Some(class.label), ml: class.ml, percent: class.percent, ..row(&class.name) });
     }
     rows
 }
 
-fn finding_figures(finding: &Finding) -> impl Iterator<Item = Figures<'_>> {
-    let volumes = [("whole scan", finding.ml), ("right of scan", finding.right_ml), ("left of scan", finding.left_ml)];
-    volumes.into_iter().filter(|(_, ml)| ml.is_some()).map(|(region, ml)| Figures {
+fn finding_figures(finding: &Finding) -> impl Iterator<Item = RowCells<'_>> {
+    let volumes = [("whole scan", finding.ml), ("patient right", finding.right_ml), ("patient left", finding.left_ml)];
+    volumes.into_iter().filter(|(_, ml)| ml.is_some()).map(|(region, ml)| RowCells {
         region,
         label: Some(finding.label),
         class: &finding.name,
         ml,
         extrapulmonary: Some(finding.extrapulmonary),
-        ..Figures::default()
+        ..RowCells::default()
     })
 }
 
