@@ -1,7 +1,8 @@
 //! Kernel normalisation, after Gallardo-Estrella et al. 2016 (doi 10.1007/s00330-015-3824-y).
 //!
 //! Each axial slice is split into frequency bands by Gaussians. Each band is then scaled until its standard deviation
-//! inside the lung equals a reference. The paper scales coarser bands too, but those hold the emphysema itself.
+//! inside the lung equals a reference. The paper scales coarser bands too, but those hold the emphysema itself. Nor
+//! is a band scaled beyond the strength of the noise, which would blur the edges of bullae or ring along the pleura.
 
 use std::array::from_fn;
 
@@ -18,7 +19,7 @@ const PARTS: usize = BANDS + 1;
 /// The sigma of the Gaussian at the coarse end of each band.
 const SIGMAS_MM: [f64; BANDS] = [0.7, 1.4];
 /// The bands' standard deviations in a lung of thin slices and a standard kernel.
-const REFERENCE_HU: [f64; BANDS] = [25.0, 31.0];
+const REFERENCE_HU: [f64; BANDS] = [22.0, 27.0];
 /// The bands are measured this far inside the lung, on so many slices, if that gives enough pixels.
 const INSIDE_MM: f64 = 5.0;
 const MEASURED_SLICES: usize = 12;
@@ -29,6 +30,8 @@ const ITERATIONS: usize = 30;
 /// A scan that needs more gain does not resolve a band, and one that ends further from the reference is not normalised.
 const MAX_GAIN: f64 = 3.0;
 const TOLERANCE: f64 = 0.1;
+/// Each band is scaled up to this multiple of the noise, which is about three of its own standard deviations.
+const LIMIT_PER_NOISE: [f64; BANDS] = [3.0, 1.5];
 /// Padding would ring into the lung, so it is raised to this.
 const AIR_HU: f32 = -1024.0;
 
@@ -57,6 +60,7 @@ pub(crate) fn normalise(
     image: &Voxels<f32>,
     lungs: &Voxels<u8>,
     geometry: &Geometry,
+    noise_hu: Option<f64>,
 ) -> Option<(Normalisation, Voxels<'static, f32>)> {
     let axial = Axial::new(image.shape(), geometry);
     geometry.spacing.filter(|_| axial.true_pixel.iter().all(|&mm| mm >= MIN_PIXEL_MM))?;
@@ -68,13 +72,15 @@ pub(crate) fn normalise(
         Plane::spread_over(&lungs, MEASURED_SLICES).into_par_iter().map(measure).collect();
     let normalisation = by_slice.into_iter().reduce(BandProducts::plus)?.fit()?;
 
+    let limits = LIMIT_PER_NOISE.map(|multiple| noise_hu.map_or(f32::INFINITY, |hu| (multiple * hu) as f32));
+    let changes = normalisation.gains.map(|gain| gain as f32 - 1.0);
+    let scaled = |band: usize, hu: f32| hu + changes[band] * hu.max(-limits[band]).min(limits[band]);
     let normalised = axial.stored_image(|z, slice| {
         if !lungs[z].is_empty() {
             let [fine, medium, coarse] = parts_of(z);
-            let [fine_gain, medium_gain] = normalisation.gains.map(|gain| gain as f32);
             let parts = fine.values().iter().zip(medium.values()).zip(coarse.values());
             for (hu, ((fine, medium), coarse)) in slice.iter_mut().zip(parts) {
-                *hu = fine_gain * fine + medium_gain * medium + coarse;
+                *hu = scaled(0, *fine) + scaled(1, *medium) + coarse;
             }
         }
     });

@@ -134,7 +134,8 @@ pub fn quantify(
 
     let geometry = stack.geometry();
     let image_in_hu = is_hu(sample).then(|| sample.image());
-    let (normalisation, normalised) = image_in_hu.and_then(|image| normalise(image, &mask, geometry)).unzip();
+    let noise_hu = image_in_hu.and_then(|image| noise_hu(image, &mask, geometry));
+    let (normalisation, normalised) = image_in_hu.and_then(|image| normalise(image, &mask, geometry, noise_hu)).unzip();
     let measurement = Measurement {
         sample,
         normalised: normalised.as_ref(),
@@ -177,7 +178,7 @@ pub fn quantify(
         findings,
         acquisition: Acquisition {
             slice_spacing_mm: stack.voxel_ml().and(geometry.spacing).map(|mm| mm[sample.frame().slice_axis()]),
-            noise_hu: image_in_hu.and_then(|image| noise_hu(image, &mask, geometry)),
+            noise_hu,
             sharpness: normalisation.map(|normalisation| normalisation.sharpness()),
             normalisation,
             ..Acquisition::default()
