@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::scratch::{Scratch, warning_codes};
 
 const SMALL_MODEL: &str = "--set batch=2 --set width=4 --steps 20";
-const SMALL_3D_MODEL: &str = "--set dimensions=3 --set depth=2 --set crop=16 --set crop_depth=8";
+const SMALL_3D_MODEL: &str =
+    "--set dimensions=3 --set depth=2 --set crop=16 --set crop_depth=8 --set learning_rate=0.003";
 
 fn stored(scratch: &Scratch, run: &str) -> Value {
     serde_json::from_str(&scratch.text(&format!("{run}/run.json"))).unwrap()
@@ -175,8 +176,8 @@ fn post_processing_is_chosen_stored_and_applied() {
     let scratch = with_cubes(false);
     scratch.json(&format!("train index.csv {CUBE_MODEL} --set postprocess=true -o run"));
     let run = stored(&scratch, "run");
-    // The cubes are too dense to be lung, so they lie a pixel of 5.6 mm from it.
-    assert_eq!(run["postprocessing"], json!([{"label": 1, "criterion": "max_mm_from_lungs", "threshold": 32.0}]));
+    // The cubes lie in the lung mask, which leaves the margin alone.
+    assert_eq!(run["postprocessing"], json!([{"label": 1, "criterion": "max_mm_from_lungs", "threshold": 20.0}]));
     assert_eq!(run["format"], 2);
 
     let found_in_cubes = |options: &str| {

@@ -214,11 +214,14 @@ impl Labelling {
         for (&label, _) in self.map.values().iter().zip(lungs.values()).filter(|(_, side)| **side != 0) {
             inside[usize::from(label)] += 1;
         }
-        let min_outside = MIN_FRACTION_TO_ASK * inside.iter().sum::<usize>() as f64;
+        let lung_voxels: usize = inside.iter().sum();
+        let min_outside = MIN_FRACTION_TO_ASK * lung_voxels as f64;
         for &Class { label, ref name, .. } in self.classes.iter().filter(is_unknown) {
             let total = all[usize::from(label)];
             let outside = total - inside[usize::from(label)];
-            if 2 * outside > total && outside as f64 > min_outside {
+            // A class that fills much of the lungs is lung, however far a weak model lets it spread.
+            let fills_lungs = 4 * inside[usize::from(label)] > lung_voxels;
+            if 2 * outside > total && outside as f64 > min_outside && !fills_lungs {
                 return Err(Error::UnknownRole { label, name: name.clone(), percent_outside: 100 * outside / total });
             }
         }

@@ -37,7 +37,7 @@ const CHECKPOINT: &str = "unfinished/checkpoint.safetensors";
 /// A folder with the data set and the run that [`WRITES`] read.
 fn with_run() -> Scratch {
     let scratch = Scratch::with_cohort();
-    scratch.json("train index.csv --steps 1 --set width=2 -o run");
+    scratch.json("train index.csv --disease 2 --steps 1 --set width=2 -o run");
     scratch
 }
 
