@@ -5,7 +5,9 @@ Usage: python onnx_predict.py model.onnx SCAN labels.nii.gz
 SCAN is a volume in the model's units: a file, or a folder with one DICOM series.
 """
 
+import itertools
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -48,24 +50,43 @@ def preprocess(scan: sitk.Image, metadata: dict[str, Any]) -> sitk.Image:
     return resample(image, grid)
 
 
-def infer(session: onnxruntime.InferenceSession, volume: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The logits, as class, z, y, x."""
+def windows(length: int, size: int) -> list[slice]:
+    """Sliding windows along one axis, which overlap by at least half."""
+    slack = max(length - size, 0)
+    steps = math.ceil(slack / math.ceil(size / 2))
+    starts = [number * slack // max(steps, 1) for number in range(steps + 1)]
+    return [slice(start, start + size) for start in starts]
+
+
+def infer(
+    session: onnxruntime.InferenceSession, volume: NDArray[np.float32], metadata: dict[str, Any]
+) -> NDArray[np.float32]:
+    """The logits, as class, z, y, x: slice by slice in 2D, and by sliding windows with Gaussian weights in 3D."""
 
     def run(image: NDArray[np.float32]) -> NDArray[np.float32]:
         logits: NDArray[np.float32] = session.run(["logits"], {"image": image[None, None]})[0][0]
         return logits
 
-    is_3d = len(session.get_inputs()[0].shape) == 5
-    return run(volume) if is_3d else np.stack([run(plane) for plane in volume], axis=1)
+    if len(session.get_inputs()[0].shape) == 4:
+        return np.stack([run(plane) for plane in volume], axis=1)
+    patch_size = np.minimum(metadata["patch_size"], volume.shape).tolist()
+    z, y, x = np.ix_(*(np.exp(-32 * ((np.arange(size) + 0.5) / size - 0.5) ** 2) for size in patch_size))
+    weights = z * y * x
+    sums = np.zeros((len(metadata["labels"]), *volume.shape), np.float32)
+    total_weights = np.zeros(volume.shape, np.float32)
+    for window in itertools.product(*map(windows, volume.shape, patch_size)):
+        sums[(slice(None), *window)] += weights * run(volume[window])
+        total_weights[window] += weights
+    return sums / total_weights
 
 
 def segment(model: str, scan: sitk.Image) -> sitk.Image:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     metadata = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
     if metadata["lung_only"] or len(metadata["patch_size"] or []) == 2:
-        sys.exit(f"{model} has seen only lung or ROIs, and this example has no lung mask or sliding window")
+        sys.exit(f"{model} has seen only lung or ROIs, and this example has no lung mask or 2D sliding window")
     image = preprocess(scan, metadata)
-    logits = infer(session, sitk.GetArrayFromImage(image))
+    logits = infer(session, sitk.GetArrayFromImage(image), metadata)
 
     # The argmax on the scan's own grid, one class at a time.
     labels = np.zeros(scan.GetSize()[::-1], np.uint8)

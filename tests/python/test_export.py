@@ -23,7 +23,8 @@ SETTINGS = {
     "unet": {"dimensions": 2, "zoom": 1.0},
     "binary": {"dimensions": 2, "zoom": 1.0, "task": "binary", "disease": [1]},
     "fusionnet": {"network": "fusionnet", "zoom": 0.4},
-    "unet3d": VOLUMES | ANISOTROPIC | {"zoom": 0.8, "slice_mm": 10.0},
+    # Its patch is odd, and holds each of the test's shapes in one sliding window.
+    "unet3d": VOLUMES | ANISOTROPIC | {"zoom": 0.8, "slice_mm": 10.0, "crop": 51, "crop_depth": 13},
     # It lacks a class, and has another spacing.
     "coarse": {"dimensions": 2, "zoom": 0.7, "reading": {"map": [[1, 0]]}},
 }
@@ -42,14 +43,14 @@ def runs(tmp_path_factory):
         lungaug.write(folder / f"mask{patient}.nii", labels, spacing=(8, 7, 7))
     index = folder / "index.csv"
     index.write_text("image,label,split\nimage0.nii,mask0.nii,train\nimage1.nii,mask1.nii,val\n")
-    for name, settings in SETTINGS.items():
+    for name, settings in (SETTINGS | {"patches": VOLUMES | {"zoom": 0.8, "slice_mm": 10.0}}).items():
         keywords = {"steps": 50, "augmentation": "identity", "names": {1: 'a "lung"'}, "progress": False}
         lungaug.train(index, output=folder / name, settings=SMALL | settings, **keywords)
     for name, members in ENSEMBLES.items():
         for member in members:
             shutil.copytree(folder / member, folder / name / member)
         (folder / name / "run.json").write_text(json.dumps({"format": 2, "members": members}))
-    for name in SETTINGS | ENSEMBLES:
+    for name in [*SETTINGS, *ENSEMBLES, "patches"]:
         lungaug.Run(folder / name).export(folder / f"{name}.onnx")
     return folder
 
@@ -80,7 +81,7 @@ def test_onnxruntime_gives_our_logits(runs, name, shape):
     np.testing.assert_allclose(log_softmax(logits, 0), np.log(probabilities), rtol=0, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["unet", "fusionnet", "unet3d"])
+@pytest.mark.parametrize("name", ["unet", "fusionnet", "patches"])
 def test_the_example_gives_our_labels_for_a_scan_in_another_orientation_and_spacing(runs, name, tmp_path):
     scan = sitk.GetImageFromArray(lungaug.phantom(2, slices=21, size=51)["image"])
     scan.SetSpacing((5.5, 5.5, 6))

@@ -8,6 +8,8 @@ use crate::{Error, Result};
 const MIN_KEPT_FRACTION: f64 = 0.9;
 /// A class of unknown role is asked about only if what lies outside the lungs is over this fraction of their volume.
 const MIN_FRACTION_TO_ASK: f64 = 0.001;
+/// Labels of the whole lung usually hold some consolidation that the anatomy misses, so there it takes this much.
+const MIN_FRACTION_TO_ASK_OF_OUTLINE: f64 = 0.03;
 
 lungaug_core::choice! {
     /// What 0 means in a label map.
@@ -215,13 +217,15 @@ impl Labelling {
             inside[usize::from(label)] += 1;
         }
         let lung_voxels: usize = inside.iter().sum();
-        let min_outside = MIN_FRACTION_TO_ASK * lung_voxels as f64;
+        // A class that fills much of the lungs is lung, however far a weak model lets it spread.
+        let fills_lungs = |label: u8| 4 * inside[usize::from(label)] > lung_voxels;
+        let is_outline = self.is_drawn() && self.classes.iter().any(|class| fills_lungs(class.label));
+        let min_outside =
+            if is_outline { MIN_FRACTION_TO_ASK_OF_OUTLINE } else { MIN_FRACTION_TO_ASK } * lung_voxels as f64;
         for &Class { label, ref name, .. } in self.classes.iter().filter(is_unknown) {
             let total = all[usize::from(label)];
             let outside = total - inside[usize::from(label)];
-            // A class that fills much of the lungs is lung, however far a weak model lets it spread.
-            let fills_lungs = 4 * inside[usize::from(label)] > lung_voxels;
-            if 2 * outside > total && outside as f64 > min_outside && !fills_lungs {
+            if 2 * outside > total && outside as f64 > min_outside && !fills_lungs(label) {
                 return Err(Error::UnknownRole { label, name: name.clone(), percent_outside: 100 * outside / total });
             }
         }

@@ -174,6 +174,15 @@ fn a_mass_on_the_diaphragm_or_the_heart_is_lung_and_they_are_not() {
 }
 
 #[test]
+fn the_top_slice_of_a_gapped_stack_keeps_its_lungs_and_a_mass_in_them() {
+    let scan = patient_with_effusion(0, 0, Grid::covering(6, 128));
+    let centre = scan.geometry.point([5.0, 64.0, 88.0]).unwrap();
+    let image = changed(&scan, |at, side, hu| if side != 0 && distance(at, centre) < 12.0 { 10.5 } else { hu });
+    let [mass, taken] = changed_in(&scan.image, &image, &fields(&image, &scan.geometry).mask);
+    assert!(mass > 40 && taken == mass, "{taken} of {mass}");
+}
+
+#[test]
 fn an_emptied_base_across_a_gap_is_reported() {
     let scan = patient(0, 2, Grid::covering(12, 160));
     let is_base = |[_, y, z]: [f64; 3]| (-80.0..-60.0).contains(&z) && y > -40.0;

@@ -89,7 +89,9 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
     if has_gaps && runs_towards_head {
         undecided_gas += aerated::remove_stomach(&mut aerated, &tissues);
     }
-    let between_lung = (tissues.len() > 2).then(|| between_lung(&aerated, raster));
+    let lung_below = lung_before(aerated.iter(), raster);
+    let lung_above = lung_before(aerated.iter().rev(), raster);
+    let has_neighbours = tissues.len() > 2;
 
     let slices = || (0..axial.depth()).into_par_iter();
     let split = |z: usize, lung: &Plane| divide.split(lung, &tissues[z].hazy);
@@ -101,11 +103,13 @@ pub fn find(sample: &Sample, geometry: &Geometry) -> Result<Fields> {
     let recover_slice = |z: usize| {
         let nearby = &tissues[z.saturating_sub(rib_reach)..tissues.len().min(z + rib_reach + 1)];
         let distant = [z.wrapping_sub(fluid_reach), z + fluid_reach].into_iter().filter_map(|z| tissues.get(z));
+        let between_lung = lung_below[z].and(&lung_above[tissues.len() - 1 - z]);
         let surroundings = Surroundings {
             centre,
             ribs: Plane::union(nearby.iter().map(|slice| &slice.bone)),
             distant_fluid: distant.fold(raster.empty(), |fluid, slice| fluid.or(&slice.fluid)),
-            between_lung: between_lung.as_ref().map(|planes| &planes[z]),
+            between_lung: has_neighbours.then_some(&between_lung),
+            lung_below: (has_neighbours && runs_towards_head).then_some(&lung_below[z]),
             tightly_closed: &tightly_closed[z],
             widely_closed: &widely_closed[z],
             has_gaps,
@@ -243,10 +247,7 @@ fn chest_centre(lungs: &[Plane], divide: &Divide) -> [f64; 2] {
     [row, column.unwrap_or(0) as f64]
 }
 
-/// For each slice, the pixels that have lung in some slice before it and in some slice after it.
-fn between_lung(lungs: &[Plane], raster: Raster) -> Vec<Plane> {
-    let union_so_far = |seen: &mut Plane, lung: &Plane| Some(std::mem::replace(seen, seen.or(lung)));
-    let before = lungs.iter().scan(raster.empty(), union_so_far);
-    let after: Vec<Plane> = lungs.iter().rev().scan(raster.empty(), union_so_far).collect();
-    before.zip(after.iter().rev()).map(|(before, after)| before.and(after)).collect()
+/// For each slice, the pixels that have lung in some slice before it.
+fn lung_before<'a>(lungs: impl Iterator<Item = &'a Plane>, raster: Raster) -> Vec<Plane> {
+    lungs.scan(raster.empty(), |seen: &mut Plane, lung| Some(std::mem::replace(seen, seen.or(lung)))).collect()
 }

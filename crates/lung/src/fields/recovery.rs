@@ -36,6 +36,8 @@ pub struct Surroundings<'a> {
     pub distant_fluid: Plane,
     /// Where there is aerated lung both above and below, unless there are too few slices to tell.
     pub between_lung: Option<&'a Plane>,
+    /// Where there is aerated lung below, if it is known which way that is.
+    pub lung_below: Option<&'a Plane>,
     /// The lung with its indentations filled that are more tightly curved than the heart and the diaphragm.
     pub tightly_closed: &'a Plane,
     /// The same for wider ones, which may be either organ or a large mass.
@@ -85,8 +87,8 @@ pub fn recover(sides: &[Plane; 2], tissues: &Tissues, surroundings: &Surrounding
         recovery.remove_fluid(&aerated, tissues, &surroundings.distant_fluid);
         recovery.lung = recovery.lung.with_holes_filled(NODULE_MM2);
     }
-    if let Some(between_lung) = surroundings.between_lung {
-        recovery.remove_dome(tissues, between_lung, surroundings);
+    if let Some(lung_below) = surroundings.lung_below {
+        recovery.remove_dome(tissues, lung_below, surroundings);
     }
     recovery.lung = recovery.lung.without(&tissues.padding);
     recovery
@@ -176,7 +178,8 @@ impl Recovery {
 
     /// Takes an effusion out of the dense tissue that was added, with the blurred rim that it leaves.
     fn remove_fluid(&mut self, aerated: &Plane, tissues: &Tissues, distant_fluid: &Plane) {
-        let added = self.lung.without(aerated);
+        // What the lung encloses is not in the pleural space.
+        let added = self.lung.without(&aerated.with_holes_filled(f64::INFINITY));
         // Free fluid forms a layer that runs far along the body. A compact, short pool is a tumour's necrotic centre.
         let pools = tissues.fluid.opened(PLEURA_MM);
         let area = |pool: &Component| pool.count() as f64 * added.raster.pixel_area();
@@ -197,12 +200,12 @@ impl Recovery {
     }
 
     /// The top of the diaphragm shows as an island in the lung, with no lung below it.
-    fn remove_dome(&mut self, tissues: &Tissues, between_lung: &Plane, surroundings: &Surroundings) {
+    fn remove_dome(&mut self, tissues: &Tissues, lung_below: &Plane, surroundings: &Surroundings) {
         let islands = self.lung.without(&tissues.aerated).opened(PLEURA_MM);
         let near_edge = self.lung.inverse().dilated(PLEURA_MM);
         let dome = islands.filter_components(|island| {
             let may_be_mass = !surroundings.has_gaps && island.fraction_in(surroundings.tightly_closed) > 0.5;
-            island.count_in(&near_edge) == 0 && island.fraction_in(between_lung) < MIN_BETWEEN_LUNG && !may_be_mass
+            island.count_in(&near_edge) == 0 && island.fraction_in(lung_below) < MIN_BETWEEN_LUNG && !may_be_mass
         });
         self.lung = self.lung.without(&dome);
     }

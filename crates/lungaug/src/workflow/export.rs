@@ -31,6 +31,7 @@ fn omitted_steps(run: &Run) -> Option<Warning> {
     let steps = [
         (run.lung_only, "the restriction to the lungs"),
         (run.tile.is_some(), "sliding-window inference at the size of its ROIs"),
+        (run.members().iter().any(|member| member.patch_size.is_some()), "sliding-window inference at its patch size"),
         (run.members().iter().any(|member| member.flips), "test-time augmentation"),
         (run.closing > 1, "morphological closing"),
         (!run.postprocessing.is_empty(), "the removal of connected components"),
