@@ -96,10 +96,10 @@ def test_probabilities_agree_with_pytorch(network, tile, overlap, flips, trainin
 def test_probabilities_of_a_volume_agree_with_pytorch(network, training_set, command, tmp_path):
     """The volume is wider than the training patch, and one sliding window is made to fit it."""
     command("train", "index.csv", *RECIPES[network], "--steps=10", "-o", "run")
-    image = lungaug.phantom(3, slices=VOLUME_SLICES, size=61)["image"]
+    image = lungaug.phantom(3, slices=VOLUME_SLICES, size=60)["image"]
     peer = TorchRun(tmp_path / "run")
     with torch.no_grad():
         foreground = peer.net.eval()(peer.normalise(torch.tensor(image))[None, None])[0, 0].sigmoid().numpy()
 
-    found = lungaug.Run(tmp_path / "run").probabilities(image, flips=False, tile=61)
+    found = lungaug.Run(tmp_path / "run").probabilities(image, flips=False, tile=60)
     np.testing.assert_allclose(found, [1 - foreground, foreground], atol=1e-4)

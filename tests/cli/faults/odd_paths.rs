@@ -26,7 +26,7 @@ fn is_written_and_read(name: &OsStr) -> Scratch {
     let lines = [
         "convert images/4.nii.gz NAME.nii.gz",
         "inspect NAME.nii.gz",
-        "train index.csv --steps 1 --set width=2 -o NAME",
+        "train index.csv --disease 2 --steps 1 --set width=2 -o NAME",
         "evaluate NAME index.csv -o NAME/scores",
         "quantify NAME.nii.gz --model NAME -o NAME/report",
         "augment NAME.nii.gz -a flip -o NAME/copies",
