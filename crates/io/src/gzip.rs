@@ -75,6 +75,36 @@ pub fn write(mut out: impl Write, header: &[u8], data: &[u8], member_bytes: usiz
     Ok(())
 }
 
+/// Writes `data` as one gzip member, for readers that stop after the first. Its parts are still compressed in parallel:
+/// each ends on a byte boundary, so they join into one deflate stream.
+#[cfg(feature = "nrrd")]
+pub fn write_one_member(mut out: impl Write, data: &[u8]) -> io::Result<()> {
+    use flate2::write::DeflateEncoder;
+    use flate2::{Compression, Crc};
+
+    const PART_BYTES: usize = 1 << 20;
+    /// Deflate, with no name or time, from an unknown system.
+    const HEADER: [u8; 10] = [MAGIC[0], MAGIC[1], 8, 0, 0, 0, 0, 0, 0, 255];
+    const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
+
+    let compress_part = |part: &[u8]| {
+        let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(2));
+        encoder.write_all(part)?;
+        let mut checksum = Crc::new();
+        checksum.update(part);
+        Ok((encoder.flush_finish()?, checksum))
+    };
+    let parts: Vec<(Vec<u8>, Crc)> = data.par_chunks(PART_BYTES).map(compress_part).collect::<io::Result<_>>()?;
+    let mut checksum = Crc::new();
+    out.write_all(&HEADER)?;
+    for (compressed, part_checksum) in &parts {
+        out.write_all(compressed)?;
+        checksum.combine(part_checksum);
+    }
+    out.write_all(&EMPTY_LAST_BLOCK)?;
+    out.write_all(&[checksum.sum().to_le_bytes(), checksum.amount().to_le_bytes()].concat())
+}
+
 /// On CT the fastest level compresses within a few percent of the default one.
 fn compress(member: &[u8]) -> Vec<u8> {
     let mut compressor = Compressor::new(CompressionLvl::new(1).expect("1 is a level"));

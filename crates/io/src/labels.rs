@@ -1,11 +1,12 @@
 //! From the values of a mask to labels.
 
 use lungaug_core::{Remedy, Voxels};
+use rayon::prelude::*;
 
 use crate::error::Fault;
 use crate::image::Image;
 use crate::read_options::ReadOptions;
-use crate::segments::merge_segments;
+use crate::segments::{Segment, merge_segments};
 
 /// Labels that were saved as scaled floats come back this far from a whole number at most.
 const TOLERANCE: f32 = 0.05;
@@ -19,6 +20,23 @@ impl Image {
         let layers: Vec<_> =
             [to_labels(&self.voxels, &[])?].into_iter().chain(self.layers.iter().map(Voxels::borrowed)).collect();
         mapped(merge_segments(&layers, &self.segments, read_options)?, &read_options.map)
+    }
+
+    /// Whether it is a segmentation whose values already are its [`labels`](Self::labels).
+    pub(crate) fn holds_its_labels(&self, read_options: &ReadOptions) -> Result<bool, Fault> {
+        let scheme = read_options.naming(&self.segments)?.scheme;
+        let keeps_label = |segment: &Segment| scheme.label_of(&segment.name) == Some(segment.label);
+        if !self.layers.is_empty() || !read_options.map.is_empty() || !self.segments.iter().all(keeps_label) {
+            return Ok(false);
+        }
+        let is_label =
+            |value: f32| value == 0.0 || self.segments.iter().any(|segment| f32::from(segment.label) == value);
+        // Most blocks hold one value.
+        let holds_labels = |block: &[f32]| {
+            let is_uniform = block.iter().fold(true, |all, &value| all & (value == block[0]));
+            if is_uniform { is_label(block[0]) } else { block.iter().copied().all(is_label) }
+        };
+        Ok(self.voxels.values().par_chunks(128).all(holds_labels))
     }
 
     /// The names that the options and its segments give its labels.

@@ -50,6 +50,11 @@ pub fn read_resolved(
         if file.segments.is_empty() && read_options.map.is_empty() {
             return Ok((file, Vec::new()));
         }
+        if file.holds_its_labels(read_options).at(path)? {
+            let names = file.label_names(read_options).at(path)?;
+            let Image { voxels, space, header_space, warnings, .. } = file;
+            return Ok((Image { space, header_space, warnings, ..Image::new(voxels, DataType::U8) }, names));
+        }
         (file.labels(read_options).at(path)?, file.label_names(read_options).at(path)?, file, Vec::new())
     };
     let mask = Image::new(labels.map(f32::from), DataType::U8);

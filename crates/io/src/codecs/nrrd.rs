@@ -222,5 +222,5 @@ fn write_with_metadata(mut out: impl Write, values: &Values, geometry: &Geometry
     }
     writeln!(out, "endian: little\nencoding: gzip\n{metadata}")?;
     // One member, since pynrrd stops after the first.
-    Ok(gzip::write(out, &[], &values.bytes(false), usize::MAX)?)
+    Ok(gzip::write_one_member(out, &values.bytes(false))?)
 }

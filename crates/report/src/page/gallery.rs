@@ -1,7 +1,8 @@
-//! Slices with label overlays, inline_image in a page as PNG images.
+//! Slices with label overlays, embedded in a page as PNG images.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Html, Output, ToHtml, html};
+use rayon::prelude::*;
 
 use super::LegendEntry;
 use crate::Tile;
@@ -52,8 +53,8 @@ impl Gallery {
     }
 }
 
-fn inline_image(canvas: &Canvas, description: &str) -> Html {
-    html! { img src={ "data:image/png;base64," (BASE64_STANDARD.encode(canvas.png())) } alt=(description); }
+fn inline_image(png: &[u8], description: &str) -> Html {
+    html! { img src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) } alt=(description); }
 }
 
 impl ToHtml for Gallery {
@@ -62,9 +63,11 @@ impl ToHtml for Gallery {
             Layout::Paged(first) if self.rows.len() > 1 => Some(first),
             _ => None,
         };
+        let draw_row = |row: &Vec<Tile>| row.par_iter().map(|tile| self.draw(tile).png()).collect();
+        let pictures: Vec<Vec<Vec<u8>>> = self.rows.par_iter().map(draw_row).collect();
         html! {
             div.gallery {
-                ul.legend { @for entry in &self.legend { li { (inline_image(&entry.swatch(), "")) (entry.name) } } }
+                ul.legend { @for entry in &self.legend { li { (inline_image(&entry.swatch().png(), "")) (entry.name) } } }
                 @if let Some(first) = first_shown {
                     div.pager hidden {
                         button type="button" value="-1" { "Previous" }
@@ -73,9 +76,9 @@ impl ToHtml for Gallery {
                         output {}
                     }
                 }
-                @for row in &self.rows {
-                    div.slices { @for tile in row {
-                        figure { (inline_image(&self.draw(tile), &tile.caption)) figcaption { (tile.caption) } }
+                @for (row, pictures) in self.rows.iter().zip(&pictures) {
+                    div.slices { @for (tile, png) in row.iter().zip(pictures) {
+                        figure { (inline_image(png, &tile.caption)) figcaption { (tile.caption) } }
                     } }
                 }
                 @if first_shown.is_some() { script { (Html::from_already_escaped_const(include_str!("pager.js"))) } }
