@@ -177,6 +177,11 @@ impl Labelling {
         matches!(self.origin, Origin::Drawn { .. })
     }
 
+    /// Whether it has findings outside the lung, and no class of lung.
+    pub(crate) fn has_only_extrapulmonary(&self) -> bool {
+        self.classes.is_empty() && !self.extrapulmonary.is_empty()
+    }
+
     /// A mask of 1 wherever there is a class of lung.
     pub(crate) fn foreground(&self) -> Voxels<'static, u8> {
         self.mask_of(&self.classes)
@@ -212,10 +217,7 @@ impl Labelling {
             return Ok(());
         }
         let all = self.map.histogram();
-        let mut inside = [0; 256];
-        for (&label, _) in self.map.values().iter().zip(lungs.values()).filter(|(_, side)| **side != 0) {
-            inside[usize::from(label)] += 1;
-        }
+        let inside = histogram_within(&self.map, lungs);
         let lung_voxels: usize = inside.iter().sum();
         // A class that fills much of the lungs is lung, however far a weak model lets it spread.
         let fills_lungs = |label: u8| 4 * inside[usize::from(label)] > lung_voxels;
@@ -243,8 +245,7 @@ impl Labelling {
             *label = if is_kept { *label } else { self.background };
         }
         self.warn_of_lost_labels(&counts_before);
-        let has_only_extrapulmonary = self.classes.is_empty() && !self.extrapulmonary.is_empty();
-        if has_background_in_lung && !has_only_extrapulmonary {
+        if has_background_in_lung && !self.has_only_extrapulmonary() {
             let label = self.background;
             self.classes.insert(0, Class { label, name: "other lung".into(), role: None, members: vec![label] });
         }
@@ -265,6 +266,15 @@ impl Labelling {
             }
         }
     }
+}
+
+/// For each label, the number of its voxels in the `lungs`.
+pub(crate) fn histogram_within(map: &Voxels<u8>, lungs: &Voxels<u8>) -> [usize; 256] {
+    let mut counts = [0; 256];
+    for (&label, _) in map.values().iter().zip(lungs.values()).filter(|(_, side)| **side != 0) {
+        counts[usize::from(label)] += 1;
+    }
+    counts
 }
 
 /// For each label, whether it is that of one of `classes`.

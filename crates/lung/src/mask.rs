@@ -124,8 +124,7 @@ impl LungMask {
         {
             found.explain(&labelling.mask_of(&labelling.extrapulmonary));
         }
-        let adds_no_lung = |labelling: &Labelling| labelling.classes.is_empty() && !labelling.extrapulmonary.is_empty();
-        let Some(labelling) = labelling.filter(|labelling| !adds_no_lung(labelling)) else {
+        let Some(labelling) = labelling.filter(|labelling| !labelling.has_only_extrapulmonary()) else {
             let found = found?;
             let uncertainty = Uncertainty::of(&found);
             return Ok(Self::new(found.mask, LungSource::Anatomy, Some(uncertainty), None));

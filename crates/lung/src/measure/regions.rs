@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::RegionKind;
 use crate::axial::Axial;
+use crate::labelling::histogram_within;
 use crate::plane::{Plane, dilated_by_ball};
 
 /// The rind is the lung within this of its surface.
@@ -52,10 +53,7 @@ impl RegionMap {
     /// Keeps the regions of which a quarter lies in the `lungs`, so that a map of all organs will do, and says what is amiss.
     pub(crate) fn keep_lung_regions(&mut self, lungs: &Voxels<u8>) -> Vec<Warning> {
         let all = self.map.histogram();
-        let mut in_lung = [0; 256];
-        for (&label, _) in self.map.values().iter().zip(lungs.values()).filter(|(_, side)| **side != 0) {
-            in_lung[usize::from(label)] += 1;
-        }
+        let in_lung = histogram_within(&self.map, lungs);
         let is_outside = |label: &u8, _: &mut String| 4 * in_lung[usize::from(*label)] < all[usize::from(*label)];
         let left_out: Vec<String> = self.names.extract_if(.., is_outside).map(|(_, name)| name).collect();
 
