@@ -35,6 +35,20 @@ fn folders_pair_by_name_and_slices_join_their_patients() {
 }
 
 #[test]
+fn agreement_takes_neither_map_for_the_truth() {
+    let scratch = Scratch::new();
+    for (name, first, second) in [("anna", "1110", "1000"), ("ben", "0000", "0010"), ("cy", "0000", "0000")] {
+        stripes(&scratch, &format!("a/{name}.png"), first);
+        stripes(&scratch, &format!("b/{name}.png"), second);
+    }
+    for (maps, signed) in [("a b", 50.0), ("b a", -50.0)] {
+        let agreement = &scratch.json(&format!("evaluate --maps {maps}"))["agreement"][0];
+        let keys = ["dice", "volume_difference_percent", "absolute_volume_difference_percent"];
+        assert_eq!(keys.map(|key| &agreement[key]["mean"]), [0.25, signed, 150.0]);
+    }
+}
+
+#[test]
 fn a_map_stored_in_another_orientation_is_the_same_map() {
     let (scratch, scan) = Scratch::with_scan(5);
     let [z, y, x] = scan.geometry.direction.unwrap();

@@ -14,6 +14,7 @@ mod plurals;
 mod predict;
 mod quantify;
 mod resume;
+mod robustness;
 mod rois;
 mod scratch;
 mod stored_formats;

@@ -1,6 +1,7 @@
 """`lungaug.train`, `evaluate` and `compare`, against the commands."""
 
 import html
+import csv
 import json
 import pickle
 import threading
@@ -66,6 +67,24 @@ def test_a_study_is_that_of_the_command(command, tmp_path):
     flags = ["--steps=2", "--seeds=2", "--sizes=2", "--pair=patients", *SMALL_FLAGS]
     printed = command("compare", "index.csv", "-a", arms[0], "-a", arms[1], "-o", "study", *flags)
     assert printed["trained"] == 0 and printed["results"] == study["results"]
+
+
+def test_perturbations_and_reconstructions_are_those_of_the_commands():
+    dose = lungaug.Pipeline("dose(share=0.1)")
+    lungaug.train("index.csv", output="run", steps=2, settings=SMALL)
+    scores = lungaug.evaluate("run", "index.csv", under=dose)
+    assert scores["under"] == command("evaluate", "run", "index.csv", "--under", str(dose))["under"]
+    assert "Under perturbations" in scores.html
+
+    with open("index.csv") as lines:
+        scan = next(csv.DictReader(lines))["image"]
+    keywords = {"output": "study", "steps": 2, "seeds": 2, "settings": SMALL, "score": "accuracy"}
+    study = lungaug.compare("index.csv", "flip", under=[dose], select="worst", reconstructions=[(scan, scan)], **keywords)
+    assert study["results"]["under"][1]["pipeline"] == "dose(share=0.1)" and study["results"]["select"] == "worst"
+    assert {row["dice"]["mean"] for row in study["results"]["agreement"] if row["dice"]} == {1}
+    assert lungaug.compare("index.csv", "flip", dry_run=True, detect=0.1, **keywords)["power"]["pilot_seeds"] == 2
+    with pytest.raises(ValueError, match="a list of pairs"):
+        lungaug.compare("index.csv", "flip", reconstructions=(scan, scan), **keywords)
 
 
 def test_folds_give_an_ensemble_and_report_their_progress_on_the_calling_thread():

@@ -10,7 +10,7 @@ use crate::reproduce::Reproduce;
 pub fn test(shell: &Shell, rust_only: bool) -> Result<()> {
     cmd!(shell, "cargo test {RELEASE_WORKSPACE...}").run()?;
     let scratch = shell.create_temp_dir()?;
-    Reproduce::smoke_test(scratch.path()).run(shell)?;
+    Reproduce::smoke_test(shell, scratch.path())?;
     if !rust_only {
         let environment = Environment::with_requirements(shell, TEST_REQUIREMENTS)?;
         environment.install_wheel()?;

@@ -33,6 +33,7 @@ mod confusion;
 mod distance;
 mod foreground;
 mod lesions;
+mod power;
 mod scoring;
 mod statistics;
 mod surface;
@@ -44,11 +45,12 @@ pub use confusion::Confusion;
 pub use distance::nearest_distances;
 pub use foreground::{foreground_labels, is_background};
 pub use lesions::LesionCounts;
+pub use power::{POWER, PairedDesign};
 pub use scoring::{
-    Breakdown, CellClass, CellScores, ClassBreakdown, ClassResult, Maps, Measured, Pair, Scores, ScoringError,
-    ScoringRules, UnmatchedLabels,
+    Breakdown, CellClass, CellScores, ClassAgreement, ClassBreakdown, ClassResult, Maps, Measured, Pair, Scores,
+    ScoringError, ScoringRules, UnmatchedLabels,
 };
-pub use statistics::{Estimate, PairedTest, holm, paired_t_test, t_estimate};
+pub use statistics::{Estimate, PairedTest, holm, paired_t_test, standard_deviation, t_estimate};
 pub use surface::hd95;
 pub use tally::ClassScores;
 pub use volume::{VolumeAgreement, Volumes, VoxelVolumes};

@@ -53,6 +53,11 @@ pub(crate) fn sample_variance(values: &[f64], mean: f64) -> Option<f64> {
     (values.len() > 1).then(|| sum_of_squares / (values.len() - 1) as f64)
 }
 
+/// The sample standard deviation, or `None` for fewer than two values.
+pub fn standard_deviation(values: &[f64]) -> Option<f64> {
+    sample_variance(values, mean(values.iter().copied())?).map(f64::sqrt)
+}
+
 /// The sampling distribution of a mean.
 struct Spread {
     standard_error: f64,

@@ -39,6 +39,11 @@ impl Volumes {
         self.predicted_ml - self.ml
     }
 
+    /// That difference as a percentage of the mean.
+    pub fn difference_percent(self) -> f64 {
+        100.0 * self.difference() / self.mean()
+    }
+
     /// Whether either map has the class.
     pub fn is_present(self) -> bool {
         self.mean() > 0.0

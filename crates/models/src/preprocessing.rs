@@ -68,7 +68,8 @@ impl<'a> Intensities<'a> {
 }
 
 impl Domain {
-    pub(crate) fn of(cases: &[CaseFingerprint]) -> Self {
+    /// The kind of intensities that these training cases have.
+    pub fn of(cases: &[CaseFingerprint]) -> Self {
         let images = || cases.iter().map(Intensities::of_case);
         let has_air = images().any(|image| image.scale.has_air_in_hu());
         if has_air || images().any(|image| image.is_hu()) && images().all(|image| image.may_be_hu()) {

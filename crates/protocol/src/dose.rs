@@ -20,11 +20,13 @@ augmentation! {
         /// The simulated dose as a fraction of the scan's own, drawn uniformly.
         #[param(default = "0.25..1", min = 0.001, max = 1.0)]
         share: Range,
-        /// The standard deviation of the scan's own noise.
-        #[param(default = "15", min = 0.0, max = 1000.0, unit = "HU")]
+        /// The standard deviation of the scan's own noise. Real scans had about 9 HU with a soft kernel, and 37 and 55
+        /// HU with a sharp one.
+        #[param(default = "20", min = 0.0, max = 1000.0, unit = "HU")]
         noise: f64,
-        /// The standard deviation of the narrower Gaussian. A soft kernel has a coarser grain.
-        #[param(default = "0.6", min = 0.2, max = 20.0)]
+        /// The standard deviation of the narrower Gaussian. A real soft kernel had a grain of 0.6 pixels, and a sharp
+        /// one of 0.4 to 0.5.
+        #[param(default = "0.5", min = 0.2, max = 20.0)]
         grain: Length,
     }
 }

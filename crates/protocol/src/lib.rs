@@ -1,7 +1,9 @@
 //! Augmentations that simulate differences between CT protocols: the reconstruction [`Kernel`], the [`Dose`] and the
 //! [`SliceThickness`].
 //!
-//! These are models in the image domain. They have not been compared with paired scans of one patient.
+//! These are models in the image domain. The defaults of `kernel` and `dose` are fitted to the noise spectra of two
+//! patients, each reconstructed with a soft and a sharp kernel. Nothing has been compared with scans at two doses or two
+//! thicknesses.
 //!
 //! ```
 //! use lungaug_protocol::core::prelude::*;

@@ -13,15 +13,16 @@ fn kernel_has_the_stated_frequency_response() {
     let frequency = std::f32::consts::TAU / 8.0;
     let wave = Voxels::from_fn([1, 4, 64], |[.., x]| 100.0 * (frequency * x as f32).cos() - 800.0);
     let gaussian = (-0.5 * frequency * frequency).exp();
-    for (sharpness, gain) in [(-1, gaussian), (1, 1.0 + (1.0 - gaussian) + (1.0 - gaussian).powi(2))] {
-        let filtered = run(&format!("kernel(sharpness={sharpness})"), wave.clone());
+    let detail = (1.0 - gaussian) + (1.0 - gaussian).powi(2);
+    for (sharpness, gain) in [(-1, gaussian), (1, 1.0 + detail), (3, 1.0 + 3.0 * detail)] {
+        let filtered = run(&format!("kernel(sharpness={sharpness}, width=1)"), wave.clone());
         assert!((filtered.at([0, 2, 32]) - (100.0 * gain - 800.0)).abs() < 0.05);
     }
 }
 
 #[test]
 fn dose_noise_has_its_size_and_is_correlated_within_slices_only() {
-    let noise = run("dose(share=0.2, noise=10)", Voxels::filled([4, 200, 200], -800.0)).map(|hu| hu + 800.0);
+    let noise = run("dose(share=0.2, noise=10, grain=0.6)", Voxels::filled([4, 200, 200], -800.0)).map(|hu| hu + 800.0);
     let covariance = |lag: usize| {
         noise.values().iter().zip(&noise.values()[lag..]).map(|(a, b)| f64::from(a * b)).sum::<f64>() / 160_000.0
     };

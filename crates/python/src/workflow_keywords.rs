@@ -1,14 +1,14 @@
 //! The keywords of `train`, `evaluate` and `compare`, and the library's options that they become.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lungaug::EvaluateOptions;
 use lungaug::dataset::Split;
 use lungaug::io::ReadOptions;
 use lungaug::metrics::Bootstrap;
 use lungaug::models::{DeviceRequest, Settings};
-use lungaug::study::{Arm, Study};
+use lungaug::study::{Arm, Perturbation, Study};
 use pyo3::prelude::*;
 
 use crate::errors::{data_set_exception, value_error};
@@ -91,6 +91,7 @@ impl MachineKeywords {
 #[pyo3(from_item_all)]
 pub struct EvaluateKeywords {
     split: String,
+    under: Vec<String>,
     predict: PredictKeywords,
     inside_lung: bool,
     ignore: Vec<u8>,
@@ -106,6 +107,7 @@ impl EvaluateKeywords {
         let Bootstrap { resamples, seed } = Bootstrap::default();
         Ok(EvaluateOptions {
             predict: self.predict.into_options()?,
+            under: Perturbation::parse_all(&self.under).map_err(value_error)?,
             inside_lung: self.inside_lung,
             ignore: self.ignore,
             hd95: self.hd95,
@@ -125,8 +127,12 @@ pub struct StudyKeywords {
     folds: Option<usize>,
     score: Option<String>,
     pair: Option<String>,
+    under: Vec<String>,
+    select: Option<String>,
+    reconstructions: Vec<[PathBuf; 2]>,
     pub jobs: Option<usize>,
     pub dry_run: bool,
+    pub detect: Option<f64>,
     pub allow_mixed_hardware: bool,
 }
 
@@ -147,6 +153,13 @@ impl StudyKeywords {
             folds: self.folds.map_or(study.folds, |folds| (folds > 0).then_some(folds)),
             score: self.score.as_deref().map(|word| choice("score", word)).transpose()?.or(study.score),
             pair: self.pair.as_deref().map_or(Ok(study.pair), |word| choice("pair", word))?,
+            under: if self.under.is_empty() { study.under } else { self.under.clone() },
+            select: self.select.as_deref().map_or(Ok(study.select), |word| choice("select", word))?,
+            reconstructions: if self.reconstructions.is_empty() {
+                study.reconstructions
+            } else {
+                self.reconstructions.clone()
+            },
             ..study
         })
     }

@@ -123,7 +123,7 @@ pub fn compare(
     run_with_progress(&pool, &common.on_progress, move |listener| {
         let hardware = Hardware::spread(request, keywords.jobs).map_err(data_set_exception)?;
         let workers = Workers { hardware, allow_mixed: keywords.allow_mixed_hardware };
-        let part = if keywords.dry_run { Part::Estimate } else { Part::All };
+        let part = if keywords.dry_run { Part::Estimate { wanted_difference: keywords.detect } } else { Part::All };
         let compared =
             lungaug::compare(study, &settings, &part, &workers, &destination, listener).map_err(data_set_exception)?;
         Finished::new(&compared, &compared.warnings, &workers.hardware)?.with_page(&compared.files)

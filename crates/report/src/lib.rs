@@ -20,6 +20,7 @@ mod canvas;
 mod evaluation;
 mod page;
 mod palette;
+mod perturbed;
 mod plot;
 pub mod quantification;
 mod sheet;
@@ -28,7 +29,9 @@ mod tile;
 mod training;
 mod window;
 
-pub use evaluation::{EvaluationPage, Scored, WorstCase, lesion_table, patient_table, volume_table};
+pub use evaluation::{
+    EvaluationPage, Scored, WorstCase, agreement_table, lesion_table, patient_table, perturbation_table, volume_table,
+};
 pub use maud;
 pub use page::{Facts, Gallery, Layout, LegendEntry, NOTICE, Page, Table, decimals, mean_with_interval, with_interval};
 pub use palette::label as label_colour;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use lungaug_core::counted;
-use lungaug_study::{ArmResult, StudyResults, TextTable};
+use lungaug_metrics::Estimate;
+use lungaug_study::{ArmResult, PerturbedResult, StudyResults, TextTable};
 use maud::{Html, html};
 
+use crate::perturbed::{self, Series};
+use crate::plot::MAX_LINES;
 use crate::{IntervalPlot, IntervalRow, Line, LinePlot, Page, Table};
 
-/// A plot has this many colours, so further lines go into another plot.
-const MAX_LINES: usize = 6;
 /// The parameters that set the level of a noise, as they start in a pipeline's text.
 const NOISE_PARAMETERS: [&str; 2] = ["eta=", "std="];
 
@@ -41,6 +42,25 @@ pub fn study_page(results: &StudyResults, provenance: Vec<(String, String)>) -> 
             h2 { (contrasts.title) }
             (html_table(contrasts))
         }
+        @if let Some(table) = results.perturbation_table() {
+            h2 { (table.title) }
+            (perturbation_plots(results, &results.comparisons[0].subject(), |row| row.result.test))
+            (perturbation_plots(results, perturbed::VOLUME, |row| row.volume_percent))
+            (html_table(table).folded())
+            p.note {
+                "The change is from the same arm's score without a perturbation. The difference is from the baseline's "
+                "score under the same one. The volume is that of the predicted foreground."
+            }
+        }
+        @if let Some(table) = results.agreement_table() {
+            h2 { (table.title) }
+            (html_table(table))
+            p.note {
+                "Each model labelled both reconstructions, and its two label maps were compared with each other. The "
+                "difference and its test are of Dice, paired by seeds. Agreement is not accuracy: a model can be wrong "
+                "in both alike."
+            }
+        }
         @if let Some(patients) = results.patient_table() {
             h2 { (patients.title) }
             (html_table(patients).folded())
@@ -67,6 +87,17 @@ fn collapsible_tables(results: &StudyResults, indices: &[usize]) -> Html {
             details { summary { (table.title) } (html_table(table)) }
         }
     }
+}
+
+/// One figure of each arm, under each perturbation.
+fn perturbation_plots(results: &StudyResults, figure: &str, value: fn(&PerturbedResult) -> Option<Estimate>) -> Html {
+    let perturbations: Vec<_> = results.under.iter().filter_map(|entry| entry.perturbation.as_ref()).collect();
+    let series = |(arm, clean): (usize, &PerturbedResult)| Series {
+        name: clean.result.arm.clone(),
+        clean: value(clean),
+        perturbed: results.under[1..].iter().map(|entry| value(&entry.rows[arm])).collect(),
+    };
+    perturbed::plots(figure, &perturbations, &Vec::from_iter(results.under[0].rows.iter().enumerate().map(series)))
 }
 
 fn largest_size(results: &StudyResults) -> usize {
@@ -119,7 +150,7 @@ fn size_plots(results: &StudyResults) -> Vec<LinePlot> {
     }
     let arm_line = |name: &str| {
         let rows = results.comparisons[0].rows.iter().filter(|row| row.arm == name);
-        score_line(name, rows.map(|row| (row.size as f64, row)).collect())
+        Line::through(name, rows.map(|row| (row.size as f64, row.test)).collect())
     };
     let lines: Vec<Line> = results.arms.iter().map(|arm| arm_line(&arm.name)).collect();
     let (baseline, others) = lines.split_at(1);
@@ -130,16 +161,16 @@ fn size_plots(results: &StudyResults) -> Vec<LinePlot> {
 
 /// The test score against the noise level. A line joins arms whose pipelines differ only in their first noise level.
 fn noise_plots(results: &StudyResults) -> Vec<LinePlot> {
-    let mut families = BTreeMap::<_, Vec<(f64, &ArmResult)>>::new();
+    let mut families = BTreeMap::<_, Vec<_>>::new();
     for (arm, row) in results.arms.iter().zip(rows_at_largest_size(results)) {
         if let Some(NoiseLevel { before, level, after }) = NoiseLevel::find(&arm.augmentation) {
-            families.entry((before, after)).or_default().push((level, row));
+            families.entry((before, after)).or_default().push((level, row.test));
         }
     }
     let mut lines = Vec::new();
     for ((before, _), members) in families {
         if members.len() > 1 {
-            lines.push(score_line(&format!("{before}\u{2026})"), members));
+            lines.push(Line::through(&format!("{before}\u{2026})"), members));
         }
     }
     let plot = |lines: &[Line]| {
@@ -167,19 +198,6 @@ impl<'a> NoiseLevel<'a> {
         let (level, after) = rest.split_at(rest.find([',', ')']).unwrap_or(rest.len()));
         Some(Self { before, level: level.parse().ok()?, after })
     }
-}
-
-/// A line through the test scores of rows, each of which comes with its x.
-fn score_line(name: &str, mut rows: Vec<(f64, &ArmResult)>) -> Line {
-    rows.sort_by(|(a, _), (b, _)| a.total_cmp(b));
-    let mut line = Line { name: name.into(), ..Line::default() };
-    for (x, row) in rows {
-        if let Some(test) = row.test {
-            line.points.push([x, test.mean]);
-            line.intervals.push(test.interval);
-        }
-    }
-    line
 }
 
 fn line_plot(results: &StudyResults, variable: &str, x_label: &str, lines: Vec<Line>) -> LinePlot {

@@ -3,13 +3,14 @@
 use lungaug_core::counted;
 
 use crate::results::SIGNIFICANCE_LEVEL;
-use crate::{Arm, Metric, PairingUnit, StudyResults, Verdict};
+use crate::{Arm, Metric, PairingUnit, Selection, StudyResults, Verdict};
 
 impl StudyResults {
     /// The findings in the primary metric. The last sentence names the best arm.
     pub(crate) fn conclude(&self, collapsed_runs: usize) -> Vec<String> {
         let primary = &self.comparisons[0];
         let mut sentences: Vec<String> = self.sizes.iter().rev().map(|&size| self.finding_at(size)).collect();
+        sentences.extend(self.perturbation_findings());
         if primary.rows.iter().all(|row| row.values.len() < 2) {
             let unit = primary.unit.word();
             sentences.push(format!("Confidence intervals and tests need at least two {unit}; use more {unit}."));
@@ -60,6 +61,29 @@ impl StudyResults {
         finding
     }
 
+    /// For each arm, how often it differs significantly from the baseline under a perturbation.
+    fn perturbation_findings(&self) -> Vec<String> {
+        let Some((_, perturbed)) = self.under.split_first() else { return Vec::new() };
+        let total = counted(perturbed.len(), "perturbations");
+        let finding = |(index, arm): (usize, &Arm)| {
+            let differences = perturbed.iter().filter_map(|entry| entry.rows[index].result.versus_baseline);
+            let [higher, lower] = [Verdict::Higher, Verdict::Lower]
+                .map(|verdict| differences.clone().filter(|difference| difference.verdict == verdict).count());
+            let name = &arm.name;
+            (higher + lower > 0).then(|| {
+                format!(
+                    "\"{name}\" scores significantly higher than the baseline under {higher} of the {total}, and lower \
+                     under {lower}."
+                )
+            })
+        };
+        let findings: Vec<String> = self.arms.iter().enumerate().filter_map(finding).collect();
+        if findings.is_empty() {
+            return vec!["Under no perturbation does an arm differ significantly from the baseline.".into()];
+        }
+        findings
+    }
+
     /// The quoted names of the arms with this verdict at one size, if there are any.
     fn arms_with(&self, verdict: Verdict, size: usize) -> Option<String> {
         let names: Vec<String> = self.comparisons[0]
@@ -75,6 +99,12 @@ impl StudyResults {
     fn best_arm_finding(&self) -> String {
         let primary = &self.comparisons[0];
         let name = &self.best.name;
+        let metric = primary.score.name();
+        if self.select == Selection::Worst {
+            return format!(
+                "\"{name}\" has the highest validation {metric} in its worst case, at the largest training set size."
+            );
+        }
         let at_largest_size = primary.rows.iter().rfind(|row| row.arm == *name);
         let verdict = at_largest_size.and_then(|row| row.versus_baseline).map(|difference| difference.verdict);
         let caveat = match verdict {
@@ -82,7 +112,6 @@ impl StudyResults {
             Some(Verdict::CannotTell) => " Its lead may be due to chance.",
             Some(Verdict::Lower) => " On the test set, however, it is significantly worse than the baseline.",
         };
-        let metric = primary.score.name();
         format!("\"{name}\" has the highest validation {metric} at the largest training set size.{caveat}")
     }
 
@@ -116,13 +145,24 @@ impl StudyResults {
         } else {
             ""
         };
+        let perturbed = if self.under.is_empty() {
+            ""
+        } else {
+            " Perturbations were applied to the scans at their acquired resolution, with the same random draws for every \
+             run, and their tests were corrected together."
+        };
+        let claims = if self.contrasts.iter().any(|result| result.status.is_some()) {
+            " A claim is held if it is true of its whole uncorrected interval, and refuted if it is true of none of it."
+        } else {
+            ""
+        };
         format!(
             "Each augmentation pipeline (arm) was trained with {seeds}.{planned} For a given seed, all arms had the \
              same data split, nested training subsets, initial weights and maximum number of steps. {evaluation} \
              {definition} Brackets give 95% confidence intervals from Student's t distribution. Arms were compared by \
              two-sided t-tests, paired by {unit}. {scope} A difference counts as significant if p is below \
              {SIGNIFICANCE_LEVEL} after Holm's correction over all tests of one metric. Otherwise the verdict is \
-             \"cannot tell\", and the arms may still differ by as much as the interval allows."
+             \"cannot tell\", and the arms may still differ by as much as the interval allows.{perturbed}{claims}"
         )
     }
 }

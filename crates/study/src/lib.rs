@@ -26,6 +26,8 @@
 mod conclusions;
 mod error;
 mod grid;
+mod perturbation;
+mod power;
 mod results;
 mod scores;
 pub mod slurm;
@@ -34,9 +36,14 @@ mod tables;
 
 pub use error::{Error, Result};
 pub use grid::{RunGrid, RunSpec, Shard};
-pub use results::{ArmResult, Comparison, ContrastResult, Difference, PatientResult, StudyResults, Verdict};
-pub use scores::{ByMetric, Metric, RunScores, SplitScores};
-pub use study::{Arm, Contrast, PairingUnit, Study, TrainingSize};
+pub use perturbation::{Perturbation, PerturbedScores, SweepLevel};
+pub use power::{Power, PowerAtSize};
+pub use results::{
+    AgreementResult, ArmResult, ClaimStatus, Comparison, ContrastResult, Difference, PatientResult, PerturbedResult,
+    Robustness, StudyResults, Verdict,
+};
+pub use scores::{Agreement, ByMetric, ClassAgreement, Metric, RunScores, SplitScores};
+pub use study::{Arm, Contrast, PairingUnit, Selection, Study, TrainingSize};
 pub use tables::TextTable;
 
 /// The version of the layout of studies and of their results.

@@ -1,13 +1,14 @@
 //! The results of a study. Field names are the keys of `results.json`.
 
-mod analysis;
+pub(crate) mod analysis;
+mod robustness;
 
 use std::collections::BTreeMap;
 
 use lungaug_metrics::{Estimate, PairedTest};
 use serde::Serialize;
 
-use crate::{Arm, ByMetric, Contrast, Metric, PairingUnit};
+use crate::{Arm, ByMetric, Contrast, Metric, PairingUnit, Perturbation, Selection};
 
 /// A difference is significant if its Holm-adjusted p-value is below this.
 pub(crate) const SIGNIFICANCE_LEVEL: f64 = 0.05;
@@ -34,6 +35,8 @@ pub struct StudyResults {
     pub folds: Option<usize>,
     /// The arm with the highest validation score at the largest size.
     pub best: Arm,
+    /// Which validation score that is.
+    pub select: Selection,
     /// The findings, as sentences.
     pub conclusions: Vec<String>,
     /// The test scores of a [constant prediction](crate::SplitScores::trivial), averaged over the runs.
@@ -44,6 +47,13 @@ pub struct StudyResults {
     pub contrasts: Vec<ContrastResult>,
     /// Each test patient's scores in the primary metric, at the largest size.
     pub patients: Vec<PatientResult>,
+    /// The arms under each perturbation, in the primary metric at the largest size. If there are any, the first entry
+    /// has no perturbation.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub under: Vec<Robustness>,
+    /// How far each arm's predictions agree within pairs of reconstructions, by class and then by arm.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agreement: Vec<AgreementResult>,
     /// The number of runs that recorded each device, executor and precision.
     pub trained_with: BTreeMap<String, usize>,
     /// What a reader should know before trusting the comparison, as sentences.
@@ -91,6 +101,44 @@ pub struct ArmResult {
     pub versus_baseline: Option<Difference>,
 }
 
+/// Every arm under one perturbation. The rows of all perturbations are one family for Holm's correction.
+#[derive(Clone, Debug, Serialize)]
+pub struct Robustness {
+    /// The perturbation, or `None` for the scans as they were acquired.
+    #[serde(flatten)]
+    pub perturbation: Option<Perturbation>,
+    /// A row for each arm, in order.
+    pub rows: Vec<PerturbedResult>,
+}
+
+/// One arm under one perturbation.
+#[derive(Clone, Debug, Serialize)]
+pub struct PerturbedResult {
+    /// Its scores, and their difference from the baseline's under the same perturbation.
+    #[serde(flatten)]
+    pub result: ArmResult,
+    /// Its test score minus its own without a perturbation.
+    pub change: Option<Estimate>,
+    /// The predicted volume of the foreground as a percentage of the reference's, as the mean over seeds.
+    pub volume_percent: Option<Estimate>,
+}
+
+/// How far one arm's predictions of one class agree within pairs of reconstructions, as means over seeds. All these
+/// rows are one family for Holm's correction.
+#[derive(Clone, Debug, Serialize)]
+pub struct AgreementResult {
+    /// The class's name.
+    pub class: String,
+    /// The arm's name.
+    pub arm: String,
+    /// The Dice of the two predictions.
+    pub dice: Option<Estimate>,
+    /// The magnitude of the difference between their volumes, as a percentage of the mean.
+    pub volume_difference_percent: Option<Estimate>,
+    /// The paired difference from the baseline in Dice.
+    pub versus_baseline: Option<Difference>,
+}
+
 /// The paired difference in score between two arms.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Difference {
@@ -125,4 +173,30 @@ pub struct ContrastResult {
     pub unit: PairingUnit,
     /// The difference. It is `None` if the data lacks the class, or the contrast needs two sizes and there is one.
     pub difference: Option<Difference>,
+    /// What the difference says of the claim, if the contrast states when that is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<ClaimStatus>,
+}
+
+/// What the 95% interval of a difference says of a claim about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimStatus {
+    /// The claim is true of every difference in the interval.
+    Held,
+    /// It is true of none.
+    Refuted,
+    /// It is true of some, or there is no interval.
+    Undecided,
+}
+
+impl ClaimStatus {
+    /// `claimed` is the range of differences for which the claim is true.
+    fn of(interval: Option<[f64; 2]>, [least, most]: [f64; 2]) -> Self {
+        match interval {
+            Some([low, high]) if least <= low && high <= most => Self::Held,
+            Some([low, high]) if high < least || most < low => Self::Refuted,
+            _ => Self::Undecided,
+        }
+    }
 }

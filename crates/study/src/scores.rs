@@ -55,6 +55,36 @@ pub struct RunScores {
     /// The device, executor and precision that trained it, if it recorded them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trained_with: Option<String>,
+    /// How far its predictions agree within pairs of reconstructions, if the study has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agreement: Option<Agreement>,
+}
+
+/// How far a run's predictions agree within pairs of reconstructions of one scan.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Agreement {
+    /// A hash of the scans.
+    pub scans: String,
+    /// The classes that it predicts in any of them.
+    pub classes: Vec<ClassAgreement>,
+}
+
+/// The agreement in one class, as the mean over the pairs in which it is predicted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClassAgreement {
+    /// The class's name.
+    pub name: String,
+    /// The Dice of the two predictions.
+    pub dice: f64,
+    /// The magnitude of the difference between their volumes, as a percentage of the mean.
+    pub volume_difference_percent: f64,
+}
+
+impl From<lungaug_metrics::ClassAgreement> for ClassAgreement {
+    fn from(class: lungaug_metrics::ClassAgreement) -> Self {
+        let volume_difference_percent = class.absolute_volume_difference_percent.mean;
+        Self { name: class.name, dice: class.dice.mean, volume_difference_percent }
+    }
 }
 
 impl RunScores {
@@ -63,7 +93,7 @@ impl RunScores {
 
     /// Scores in the newest format, of a run whose hardware is unknown.
     pub fn new(steps: usize, usual: Metric, validation: SplitScores, test: SplitScores) -> Self {
-        Self { format: Self::FORMAT, steps, usual, validation, test, trained_with: None }
+        Self { format: Self::FORMAT, steps, usual, validation, test, trained_with: None, agreement: None }
     }
 }
 
@@ -83,6 +113,13 @@ pub struct SplitScores {
     pub cases: BTreeMap<String, ByMetric>,
     /// Whether one label was predicted for nearly every pixel.
     pub collapsed: bool,
+    /// The predicted volume of the foreground, as a percentage of the reference's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub volume_percent: Option<f64>,
+    /// The scores under each perturbation, by its [key](crate::Perturbation::key). `None` marks one of the preset that
+    /// does not apply to the scans.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub under: BTreeMap<String, Option<SplitScores>>,
 }
 
 impl SplitScores {
@@ -116,7 +153,14 @@ impl SplitScores {
             patients: scores_by_name(&scores.by_patient, foreground, &recalled),
             cases: scores_by_name(&scores.by_case, foreground, &recalled),
             collapsed: scores.collapsed_to.is_some(),
+            volume_percent: scores.volume_percent(foreground),
+            under: BTreeMap::new(),
         }
+    }
+
+    /// The scores under the perturbation with this key, or these themselves for `None`.
+    pub(crate) fn perturbed(&self, key: Option<&str>) -> Option<&Self> {
+        key.map_or(Some(self), |key| self.under.get(key)?.as_ref())
     }
 
     /// The pooled scores of the class with this name, or of all classes for `None`.

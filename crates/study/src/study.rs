@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use crate::{Error, FORMAT, Metric, Result};
+use crate::{Error, FORMAT, Metric, Perturbation, Result};
 
 const MAX_SEEDS: u32 = 1000;
 const MAX_FOLDS: usize = 100;
@@ -43,6 +43,15 @@ pub struct Study {
     pub score: Option<Metric>,
     /// The unit of the paired tests.
     pub pair: PairingUnit,
+    /// The [perturbations](Perturbation) that the test scans are also scored under: pipelines, or the preset.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub under: Vec<String>,
+    /// Which validation score chooses the best arm.
+    #[serde(skip_serializing_if = "Selection::is_clean")]
+    pub select: Selection,
+    /// Pairs of reconstructions of one scan, whose predictions are compared with each other. They need no labels.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reconstructions: Vec<[PathBuf; 2]>,
     /// Settings that override the recipe's.
     pub settings: Table,
     /// The arms. The first is the baseline.
@@ -88,6 +97,46 @@ pub struct Contrast {
     /// The name of the class to restrict the metric to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
+    /// The pipeline of one of the study's perturbations, to compare the scores under it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub under: Option<String>,
+    /// The smallest difference for which the claim is true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_least: Option<f64>,
+    /// The largest difference for which the claim is true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_most: Option<f64>,
+}
+
+impl Contrast {
+    /// The differences for which the claim is true, if it states any.
+    pub fn claimed_range(&self) -> Option<[f64; 2]> {
+        let range = [self.at_least.unwrap_or(f64::NEG_INFINITY), self.at_most.unwrap_or(f64::INFINITY)];
+        self.at_least.or(self.at_most).map(|_| range)
+    }
+
+    /// The [key](Perturbation::key) of its perturbation.
+    pub(crate) fn perturbation_key(&self) -> Option<String> {
+        self.under.as_ref().map(|text| Perturbation::parse(text).map_or(text.clone(), |parsed| parsed.key()))
+    }
+}
+
+lungaug_core::choice! {
+    /// Which validation score chooses the best arm.
+    #[derive(Serialize, Deserialize)]
+    #[serde(rename_all = "lowercase")]
+    pub enum Selection {
+        /// That on the scans as they were acquired.
+        Clean = "clean",
+        /// The lowest among that one and those under the perturbations.
+        Worst = "worst",
+    }
+}
+
+impl Selection {
+    fn is_clean(&self) -> bool {
+        *self == Self::Clean
+    }
 }
 
 lungaug_core::choice! {
@@ -160,6 +209,9 @@ impl Default for Study {
             folds: None,
             score: None,
             pair: PairingUnit::Seeds,
+            under: Vec::new(),
+            select: Selection::Clean,
+            reconstructions: Vec::new(),
             settings: Table::new(),
             arms: Vec::new(),
             contrasts: Vec::new(),
@@ -213,6 +265,9 @@ impl Study {
         if !self.dataset.as_os_str().is_empty() {
             self.dataset = path.with_file_name(&self.dataset);
         }
+        for scan in self.reconstructions.iter_mut().flatten() {
+            *scan = path.with_file_name(&scan);
+        }
         if Path::new(&self.recipe).extension().is_some() {
             self.recipe = beside(&self.recipe);
         }
@@ -243,6 +298,11 @@ impl Study {
         Ok(self)
     }
 
+    /// The perturbations that [`under`](Self::under) stands for.
+    pub fn perturbations(&self) -> Result<Vec<Perturbation>> {
+        Perturbation::parse_all(&self.under).map_err(|error| Error::Design(error.to_string()))
+    }
+
     fn name_arms(&mut self) {
         let mut taken = Vec::new();
         for arm in &mut self.arms {
@@ -265,6 +325,21 @@ impl Study {
         for name in self.contrasts.iter().flat_map(|contrast| contrast.against.iter().chain([&contrast.arm])) {
             if self.arms.iter().all(|arm| arm.name != *name) {
                 return Err(format!("a contrast names `{name}`, which is no arm; check its spelling"));
+            }
+        }
+        let perturbations = self.perturbations().map_err(|error| error.to_string())?;
+        if self.select == Selection::Worst && perturbations.is_empty() {
+            return Err(
+                "the best arm is to be chosen by its worst case, but there is no perturbation; give some".into()
+            );
+        }
+        for contrast in &self.contrasts {
+            let claim = &contrast.claim;
+            if contrast.perturbation_key().is_some_and(|key| perturbations.iter().all(|known| known.key() != key)) {
+                return Err(format!("the contrast \"{claim}\" is under a pipeline that `under` lacks; add it there"));
+            }
+            if contrast.claimed_range().is_some_and(|[low, high]| (low..=high).is_empty()) {
+                return Err(format!("the contrast \"{claim}\" can never be true; set `at_least` below `at_most`"));
             }
         }
         Ok(())

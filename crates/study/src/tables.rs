@@ -2,11 +2,14 @@
 
 mod csv;
 mod markdown;
+mod robustness;
 
 use lungaug_core::{Pipeline, counted};
 use lungaug_metrics::Estimate;
 
-use crate::{Arm, Comparison, ContrastResult, Difference, Metric, PatientResult, StudyResults, Verdict};
+use crate::{
+    Arm, ClaimStatus, Comparison, Contrast, ContrastResult, Difference, Metric, PatientResult, StudyResults, Verdict,
+};
 
 const DIFFERENCE_HEADER: [&str; 4] = ["difference", "p", "p (Holm)", "verdict"];
 
@@ -44,6 +47,17 @@ impl Verdict {
             Self::Higher => "higher",
             Self::Lower => "lower",
             Self::CannotTell => "cannot tell",
+        }
+    }
+}
+
+impl ClaimStatus {
+    /// The status as tables write it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Refuted => "refuted",
+            Self::Undecided => "undecided",
         }
     }
 }
@@ -126,11 +140,18 @@ impl StudyResults {
         if self.contrasts.is_empty() {
             return None;
         }
-        Some(TextTable {
+        let mut table = TextTable {
             title: "Planned contrasts, at the largest training set size".into(),
             header: ["claim", "contrast"].into_iter().chain(DIFFERENCE_HEADER).map(String::from).collect(),
             rows: self.contrasts.iter().map(|result| self.contrast_row(result)).collect(),
-        })
+        };
+        if self.contrasts.iter().any(|result| result.status.is_some()) {
+            table.header.extend(["true if", "the claim is"].map(String::from));
+            for (cells, result) in table.rows.iter_mut().zip(&self.contrasts) {
+                cells.extend([claimed_range(&result.contrast), result.status.map_or("", ClaimStatus::word).into()]);
+            }
+        }
+        Some(table)
     }
 
     fn contrast_row(&self, result: &ContrastResult) -> Vec<String> {
@@ -140,10 +161,21 @@ impl StudyResults {
             Some(other) => other.clone(),
             None => format!("itself with {}", counted(self.sizes[0], self.size_unit)),
         };
-        let description = format!("{subject}: {} against {reference}, paired by {}", contrast.arm, result.unit.word());
+        let under = contrast.under.as_ref().map_or(String::new(), |pipeline| format!(" under {pipeline}"));
+        let description =
+            format!("{subject}{under}: {} against {reference}, paired by {}", contrast.arm, result.unit.word());
         let mut cells = vec![contrast.claim.clone(), description];
         cells.extend(difference_cells(result.difference, "not measured"));
         cells
+    }
+}
+
+fn claimed_range(contrast: &Contrast) -> String {
+    match (contrast.at_least, contrast.at_most) {
+        (Some(least), Some(most)) => format!("{least:+} to {most:+}"),
+        (Some(least), None) => format!("at least {least:+}"),
+        (None, Some(most)) => format!("at most {most:+}"),
+        (None, None) => String::new(),
     }
 }
 
@@ -163,7 +195,7 @@ fn difference_cells(difference: Option<Difference>, placeholder: &str) -> [Strin
     [mean, p_value(test.p), p_value(holm_p), verdict.words().into()]
 }
 
-fn three_decimals(value: Option<f64>) -> String {
+pub(crate) fn three_decimals(value: Option<f64>) -> String {
     value.map_or(String::new(), |value| format!("{value:.3}"))
 }
 

@@ -1,13 +1,20 @@
 //! A study's verdicts and findings follow from the scores of its runs.
 
-use lungaug_study::{Arm, Metric, RunGrid, RunScores, SplitScores, Study, StudyResults, Verdict};
+use lungaug_study::{
+    Arm, ClaimStatus, Contrast, Metric, RunGrid, RunScores, SplitScores, Study, StudyResults, Verdict,
+};
 
 /// The results of arms whose F1, with each of three seeds, is given.
 fn results(arms: &[(&str, [f64; 3])]) -> StudyResults {
+    results_with(arms, Vec::new())
+}
+
+fn results_with(arms: &[(&str, [f64; 3])], contrasts: Vec<Contrast>) -> StudyResults {
     let study = Study {
         dataset: "index.csv".into(),
         arms: arms.iter().map(|(pipeline, _)| Arm::new(*pipeline)).collect(),
         seeds: 3,
+        contrasts,
         ..Study::default()
     };
     let study = study.completed().unwrap();
@@ -46,4 +53,22 @@ fn the_findings_name_each_arm_under_its_verdict() {
 #[test]
 fn of_equal_arms_the_first_is_best() {
     assert_eq!(results(&[("identity", [0.5; 3]), ("flip", [0.5; 3])]).best.name, "identity");
+}
+
+#[test]
+fn a_claim_is_judged_by_its_whole_interval() {
+    // The interval of the difference is from 0.075 to 0.125.
+    let arms = [("identity", [0.5; 3]), ("flip", [0.59, 0.60, 0.61])];
+    let claims = [
+        ("at_least = 0.07", ClaimStatus::Held),
+        ("at_least = 0.08", ClaimStatus::Undecided),
+        ("at_least = 0.13", ClaimStatus::Refuted),
+        ("at_most = 0.07", ClaimStatus::Refuted),
+        ("at_least = 0.07\nat_most = 0.12", ClaimStatus::Undecided),
+        ("at_least = 0.07\nat_most = 0.13", ClaimStatus::Held),
+    ];
+    for (range, status) in claims {
+        let contrast = toml::from_str(&format!("claim = ''\narm = 'flip'\nagainst = 'identity'\n{range}")).unwrap();
+        assert_eq!(results_with(&arms, vec![contrast]).contrasts[0].status, Some(status), "{range}");
+    }
 }

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 
 use lungaug::core::counted;
 use lungaug::study::slurm::Submission;
-use lungaug::study::{Arm, Metric, PairingUnit, Shard, Study, TrainingSize};
+use lungaug::study::{Arm, Metric, PairingUnit, Selection, Shard, Study, TrainingSize};
 use lungaug::{Compared, Part, Workers};
 
 use crate::console::Console;
-use crate::options::{Machine, Replace, choice};
+use crate::options::{Machine, Replace, choice, positive};
 use crate::recipe_flags::RecipeFlags;
 
 const EXAMPLES: &str = "Examples:
   lungaug compare index.csv -a identity -a dwt -a \"flip + affine\" --steps 1000 --sizes 5,10 -o study
+  lungaug compare index.csv -a identity -a \"dose + kernel\" --steps 1000 --under scanners --select worst -o study
   lungaug compare study.toml --slurm --sbatch=--cpus-per-task=8 -o study";
+const SCANNERS: &str = "Other scanners";
 const WORKERS: &str = "Sharing the work";
 /// A longer table by patient is left to the files.
 const MAX_PATIENTS: usize = 20;
@@ -55,9 +57,21 @@ pub struct Compare {
     replace: Replace,
     #[command(flatten)]
     machine: Machine,
-    /// Estimate the time, and stop
+    /// Also score the test scans after this pipeline. `scanners` sweeps kernel, dose and slice thickness. May be repeated
+    #[arg(long, value_name = "PIPELINE", help_heading = SCANNERS)]
+    under: Vec<String>,
+    /// Choose the best arm by its validation score on clean scans, or by its worst one with --under [default: clean]
+    #[arg(long, value_parser = choice::<Selection>(), help_heading = SCANNERS)]
+    select: Option<Selection>,
+    /// Two reconstructions of one scan, with no labels: report how far each arm's predictions agree. May be repeated
+    #[arg(long, num_args = 2, value_names = ["FIRST", "SECOND"], help_heading = SCANNERS)]
+    reconstructions: Vec<PathBuf>,
+    /// Estimate the time and, from the seeds that are finished, the smallest detectable difference. Train nothing
     #[arg(long, group = "part", help_heading = WORKERS)]
     dry_run: bool,
+    /// With --dry-run, find how many seeds it takes to detect this difference in the primary metric, such as 0.02
+    #[arg(long, value_name = "DIFFERENCE", value_parser = positive, requires = "dry_run", help_heading = WORKERS)]
+    detect: Option<f64>,
     /// The number of runs to train in parallel [default: one for each GPU, or for each 8 threads]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = WORKERS)]
     jobs: Option<u16>,
@@ -89,6 +103,7 @@ impl Compare {
         if study.arms.is_empty() && study.file.is_none() {
             return Err(lungaug::Error::usage("a study needs arms; give each with -a, the baseline first"));
         }
+        let (pairs, _) = self.reconstructions.as_chunks();
         Ok(Study {
             dataset: self.data.clone().unwrap_or(study.dataset),
             recipe: self.recipe.clone().unwrap_or(study.recipe),
@@ -97,6 +112,9 @@ impl Compare {
             folds: self.folds.map_or(study.folds, |folds| (folds > 0).then_some(folds)),
             score: self.score.or(study.score),
             pair: self.pair.unwrap_or(study.pair),
+            under: if self.under.is_empty() { study.under } else { self.under.clone() },
+            select: self.select.unwrap_or(study.select),
+            reconstructions: if pairs.is_empty() { study.reconstructions } else { pairs.to_vec() },
             ..study
         })
     }
@@ -118,7 +136,7 @@ impl Compare {
                 sbatch_arguments: self.sbatch,
             }),
             None if self.merge => Part::Merge,
-            None if self.dry_run => Part::Estimate,
+            None if self.dry_run => Part::Estimate { wanted_difference: self.detect },
             None => Part::All,
         };
         // The device that the jobs are to use need not be on the host that submits or merges them.
@@ -127,8 +145,16 @@ impl Compare {
         let destination = self.replace.at(self.output);
         let compared =
             lungaug::compare(study, &settings, &part, &workers, &destination, &|progress| console.follow(progress))?;
-        console.result(&compared, &compared.warnings, || text(&compared))
+        console.result(&compared, &compared.warnings, || {
+            if self.dry_run { format!("{}\n\n{}", text(&compared), power_text(&compared)) } else { text(&compared) }
+        })
     }
+}
+
+fn power_text(compared: &Compared) -> String {
+    let advice = "To learn what difference it can detect, first run a pilot into the same folder, with --seeds 3. The \
+                  full study reuses its runs.";
+    compared.power.as_ref().map_or(advice.into(), |power| power.table().aligned())
 }
 
 fn text(Compared { runs, pending, slurm, results, files, .. }: &Compared) -> String {
@@ -146,6 +172,8 @@ fn text(Compared { runs, pending, slurm, results, files, .. }: &Compared) -> Str
             let tables: String = [results.table(0)]
                 .into_iter()
                 .chain(results.contrast_table())
+                .chain(results.perturbation_table())
+                .chain(results.agreement_table())
                 .chain(results.patient_table().filter(|table| table.rows.len() <= MAX_PATIENTS))
                 .map(|table| table.aligned() + "\n")
                 .collect();

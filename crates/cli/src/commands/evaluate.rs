@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use lungaug::dataset::Split;
 use lungaug::io::ReadOptions;
 use lungaug::metrics::Bootstrap;
+use lungaug::study::Perturbation;
 use lungaug::{EvaluateOptions, MapFiles};
 pub use text::{all, table, titled};
 
@@ -13,6 +14,7 @@ use crate::options::{Machine, PredictFlags, ReadFlags, Replace, pair};
 
 const EXAMPLES: &str = "Examples:
   lungaug evaluate run index.csv --split val -o scores
+  lungaug evaluate run index.csv --under scanners --under \"dose(share=0.25) + kernel(sharpness=3)\" -o robustness
   lungaug evaluate --maps reader1/ reader2/ --images ct/ -o agreement";
 const MAPS_HEADING: &str = "Comparing label maps";
 
@@ -29,6 +31,9 @@ pub struct Evaluate {
     /// Split to score: train, val or test
     #[arg(long, default_value = "test")]
     split: Split,
+    /// Also score the scans after this pipeline. `scanners` sweeps kernel, dose and slice thickness. May be repeated
+    #[arg(long, value_name = "PIPELINE")]
+    under: Vec<String>,
     /// Output folder for an HTML report, and for the scores as JSON and CSV
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -57,7 +62,7 @@ pub struct Evaluate {
     machine: Machine,
     /// Score OTHER against REFERENCE, with no run: two files, or two folders paired by name
     #[arg(long, num_args = 2, value_names = ["REFERENCE", "OTHER"], help_heading = MAPS_HEADING)]
-    #[arg(action = clap::ArgAction::Set, conflicts_with_all = ["run", "dataset", "split"])]
+    #[arg(action = clap::ArgAction::Set, conflicts_with_all = ["run", "dataset", "split", "under"])]
     maps: Vec<PathBuf>,
     /// Images of the label maps: both maps are placed on their grid, and the report shows them
     #[arg(long, value_name = "PATH", conflicts_with = "run", help_heading = MAPS_HEADING)]
@@ -80,6 +85,7 @@ impl Evaluate {
         let options = EvaluateOptions {
             split: self.split,
             predict: self.predict.options(),
+            under: Perturbation::parse_all(&self.under).map_err(lungaug::Error::from)?,
             inside_lung: self.inside_lung,
             ignore: self.ignore,
             hd95: !self.no_hd95,

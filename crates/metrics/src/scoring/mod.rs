@@ -1,5 +1,6 @@
 //! From label maps to scores for each case, each patient and the whole data set.
 
+mod agreement;
 mod checks;
 mod group;
 mod measure;
@@ -9,6 +10,7 @@ mod summarise;
 #[cfg(test)]
 mod tests;
 
+pub use agreement::ClassAgreement;
 pub use checks::{ScoringError, UnmatchedLabels};
 pub use measure::{Maps, Measured, Pair};
 pub use results::{Breakdown, CellClass, CellScores, ClassBreakdown, ClassResult, Scores};

@@ -121,3 +121,13 @@ fn settings_that_do_not_suit_3d_are_refused_by_name() {
         assert!(message.contains(expected), "{overrides}: {message}");
     }
 }
+
+#[test]
+fn kernel_and_dose_are_varied_only_where_the_network_sees_their_detail() {
+    let varies_scanner = |pixel_mm: f64, overrides: &str| {
+        let scan = Scan::new(0, [16, 40, 40], [1.0, pixel_mm, pixel_mm], 0.5);
+        plan(&scan, overrides).recipe.pipeline().unwrap().scanner_steps().is_some()
+    };
+    assert!(varies_scanner(0.7, "") && varies_scanner(0.7, "dimensions=2"));
+    assert!(!varies_scanner(2.0, "") && !varies_scanner(0.7, "zoom=0.5"));
+}

@@ -220,6 +220,7 @@ class CommonKeywords(TypedDict):
 @type_check_only
 class EvaluateKeywords(TypedDict):
     split: str
+    under: list[str]
     predict: PredictKeywords
     inside_lung: bool
     ignore: Sequence[int]
@@ -237,8 +238,12 @@ class StudyKeywords(TypedDict):
     folds: int | None
     score: str | None
     pair: str | None
+    under: list[str]
+    select: str | None
+    reconstructions: list[list[str]]
     jobs: int | None
     dry_run: bool
+    detect: float | None
     allow_mixed_hardware: bool
 
 @type_check_only

@@ -71,6 +71,7 @@ def evaluate(
     dataset: str | PathLike[str],
     *,
     split: Literal["train", "val", "test"] = "test",
+    under: Sequence[Pipeline | str] | Pipeline | str = (),
     output: str | PathLike[str] | None = None,
     inside_lung: bool = False,
     ignore: Sequence[int] = (),
@@ -85,6 +86,7 @@ def evaluate(
     """Computes Dice, HD95, volumes and lesion counts for a run on one split of a data set.
 
     Args:
+        under: Pipelines after which the scans are also scored. "scanners" sweeps kernel, dose and slice thickness.
         output: A folder for the HTML report, and for the scores as JSON and CSV.
         inside_lung: Scores only pixels in the lung masks or, without those, pixels not labelled as background.
         ignore: Reference labels to leave out of every metric.
@@ -97,6 +99,7 @@ def evaluate(
     check_range("resamples", resamples, 0, 100_000)
     keywords: _native.EvaluateKeywords = {
         "split": split,
+        "under": _texts(under),
         "predict": _predict_keywords(**own_options("evaluate", options, EvaluationOptions)),
         "inside_lung": inside_lung,
         "ignore": list(ignore),
@@ -123,9 +126,13 @@ def compare(
     folds: int | None = None,
     score: str | None = None,
     pair: Literal["seeds", "patients", "cases"] | None = None,
+    under: Sequence[Pipeline | str] | Pipeline | str = (),
+    select: Literal["clean", "worst"] | None = None,
+    reconstructions: Sequence[Sequence[str | PathLike[str]]] = (),
     settings: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     dry_run: bool = False,
+    detect: float | None = None,
     allow_mixed_hardware: bool = False,
     replace: bool = False,
     progress: bool | Callable[[Progress], object] = True,
@@ -142,29 +149,44 @@ def compare(
         folds: Cross-validates over this many folds by patient, instead of using the data set's split.
         score: The primary metric. By default "f1", or "accuracy" for a model of ROIs.
         pair: The unit of the paired tests.
+        under: Pipelines after which the test scans are also scored, as in `evaluate`.
+        select: Whether the best arm has the highest validation score on clean scans, or in its worst case.
+        reconstructions: Pairs of files, each with two reconstructions of one scan, whose predictions are compared.
         jobs: The number of runs to train in parallel.
-        dry_run: Only estimates the time.
+        dry_run: Only estimates the time and, from the seeds that are finished, the statistical power.
+        detect: With `dry_run`, a difference in the primary metric for which to find the number of seeds.
         allow_mixed_hardware: Lets runs differ in device, executor or precision.
         options: Those of `train`, which also describes the other keywords.
     """
     check_range("jobs", jobs, 1, 256)
+    if detect is not None and not (dry_run and detect > 0):
+        raise ValueError("detect is the difference that a dry run plans for; give one above 0, with dry_run=True")
+    if any(isinstance(pair, str | PathLike) or len(pair) != 2 for pair in reconstructions):
+        raise ValueError('reconstructions is a list of pairs; write it as [("soft.nii", "sharp.nii")]')
     overrides = overrides_json({"steps": steps} | own_options("compare", options, TrainingOptions), settings)
-    arms = [augmentations] if isinstance(augmentations, Pipeline | str) else augmentations
     keywords: _native.StudyKeywords = {
-        "augmentations": [str(arm) for arm in arms],
+        "augmentations": _texts(augmentations),
         "recipe": None if recipe is None else os.fspath(recipe),
         "seeds": seeds,
         "sizes": [str(size) for size in sizes],
         "folds": folds,
         "score": score,
         "pair": pair,
+        "under": _texts(under),
+        "select": select,
+        "reconstructions": [[os.fspath(scan) for scan in pair] for pair in reconstructions],
         "jobs": jobs,
         "dry_run": dry_run,
+        "detect": detect,
         "allow_mixed_hardware": allow_mixed_hardware,
     }
     with following(progress) as on_progress:
         finished = _native.compare(dataset, output, keywords, overrides, common_keywords(options, replace, on_progress))
     return _results(finished)
+
+
+def _texts(pipelines: Sequence[Pipeline | str] | Pipeline | str) -> list[str]:
+    return [str(pipelines)] if isinstance(pipelines, Pipeline | str) else [str(pipeline) for pipeline in pipelines]
 
 
 def _results(finished: _native.Finished) -> Results:

@@ -2,12 +2,15 @@
 
 mod confusion;
 mod findings;
+mod robustness;
 mod tables;
 mod worst;
 
 pub use findings::{lesion_table, patient_table, volume_table};
-use lungaug_metrics::{ClassBreakdown, ClassResult, Estimate, Scores};
+use lungaug_metrics::{ClassAgreement, ClassBreakdown, ClassResult, Estimate, Scores};
+use lungaug_study::PerturbedScores;
 use maud::{Html, html};
+pub use robustness::{agreement_table, perturbation_table};
 pub use worst::WorstCase;
 
 use crate::{AgreementPlot, IntervalPlot, IntervalRow, Page, Table};
@@ -51,6 +54,10 @@ pub struct EvaluationPage<'a> {
     pub scored: Scored,
     /// The scores to report.
     pub scores: &'a Scores,
+    /// A model's scores under perturbations.
+    pub under: &'a [PerturbedScores],
+    /// How far two sets of label maps agree.
+    pub agreement: &'a [ClassAgreement],
     /// The side in pixels of the grid cells, if cells were scored.
     pub cell_side: Option<usize>,
     /// The cases to show, the worst first.
@@ -77,6 +84,23 @@ impl EvaluationPage<'_> {
                     "Each patient is scored once, by the model of the one fold that neither trained nor validated on "
                     "them. The ensemble of all folds has seen every patient, so only new patients can test it. Each "
                     "fold's folder holds the report of its training."
+                }
+            }
+            @if let Some(table) = perturbation_table(scores, self.under) {
+                h2 { "Under perturbations" }
+                (table)
+                p.note {
+                    "Each perturbation was applied to the scans at their acquired resolution. The change is the mean "
+                    "over patients, with its 95% t interval. The other sections are of the unperturbed scans."
+                }
+                (robustness::perturbation_plots(scores, self.under))
+            }
+            @if let Some(table) = agreement_table(self.agreement) {
+                h2 { "Agreement, with neither as the truth" }
+                (table)
+                p.note {
+                    "These are means over the patients who have the class in either map, with 95% t intervals. The "
+                    "difference is the other map's volume minus the reference's, as a percentage of their mean."
                 }
             }
             h2 { "Metrics pooled over all pixels" }

@@ -1,5 +1,6 @@
 //! Line plots with markers and error bars.
 
+use lungaug_metrics::Estimate;
 use maud::{Html, Output, ToHtml, html};
 use plotters::prelude::*;
 
@@ -7,6 +8,8 @@ use super::chart::{
     Area, COLOURS, Chart, DrawResult, HEIGHT, WIDTH, Y_AXIS_WIDTH, axes, axis_range, error_bar, figure, new_chart, svg,
 };
 
+/// A plot has this many colours, so further lines belong in another plot.
+pub const MAX_LINES: usize = 6;
 /// A line with more points than this is marked at only some of them.
 const MAX_MARKERS: usize = 16;
 /// The outlines of a square, a triangle, a diamond, an inverted triangle and an hourglass, so that no reader has to
@@ -52,6 +55,14 @@ fn marker(index: usize) -> Polygon<(i32, i32)> {
 }
 
 impl Line {
+    /// A line through the estimates that are defined, in the order of their x.
+    pub(crate) fn through(name: &str, mut points: Vec<(f64, Option<Estimate>)>) -> Self {
+        points.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+        let defined = points.into_iter().filter_map(|(x, estimate)| estimate.map(|y| ([x, y.mean], y.interval)));
+        let (points, intervals) = defined.unzip();
+        Self { name: name.into(), points, intervals }
+    }
+
     /// `index` chooses the colour and the marker.
     fn draw(&self, chart: &mut Chart, index: usize) -> DrawResult {
         let finite = self.points.iter().filter(|[x, y]| x.is_finite() && y.is_finite());

@@ -9,4 +9,5 @@ mod line;
 pub use agreement::AgreementPlot;
 pub use histogram::Histogram;
 pub use interval::{IntervalPlot, IntervalRow};
+pub(crate) use line::MAX_LINES;
 pub use line::{Line, LinePlot};

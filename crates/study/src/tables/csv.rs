@@ -1,4 +1,4 @@
-//! `results.csv`: one row for each metric, class, size and arm.
+//! `results.csv`: one row for each metric, class, size and arm, and one for each perturbation and arm.
 
 use lungaug_io::csv_text;
 use lungaug_metrics::Estimate;
@@ -17,7 +17,23 @@ impl StudyResults {
                 records.push(record(comparison, row, arm));
             }
         }
+        if !self.under.is_empty() {
+            self.add_perturbations(&mut records);
+        }
         csv_text(records)
+    }
+
+    /// Adds the column `under`, and the rows in which it is not empty.
+    fn add_perturbations(&self, records: &mut Vec<Vec<String>>) {
+        for (index, fields) in records.iter_mut().enumerate() {
+            fields.push(if index == 0 { "under".into() } else { String::new() });
+        }
+        for entry in &self.under {
+            let Some(perturbation) = &entry.perturbation else { continue };
+            for (row, arm) in entry.rows.iter().zip(&self.arms) {
+                records.push([record(&self.comparisons[0], &row.result, arm), vec![perturbation.name()]].concat());
+            }
+        }
     }
 }
 

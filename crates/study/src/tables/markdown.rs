@@ -15,6 +15,8 @@ impl StudyResults {
 
         let mut tables = vec![self.table(0)];
         tables.extend(self.contrast_table());
+        tables.extend(self.perturbation_table());
+        tables.extend(self.agreement_table());
         tables.extend(self.patient_table());
         tables.extend((1..self.comparisons.len()).map(|index| self.table(index)));
         blocks.extend(tables.iter().map(markdown_table));

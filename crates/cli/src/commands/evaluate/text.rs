@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use lungaug::Evaluation;
 use lungaug::metrics::{CellClass, ClassResult, Scores};
-use lungaug::report::{Table, lesion_table, mean_with_interval, patient_table, volume_table, with_interval};
+use lungaug::report::{
+    Table, agreement_table, lesion_table, mean_with_interval, patient_table, perturbation_table, volume_table,
+    with_interval,
+};
 
 use crate::console::score;
 
@@ -20,6 +23,10 @@ pub fn all(evaluation: &Evaluation) -> String {
     sections.push(patients(scores));
     sections.extend(cells(evaluation));
     sections.push(confusion(scores));
+    sections.extend(perturbation_table(scores, &evaluation.under).map(|table| titled("under perturbations", table)));
+    let agreement = agreement_table(&evaluation.agreement);
+    sections
+        .extend(agreement.map(|table| titled("agreement, over the patients who have the class in either map", table)));
     if !evaluation.files.is_empty() {
         sections.push(evaluation.files.iter().map(|file| format!("wrote {}\n", file.display())).collect());
     }

@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 
 use lungaug_core::{HasRemedy, Message, Pipeline, Remedy, counted};
 use lungaug_dataset::{DataSet, Folds, Split};
-use lungaug_models::{Hardware, Origin, Recipe, Settings};
-use lungaug_study::{Arm, RunGrid, RunSpec, Study};
+use lungaug_models::{Domain, Hardware, Origin, Recipe, Settings};
+use lungaug_study::{Arm, Perturbation, RunGrid, RunScores, RunSpec, Selection, Study};
 
+use super::reconstructions::Reconstructions;
 use super::run_names::RunNames;
 use super::with_thread_pool;
 use crate::error::in_file;
+use crate::workflow::DEFAULT_MEMORY;
+use crate::workflow::evaluate::perturb;
 use crate::workflow::fingerprints::Fingerprints;
-use crate::{Error, Listener, Result};
+use crate::{Error, LabelledCase, Listener, Result};
 
 pub struct Design {
     /// The study with every setting spelt out and every path absolute, so that another process can work on it.
@@ -21,6 +24,8 @@ pub struct Design {
     pub data: DataSet,
     /// The name of each run's folder.
     pub names: Vec<String>,
+    reconstructions: Option<Reconstructions>,
+    perturbations: Vec<Perturbation>,
     settings: Settings,
     fingerprints: Fingerprints,
     /// Whether a training set size counts sampled ROIs per class, and not patients.
@@ -58,11 +63,47 @@ impl Design {
             None => RunGrid::new(&study, folds.training_size(), "patients")?,
         };
 
+        let perturbations = study.perturbations()?;
+        try_perturbations(&data, &perturbations)?;
+        let open_pairs = || Reconstructions::open(&study.reconstructions, Domain::of(&fingerprints.0));
+        let reconstructions = (!study.reconstructions.is_empty()).then(open_pairs).transpose()?;
+
+        let pairs_digest = reconstructions.as_ref().map(|pairs| pairs.digest.as_str());
         let RunNames { names, study_id, version } =
-            RunNames::new(&study, &grid, &recipe, &data, &fingerprints.0, saved)?;
+            RunNames::new(&study, &grid, &recipe, &data, &fingerprints.0, pairs_digest, saved)?;
         study.id = Some(study_id);
         study.version = Some(version);
-        Ok(Self { study, grid, data, names, settings, fingerprints, draws_rois: rois_per_class.is_some() })
+        let draws_rois = rois_per_class.is_some();
+        Ok(Self { study, grid, data, names, reconstructions, perturbations, settings, fingerprints, draws_rois })
+    }
+
+    /// The perturbations that a run is scored under on one split. Only the largest size is compared under any.
+    fn perturbations(&self, spec: RunSpec, split: Split) -> &[Perturbation] {
+        let is_used = split == Split::Test || self.study.select == Selection::Worst;
+        if is_used && self.is_largest(spec) { &self.perturbations } else { &[] }
+    }
+
+    /// The pairs of reconstructions that a run has yet to label, given its scores so far.
+    pub fn pending_pairs(&self, spec: RunSpec, scores: &RunScores) -> Option<&Reconstructions> {
+        let measured = scores.agreement.as_ref().map(|agreement| &agreement.scans);
+        self.reconstructions.as_ref().filter(|pairs| self.is_largest(spec) && measured != Some(&pairs.digest))
+    }
+
+    /// The perturbations that a run has yet to be scored under on one split, given its scores so far.
+    pub fn pending_perturbations(&self, spec: RunSpec, split: Split, scores: &RunScores) -> Vec<Perturbation> {
+        let measured = if split == Split::Test { &scores.test.under } else { &scores.validation.under };
+        let all = self.perturbations(spec, split).iter();
+        all.filter(|perturbation| !measured.contains_key(&perturbation.key())).cloned().collect()
+    }
+
+    /// Whether a run's scores hold all that this design asks for. An earlier design may have asked for less.
+    pub fn is_complete(&self, spec: RunSpec, scores: &RunScores) -> bool {
+        let is_scored = |split| self.pending_perturbations(spec, split, scores).is_empty();
+        is_scored(Split::Val) && is_scored(Split::Test) && self.pending_pairs(spec, scores).is_none()
+    }
+
+    fn is_largest(&self, spec: RunSpec) -> bool {
+        self.grid.sizes.last() == Some(&spec.size)
     }
 
     /// The run with this index, in words.
@@ -120,8 +161,28 @@ impl Design {
         let splits = self.splits(spec)?;
         let plan = self.fingerprints.plan(&self.data, &splits, &self.settings(spec)?)?;
         let [training, validation, test] = self.fingerprints.by_split(&splits);
-        Ok(plan.expected_seconds([&training, &validation, &test], hardware)?)
+        // The estimate takes the test cases for all that is scored beyond the validation cases.
+        let mut scored = test.clone();
+        for (split, cases) in [(Split::Val, &validation), (Split::Test, &test)] {
+            scored.extend(self.perturbations(spec, split).iter().flat_map(|_| cases.iter().cloned()));
+        }
+        Ok(plan.expected_seconds([&training, &validation, &scored], hardware)?)
     }
+}
+
+/// Perturbs the first case, so that a pipeline that does not suit the data fails before any run is trained.
+fn try_perturbations(data: &DataSet, perturbations: &[Perturbation]) -> Result<()> {
+    if perturbations.is_empty() {
+        return Ok(());
+    }
+    let first = [&data.cases[0]];
+    for (_, case) in data.load_each(&first, DEFAULT_MEMORY, |_, scan| LabelledCase::new(data, first[0], scan)) {
+        let case = case?;
+        for perturbation in perturbations {
+            perturb(&case, perturbation).map_err(|error| data.locate_error(first[0], error))?;
+        }
+    }
+    Ok(())
 }
 
 /// Spells out the pipelines and the settings in the study, and makes its paths absolute.
@@ -136,6 +197,9 @@ fn make_self_contained(study: &mut Study, settings: &mut Settings, recipe: &Reci
     study.recipe = "auto".into();
     study.settings = settings.chosen().clone();
     study.dataset = absolute(&study.dataset)?;
+    for scan in study.reconstructions.iter_mut().flatten() {
+        *scan = absolute(scan)?;
+    }
     Ok(())
 }
 

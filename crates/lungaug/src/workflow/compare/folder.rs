@@ -116,6 +116,9 @@ impl<'a> StudyFolder<'a> {
         };
         let mut study = self.design.study.clone();
         study.dataset = relative(&study.dataset)?.into();
+        for scan in study.reconstructions.iter_mut().flatten() {
+            *scan = relative(scan)?.into();
+        }
         if let Some(init) = study.settings.get_mut("init")
             && let Some(run) = init.as_str().filter(|run| !run.is_empty())
         {
@@ -141,8 +144,8 @@ impl<'a> StudyFolder<'a> {
         serde_json::from_slice(&std::fs::read(self.run(index).join(SCORES)).ok()?).ok()
     }
 
-    /// A run is finished once it has scores that can be read.
-    fn scores(&self, index: usize) -> Option<RunScores> {
+    /// A run is trained once it has scores that can be read.
+    pub fn scores(&self, index: usize) -> Option<RunScores> {
         self.stored_scores(index).filter(|scores| scores.format == self.scores_format)
     }
 
@@ -159,8 +162,16 @@ impl<'a> StudyFolder<'a> {
         Self::write(self.run(index), [(SCORES, serde_json::to_vec(scores).expect("scores are plain data"))]).map(drop)
     }
 
+    /// The runs that are not trained, or that lack some of the scores.
     pub fn pending(&self) -> Vec<usize> {
-        (0..self.design.names.len()).filter(|&index| self.scores(index).is_none()).collect()
+        let is_complete = |index: usize, scores| self.design.is_complete(self.design.grid.runs[index], &scores);
+        let is_finished = |index: usize| self.scores(index).is_some_and(|scores| is_complete(index, scores));
+        (0..self.design.names.len()).filter(|&index| !is_finished(index)).collect()
+    }
+
+    /// The scores of the runs before the first that is not trained.
+    pub fn leading_scores(&self) -> Vec<RunScores> {
+        (0..self.design.names.len()).map_while(|index| self.scores(index)).collect()
     }
 
     pub fn write_results(&self) -> Result<(StudyResults, Vec<PathBuf>)> {

@@ -4,6 +4,7 @@ mod design;
 mod folder;
 mod hardware;
 mod one_run;
+mod reconstructions;
 mod run_names;
 mod tables;
 
@@ -17,7 +18,7 @@ pub(super) use hardware::distinct as distinct_hardware;
 use lungaug_core::Warning;
 use lungaug_models::{Hardware, Settings};
 use lungaug_study::slurm::{Jobs, Submission};
-use lungaug_study::{Shard, Study, StudyResults};
+use lungaug_study::{Power, Shard, Study, StudyResults};
 use serde::Serialize;
 
 use super::Destination;
@@ -36,8 +37,11 @@ pub enum Part {
     Slurm(Submission),
     /// Only write the results. An unfinished run is an error.
     Merge,
-    /// Only estimate the time, and write nothing.
-    Estimate,
+    /// Only estimate the time and, from the seeds that are finished, the statistical power. Write nothing.
+    Estimate {
+        /// A difference in the primary metric, for which to find the number of seeds.
+        wanted_difference: Option<f64>,
+    },
 }
 
 /// What trains the runs of a study on this machine.
@@ -60,6 +64,8 @@ pub struct Compared {
     pub pending: usize,
     /// The time that this call's runs were expected to take on this machine.
     pub estimated_seconds: Option<f64>,
+    /// What the design can detect, where that was asked for and some seeds are finished.
+    pub power: Option<Power>,
     /// The jobs that were submitted.
     pub slurm: Option<Jobs>,
     /// The results, once every run is finished.
@@ -99,33 +105,39 @@ pub fn compare(
     listener: Listener,
 ) -> Result<Compared> {
     let design = Design::new(study, settings, StudyFolder::saved_design(destination).as_ref(), listener)?;
-    let folder = StudyFolder::claim(destination, &design)?;
+    // An estimate writes nothing, and the folder may hold a pilot with fewer seeds.
+    let replace = destination.replace || matches!(part, Part::Estimate { .. });
+    let folder = StudyFolder::claim(&Destination { replace, ..destination.clone() }, &design)?;
     let runs = design.grid.runs.len();
     let own: Vec<usize> = match part {
         Part::Shard(shard) => folder.pending().into_iter().filter(|&index| shard.contains(index)).collect(),
         Part::Merge => Vec::new(),
         _ => folder.pending(),
     };
+    let untrained: Vec<usize> = own.iter().copied().filter(|&index| folder.scores(index).is_none()).collect();
     // Slurm's jobs have other hardware than the host that submits them, and check it themselves.
-    if !(own.is_empty() || workers.allow_mixed || matches!(part, Part::Slurm(_))) {
+    if !(untrained.is_empty() || workers.allow_mixed || matches!(part, Part::Slurm(_))) {
         hardware::check_is_uniform(&destination.path, &folder.trained_with(), &workers.hardware)?;
     }
-    let estimated_seconds = (!own.is_empty()).then(|| design.estimate(&own, &workers.hardware)).transpose()?;
+    let estimated_seconds =
+        (!untrained.is_empty()).then(|| design.estimate(&untrained, &workers.hardware)).transpose()?;
     if let Some(seconds) = estimated_seconds {
-        listener(Progress::Estimated { runs: own.len(), of: runs, time: Duration::from_secs_f64(seconds) });
+        listener(Progress::Estimated { runs: untrained.len(), of: runs, time: Duration::from_secs_f64(seconds) });
     }
     let mut compared = Compared {
         runs,
         trained: 0,
         pending: own.len(),
         estimated_seconds,
+        power: None,
         slurm: None,
         results: None,
         warnings: design.data.warnings.clone(),
         files: Vec::new(),
     };
-    if matches!(part, Part::Estimate) {
-        return Ok(compared);
+    if let Part::Estimate { wanted_difference } = *part {
+        let power = Power::new(&design.study, &design.grid, &folder.leading_scores(), wanted_difference);
+        return Ok(Compared { power, ..compared });
     }
 
     folder.save_design()?;
@@ -137,14 +149,14 @@ pub fn compare(
     }
     listener(Progress::Stage("runs", own.len()));
     in_parallel(&own, &workers.hardware, |index, hardware| {
-        let scores = one_run::train_and_score(&design, index, &folder, hardware, listener)?;
+        let scores = one_run::finish(&design, index, &folder, hardware, listener)?;
         listener(Progress::Scored(&design.describe(index), &scores));
         listener(Progress::Advanced);
         Ok(())
     })?;
 
     let pending = folder.pending();
-    compared.trained = own.len();
+    compared.trained = untrained.len();
     compared.pending = pending.len();
     if pending.is_empty() {
         let (results, files) = folder.write_results()?;

@@ -7,19 +7,80 @@ use lungaug_core::{HasRemedy, Message};
 use lungaug_dataset::{DataSet, Split};
 use lungaug_metrics::{Bootstrap, Maps, Scores, foreground_labels};
 use lungaug_models::{Checkpoint, Hardware, Plan, Predictor, Run, SampleStore};
-use lungaug_study::{Metric, RunScores, SplitScores};
+use lungaug_study::{Metric, Perturbation, PerturbedScores, RunScores, SplitScores};
 
 use super::design::Design;
 use super::folder::StudyFolder;
 use crate::error::in_file;
 use crate::workflow::DEFAULT_MEMORY;
+use crate::workflow::evaluate::PerturbedScorer;
 use crate::workflow::train::train_on;
 use crate::{Destination, Error, LabelledCase, Listener, Progress, Result, Scorer};
 
 /// The ROIs of each class that a model of sampled ROIs is scored on. They are the same for every run.
 const SCORED_ROIS: usize = 100;
 
-pub fn train_and_score(
+/// Trains a run unless that is done, and adds the scores that it lacks.
+pub fn finish(
+    design: &Design,
+    index: usize,
+    folder: &StudyFolder,
+    hardware: &Hardware,
+    listener: Listener,
+) -> Result<RunScores> {
+    let mut scores = match folder.scores(index) {
+        Some(scores) => scores,
+        None => train_and_score(design, index, folder, hardware, listener)?,
+    };
+    let spec = design.grid.runs[index];
+    if design.is_complete(spec, &scores) {
+        return Ok(scores);
+    }
+
+    let run = Run::open(&folder.run(index))?;
+    let data = design.data(spec)?;
+    let mut predictor = Predictor::new(&run, hardware)?;
+    let foreground = foreground_labels(&run.classes.classes, run.lung_only);
+    for split in [Split::Val, Split::Test] {
+        let pending = design.pending_perturbations(spec, split, &scores);
+        let under = if split == Split::Test { &mut scores.test.under } else { &mut scores.validation.under };
+        // Those that do not apply to the scans stay `None`.
+        under.extend(pending.iter().map(|perturbation| (perturbation.key(), None)));
+        for found in score_under(&pending, &mut predictor, &data, split, listener)? {
+            let split_scores = SplitScores::new(&found.scores, None, &foreground, folder.scores_format);
+            under.insert(found.perturbation.key(), Some(split_scores));
+        }
+    }
+    if let Some(pairs) = design.pending_pairs(spec, &scores) {
+        scores.agreement = Some(pairs.agreement(&mut predictor, listener)?);
+    }
+    folder.save_scores(index, &scores).map(|()| scores)
+}
+
+fn score_under(
+    perturbations: &[Perturbation],
+    predictor: &mut Predictor,
+    data: &DataSet,
+    split: Split,
+    listener: Listener,
+) -> Result<Vec<PerturbedScores>> {
+    if perturbations.is_empty() {
+        return Ok(Vec::new());
+    }
+    let scorer = Scorer::for_run(predictor.run(), data, &split.into()).overlap_only();
+    let mut perturbed = PerturbedScorer::new(&scorer, perturbations);
+    let cases = data.split(split)?;
+    let load = |index: usize, scan| LabelledCase::new(data, cases[index], scan);
+    for (index, case) in data.load_each(&cases, DEFAULT_MEMORY / 4, load) {
+        perturbed.add(index, &case?, predictor).map_err(|error| data.locate_error(cases[index], error))?;
+        listener(Progress::Working);
+    }
+    // The study's results say which perturbations were left out.
+    let (scores, _warnings) = perturbed.finish(Bootstrap::NONE)?;
+    Ok(scores)
+}
+
+fn train_and_score(
     design: &Design,
     index: usize,
     folder: &StudyFolder,

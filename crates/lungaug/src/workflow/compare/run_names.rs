@@ -4,7 +4,7 @@
 
 use lungaug_dataset::DataSet;
 use lungaug_models::{CaseFingerprint, Recipe, Run};
-use lungaug_study::{RunGrid, RunSpec, Study};
+use lungaug_study::{Perturbation, RunGrid, RunSpec, Study};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -26,12 +26,14 @@ pub struct RunNames {
 
 impl RunNames {
     /// If `saved` is this same study, begun by an earlier version, its runs keep that version's names.
+    /// `pairs_digest` is a hash of its pairs of reconstructions.
     pub fn new(
         study: &Study,
         grid: &RunGrid,
         recipe: &Recipe,
         data: &DataSet,
         fingerprints: &[CaseFingerprint],
+        pairs_digest: Option<&str>,
         saved: Option<&Study>,
     ) -> Result<Self> {
         // A run to fine-tune counts by its weights and not by its path. The other two settings change no weight.
@@ -47,11 +49,16 @@ impl RunNames {
         let data_identity =
             (CaseFingerprint::digest(fingerprints), cases, &scheme.names, ignored_by_data, study.folds.unwrap_or(0));
 
+        let perturbations: Vec<String> = study.perturbations()?.iter().map(Perturbation::key).collect();
+
         let for_version = |version: &str| {
             let shared = hash(&(version, &recipe, &chosen_keys, parent, &data_identity));
             let names: Vec<String> = grid.runs.iter().map(|&spec| run_name(study, spec, shared)).collect();
-            let study_id = format!("{:016x}", hash(&(&names, study.score, study.pair, &study.contrasts)));
-            Self { names, study_id, version: version.to_owned() }
+            let mut id = hash(&(&names, study.score, study.pair, &study.contrasts));
+            if !perturbations.is_empty() || pairs_digest.is_some() {
+                id = hash(&(id, &perturbations, study.select, pairs_digest));
+            }
+            Self { names, study_id: format!("{id:016x}"), version: version.to_owned() }
         };
         if let Some(saved) = saved {
             let as_saved = for_version(saved.version.as_deref().unwrap_or(FIRST_VERSION));

@@ -2,6 +2,7 @@
 
 mod leaks;
 mod maps;
+mod perturbed;
 mod report;
 mod run;
 mod scorer;
@@ -11,9 +12,11 @@ use std::path::PathBuf;
 
 use lungaug_dataset::Split;
 use lungaug_io::Warning;
-use lungaug_metrics::{Bootstrap, Scores};
+use lungaug_metrics::{Bootstrap, ClassAgreement, Scores};
 use lungaug_models::PredictOptions;
+use lungaug_study::{Perturbation, PerturbedScores};
 pub use maps::{MapFiles, evaluate_maps};
+pub(super) use perturbed::{PerturbedScorer, perturb};
 pub(super) use report::Report;
 pub use run::evaluate;
 pub use scorer::{LabelledCase, Scorer};
@@ -29,6 +32,8 @@ pub struct EvaluateOptions {
     pub split: Split,
     /// The options of sliding-window inference and test-time augmentation.
     pub predict: PredictOptions,
+    /// The perturbations that a run is also scored under.
+    pub under: Vec<Perturbation>,
     /// Whether to score only the lung. A model that was trained on lung tissue alone is always scored that way.
     pub inside_lung: bool,
     /// Reference labels to leave out of every score, besides those that the run or the data set ignores.
@@ -46,6 +51,7 @@ impl From<Split> for EvaluateOptions {
         Self {
             split,
             predict: PredictOptions::default(),
+            under: Vec::new(),
             inside_lung: false,
             ignore: Vec::new(),
             hd95: true,
@@ -65,6 +71,12 @@ pub struct Evaluation {
     /// The scores.
     #[serde(flatten)]
     pub scores: Scores,
+    /// A run's scores under each perturbation.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub under: Vec<PerturbedScores>,
+    /// How far two sets of label maps agree in each class, with neither taken for the truth.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agreement: Vec<ClassAgreement>,
     /// The files that were written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[serde(serialize_with = "crate::workflow::path_text::each")]

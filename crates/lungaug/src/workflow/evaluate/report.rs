@@ -6,6 +6,7 @@ use lungaug_core::{Voxels, counted};
 use lungaug_io::{Outputs, Warning, csv_text};
 use lungaug_metrics::{Breakdown, Measured, Scores};
 use lungaug_report::{EvaluationPage, Scored};
+use lungaug_study::PerturbedScores;
 
 use super::worst::WorstCases;
 use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
@@ -25,6 +26,7 @@ pub struct Report<'a> {
     /// Each case with its index. They are scored in any order.
     measured: Vec<(usize, Measured)>,
     worst: WorstCases,
+    pub under: Vec<PerturbedScores>,
     pub warnings: Vec<Warning>,
 }
 
@@ -44,7 +46,15 @@ impl<'a> Report<'a> {
                 outputs.claim(name)?;
             }
         }
-        Ok(Self { scorer, options, outputs, measured: Vec::new(), worst: WorstCases::default(), warnings: Vec::new() })
+        Ok(Self {
+            scorer,
+            options,
+            outputs,
+            measured: Vec::new(),
+            worst: WorstCases::default(),
+            under: Vec::new(),
+            warnings: Vec::new(),
+        })
     }
 
     /// Adds a case. `index` is its position in the results.
@@ -74,13 +84,17 @@ impl<'a> Report<'a> {
         let split = matches!(scored, Scored::Model).then_some(self.options.split);
         let cell_side = self.scorer.cell_side;
         let warnings = condense_warnings(self.warnings);
-        let mut evaluation = Evaluation { split, cell_side, scores, files: Vec::new(), warnings };
+        let agreement = if matches!(scored, Scored::OtherMaps) { scores.agreement() } else { Vec::new() };
+        let mut evaluation =
+            Evaluation { split, cell_side, scores, under: self.under, agreement, files: Vec::new(), warnings };
         let Some(outputs) = self.outputs else { return Ok(evaluation) };
 
         let scores = &evaluation.scores;
         let page = EvaluationPage {
             scored,
             scores,
+            under: &evaluation.under,
+            agreement: &evaluation.agreement,
             cell_side,
             worst: self.worst.0,
             warnings: evaluation.warnings.iter().map(|warning| warning.message.clone()).collect(),

@@ -10,7 +10,7 @@ use lungaug_report::Scored;
 
 use super::leaks::{check_patients, training_data_warning};
 use super::report::Report;
-use super::{EvaluateOptions, Evaluation, LabelledCase, Scorer};
+use super::{EvaluateOptions, Evaluation, LabelledCase, PerturbedScorer, Scorer};
 use crate::error::in_file;
 use crate::workflow::DEFAULT_MEMORY;
 use crate::workflow::path_text::shown_name;
@@ -50,19 +50,24 @@ pub fn evaluate(
     let mut predictor = Predictor::new(&run, hardware)?;
     predictor.set_options(options.predict)?;
 
+    let mut perturbed = PerturbedScorer::new(&scorer, &options.under);
+
     listener(Progress::Stage("scoring", cases.len()));
     let load = |index: usize, scan| LabelledCase::new(&data, cases[index], scan);
     for (index, case) in data.load_each(&cases, DEFAULT_MEMORY / 4, load) {
         let case = case?;
-        let (predicted, measured) = scorer
-            .predict_and_measure(&mut predictor, &case, split)
-            .map_err(|error| data.locate_error(cases[index], error))?;
+        let locate = |error| data.locate_error(cases[index], error);
+        let (predicted, measured) = scorer.predict_and_measure(&mut predictor, &case, split).map_err(locate)?;
+        perturbed.add(index, &case, &mut predictor).map_err(locate)?;
         is_seen_by_ensemble = is_seen_by_ensemble || run.is_ensemble() && case.was_trained_on_by(&run);
         report.add(index, case, &predicted, measured);
         listener(Progress::Advanced);
     }
 
     let scores = report.scores()?;
+    let (under, skipped) = perturbed.finish(options.bootstrap)?;
+    report.under = under;
+    report.warnings.extend(skipped);
     // The run's own classes come first.
     for class in &scores.classes[run.classes.classes.len()..] {
         let message = format!("the model never saw label {}, so all its pixels count as errors", class.label);

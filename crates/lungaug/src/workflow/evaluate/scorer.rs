@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use lungaug_core::warp::{Border, Mapping};
-use lungaug_core::{Geometry, HasRemedy, LabelScheme, Sample, Voxels};
+use lungaug_core::{Geometry, HasRemedy, LabelScheme, Pipeline, Sample, Seed, Voxels};
 use lungaug_dataset::{Case, DataSet, Split, cell_pairs};
 use lungaug_io::{Fault, Scan, Warning};
 use lungaug_metrics::{Bootstrap, Maps, Measured, Scores, ScoringRules, VoxelVolumes};
 use lungaug_models::{Predictor, Run, image_hash};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::EvaluateOptions;
 use super::leaks::seen_by_ensemble;
@@ -27,7 +28,7 @@ pub struct LabelledCase {
     pub sample: Sample<'static>,
     /// The warnings from reading its files.
     pub warnings: Vec<Warning>,
-    image: PathBuf,
+    pub(super) image: PathBuf,
     /// Where the file's own grid lies.
     geometry: Geometry,
     voxel_volumes: Option<VoxelVolumes>,
@@ -53,6 +54,25 @@ impl LabelledCase {
             voxel_volumes,
             to_stored,
         }
+    }
+
+    /// The case after a pipeline. The random draws depend only on the case's name, so every model gets the same scan.
+    pub fn perturbed(&self, pipeline: &Pipeline) -> lungaug_core::Result<Self> {
+        let seed = Seed::new(xxh3_64(self.name.as_bytes()));
+        let sample = pipeline.apply(self.sample.borrowed(), None, seed)?.sample.into_owned();
+        if sample.frame() != self.sample.frame() {
+            return Err(lungaug_core::Error::invalid("it changes the voxel grid; use steps that keep it"));
+        }
+        Ok(Self {
+            name: self.name.clone(),
+            patient: self.patient.clone(),
+            sample,
+            warnings: Vec::new(),
+            image: self.image.clone(),
+            geometry: self.geometry,
+            voxel_volumes: self.voxel_volumes.clone(),
+            to_stored: self.to_stored.clone(),
+        })
     }
 
     /// A map on the grid of the sample, in the voxel order of the case's file.
@@ -190,6 +210,15 @@ impl Scorer {
             };
             return Err(in_file(&case.image, message));
         }
+        self.predict_and_measure_unchecked(predictor, case)
+    }
+
+    /// Likewise, without asking whether the model was trained on the image.
+    pub(super) fn predict_and_measure_unchecked(
+        &self,
+        predictor: &mut Predictor,
+        case: &LabelledCase,
+    ) -> Result<(Voxels<'static, u8>, Measured), lungaug_io::Error> {
         let predicted = case.predict(predictor).map_err(|error| in_file(&case.image, error.to_message()))?;
         let measured = self.measure(case, &predicted)?;
         Ok((predicted, measured))

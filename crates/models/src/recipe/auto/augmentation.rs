@@ -2,6 +2,7 @@
 
 use lungaug_core::prelude::*;
 use lungaug_perlin::PerlinMix;
+use lungaug_protocol::{Dose, Kernel};
 use lungaug_transforms::{Affine, Brightness, Contrast, Flip, FlipAxis, Gamma, GaussianNoise, QuarterTurn};
 
 use super::Planner;
@@ -11,6 +12,10 @@ use crate::recipe::AXIS_NAMES;
 const IN_PLANE: [bool; 3] = [false, true, true];
 /// A volume narrower than this is a crop around a finding, and shows too little anatomy to have a front or a top.
 const MAX_CROP_MM: f64 = 150.0;
+/// Kernel and dose change detail of about a millimetre. Pixels coarser than this, or downsampled by more than this
+/// zoom, have lost most of it.
+const MAX_DETAILED_PIXEL_MM: f64 = 1.25;
+const MIN_DETAILED_ZOOM: f64 = 0.75;
 
 impl Planner<'_> {
     /// Also spells out every parameter of the pipeline.
@@ -33,8 +38,15 @@ impl Planner<'_> {
         }
         let without_flips = self.warps(axes) + self.intensity_steps();
         let pipeline = if has_flips { flip(axes) + without_flips } else { without_flips };
+        let pipeline = if self.sees_scanner_detail() { scanner_steps() + pipeline } else { pipeline };
         self.recipe.augmentation = pipeline.build()?.to_string();
         Ok(())
+    }
+
+    /// Whether the network sees HU at a resolution at which scanners differ.
+    fn sees_scanner_detail(&self) -> bool {
+        let is_fine = self.data.spacing.is_some_and(|[_, _, pixel_mm]| pixel_mm <= MAX_DETAILED_PIXEL_MM);
+        self.data.is_hu && is_fine && self.recipe.zoom >= MIN_DETAILED_ZOOM
     }
 
     /// Flips only the axes along which neither the labels nor, in 3D, the anatomy have a direction.
@@ -80,6 +92,11 @@ impl Planner<'_> {
             + Contrast::new().p(0.3)
             + GaussianNoise::new().std(0.0..0.1).p(0.15)
     }
+}
+
+/// The dose comes first, since a real kernel acts on the noise too.
+fn scanner_steps() -> PipelineBuilder {
+    Dose::new().share(0.1..1.0).p(0.25) + Kernel::new().p(0.25)
 }
 
 fn flip(axes: [bool; 3]) -> PipelineBuilder {

@@ -26,6 +26,8 @@ pub struct DataSetFingerprint {
     pub thinnest_region: f64,
     /// The fraction of the voxels that were annotated.
     pub labelled_fraction: f64,
+    /// Whether the values are HU.
+    pub is_hu: bool,
     /// The usual range of the values under the labels other than 0, if they are HU.
     pub foreground_hu: Option<[f64; 2]>,
     /// Whether some labels belong to the left or the right, so that a flip would teach the wrong side.
@@ -61,9 +63,10 @@ impl DataSetFingerprint {
         let unlabelled: usize = ignored.iter().filter(|(label, _)| *label != 0).map(|(_, all)| all.voxels).sum();
         let voxels: usize = frames.iter().map(|frame| frame.shape.iter().product::<usize>()).sum();
         let foreground = labels.iter().map(|(label, _)| *label).filter(|&label| label != 0);
+        let is_hu = Domain::of(training) == Domain::Hu;
         let foreground_hu = (foreground.filter_map(|label| usual_intensities(training, label)))
             .reduce(|[low, high], [other_low, other_high]| [low.min(other_low), high.max(other_high)])
-            .filter(|_| Domain::of(training) == Domain::Hu);
+            .filter(|_| is_hu);
 
         let is_all_rois = training.iter().all(|case| case.is_roi);
         let draws_rois = recipe.rois_per_class.is_some() && !is_all_rois;
@@ -76,6 +79,7 @@ impl DataSetFingerprint {
                 .then(|| from_fn(|axis| median_of(&|frame| frame.shape[axis] as f64 * mm(frame, axis)))),
             thinnest_region: labels.iter().map(|(_, all)| all.mean_width()).fold(f64::INFINITY, f64::min),
             labelled_fraction: 1.0 - unlabelled as f64 / voxels as f64,
+            is_hu,
             foreground_hu,
             has_sided_labels: states_sides || in_first_half(2) && in_second_half(2),
             has_label_in_one_half: from_fn(|axis| in_first_half(axis) || in_second_half(axis)),
