@@ -21,3 +21,4 @@ mod stored_formats;
 mod train;
 mod typed_files;
 mod units_and_geometry;
+mod workers;

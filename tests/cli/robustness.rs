@@ -80,6 +80,14 @@ fn a_study_finds_a_planted_difference_and_no_null_one() {
 }
 
 #[test]
+fn only_the_largest_size_is_perturbed() {
+    let scratch = Scratch::with_cohort();
+    let line = format!("compare index.csv -a flip --seeds 1 --sizes 1,3 {SMALL} --set steps=2 --under dose -o study");
+    let results = &scratch.json(&line)["results"];
+    assert!(results["under"][1]["rows"][1]["size"] == 3 && results["caveats"] == json!([]));
+}
+
+#[test]
 fn a_study_compares_its_predictions_on_two_reconstructions() {
     let scratch = Scratch::with_cohort();
     let scan = scratch.read("images/4.nii.gz");
@@ -87,7 +95,7 @@ fn a_study_compares_its_predictions_on_two_reconstructions() {
     scratch.write("twin.nii.gz", &scan.voxels, &geometry);
     let line = format!("compare index.csv -a flip --seeds 1 {SMALL} -o study --reconstructions images/4.nii.gz");
     let same = &scratch.json(&format!("{line} twin.nii.gz"))["results"]["agreement"][0];
-    assert_eq!([&same["dice"]["mean"], &same["volume_difference_percent"]["mean"]], [1.0, 0.0]);
+    assert_eq!([&same["dice"]["mean"], &same["absolute_volume_difference_percent"]["mean"]], [1.0, 0.0]);
 
     scratch.json("augment images/4.nii.gz -a kernel(sharpness=5) --seed 0 -o twin.nii.gz --force");
     let compared = scratch.json(&format!("{line} twin.nii.gz --force"));
@@ -99,7 +107,7 @@ fn a_study_compares_its_predictions_on_two_reconstructions() {
     scratch.json(&format!("predict study/runs/{run} twin.nii.gz -o second.nii"));
     let of_maps = &scratch.json("evaluate --maps first.nii second.nii --unlabelled background")["agreement"][0];
     assert_eq!(of_maps["dice"], in_study["dice"]);
-    let volumes = [&of_maps["absolute_volume_difference_percent"], &in_study["volume_difference_percent"]];
+    let volumes = [&of_maps["absolute_volume_difference_percent"], &in_study["absolute_volume_difference_percent"]];
     let [by_maps, by_study] = volumes.map(|estimate| estimate["mean"].as_f64().unwrap());
     assert!((by_maps - by_study).abs() < 1e-9);
 

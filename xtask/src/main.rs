@@ -46,7 +46,7 @@ enum Task {
     Bench(bench::Bench),
     /// Reproduce a paper's experiment, on a data set or on synthetic scans
     Reproduce(reproduce::Reproduce),
-    /// Start a single-node Slurm cluster, test `compare --slurm` on it, and stop it
+    /// Start a single-node Slurm cluster, test `--slurm` on it, and stop it
     SlurmTest,
     /// Compile, link and lint the CUDA build, which needs no GPU
     CudaCheck,

@@ -1,7 +1,7 @@
-//! `cargo xtask slurm-test`: tests `compare --slurm` on a real single-node Slurm cluster on loopback.
+//! `cargo xtask slurm-test`: tests `--slurm` on a real single-node Slurm cluster on loopback.
 
 use std::net::TcpListener;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -12,61 +12,117 @@ use xshell::{Cmd, Shell, cmd};
 use crate::cargo::binary;
 
 const TIMEOUT: Duration = Duration::from_secs(240);
-const STUDY_ARGUMENTS: &str = "cohort -a identity -a dwt+flip --seeds 2 --steps 1500 --set width=4 --set batch=2";
 const INSTALL_HINT: &str = "install the packages slurmctld, slurmd, slurm-client and munge";
 
-/// Runs a study on Slurm, kills one of its tasks, submits it again, and compares it with an uninterrupted study.
+/// A command whose work Slurm shares out.
+struct Case {
+    name: &'static str,
+    /// Its arguments, without the output.
+    line: &'static str,
+    /// The tasks of its first submission.
+    tasks: usize,
+    /// The first task is killed once this folder holds an entry that starts so, with this file in it.
+    midway: [&'static str; 3],
+    /// The files that must equal those of an uninterrupted command.
+    results: &'static [&'static str],
+}
+
+const CASES: [Case; 3] = [
+    Case {
+        name: "study",
+        line: "compare set -a identity -a dwt+flip --seeds 2 --steps 1500 --set width=4 --set batch=2",
+        tasks: 4,
+        midway: ["runs", "identity-size4-seed0", "checkpoint.safetensors"],
+        results: &["results.csv", "results.json", "runs.csv"],
+    },
+    Case {
+        name: "cross-validation",
+        line: "train set --folds 3 --steps 1500 --set width=4 --set batch=2",
+        tasks: 3,
+        midway: ["", "fold-0", "checkpoint.safetensors"],
+        results: &["scores.json", "cases.csv", "fold-0/weights.safetensors"],
+    },
+    Case {
+        name: "cohort",
+        line: "quantify scans/images",
+        tasks: 10,
+        midway: [".lungaug-quantify", "phantom001", ".record.json"],
+        results: &["summary.json", "regions.csv", "report.html"],
+    },
+];
+
 pub fn test(shell: &Shell) -> Result<()> {
     let lungaug = binary(shell)?;
     let scratch = shell.create_temp_dir()?;
     let _in_scratch = shell.push_dir(scratch.path());
     let _cluster = Cluster::start(shell, scratch.path())?;
-    cmd!(shell, "{lungaug} phantom --patients 6 --slices 3 --size 96 -o cohort").ignore_stdout().run()?;
-    compare(shell, &lungaug, "uninterrupted").ignore_stdout().run()?;
-
-    let Jobs { array, tasks, merge } = submit(shell, &lungaug)?;
-    ensure!(tasks == 4, "four runs became {tasks} tasks");
-    wait_for("the first task's checkpoint", || Ok(first_run_has_checkpoint(shell)))?;
-    cmd!(shell, "scancel --signal=KILL {array}_1").run()?;
-    wait_for_empty_queue(shell)?;
-    let log = shell.read_file(format!("on_slurm/slurm/{merge}_merge.log"))?;
-    let reports_missing_run = log.contains("1 of its 4 runs is not finished");
-    ensure!(reports_missing_run && !shell.path_exists("on_slurm/results.csv"), "the merge said: {log}");
-
-    let Jobs { tasks, .. } = submit(shell, &lungaug)?;
-    ensure!(tasks == 1, "the one killed run became {tasks} tasks");
-    wait_for_empty_queue(shell)?;
-    for table in ["results.csv", "results.json", "runs.csv"] {
-        let expected = shell.read_file(format!("uninterrupted/{table}"))?;
-        let on_slurm = shell.read_file(format!("on_slurm/{table}"))?;
-        ensure!(on_slurm == expected, "{table} differs");
+    cmd!(shell, "{lungaug} phantom --patients 6 --slices 3 --size 96 -o set").ignore_stdout().run()?;
+    cmd!(shell, "{lungaug} phantom --patients 200 --slices 4 --size 128 -o scans").ignore_stdout().run()?;
+    for case in &CASES {
+        case.check(shell, &lungaug).with_context(|| format!("in the {}", case.name))?;
+        println!("The {} on Slurm, with one task killed and resumed, gave the uninterrupted results.", case.name);
     }
-    println!("The study on Slurm, with one task killed and resumed, gave the tables of an uninterrupted one.");
     Ok(())
 }
 
-/// What `compare --slurm --json` prints under `slurm`.
+/// What `--slurm --json` prints under `slurm`.
 #[derive(Deserialize)]
 struct Jobs {
     array: String,
     tasks: usize,
     merge: String,
+    already_queued: bool,
 }
 
-fn compare<'a>(shell: &'a Shell, lungaug: &Path, output: &str) -> Cmd<'a> {
-    cmd!(shell, "{lungaug} compare -o {output}").args(STUDY_ARGUMENTS.split(' '))
-}
+impl Case {
+    /// Submits the work twice, kills one of its tasks, submits it again, and compares it with an uninterrupted command.
+    fn check(&self, shell: &Shell, lungaug: &Path) -> Result<()> {
+        let folder = Path::new(self.name);
+        self.command(shell, lungaug, Path::new("uninterrupted")).ignore_stdout().ignore_stderr().run()?;
 
-fn submit(shell: &Shell, lungaug: &Path) -> Result<Jobs> {
-    let printed = compare(shell, lungaug, "on_slurm").args(["--slurm", "--json"]).read()?;
-    let mut json: serde_json::Value = serde_json::from_str(&printed)?;
-    serde_json::from_value(json["slurm"].take()).with_context(|| format!("no jobs were submitted: {printed}"))
-}
+        // The jobs are held, so that they are still in the queue however fast they are.
+        let Jobs { array, tasks, merge, .. } = self.submit(shell, lungaug, &["--sbatch=--hold"])?;
+        ensure!(tasks == self.tasks, "there are {tasks} tasks");
+        let queue = || cmd!(shell, "squeue --noheader --array --format=%i").quiet().read();
+        let queued = queue()?;
+        ensure!(self.submit(shell, lungaug, &[])?.already_queued && queue()? == queued, "it was queued twice");
+        cmd!(shell, "scontrol release {array},{merge}").run()?;
 
-fn first_run_has_checkpoint(shell: &Shell) -> bool {
-    let runs = shell.read_dir("on_slurm/runs").unwrap_or_default();
-    let mut first_run = runs.iter().filter(|run| run.to_string_lossy().contains("/identity-size4-seed0"));
-    first_run.any(|run| run.join("checkpoint.safetensors").exists())
+        wait_for("the first task's progress", || Ok(self.is_midway(shell)))?;
+        cmd!(shell, "scancel --signal=KILL {array}_1").run()?;
+        wait_for_empty_queue(shell)?;
+        let log = shell.read_file(folder.join(format!("slurm/{merge}_merge.log")))?;
+        let has_results = shell.path_exists(folder.join(self.results[0]));
+        ensure!(log.contains("not finished") && !has_results, "the merge said: {log}");
+
+        let Jobs { tasks, .. } = self.submit(shell, lungaug, &[])?;
+        ensure!(tasks == 1, "the one killed task became {tasks}");
+        wait_for_empty_queue(shell)?;
+        for file in self.results {
+            let expected = shell.read_binary_file(Path::new("uninterrupted").join(file))?;
+            ensure!(shell.read_binary_file(folder.join(file))? == expected, "{file} differs");
+        }
+        Ok(shell.remove_path("uninterrupted")?)
+    }
+
+    fn command<'a>(&self, shell: &'a Shell, lungaug: &Path, output: &Path) -> Cmd<'a> {
+        shell.cmd(lungaug).args(self.line.split(' ')).arg("-o").arg(output)
+    }
+
+    fn submit(&self, shell: &Shell, lungaug: &Path, options: &[&str]) -> Result<Jobs> {
+        let printed =
+            self.command(shell, lungaug, Path::new(self.name)).args(["--slurm", "--json"]).args(options).read()?;
+        let mut json: serde_json::Value = serde_json::from_str(&printed)?;
+        serde_json::from_value(json["slurm"].take()).with_context(|| format!("no jobs were submitted: {printed}"))
+    }
+
+    fn is_midway(&self, shell: &Shell) -> bool {
+        let [folder, start, file] = self.midway;
+        let entries = shell.read_dir(Path::new(self.name).join(folder)).unwrap_or_default();
+        let is_first =
+            |entry: &&PathBuf| entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start));
+        entries.iter().filter(is_first).any(|entry| entry.join(file).exists())
+    }
 }
 
 fn wait_for_empty_queue(shell: &Shell) -> Result<()> {

@@ -12,6 +12,7 @@ mod examples;
 mod options;
 mod recipe_flags;
 mod remedies;
+mod workers;
 
 use std::ffi::OsString;
 
@@ -20,6 +21,7 @@ use commands::Command;
 use console::Console;
 pub use console::progress_message;
 use lungaug::core::{HasRemedy, Remedy};
+use workers::Invocation;
 
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
@@ -43,7 +45,8 @@ struct Arguments {
 /// Runs a command line, whose first item is the program's name, and returns the exit status. `program` is the command
 /// with which another process, such as a Slurm job, starts this same program.
 pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Vec<String>) -> u8 {
-    let arguments = match Arguments::try_parse_from(arguments) {
+    let words: Vec<OsString> = arguments.into_iter().collect();
+    let arguments = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
@@ -52,18 +55,19 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, program: Vec<String>) 
     };
     lungaug::models::set_check_program(program.clone());
     let console = Console::new(arguments.json);
-    let Err(error) = run_in_thread_pool(arguments, &console, program) else { return SUCCESS };
+    let invocation = Invocation { program, arguments: words[1..].to_vec() };
+    let Err(error) = run_in_thread_pool(arguments, &console, &invocation) else { return SUCCESS };
     console.diagnostic("error", &error, remedy_of(&error).as_ref());
     let is_usage = error.downcast_ref().is_some_and(lungaug::Error::is_usage);
     if is_usage { BAD_USAGE } else { FAILURE }
 }
 
-fn run_in_thread_pool(arguments: Arguments, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
+fn run_in_thread_pool(arguments: Arguments, console: &Console, invocation: &Invocation) -> anyhow::Result<()> {
     let mut builder = rayon::ThreadPoolBuilder::new();
     if let Some(threads) = arguments.threads {
         builder = builder.num_threads(threads.into());
     }
-    builder.build()?.install(|| arguments.command.run(console, program))
+    builder.build()?.install(|| arguments.command.run(console, invocation))
 }
 
 /// The remedy of a library error, whichever crate a command got it from.

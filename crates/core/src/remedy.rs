@@ -6,7 +6,7 @@
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The option that resolves an error or a warning.
 #[derive(Clone, Debug, PartialEq)]
@@ -185,6 +185,19 @@ impl Warning {
         let Some(subfolder) = subfolder.filter(is_below) else { return self };
         let message = format!("{}{}", subfolder.join("").display(), self.message);
         Self { message, folder: Some(root.to_owned()), ..self }
+    }
+}
+
+impl<'de> Deserialize<'de> for Warning {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Stored {
+            code: String,
+            message: String,
+        }
+        let Stored { code, message } = Stored::deserialize(deserializer)?;
+        // A code is a few bytes, and is read back only when work is resumed.
+        Ok(Self::new(code.leak(), message))
     }
 }
 

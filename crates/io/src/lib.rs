@@ -82,7 +82,7 @@ pub use mask::{Mask, PlacedMask};
 pub use orientation::Orientation;
 pub use outputs::Outputs;
 pub use points::{Point, is_point_list, read_points};
-pub use read::{ListedSeries, VALUES_ROUNDED, list_series, read, read_exact, read_grid, read_segments};
+pub use read::{ListedSeries, VALUES_ROUNDED, data_file, list_series, read, read_exact, read_grid, read_segments};
 pub use read_options::{MaskOrder, ReadOptions, Spacing, ToHu, Unlabelled};
 pub use scan::{Scan, read_resolved};
 pub use segmentation::{Segmentation, SegmentationFormat};

@@ -104,6 +104,18 @@ impl Outputs {
         self.stage(name.as_ref(), |path| fs::write(path, contents).at(path))
     }
 
+    /// Takes over a file that is already written, by a hard link or else by a copy. Gives where it will end up.
+    pub fn adopt(&self, name: impl AsRef<Path>, source: &Path) -> Result<PathBuf> {
+        self.stage(name.as_ref(), |path| {
+            fs::hard_link(source, path).or_else(|_| fs::copy(source, path).map(drop)).at(path)
+        })
+    }
+
+    /// The size in bytes of a file that has been written and is not yet committed.
+    pub fn size_of(&self, name: &Path) -> Result<u64> {
+        Ok(self.staging.files().join(name).metadata().at(&self.folder.join(name))?.len())
+    }
+
     /// A folder for temporary files, on the disk that the outputs go to. It is removed with the outputs' staging.
     pub fn scratch(&self) -> &Path {
         self.staging.path()

@@ -1,7 +1,7 @@
 //! How a scan was acquired and reconstructed, as far as that changes its densities.
 
 use lungaug_core::Warning;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Normalisation;
 
@@ -9,7 +9,7 @@ use crate::Normalisation;
 const MAX_RATIO: f64 = 1.5;
 
 /// The conditions of a scan. Each is `None` where neither the file nor the image gives it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Acquisition {
     /// The name of the reconstruction kernel, which only DICOM states.
     pub kernel: Option<String>,

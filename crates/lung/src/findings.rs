@@ -2,12 +2,12 @@
 
 use lungaug_core::{Class, Sample, Voxels};
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{LEFT, Labelling, RIGHT, Stack, sides};
 
 /// One finding's extent in the whole scan. A volume is `None` where the scan cannot give it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// Its label.
     pub label: u8,

@@ -1,7 +1,7 @@
 //! Decides what is lung, from a supplied mask, the anatomy and the labels.
 
 use lungaug_core::{Geometry, Remedy, Sample, Voxels, Warning};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::labelling::Origin;
 use crate::outline::{covers_lungs, is_dark_against_surroundings};
@@ -17,7 +17,7 @@ const MIN_SIDE_FRACTION: f64 = 0.1;
 const MAX_SKIPPED_FRACTION: f64 = 0.05;
 
 /// Where a lung mask comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LungSource {
     /// The user's lung mask.
@@ -31,7 +31,7 @@ pub enum LungSource {
 }
 
 /// How far to trust a lung mask.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MaskQuality {
     /// Where it comes from.
     pub source: LungSource,

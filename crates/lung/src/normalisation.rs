@@ -8,7 +8,7 @@ use std::array::from_fn;
 
 use lungaug_core::{Geometry, Voxels, filter};
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::axial::Axial;
 use crate::plane::Plane;
@@ -36,7 +36,7 @@ const LIMIT_PER_NOISE: [f64; BANDS] = [3.0, 1.5];
 const AIR_HU: f32 = -1024.0;
 
 /// How a scan's frequency bands were scaled. The finest band comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Normalisation {
     /// The sigma of the Gaussian at the coarse end of each band.
     pub sigmas_mm: [f64; BANDS],

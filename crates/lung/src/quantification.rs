@@ -2,7 +2,7 @@
 
 use lungaug_core::ndarray::{Axis, Zip};
 use lungaug_core::{Remedy, Sample, Voxels, Warning, counted};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::findings::findings;
 use crate::measure::Measurement;
@@ -20,7 +20,7 @@ const MAX_LUNG_ML: f64 = 15_000.0;
 const MAX_KERNEL_EFFECT: f64 = 2.0;
 
 /// What the percentages of classes refer to. Only with the first do classes have volumes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// The lung's volume.
@@ -60,7 +60,7 @@ pub struct Quantification {
 }
 
 /// What is known of the lungs of one scan.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LungSummary {
     /// Their volume, where the scan has a spacing and more than one slice.
     pub lung_ml: Option<f64>,

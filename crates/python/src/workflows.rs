@@ -64,11 +64,12 @@ pub fn train(
     let pool = pool_for_training(common.on_progress.py(), common.threads)?;
     run_with_progress(&pool, &common.on_progress, move |listener| {
         let hardware = Hardware::open(request).map_err(data_set_exception)?;
-        let options = TrainOptions { folds, resume };
+        let options = TrainOptions { folds, resume, part: Part::All };
         let trained = lungaug::train_with(&dataset, options, &settings, &hardware, &destination, listener);
         match trained.map_err(data_set_exception)? {
             Trained::Single(training) => Finished::new(&training, &training.warnings, &[hardware]),
             Trained::Folds(result) => Finished::new(&result, &result.evaluation.warnings, &[hardware]),
+            Trained::Remaining(_) => unreachable!("all the work was asked for"),
         }
     })
 }
@@ -123,9 +124,12 @@ pub fn compare(
     run_with_progress(&pool, &common.on_progress, move |listener| {
         let hardware = Hardware::spread(request, keywords.jobs).map_err(data_set_exception)?;
         let workers = Workers { hardware, allow_mixed: keywords.allow_mixed_hardware };
-        let part = if keywords.dry_run { Part::Estimate { wanted_difference: keywords.detect } } else { Part::All };
-        let compared =
-            lungaug::compare(study, &settings, &part, &workers, &destination, listener).map_err(data_set_exception)?;
+        let compared = if keywords.dry_run {
+            lungaug::estimate_study(study, &settings, keywords.detect, &workers, &destination, listener)
+        } else {
+            lungaug::compare(study, &settings, &Part::All, &workers, &destination, listener)
+        };
+        let compared = compared.map_err(data_set_exception)?;
         Finished::new(&compared, &compared.warnings, &workers.hardware)?.with_page(&compared.files)
     })
 }

@@ -22,3 +22,9 @@ pub enum Error {
     #[error("{0}")]
     Slurm(String),
 }
+
+impl From<lungaug_io::Error> for Error {
+    fn from(error: lungaug_io::Error) -> Self {
+        Self::File { message: error.fault.to_string(), path: error.path }
+    }
+}

@@ -78,7 +78,7 @@ fn training_sizes(requested: &[TrainingSize], full_size: usize) -> Vec<usize> {
     sizes
 }
 
-/// One worker's part of the runs. `I/N` is every Nth run, starting with the Ith, and I counts from 1.
+/// One worker's part of some runs, folds or scans. `I/N` is every Nth of them, starting with the Ith, and I counts from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
     number: usize,
@@ -86,7 +86,7 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// Whether the run with this index in the grid belongs to the shard.
+    /// Whether the one with this index belongs to the shard.
     pub fn contains(self, index: usize) -> bool {
         index % self.count + 1 == self.number
     }

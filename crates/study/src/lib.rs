@@ -42,7 +42,7 @@ pub use results::{
     AgreementResult, ArmResult, ClaimStatus, Comparison, ContrastResult, Difference, PatientResult, PerturbedResult,
     Robustness, StudyResults, Verdict,
 };
-pub use scores::{Agreement, ByMetric, ClassAgreement, Metric, RunScores, SplitScores};
+pub use scores::{Agreement, AgreementScores, ByMetric, Metric, RunScores, SplitScores};
 pub use study::{Arm, Contrast, PairingUnit, Selection, Study, TrainingSize};
 pub use tables::TextTable;
 

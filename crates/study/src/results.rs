@@ -134,7 +134,7 @@ pub struct AgreementResult {
     /// The Dice of the two predictions.
     pub dice: Option<Estimate>,
     /// The magnitude of the difference between their volumes, as a percentage of the mean.
-    pub volume_difference_percent: Option<Estimate>,
+    pub absolute_volume_difference_percent: Option<Estimate>,
     /// The paired difference from the baseline in Dice.
     pub versus_baseline: Option<Difference>,
 }

@@ -66,24 +66,24 @@ pub struct Agreement {
     /// A hash of the scans.
     pub scans: String,
     /// The classes that it predicts in any of them.
-    pub classes: Vec<ClassAgreement>,
+    pub classes: Vec<AgreementScores>,
 }
 
 /// The agreement in one class, as the mean over the pairs in which it is predicted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ClassAgreement {
+pub struct AgreementScores {
     /// The class's name.
     pub name: String,
     /// The Dice of the two predictions.
     pub dice: f64,
     /// The magnitude of the difference between their volumes, as a percentage of the mean.
-    pub volume_difference_percent: f64,
+    pub absolute_volume_difference_percent: f64,
 }
 
-impl From<lungaug_metrics::ClassAgreement> for ClassAgreement {
+impl From<lungaug_metrics::ClassAgreement> for AgreementScores {
     fn from(class: lungaug_metrics::ClassAgreement) -> Self {
-        let volume_difference_percent = class.absolute_volume_difference_percent.mean;
-        Self { name: class.name, dice: class.dice.mean, volume_difference_percent }
+        let absolute_volume_difference_percent = class.absolute_volume_difference_percent.mean;
+        Self { name: class.name, dice: class.dice.mean, absolute_volume_difference_percent }
     }
 }
 

@@ -333,8 +333,16 @@ impl Study {
                 "the best arm is to be chosen by its worst case, but there is no perturbation; give some".into()
             );
         }
+        if self.score == Some(Metric::RoiAccuracy) && !perturbations.is_empty() {
+            return Err("ROI accuracy is not measured under perturbations; choose another score".into());
+        }
         for contrast in &self.contrasts {
             let claim = &contrast.claim;
+            if contrast.under.is_some() && contrast.against.is_none() {
+                return Err(format!(
+                    "the contrast \"{claim}\" compares sizes, and only the largest is perturbed; give it `against`"
+                ));
+            }
             if contrast.perturbation_key().is_some_and(|key| perturbations.iter().all(|known| known.key() != key)) {
                 return Err(format!("the contrast \"{claim}\" is under a pipeline that `under` lacks; add it there"));
             }

@@ -2,21 +2,19 @@
 
 use std::path::PathBuf;
 
-use lungaug::core::counted;
-use lungaug::study::slurm::Submission;
-use lungaug::study::{Arm, Metric, PairingUnit, Selection, Shard, Study, TrainingSize};
-use lungaug::{Compared, Part, Workers};
+use lungaug::study::{Arm, Metric, PairingUnit, Selection, Study, TrainingSize};
+use lungaug::{Compared, Listener, Remaining, Workers};
 
 use crate::console::Console;
 use crate::options::{Machine, Replace, choice, positive};
 use crate::recipe_flags::RecipeFlags;
+use crate::workers::{HEADING as WORKERS, Invocation, WorkerFlags, remaining_text};
 
 const EXAMPLES: &str = "Examples:
   lungaug compare index.csv -a identity -a dwt -a \"flip + affine\" --steps 1000 --sizes 5,10 -o study
   lungaug compare index.csv -a identity -a \"dose + kernel\" --steps 1000 --under scanners --select worst -o study
   lungaug compare study.toml --slurm --sbatch=--cpus-per-task=8 -o study";
 const SCANNERS: &str = "Other scanners";
-const WORKERS: &str = "Sharing the work";
 /// A longer table by patient is left to the files.
 const MAX_PATIENTS: usize = 20;
 
@@ -75,21 +73,11 @@ pub struct Compare {
     /// The number of runs to train in parallel [default: one for each GPU, or for each 8 threads]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = WORKERS)]
     jobs: Option<u16>,
-    /// Train only shard I of N. The shard that ends last writes the results
-    #[arg(long, value_name = "I/N", group = "part", help_heading = WORKERS)]
-    shard: Option<Shard>,
-    /// Train nothing, and write the results of the finished runs
-    #[arg(long, group = "part", help_heading = WORKERS)]
-    merge: bool,
-    /// Submit the unfinished runs as a Slurm job array, with a job that merges them
-    #[arg(long, group = "part", help_heading = WORKERS)]
-    slurm: bool,
-    /// One more argument for sbatch, such as --sbatch=--partition=gpu
-    #[arg(long, value_name = "ARGUMENT", requires = "slurm", allow_hyphen_values = true, help_heading = WORKERS)]
-    sbatch: Vec<String>,
     /// Let runs differ in device, executor or precision. The results say that they do
     #[arg(long, help_heading = WORKERS)]
     allow_mixed_hardware: bool,
+    #[command(flatten)]
+    workers: WorkerFlags,
     #[command(flatten)]
     settings: RecipeFlags,
 }
@@ -119,70 +107,46 @@ impl Compare {
         })
     }
 
-    pub fn run(self, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
+    pub fn run(self, console: &Console, invocation: &Invocation) -> anyhow::Result<()> {
         let study = self.study()?;
         let mut settings = lungaug::study_settings(&study)?;
         self.settings.apply(&mut settings)?;
-        let part = match self.shard {
-            Some(shard) => Part::Shard(shard),
-            None if self.slurm => Part::Slurm(Submission {
-                program,
-                worker_arguments: self
-                    .machine
-                    .arguments()
-                    .into_iter()
-                    .chain(self.allow_mixed_hardware.then(|| "--allow-mixed-hardware".into()))
-                    .collect(),
-                sbatch_arguments: self.sbatch,
-            }),
-            None if self.merge => Part::Merge,
-            None if self.dry_run => Part::Estimate { wanted_difference: self.detect },
-            None => Part::All,
-        };
-        // The device that the jobs are to use need not be on the host that submits or merges them.
-        let hardware = self.machine.workers(console, self.jobs.map(usize::from), self.slurm || self.merge)?;
+        let hardware = self.machine.workers(console, self.jobs.map(usize::from), self.workers.computes_nothing())?;
         let workers = Workers { hardware, allow_mixed: self.allow_mixed_hardware };
         let destination = self.replace.at(self.output);
-        let compared =
-            lungaug::compare(study, &settings, &part, &workers, &destination, &|progress| console.follow(progress))?;
-        console.result(&compared, &compared.warnings, || {
-            if self.dry_run { format!("{}\n\n{}", text(&compared), power_text(&compared)) } else { text(&compared) }
-        })
+        let listener: Listener = &|progress| console.follow(progress);
+        if self.dry_run {
+            let estimate = lungaug::estimate_study(study, &settings, self.detect, &workers, &destination, listener)?;
+            return console
+                .result(&estimate, &estimate.warnings, || format!("{}\n\n{}", text(&estimate), power_text(&estimate)));
+        }
+        let mut worker_arguments = self.machine.arguments();
+        worker_arguments.extend(self.allow_mixed_hardware.then(|| "--allow-mixed-hardware".into()));
+        let part = self.workers.part_with(invocation, worker_arguments);
+        let compared = lungaug::compare(study, &settings, &part, &workers, &destination, listener)?;
+        console.result(&compared, &compared.warnings, || text(&compared))
     }
 }
 
 fn power_text(compared: &Compared) -> String {
     let advice = "To learn what difference it can detect, first run a pilot into the same folder, with --seeds 3. The \
-                  full study reuses its runs.";
+                  full study, with --force, reuses its runs.";
     compared.power.as_ref().map_or(advice.into(), |power| power.table().aligned())
 }
 
 fn text(Compared { runs, pending, slurm, results, files, .. }: &Compared) -> String {
-    match (slurm, results) {
-        (Some(jobs), _) => {
-            format!(
-                "submitted job {} with {}, and job {} to merge the results",
-                jobs.array,
-                counted(jobs.tasks, "tasks"),
-                jobs.merge
-            )
-        }
-        (None, None) => format!("{} of {runs} not finished", counted(*pending, "runs")),
-        (None, Some(results)) => {
-            let tables: String = [results.table(0)]
-                .into_iter()
-                .chain(results.contrast_table())
-                .chain(results.perturbation_table())
-                .chain(results.agreement_table())
-                .chain(results.patient_table().filter(|table| table.rows.len() <= MAX_PATIENTS))
-                .map(|table| table.aligned() + "\n")
-                .collect();
-            let sentences = [&results.notes[..], &results.caveats, &results.conclusions].concat().join("\n");
-            let files: String = files.iter().map(|file| format!("wrote {}\n", file.display())).collect();
-            format!(
-                "\n{tables}{sentences}\nThe pipeline of that arm:\n\n    {}\n\n{files}",
-                results.best.pipeline_text()
-            )
-        }
-    }
+    let Some(results) = results else {
+        return remaining_text(&Remaining { total: *runs, pending: *pending, slurm: slurm.clone() }, "runs");
+    };
+    let tables: String = [results.table(0)]
+        .into_iter()
+        .chain(results.contrast_table())
+        .chain(results.perturbation_table())
+        .chain(results.agreement_table())
+        .chain(results.patient_table().filter(|table| table.rows.len() <= MAX_PATIENTS))
+        .map(|table| table.aligned() + "\n")
+        .collect();
+    let sentences = [&results.notes[..], &results.caveats, &results.conclusions].concat().join("\n");
+    let files: String = files.iter().map(|file| format!("wrote {}\n", file.display())).collect();
+    format!("\n{tables}{sentences}\nThe pipeline of that arm:\n\n    {}\n\n{files}", results.best.pipeline_text())
 }

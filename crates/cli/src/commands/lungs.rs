@@ -7,6 +7,7 @@ use lungaug::{Outcome, Results, Subjects};
 
 use crate::console::Console;
 use crate::options::{ImageFlags, Machine, MaskFormat, PredictFlags, Replace, RoleFlags};
+use crate::workers::{Invocation, WorkerFlags, remaining_text};
 
 /// Segment the lungs in CT, with no model needed: label 1 is the right lung, 2 the left
 #[derive(clap::Args)]
@@ -35,21 +36,24 @@ pub struct Lungs {
     predict: PredictFlags,
     #[command(flatten)]
     images: ImageFlags,
+    #[command(flatten)]
+    workers: WorkerFlags,
 }
 
 impl Lungs {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, console: &Console, invocation: &Invocation) -> anyhow::Result<()> {
         let mut subjects = Subjects {
             input: self.input,
             model: self.model,
             predict: self.predict.options(),
             lungs: self.lungs,
             format: self.masks.format,
+            part: self.workers.part(invocation)?,
             ..Subjects::default()
         };
         self.images.adjust(&mut subjects.read_options);
         self.roles.state(&mut subjects.read_options);
-        let hardware = self.machine.open(console)?;
+        let hardware = self.workers.hardware(&self.machine, console)?;
         let destination = self.replace.at(self.output);
         let outcome = lungaug::lungs(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;
         let Outcome { results, files } = &outcome;
@@ -59,6 +63,7 @@ impl Lungs {
                 let volume = lungs.lung_ml.map_or(String::new(), |ml| format!("{about}{ml:.0} ml of lung\n"));
                 format!("{volume}wrote {}", files[0].display())
             }
+            Results::Remaining(remaining) => remaining_text(remaining, "scans"),
             Results::Cohort(cohort) => {
                 let masks = counted(files.len(), "masks");
                 let failed = counted(cohort.failed.len(), "scans");

@@ -20,6 +20,7 @@ mod self_check;
 mod train;
 
 use crate::console::Console;
+use crate::workers::Invocation;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -45,7 +46,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, console: &Console, program: Vec<String>) -> anyhow::Result<()> {
+    pub fn run(self, console: &Console, invocation: &Invocation) -> anyhow::Result<()> {
         match self {
             Self::Demo(command) => command.run(console),
             Self::Phantom(command) => command.run(console),
@@ -54,13 +55,13 @@ impl Command {
             Self::Convert(command) => command.run(console),
             Self::Augment(command) => command.run(console),
             Self::Preview(command) => command.run(console),
-            Self::Train(command) => command.run(console),
+            Self::Train(command) => command.run(console, invocation),
             Self::Evaluate(command) => command.run(console),
-            Self::Predict(command) => command.run(console),
+            Self::Predict(command) => command.run(console, invocation),
             Self::Export(command) => command.run(console),
-            Self::Lungs(command) => command.run(console),
-            Self::Quantify(command) => command.run(console),
-            Self::Compare(command) => command.run(console, program),
+            Self::Lungs(command) => command.run(console, invocation),
+            Self::Quantify(command) => command.run(console, invocation),
+            Self::Compare(command) => command.run(console, invocation),
             Self::Doctor(command) => command.run(console),
             Self::Bench(command) => command.run(console),
             Self::Completions(command) => command.run(console),

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use lungaug::models::PredictOptions;
-use lungaug::{Subjects, Written};
+use lungaug::{Results, Subjects, Written};
 
 use crate::console::Console;
 use crate::options::{ImageFlags, Machine, MaskFormat, PredictFlags, Replace};
+use crate::workers::{Invocation, WorkerFlags, remaining_text};
 
 /// Segment an image, or every image in a folder, with a trained model
 #[derive(clap::Args)]
@@ -39,24 +40,30 @@ pub struct Predict {
     predict: PredictFlags,
     #[command(flatten)]
     images: ImageFlags,
+    #[command(flatten)]
+    workers: WorkerFlags,
 }
 
 impl Predict {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, console: &Console, invocation: &Invocation) -> anyhow::Result<()> {
         let destination = self.replace.at(self.output);
-        let hardware = self.machine.open(console)?;
+        let hardware = self.workers.hardware(&self.machine, console)?;
         let mut subjects = Subjects {
             input: self.input,
             model: Some(self.run),
             predict: PredictOptions { disagreement: self.disagreement, ..self.predict.options() },
             lungs: self.lungs,
             format: self.masks.format,
+            part: self.workers.part(invocation)?,
             ..Subjects::default()
         };
         self.images.adjust(&mut subjects.read_options);
         let outcome = lungaug::predict(&subjects, self.probabilities, &hardware, &destination, &|progress| {
             console.follow(progress)
         })?;
+        if let Results::Remaining(remaining) = &outcome.results {
+            return console.result(remaining, &[], || remaining_text(remaining, "scans"));
+        }
         console.written(&Written { warnings: outcome.results.warnings().to_vec(), files: outcome.files, seed: None })
     }
 }

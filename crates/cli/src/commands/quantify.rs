@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use lungaug::lung::{Finding, Region};
 use lungaug::report::{NOTICE, decimals};
-use lungaug::{Background, Basis, QuantifySummary, Results, Subjects};
+use lungaug::{Background, Basis, CohortResults, QuantifySummary, Results, Subjects};
 
 use crate::console::Console;
 use crate::options::{Machine, MaskFormat, PredictFlags, ReadFlags, Replace, RoleFlags, choice, pair};
+use crate::workers::{Invocation, WorkerFlags, remaining_text};
 
 /// Measure lung volume, density and the extent of each class, and write a report
 #[derive(clap::Args)]
@@ -50,10 +51,12 @@ pub struct Quantify {
     predict: PredictFlags,
     #[command(flatten)]
     read_options: ReadFlags,
+    #[command(flatten)]
+    workers: WorkerFlags,
 }
 
 impl Quantify {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, console: &Console, invocation: &Invocation) -> anyhow::Result<()> {
         let mut read_options = self.read_options.options();
         self.roles.state(&mut read_options);
         let subjects = Subjects {
@@ -65,14 +68,18 @@ impl Quantify {
             regions: self.regions,
             region_names: self.region_names.into_iter().collect(),
             format: self.masks.format,
+            part: self.workers.part(invocation)?,
             background: self.background,
             read_options,
         };
-        let hardware = self.machine.open(console)?;
+        let hardware = self.workers.hardware(&self.machine, console)?;
         let destination = self.replace.at(self.output);
         let outcome = lungaug::quantify(&subjects, &hardware, &destination, &|progress| console.follow(progress))?;
-        console.result(&outcome, outcome.results.warnings(), || {
-            format!("{}\n{NOTICE}\nThe report is {}", tables(&outcome.results), outcome.files[0].display())
+        let finished = |tables: String| format!("{tables}\n{NOTICE}\nThe report is {}", outcome.files[0].display());
+        console.result(&outcome, outcome.results.warnings(), || match &outcome.results {
+            Results::One(summary) => finished(scan_tables(summary)),
+            Results::Cohort(cohort) => finished(cohort_tables(cohort)),
+            Results::Remaining(remaining) => remaining_text(remaining, "scans"),
         })
     }
 }
@@ -83,24 +90,23 @@ struct Row<'a> {
     cells: Vec<String>,
 }
 
-/// The regions and the classes of one scan, or the whole lung of each scan of a cohort.
-fn tables(results: &Results<QuantifySummary>) -> String {
-    const HEADER: [&str; 7] = ["ml", "mean HU", "LAA-950 %", "Perc15 HU", "norm. LAA-950", "norm. Perc15", "disease %"];
-    match results {
-        Results::One(summary) => {
-            let rows = summary.regions.iter().map(|region| region_row(&region.region, region));
-            let findings = summary.findings.iter().map(|finding| (finding.name.clone(), finding));
-            [aligned(&HEADER, rows.collect()), class_table(summary), findings_table(findings), remarks(summary)]
-                .concat()
-        }
-        Results::Cohort(cohort) => {
-            let rows = cohort.scans.iter().map(|scan| region_row(&scan.name, &scan.result.regions[0]));
-            let findings = cohort.scans.iter().flat_map(|scan| {
-                scan.result.findings.iter().map(|finding| (format!("{}: {}", scan.name, finding.name), finding))
-            });
-            aligned(&HEADER, rows.collect()) + &findings_table(findings)
-        }
-    }
+/// The headings of a [`region_row`].
+const HEADER: [&str; 7] = ["ml", "mean HU", "LAA-950 %", "Perc15 HU", "norm. LAA-950", "norm. Perc15", "disease %"];
+
+/// The regions, the classes and the findings of one scan.
+fn scan_tables(summary: &QuantifySummary) -> String {
+    let rows = summary.regions.iter().map(|region| region_row(&region.region, region));
+    let findings = summary.findings.iter().map(|finding| (finding.name.clone(), finding));
+    [aligned(&HEADER, rows.collect()), class_table(summary), findings_table(findings), remarks(summary)].concat()
+}
+
+/// The whole lung and the findings of each scan.
+fn cohort_tables(cohort: &CohortResults<QuantifySummary>) -> String {
+    let rows = cohort.scans.iter().map(|scan| region_row(&scan.name, &scan.result.regions[0]));
+    let findings = cohort.scans.iter().flat_map(|scan| {
+        scan.result.findings.iter().map(|finding| (format!("{}: {}", scan.name, finding.name), finding))
+    });
+    aligned(&HEADER, rows.collect()) + &findings_table(findings)
 }
 
 /// The findings that have a volume, each under the name that comes with it.

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use lungaug::core::counted;
 use lungaug::models::Settings;
-use lungaug::{CrossValidation, Listener, TrainOptions, Trained, Training};
+use lungaug::{CrossValidation, Listener, Part, TrainOptions, Trained, Training};
 
 use super::evaluate;
 use crate::console::{Console, score};
 use crate::options::{Machine, Replace, positive};
 use crate::recipe_flags::{RecipeFlags, set_given};
+use crate::workers::{Invocation, WorkerFlags, remaining_text};
 
 /// Train a segmentation network on a data set, and write a run folder
 #[derive(clap::Args)]
@@ -48,6 +49,8 @@ pub struct Train {
     machine: Machine,
     #[command(flatten)]
     settings: RecipeFlags,
+    #[command(flatten)]
+    workers: WorkerFlags,
 }
 
 impl Train {
@@ -62,15 +65,21 @@ impl Train {
         self.settings.apply(&mut settings).map(|()| settings)
     }
 
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
+    pub fn run(self, console: &Console, invocation: &Invocation) -> anyhow::Result<()> {
         let settings = self.settings()?;
-        let hardware = self.machine.open(console)?;
+        let hardware = self.workers.hardware(&self.machine, console)?;
         let destination = self.replace.at(self.output);
         let listener: Listener = &|progress| console.follow(progress);
-        let options = TrainOptions { folds: self.folds, resume: self.resume };
+        let mut part = self.workers.part(invocation)?;
+        if let Part::Slurm(submission) = &mut part {
+            // This command saves the design, and a task that starts late must not replace a newer one.
+            submission.worker_arguments.retain(|argument| argument != "--force");
+        }
+        let options = TrainOptions { folds: self.folds, resume: self.resume, part };
         match lungaug::train_with(&self.dataset, options, &settings, &hardware, &destination, listener)? {
             Trained::Single(training) => console.result(&training, &training.warnings, || text(&training)),
             Trained::Folds(result) => console.result(&result, &result.evaluation.warnings, || folds_text(&result)),
+            Trained::Remaining(remaining) => console.result(&remaining, &[], || remaining_text(&remaining, "folds")),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The figures of one region of the lungs.
 
 use lungaug_core::{Class, Role};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::tally::Tally;
 
@@ -11,7 +11,7 @@ const GAS_TRAPPING_HU: i32 = -856;
 const HIGH_ATTENUATION_HU: [i32; 2] = [-600, -250];
 
 /// How a region divides the lung.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RegionKind {
     /// `whole`.
@@ -27,7 +27,7 @@ pub enum RegionKind {
 }
 
 /// The figures of one region. Each is `None` where the scan cannot give it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Region {
     /// Its name.
     pub region: String,
@@ -58,7 +58,7 @@ pub struct Region {
 }
 
 /// The emphysema figures of a region after [kernel normalisation](crate::Normalisation).
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NormalisedDensity {
     /// The percent of it that lies strictly below -950 HU.
     pub laa950_percent: f64,
@@ -67,7 +67,7 @@ pub struct NormalisedDensity {
 }
 
 /// The extent of one class in a region.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ClassFigures {
     /// Its label.
     pub label: u8,

@@ -1,12 +1,14 @@
 //! `lungaug lungs`: reads scans, finds their lungs, and writes the masks.
 
+use std::path::Path;
+
 use lungaug_core::{LabelScheme, Voxels};
-use lungaug_io::Scan;
+use lungaug_io::{Outputs, ReadOptions, Scan};
 use lungaug_lung::LungMask;
 pub use lungaug_lung::LungSummary;
 use lungaug_models::{Hardware, Predictor};
 
-use super::cohort::{Listing, LoadedScan};
+use super::cohort::{Job, Listing, LoadedScan, ScanOutputs, ScanWorkflow};
 use super::predict::report_slices;
 use super::quantify::stack_of;
 use super::segmentation::lung_names;
@@ -53,16 +55,40 @@ pub fn lungs(
         }
     }
 
-    let read_options = &listing.cohort.read_options;
-    let write = |loaded: LoadedScan, (mask, summary)| {
-        let default_name = loaded.mask_name(&format!("{}_lungs", loaded.name), read_options);
-        let name = file_name.unwrap_or(&default_name);
-        Ok((summary, loaded.write_mask(&outputs, name, mask, &lung_names(), read_options)?))
-    };
-    let compute = |loaded: &LoadedScan, model: Option<&mut Predictor>, listener: Listener| {
-        find_lungs(&loaded.scan, model, &read_options.scheme, listener)
-    };
-    let (results, files) = listing.process(model.as_mut(), listener, compute, write)?;
-    outputs.commit()?;
-    Ok(Outcome { results, files })
+    let workflow = &LungWorkflow { file_name, read_options: &listing.cohort.read_options };
+    Job { workflow, listing: &listing, subjects, destination, listener }.run(outputs, model.as_mut())
+}
+
+struct LungWorkflow<'a> {
+    /// The name that the user gave the mask, if the destination is no folder.
+    file_name: Option<&'a Path>,
+    read_options: &'a ReadOptions,
+}
+
+impl ScanWorkflow for LungWorkflow<'_> {
+    const NAME: &'static str = "lungs";
+    type Computed = (Voxels<'static, u8>, LungSummary);
+    type Summary = LungSummary;
+    type ForCohort = ();
+
+    fn compute(
+        &self,
+        loaded: &LoadedScan,
+        model: Option<&mut Predictor>,
+        listener: Listener,
+    ) -> Result<Self::Computed> {
+        find_lungs(&loaded.scan, model, &self.read_options.scheme, listener)
+    }
+
+    fn write(
+        &self,
+        outputs: &Outputs,
+        loaded: LoadedScan,
+        (mask, summary): Self::Computed,
+    ) -> Result<ScanOutputs<Self>> {
+        let default_name = loaded.mask_name(&format!("{}_lungs", loaded.name), self.read_options);
+        let name = self.file_name.unwrap_or(&default_name);
+        let file = loaded.write_mask(outputs, name, mask, &lung_names(), self.read_options)?;
+        Ok(ScanOutputs { summary, for_cohort: (), files: vec![file] })
+    }
 }

@@ -17,6 +17,7 @@ mod inspect;
 mod inspect_dataset;
 mod inspect_structures;
 mod lungs;
+mod part;
 mod path_text;
 mod phantoms;
 mod predict;
@@ -33,7 +34,7 @@ use std::path::PathBuf;
 pub use augment::{AugmentOptions, Augmentation, augment};
 pub use augment_dataset::augment_dataset;
 pub use cohort::{CohortResults, Failure, Named, Outcome, Results, Subjects};
-pub use compare::{Compared, Part, Workers, compare, study_settings};
+pub use compare::{Compared, Workers, compare, estimate_study, study_settings};
 pub use convert::{ConvertOptions, convert};
 pub use cross_validation::{
     CrossValidation, Fold, FoldPatients, cross_validate, fold_table, holds_cross_validation, resume_cross_validation,
@@ -48,6 +49,7 @@ pub use inspect_dataset::{DataSetInspection, LabelFrequency, SplitSize, draft, i
 pub use inspect_structures::{StructureSetInspection, inspect_structure_set};
 use lungaug_io::Warning;
 pub use lungs::{LungSummary, find_lungs, lungs};
+pub use part::{Part, Remaining};
 pub use phantoms::{PhantomFinding, Phantoms, phantoms};
 pub use predict::*;
 pub use preview::preview;

@@ -3,6 +3,7 @@
 use lungaug_core::Warning;
 use lungaug_lung::{Acquisition, Finding, Region};
 use maud::{Html, html};
+use serde::{Deserialize, Serialize};
 
 use super::ScanReport;
 use super::tables::{DENSITY_HEADER, density_cells};
@@ -22,14 +23,15 @@ pub struct CohortReport {
 }
 
 /// What the report shows of one scan. It keeps none of the scan's arrays.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CohortEntry {
     name: String,
     whole: Region,
     findings: Vec<Finding>,
     acquisition: Acquisition,
-    warning_codes: Vec<&'static str>,
-    section: Html,
+    warning_codes: Vec<String>,
+    /// Its part of the page, as HTML.
+    section: String,
 }
 
 impl CohortEntry {
@@ -56,8 +58,8 @@ impl CohortEntry {
             whole,
             findings: scan.findings.clone(),
             acquisition: scan.acquisition.clone(),
-            warning_codes: scan.warnings.iter().map(|warning| warning.code).collect(),
-            section,
+            warning_codes: scan.warnings.iter().map(|warning| warning.code.into()).collect(),
+            section: section.into_string(),
         })
     }
 }
@@ -83,7 +85,7 @@ impl CohortReport {
                 (Facts(failed.to_vec()))
             }
             h2 { "Scans" }
-            @for scan in &self.scans { (scan.section) }
+            @for scan in &self.scans { (Html::from_already_escaped(scan.section.clone())) }
         };
         let mut warnings: Vec<String> = self.warnings.iter().map(|warning| warning.message.clone()).collect();
         if !failed.is_empty() {

@@ -21,10 +21,11 @@ impl StudyResults {
     pub fn new(study: &Study, grid: &RunGrid, scores: &[RunScores]) -> Result<Self> {
         let analysis = Analysis::new(study, grid, scores);
         let comparisons = analysis.comparisons(&class_names(scores));
-        let (applied, skipped): (Vec<_>, Vec<_>) = study
-            .perturbations()?
-            .into_iter()
-            .partition(|perturbation| scores.iter().all(|run| run.test.perturbed(Some(&perturbation.key())).is_some()));
+        let is_applied = |perturbation: &Perturbation| {
+            let mut runs = grid.runs.iter().zip(scores).filter(|(spec, _)| spec.size == analysis.largest_size());
+            runs.all(|(_, run)| run.test.perturbed(Some(&perturbation.key())).is_some())
+        };
+        let (applied, skipped): (Vec<_>, Vec<_>) = study.perturbations()?.into_iter().partition(is_applied);
         let under = analysis.robustness(applied);
         let best = analysis.best_arm(&comparisons, &under).ok_or_else(|| {
             let metric = analysis.primary.name();
@@ -41,7 +42,7 @@ impl StudyResults {
             seeds: study.seeds,
             folds: study.folds,
             best: best.clone(),
-            select: study.select,
+            select: if under.is_empty() { Selection::Clean } else { study.select },
             conclusions: Vec::new(),
             trivial: mean_trivial_scores(scores),
             comparisons,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::analysis::{Analysis, Outcome, ScoreByUnit, apply_holm_correction, estimate, means, paired_difference};
 use super::{AgreementResult, ArmResult, PerturbedResult, Robustness};
-use crate::{ClassAgreement, Perturbation, RunScores};
+use crate::{AgreementScores, Perturbation, RunScores};
 
 impl Analysis<'_> {
     /// The arms without a perturbation and then under each, unless there is none.
@@ -53,7 +53,7 @@ impl Analysis<'_> {
     }
 
     fn agreement_in(&self, class: &str) -> Vec<AgreementResult> {
-        let figure = |arm: usize, value: fn(&ClassAgreement) -> f64| {
+        let figure = |arm: usize, value: fn(&AgreementScores) -> f64| {
             self.by_seed(arm, |run| agreement_of(run).iter().find(|found| found.name == class).map(value))
         };
         let baseline = figure(0, |class| class.dice);
@@ -63,7 +63,9 @@ impl Analysis<'_> {
                 class: class.into(),
                 arm: self.study.arms[arm].name.clone(),
                 dice: estimate(&dice),
-                volume_difference_percent: estimate(&figure(arm, |class| class.volume_difference_percent)),
+                absolute_volume_difference_percent: estimate(&figure(arm, |class| {
+                    class.absolute_volume_difference_percent
+                })),
                 versus_baseline: if arm == 0 { None } else { paired_difference(&dice, &baseline) },
             }
         };
@@ -80,6 +82,6 @@ impl Analysis<'_> {
     }
 }
 
-fn agreement_of(run: &RunScores) -> &[ClassAgreement] {
+fn agreement_of(run: &RunScores) -> &[AgreementScores] {
     run.agreement.as_ref().map_or(&[], |agreement| &agreement.classes)
 }

@@ -38,7 +38,7 @@ impl StudyResults {
             let mut cells = vec![
                 result.class.clone(),
                 result.arm.clone(),
-                with_interval(result.volume_difference_percent, |percent| format!("{percent:.1}")),
+                with_interval(result.absolute_volume_difference_percent, |percent| format!("{percent:.1}")),
                 with_interval(result.dice, |dice| format!("{dice:.3}")),
             ];
             let is_baseline = result.arm == self.arms[0].name;

@@ -1,31 +1,27 @@
 //! Runs a workflow on one scan, or on a cohort, in which a scan that fails does not stop the rest.
 
+mod finished_scans;
 mod naming;
+mod process;
 mod results;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lungaug_core::{HasRemedy, Message, Voxels};
+use lungaug_core::Voxels;
 use lungaug_dataset::{Cohort, ScanFiles};
-use lungaug_io::{
-    Fault, Format, Outputs, ReadOptions, Scan, SegmentationFormat, StructureSet, Values, Warning, folder_if_dicomdir,
-};
+use lungaug_io::{Format, Outputs, ReadOptions, Scan, SegmentationFormat, StructureSet, Values, folder_if_dicomdir};
 use lungaug_lung::RegionMap;
 use lungaug_models::{Hardware, PredictOptions, Predictor, Run};
 pub(super) use naming::CohortFolder;
-use naming::safe_stem;
-use rayon::prelude::*;
+pub(super) use process::{Job, ScanOutputs, ScanWorkflow};
 pub use results::{CohortResults, Failure, Named, Outcome, Results};
 
-use super::{Background, Destination, condense_warnings, segmentation};
-use crate::error::in_file;
-use crate::{Error, Listener, Progress, Result};
+use super::{Background, Destination, Part, segmentation};
+use crate::{Error, Result};
 
 /// The format version of the JSON summaries.
 pub(super) const FORMAT: u32 = 1;
-/// Scans this small are processed in parallel: one alone cannot keep the threads busy, and each takes little memory.
-const SMALL_FILE_BYTES: u64 = 8 << 20;
 
 /// The scans to process, with their masks or the model that segments them.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +46,8 @@ pub struct Subjects {
     pub read_options: ReadOptions,
     /// The format of the masks that are written into a folder, if they are to hold their labels' names.
     pub format: Option<SegmentationFormat>,
+    /// Which part of a cohort to process.
+    pub part: Part,
 }
 
 impl Subjects {
@@ -82,9 +80,6 @@ pub(super) struct LoadedScan<'a> {
     format: Option<SegmentationFormat>,
 }
 
-/// A scan's result, or the fault in its files that leaves it out of a cohort.
-type ScanOutcome<T> = Result<T, lungaug_io::Error>;
-
 impl Listing {
     /// The scans, for a workflow that takes no regions.
     pub fn of(subjects: &Subjects) -> Result<Self> {
@@ -113,6 +108,9 @@ impl Listing {
                 Self { cohort, is_single: true, folder: CohortFolder::default(), region_names, input, format }
             }
         };
+        if listing.is_single && !matches!(subjects.part, Part::All) {
+            return Err(Error::usage("only a cohort can be shared among workers; give a folder of scans, or a CSV"));
+        }
         if subjects.model.is_some() {
             for member in &mut listing.cohort.members {
                 member.drop_labels();
@@ -148,63 +146,6 @@ impl Listing {
         Ok((outputs, Some(name)))
     }
 
-    /// Reads each scan, passes it to `compute`, and passes the result to `write`. A scan that cannot be read or
-    /// computed is left out of a cohort, but a failure to write stops it.
-    ///
-    /// `write` returns a scan's result and anything else to keep of it. Both are returned in the cohort's order.
-    pub fn process<'m, Computed, T: AsRef<[Warning]> + Send, Kept: Send>(
-        &self,
-        mut model: Option<&mut Predictor<'m>>,
-        listener: Listener,
-        compute: impl Fn(&LoadedScan, Option<&mut Predictor<'m>>, Listener) -> Result<Computed> + Sync,
-        write: impl Fn(LoadedScan, Computed) -> Result<(T, Kept)> + Sync,
-    ) -> Result<(Results<T>, Vec<Kept>)> {
-        let read_options = self.shared_read_options()?;
-        // A cohort's progress counts scans, and a single scan's counts its slices.
-        let scan_listener: Listener = if self.is_single { listener } else { &|_| () };
-        let process_scan = |files: &ScanFiles, name: &str, model: Option<&mut Predictor<'m>>| -> Result<_> {
-            let loaded = match self.load(name, files, &read_options) {
-                Ok(loaded) => loaded,
-                Err(error) => return Ok(Err(error)),
-            };
-            match compute(&loaded, model, scan_listener) {
-                Ok(computed) => write(loaded, computed).map(Ok),
-                // The scan has been read, so what the system refused was a temporary file.
-                Err(Error::File(error)) if matches!(error.fault, Fault::System(_)) => Err(error.into()),
-                Err(error) => Ok(Err(with_file(files, error))),
-            }
-        };
-        let process_and_count = |(files, name): &(&ScanFiles, &String), model: Option<&mut Predictor<'m>>| {
-            let outcome = process_scan(files, name, model);
-            if !self.is_single {
-                listener(Progress::Advanced);
-            }
-            outcome
-        };
-
-        let members = &self.cohort.members;
-        let names = self.folder.output_names(members);
-        let named: Vec<_> = members.iter().zip(&names).collect();
-        listener(Progress::Stage("scans", members.len()));
-        let has_model = model.is_some();
-        let mut outcomes = Vec::new();
-        for group in named.chunk_by(|(a, _), (b, _)| !has_model && is_small(a) && is_small(b)) {
-            if let [alone] = group {
-                outcomes.push(process_and_count(alone, model.as_deref_mut())?);
-            } else {
-                let in_parallel = group.par_iter().map(|member| process_and_count(member, None));
-                outcomes.extend(in_parallel.collect::<Result<Vec<_>>>()?);
-            }
-        }
-
-        if self.is_single {
-            let (result, kept) = outcomes.remove(0)?;
-            return Ok((Results::One(result), vec![kept]));
-        }
-        let (cohort, kept) = self.gather(names, outcomes)?;
-        Ok((Results::Cohort(cohort), kept))
-    }
-
     /// The options that every scan is read with. If a cohort's own label maps are in use, they are resolved together,
     /// so that the value 255 and each named segment mean the same in all scans.
     fn shared_read_options(&self) -> Result<ReadOptions> {
@@ -219,7 +160,12 @@ impl Listing {
         Ok(labelled.read_options)
     }
 
-    fn load<'a>(&self, name: &'a str, files: &'a ScanFiles, read_options: &ReadOptions) -> ScanOutcome<LoadedScan<'a>> {
+    fn load<'a>(
+        &self,
+        name: &'a str,
+        files: &'a ScanFiles,
+        read_options: &ReadOptions,
+    ) -> Result<LoadedScan<'a>, lungaug_io::Error> {
         let mut scan = files.read(read_options)?;
         if let Some(format) = self.format {
             format.check(&scan.space, read_options.assume_even).map_err(|fault| fault.at(&files.image))?;
@@ -231,47 +177,6 @@ impl Listing {
         scan.warnings = scan.warnings.into_iter().map(|warning| self.folder.shown_warning(warning)).collect();
         Ok(LoadedScan { name, files, regions, scan, format: self.format })
     }
-
-    /// Sorts a cohort's outcomes into results and failures. It is an error if there is no result.
-    fn gather<T: AsRef<[Warning]>, Kept>(
-        &self,
-        names: Vec<String>,
-        outcomes: Vec<ScanOutcome<(T, Kept)>>,
-    ) -> Result<(CohortResults<T>, Vec<Kept>)> {
-        let mut scans = Vec::new();
-        let mut kept = Vec::new();
-        let mut scan_errors = Vec::new();
-        for (name, outcome) in names.into_iter().zip(outcomes) {
-            match outcome {
-                Ok((result, to_keep)) => {
-                    scans.push(Named { name, result });
-                    kept.push(to_keep);
-                }
-                Err(error) => scan_errors.push((name, error)),
-            }
-        }
-        let listing_errors = self.cohort.problems.iter().map(|error| (safe_stem(&error.path), error));
-        let errors: Vec<_> =
-            listing_errors.chain(scan_errors.iter().map(|(name, error)| (name.clone(), error))).collect();
-        if let Some((_, first)) = errors.first().filter(|_| scans.is_empty()) {
-            let text = format!("none of its scans can be used; the first: {first}");
-            return Err(in_file(&self.input, Message { text, remedy: first.remedy() }).into());
-        }
-
-        let mut warnings: Vec<Warning> = errors.iter().map(|(_, error)| self.failure_warning(error)).collect();
-        let scan_warnings = scans
-            .iter()
-            .flat_map(|Named { name, result }| result.as_ref().iter().map(move |warning| warning.clone().about(name)));
-        warnings.extend(condense_warnings(scan_warnings.collect()));
-        let failed = errors.into_iter().map(|(name, error)| Failure { name, error: self.folder.shown_error(error) });
-        Ok((CohortResults { format: FORMAT, scans, failed: failed.collect(), warnings }, kept))
-    }
-
-    fn failure_warning(&self, error: &lungaug_io::Error) -> Warning {
-        let mut warning = Warning::new("scan_failed", format!("left out: {}", self.folder.shown_fault(&error.fault)));
-        warning.remedy = error.remedy();
-        self.folder.shown_warning(warning.about(error.path.display()))
-    }
 }
 
 /// The structure set in a scan's own folder, if structures are named. Of several, the folder leaves the choice to the
@@ -282,23 +187,6 @@ fn named_structure_set(input: &Path, read_options: &ReadOptions) -> Option<PathB
     }
     let mut sets = StructureSet::files(input);
     if sets.len() > 1 { Some(input.to_owned()) } else { sets.pop() }
-}
-
-fn is_small(member: &ScanFiles) -> bool {
-    // A header's size says nothing of the voxels beside it.
-    let is_header = matches!(Format::split(&member.image), Some((_, Format::MetaImagePair | Format::NrrdPair)));
-    !is_header && member.image.metadata().is_ok_and(|file| file.is_file() && file.len() < SMALL_FILE_BYTES)
-}
-
-/// Attributes an error from processing a scan to its label map or its image.
-fn with_file(files: &ScanFiles, error: Error) -> lungaug_io::Error {
-    let concerns_labels = match &error {
-        Error::Labels(_) => true,
-        Error::Lungs(error) => error.concerns_labels(),
-        _ => false,
-    };
-    let label_file = files.label.as_ref().filter(|_| concerns_labels);
-    in_file(label_file.unwrap_or(&files.image), error.to_message())
 }
 
 /// The format of a scan's maps: that of its `image` if that can be written, but .npy for unevenly spaced slices, which
@@ -350,19 +238,5 @@ impl LoadedScan<'_> {
         let geometry = self.scan.geometry_of(&self.scan.sample, Format::for_output(name)?, read_options);
         let geometry = geometry.map_err(|fault| fault.at(&self.files.image))?;
         Ok(outputs.image(name, &map, &geometry)?)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_detached_header_does_not_count_as_a_small_scan() {
-        let folder = tempfile::tempdir().unwrap();
-        for (name, expected) in [("ct.nii.gz", true), ("ct.mha", true), ("ct.mhd", false), ("ct.nhdr", false)] {
-            std::fs::write(folder.path().join(name), "a few bytes").unwrap();
-            assert_eq!(is_small(&ScanFiles::new(folder.path().join(name))), expected, "{name}");
-        }
     }
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use lungaug_io::Warning;
 use serde::Serialize;
 
+use crate::Remaining;
+
 /// The results of a workflow, and the files that it wrote.
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome<T> {
@@ -24,6 +26,8 @@ pub enum Results<T> {
     One(T),
     /// The input was a cohort.
     Cohort(CohortResults<T>),
+    /// The call did a part of a cohort, and another writes the results.
+    Remaining(Remaining),
 }
 
 /// The results of a cohort.
@@ -64,6 +68,7 @@ impl<T: AsRef<[Warning]>> Results<T> {
         match self {
             Self::One(result) => result.as_ref(),
             Self::Cohort(cohort) => &cohort.warnings,
+            Self::Remaining(_) => &[],
         }
     }
 }

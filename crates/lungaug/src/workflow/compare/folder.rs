@@ -127,13 +127,11 @@ impl<'a> StudyFolder<'a> {
         Ok(study)
     }
 
-    /// The absolute paths of the design and of a folder for logs.
-    pub fn for_slurm(&self) -> Result<(PathBuf, PathBuf)> {
-        let logs = self.path.join("slurm");
-        let logs = std::fs::create_dir_all(&logs)
-            .and_then(|()| std::path::absolute(&logs))
-            .map_err(|error| Fault::from(error).at(&logs))?;
-        Ok((logs.with_file_name(DESIGN), logs))
+    /// The subcommand and the arguments with which another process works on the saved design.
+    pub fn worker_command(&self) -> Vec<String> {
+        // A relative path may begin with a hyphen.
+        let folder = Path::new(".").join(&self.path);
+        vec!["compare".into(), folder.join(DESIGN).display().to_string(), format!("--output={}", folder.display())]
     }
 
     pub fn run(&self, index: usize) -> PathBuf {
@@ -162,11 +160,18 @@ impl<'a> StudyFolder<'a> {
         Self::write(self.run(index), [(SCORES, serde_json::to_vec(scores).expect("scores are plain data"))]).map(drop)
     }
 
-    /// The runs that are not trained, or that lack some of the scores.
+    /// Whether a run is trained, and has all the scores that the design asks for.
+    pub fn is_finished(&self, index: usize) -> bool {
+        self.scores(index).is_some_and(|scores| self.design.is_complete(self.design.grid.runs[index], &scores))
+    }
+
     pub fn pending(&self) -> Vec<usize> {
-        let is_complete = |index: usize, scores| self.design.is_complete(self.design.grid.runs[index], &scores);
-        let is_finished = |index: usize| self.scores(index).is_some_and(|scores| is_complete(index, scores));
-        (0..self.design.names.len()).filter(|&index| !is_finished(index)).collect()
+        (0..self.design.names.len()).filter(|&index| !self.is_finished(index)).collect()
+    }
+
+    /// Those of these runs that are not trained. The others lack only scores.
+    pub fn untrained(&self, runs: &[usize]) -> Vec<usize> {
+        runs.iter().copied().filter(|&index| self.scores(index).is_none()).collect()
     }
 
     /// The scores of the runs before the first that is not trained.

@@ -18,31 +18,12 @@ pub(super) use hardware::distinct as distinct_hardware;
 use lungaug_core::Warning;
 use lungaug_models::{Hardware, Settings};
 use lungaug_study::slurm::{Jobs, Submission};
-use lungaug_study::{Power, Shard, Study, StudyResults};
+use lungaug_study::{Power, Study, StudyResults};
 use serde::Serialize;
 
-use super::Destination;
-use crate::error::in_file;
+use super::part::unfinished;
+use super::{Destination, Part};
 use crate::{Error, Listener, Progress, Result};
-
-/// Which part of a study to work on. Whichever call finds every run finished writes the results.
-#[derive(Clone, Debug, Default)]
-pub enum Part {
-    /// Every run that is not finished.
-    #[default]
-    All,
-    /// One shard of those runs.
-    Shard(Shard),
-    /// Submit those runs to Slurm.
-    Slurm(Submission),
-    /// Only write the results. An unfinished run is an error.
-    Merge,
-    /// Only estimate the time and, from the seeds that are finished, the statistical power. Write nothing.
-    Estimate {
-        /// A difference in the primary metric, for which to find the number of seeds.
-        wanted_difference: Option<f64>,
-    },
-}
 
 /// What trains the runs of a study on this machine.
 #[derive(Clone, Debug)]
@@ -105,47 +86,26 @@ pub fn compare(
     listener: Listener,
 ) -> Result<Compared> {
     let design = Design::new(study, settings, StudyFolder::saved_design(destination).as_ref(), listener)?;
-    // An estimate writes nothing, and the folder may hold a pilot with fewer seeds.
-    let replace = destination.replace || matches!(part, Part::Estimate { .. });
-    let folder = StudyFolder::claim(&Destination { replace, ..destination.clone() }, &design)?;
+    let folder = StudyFolder::claim(destination, &design)?;
     let runs = design.grid.runs.len();
-    let own: Vec<usize> = match part {
-        Part::Shard(shard) => folder.pending().into_iter().filter(|&index| shard.contains(index)).collect(),
-        Part::Merge => Vec::new(),
-        _ => folder.pending(),
-    };
-    let untrained: Vec<usize> = own.iter().copied().filter(|&index| folder.scores(index).is_none()).collect();
+    let own: Vec<usize> = part.covered(runs).filter(|&index| !folder.is_finished(index)).collect();
+    let untrained = folder.untrained(&own);
     // Slurm's jobs have other hardware than the host that submits them, and check it themselves.
-    if !(untrained.is_empty() || workers.allow_mixed || matches!(part, Part::Slurm(_))) {
-        hardware::check_is_uniform(&destination.path, &folder.trained_with(), &workers.hardware)?;
+    if !matches!(part, Part::Slurm(_)) {
+        check_hardware(&folder, &untrained, workers, destination)?;
     }
-    let estimated_seconds =
-        (!untrained.is_empty()).then(|| design.estimate(&untrained, &workers.hardware)).transpose()?;
-    if let Some(seconds) = estimated_seconds {
-        listener(Progress::Estimated { runs: untrained.len(), of: runs, time: Duration::from_secs_f64(seconds) });
-    }
-    let mut compared = Compared {
-        runs,
-        trained: 0,
-        pending: own.len(),
-        estimated_seconds,
-        power: None,
-        slurm: None,
-        results: None,
-        warnings: design.data.warnings.clone(),
-        files: Vec::new(),
-    };
-    if let Part::Estimate { wanted_difference } = *part {
-        let power = Power::new(&design.study, &design.grid, &folder.leading_scores(), wanted_difference);
-        return Ok(Compared { power, ..compared });
-    }
+    let mut compared = before_training(&design, own.len(), &untrained, workers, listener)?;
 
+    if let Some(jobs) = part.already_queued(&destination.path)? {
+        return Ok(Compared { slurm: Some(jobs), ..compared });
+    }
     folder.save_design()?;
     if let Part::Slurm(submission) = part
         && !own.is_empty()
     {
-        let (file, logs) = folder.for_slurm()?;
-        return Ok(Compared { slurm: Some(submission.submit(&file, &logs, &own, runs)?), ..compared });
+        let worker_arguments = [folder.worker_command(), submission.worker_arguments.clone()].concat();
+        let jobs = Submission { worker_arguments, ..submission.clone() }.submit(&destination.path, &own, runs)?;
+        return Ok(Compared { slurm: Some(jobs), ..compared });
     }
     listener(Progress::Stage("runs", own.len()));
     in_parallel(&own, &workers.hardware, |index, hardware| {
@@ -163,14 +123,70 @@ pub fn compare(
         compared.results = Some(results);
         compared.files = files;
     } else if matches!(part, Part::Merge) {
-        let first = design.describe(pending[0]);
-        let cause = match pending.len() {
-            1 => format!("1 of its {runs} runs is not finished: {first}"),
-            count => format!("{count} of its {runs} runs are not finished, such as {first}"),
-        };
-        return Err(in_file(&destination.path, format!("{cause}; run the study again to finish it")).into());
+        return Err(unfinished(&destination.path, pending.len(), runs, "runs", &design.describe(pending[0])));
     }
     Ok(compared)
+}
+
+/// Estimates the time that [`compare`] would take and, from the seeds that are finished in the folder, the study's
+/// statistical power. It writes nothing. `wanted_difference` is one for which to find the number of seeds.
+pub fn estimate_study(
+    study: Study,
+    settings: &Settings,
+    wanted_difference: Option<f64>,
+    workers: &Workers,
+    destination: &Destination,
+    listener: Listener,
+) -> Result<Compared> {
+    let design = Design::new(study, settings, StudyFolder::saved_design(destination).as_ref(), listener)?;
+    // The folder may hold a pilot, which is another design.
+    let folder = StudyFolder::claim(&Destination { replace: true, ..destination.clone() }, &design)?;
+    let pending = folder.pending();
+    let untrained = folder.untrained(&pending);
+    check_hardware(&folder, &untrained, workers, destination)?;
+    let power = Power::new(&design.study, &design.grid, &folder.leading_scores(), wanted_difference);
+    Ok(Compared { power, ..before_training(&design, pending.len(), &untrained, workers, listener)? })
+}
+
+fn check_hardware(
+    folder: &StudyFolder,
+    untrained: &[usize],
+    workers: &Workers,
+    destination: &Destination,
+) -> Result<()> {
+    if untrained.is_empty() || workers.allow_mixed {
+        return Ok(());
+    }
+    hardware::check_is_uniform(&destination.path, &folder.trained_with(), &workers.hardware)
+}
+
+/// The state of a study before any of the `untrained` runs has begun, with the time that they will take.
+fn before_training(
+    design: &Design,
+    pending: usize,
+    untrained: &[usize],
+    workers: &Workers,
+    listener: Listener,
+) -> Result<Compared> {
+    let runs = design.grid.runs.len();
+    let estimated_seconds =
+        (!untrained.is_empty()).then(|| design.estimate(untrained, &workers.hardware)).transpose()?;
+    if let Some(seconds) = estimated_seconds {
+        listener(Progress::Estimated { runs: untrained.len(), of: runs, time: Duration::from_secs_f64(seconds) });
+    }
+    let warnings = design.data.warnings.clone();
+    let files = Vec::new();
+    Ok(Compared {
+        runs,
+        trained: 0,
+        pending,
+        estimated_seconds,
+        power: None,
+        slurm: None,
+        results: None,
+        warnings,
+        files,
+    })
 }
 
 /// Runs `work` on a pool of this many threads, and at least one. The number of threads changes no result.

@@ -122,6 +122,11 @@ impl Design {
         }
     }
 
+    /// Whether `saved` is this same design.
+    pub fn matches(&self, saved: &SavedDesign) -> bool {
+        saved.data == self.data_digest && saved.settings.chosen() == self.settings.chosen()
+    }
+
     pub fn check_same_data(&self, saved: &SavedDesign) -> Result<()> {
         if saved.data == self.data_digest {
             return Ok(());

@@ -10,7 +10,7 @@ use super::design::{Design, SavedDesign};
 use crate::error::in_file;
 use crate::workflow::evaluate::Report;
 use crate::workflow::train::PAGE;
-use crate::{Destination, Result};
+use crate::{Destination, Part, Result};
 
 /// The folder of the out-of-fold masks.
 pub const MASKS: &str = "predictions";
@@ -81,14 +81,31 @@ pub fn remove_files(folder: &Path, files: &[PathBuf]) -> Result<()> {
 
 pub struct EnsembleFolder {
     destination: Destination,
-    _lock: FolderLock,
+    _lock: Option<FolderLock>,
 }
 
 impl EnsembleFolder {
     /// Keeps other trainings out of the folder. A new one is removed again if nothing is written to it.
     pub fn lock(destination: &Destination) -> Result<Self> {
         Outputs::new(&destination.path, destination.replace, [])?;
-        Ok(Self { destination: destination.clone(), _lock: FolderLock::take(&destination.path)? })
+        Ok(Self { destination: destination.clone(), _lock: Some(FolderLock::take(&destination.path)?) })
+    }
+
+    /// For one of several workers, each of which locks only the fold that it trains. Saves the design, unless one of
+    /// the others has. A merge needs that to be so.
+    pub fn for_shard(destination: &Destination, design: &Design, part: &Part) -> Result<Self> {
+        Outputs::new(&destination.path, destination.replace, [])?;
+        let folder = Self { destination: destination.clone(), _lock: None };
+        let _lock = FolderLock::wait_for(folder.path())?;
+        if !(super::holds_cross_validation(folder.path()) && design.matches(&folder.saved_design()?)) {
+            if matches!(part, Part::Merge) {
+                let text = "it holds no cross-validation with these settings and data; give those that it began with";
+                return Err(in_file(folder.path(), text).into());
+            }
+            folder.check_is_free()?;
+            folder.begin(design)?;
+        }
+        Ok(folder)
     }
 
     pub fn path(&self) -> &Path {
@@ -124,6 +141,10 @@ impl EnsembleFolder {
 
     /// Saves the design. What an earlier training wrote is removed, so that none of it counts as this one's.
     pub fn begin(&self, design: &Design) -> Result<()> {
+        // A shard of the earlier one locks only the fold that it trains.
+        for fold in fold_folders(self.path()) {
+            FolderLock::take(&fold)?;
+        }
         let mut in_the_way = earlier_files(self.path());
         in_the_way.extend(top_level_files().chain(single_run_files()).map(|name| self.path().join(name)));
         for fold in 0..design.fold_count() {
@@ -136,6 +157,14 @@ impl EnsembleFolder {
         outputs.bytes(Ensemble::DESIGN, serde_json::to_vec_pretty(&design.to_saved()).expect("it is plain data"))?;
         remove_files(self.path(), &in_the_way)?;
         Ok(outputs.commit()?)
+    }
+
+    /// Fails if another cross-validation has replaced this one, which a shard's locks do not prevent.
+    pub fn check_still_holds(&self, design: &Design) -> Result<()> {
+        if design.matches(&self.saved_design()?) {
+            return Ok(());
+        }
+        Err(in_file(self.path(), "another cross-validation has replaced this one; give each its own output").into())
     }
 
     /// Removes the design if no fold has saved anything, so that a failure at the start leaves nothing to resume.

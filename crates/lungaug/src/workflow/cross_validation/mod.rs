@@ -14,11 +14,14 @@ use std::time::Instant;
 use design::Design;
 use folder::EnsembleFolder;
 pub(super) use folder::{earlier_files, remove_files};
+use lungaug_core::Warning;
+use lungaug_io::FolderLock;
 use lungaug_models::{Checkpoint, Ensemble, Hardware, Settings, Summary};
 pub use results::fold_table;
 use serde::Serialize;
 
-use super::{Destination, Evaluation};
+use super::part::unfinished;
+use super::{Destination, Evaluation, Part, Remaining, Trained};
 use crate::{Error, Listener, Progress, Result};
 
 /// A finished cross-validation.
@@ -116,6 +119,42 @@ pub fn resume_cross_validation(
     finish(&design, &folder, hardware, began, listener)
 }
 
+/// Does one worker's part of a cross-validation. What the folder holds of this same one is kept, whatever
+/// `destination` allows.
+pub(super) fn cross_validate_part(
+    dataset: &Path,
+    folds: usize,
+    part: &Part,
+    settings: &Settings,
+    hardware: &Hardware,
+    destination: &Destination,
+    listener: Listener,
+) -> Result<Trained> {
+    let began = Instant::now();
+    let design = Design::new(dataset, folds, settings, listener)?;
+    if let Some(jobs) = part.already_queued(&destination.path)? {
+        return Ok(Trained::Remaining(Remaining { total: folds, pending: jobs.tasks, slurm: Some(jobs) }));
+    }
+    let folder = EnsembleFolder::for_shard(destination, &design, part)?;
+    let own: Vec<usize> = part.covered(folds).filter(|&fold| folder.masks(&design, fold).is_none()).collect();
+    if let Part::Slurm(submission) = part
+        && !own.is_empty()
+    {
+        let jobs = submission.submit(folder.path(), &own, folds)?;
+        return Ok(Trained::Remaining(Remaining { total: folds, pending: own.len(), slurm: Some(jobs) }));
+    }
+    let warnings = train_folds(&design, &own, &folder, hardware, listener)?;
+
+    let _lock = FolderLock::wait_for(folder.path())?;
+    match folder.pending(&design)[..] {
+        [] => Ok(Trained::Folds(write_results(&design, &folder, own.len(), warnings, began, listener)?.into())),
+        ref pending @ [first, ..] if matches!(part, Part::Merge) => {
+            Err(unfinished(folder.path(), pending.len(), folds, "folds", &format!("fold {first}")))
+        }
+        ref pending => Ok(Trained::Remaining(Remaining { total: folds, pending: pending.len(), slurm: None })),
+    }
+}
+
 /// Whether a folder holds a cross-validation, finished or not, and no single training that is to replace it.
 pub fn holds_cross_validation(folder: &Path) -> bool {
     folder.join(Ensemble::DESIGN).exists() && !folder.join(Checkpoint::FILE).exists()
@@ -130,16 +169,41 @@ fn finish(
     listener: Listener,
 ) -> Result<CrossValidation> {
     let pending = folder.pending(design);
+    let warnings = train_folds(design, &pending, folder, hardware, listener)?;
+    write_results(design, folder, pending.len(), warnings, began, listener)
+}
+
+/// Returns the warnings of their trainings.
+fn train_folds(
+    design: &Design,
+    folds: &[usize],
+    folder: &EnsembleFolder,
+    hardware: &Hardware,
+    listener: Listener,
+) -> Result<Vec<Warning>> {
     let mut training_warnings = Vec::new();
-    for &fold in &pending {
+    for &fold in folds {
+        folder.check_still_holds(design)?;
         listener(Progress::Fold { fold, of: design.fold_count(), patients: &design.patients(fold) });
         training_warnings.extend(one_fold::train_and_predict(design, fold, folder, hardware, listener)?);
     }
+    Ok(training_warnings)
+}
+
+fn write_results(
+    design: &Design,
+    folder: &EnsembleFolder,
+    trained: usize,
+    mut training_warnings: Vec<Warning>,
+    began: Instant,
+    listener: Listener,
+) -> Result<CrossValidation> {
+    folder.check_still_holds(design)?;
     let (folds, mut evaluation) = results::write(design, folder, listener)?;
 
     // These are in each fold's report. The ensemble's leaves them out, since it must not depend on which call wrote it.
     training_warnings.retain(|warning| evaluation.warnings.iter().all(|known| known.code != warning.code));
     evaluation.warnings.extend(super::condense_warnings(training_warnings));
     let seconds = began.elapsed().as_secs_f64();
-    Ok(CrossValidation { run: folder.path().to_owned(), folds, trained: pending.len(), seconds, evaluation })
+    Ok(CrossValidation { run: folder.path().to_owned(), folds, trained, seconds, evaluation })
 }

@@ -76,5 +76,6 @@ fn write_masks(
     }
     let list = serde_json::to_vec_pretty(&names).expect("names are plain data");
     outputs.bytes(Path::new(&fold_name(fold)).join(MASK_LIST), list)?;
+    folder.check_still_holds(design)?;
     Ok(outputs.commit()?)
 }

@@ -16,23 +16,16 @@ use serde::Serialize;
 pub(super) use summary::stack_of;
 pub use summary::{Provenance, Quantified, QuantifySummary, quantify_scan};
 
-use super::cohort::{Listing, LoadedScan};
+use super::cohort::{Job, Listing, LoadedScan, ScanOutputs, ScanWorkflow};
 use super::path_text::shown_name;
 use super::segmentation::lung_names;
-use super::{CohortResults, Destination, Outcome, Results, Subjects};
+use super::{CohortResults, Destination, Outcome, Subjects};
 use crate::error::in_file;
 use crate::{Listener, Result};
 
 const SUMMARY: &str = "summary.json";
 const TABLE: &str = "regions.csv";
 pub(super) const REPORT: &str = "report.html";
-
-/// What is kept of a scan once its outputs are written.
-struct WrittenScan {
-    files: Vec<PathBuf>,
-    /// Its part of a cohort's report.
-    entry: Option<CohortEntry>,
-}
 
 /// Quantifies one scan or a cohort, and writes a summary, a table, the maps and a report.
 ///
@@ -46,45 +39,66 @@ pub fn quantify(
     let mut model = subjects.predictor(hardware)?;
     let listing = Listing::with_regions(subjects)?;
     let outputs = Outputs::new(&destination.path, destination.replace, listing.files())?;
-    for name in [SUMMARY, TABLE, REPORT] {
-        outputs.claim(name)?;
-    }
-    let read_options = &listing.cohort.read_options;
+    let workflow = &QuantifyWorkflow { subjects, listing: &listing };
+    Job { workflow, listing: &listing, subjects, destination, listener }.run(outputs, model.as_mut())
+}
 
-    let compute = |loaded: &LoadedScan, model: Option<&mut Predictor>, listener: Listener| {
-        quantify_scan(&loaded.scan, model, read_options, subjects.background, loaded.regions.clone(), listener)
-    };
-    let write = |loaded: LoadedScan, mut quantified: Quantified| {
+struct QuantifyWorkflow<'a> {
+    subjects: &'a Subjects,
+    listing: &'a Listing,
+}
+
+impl ScanWorkflow for QuantifyWorkflow<'_> {
+    const NAME: &'static str = "quantify";
+    const COHORT_FILES: &'static [&'static str] = &[SUMMARY, TABLE, REPORT];
+    type Computed = Quantified;
+    type Summary = QuantifySummary;
+    /// A scan's part of the cohort's report.
+    type ForCohort = Option<CohortEntry>;
+
+    fn compute(&self, loaded: &LoadedScan, model: Option<&mut Predictor>, listener: Listener) -> Result<Quantified> {
+        let read_options = &self.listing.cohort.read_options;
+        quantify_scan(&loaded.scan, model, read_options, self.subjects.background, loaded.regions.clone(), listener)
+    }
+
+    fn write(&self, outputs: &Outputs, loaded: LoadedScan, mut quantified: Quantified) -> Result<ScanOutputs<Self>> {
+        let listing = self.listing;
         let provenance = &mut quantified.summary.provenance;
         provenance.image = Some(listing.folder.shown_path(&loaded.files.image));
         provenance.labels = loaded.files.label.as_deref().map(|path| listing.folder.shown_path(path));
         provenance.lungs = loaded.files.lungs.as_deref().map(|path| listing.folder.shown_path(path));
         provenance.regions = loaded.files.regions.as_deref().map(|path| listing.folder.shown_path(path));
-        provenance.model = subjects.model.as_deref().map(shown_name);
+        provenance.model = self.subjects.model.as_deref().map(shown_name);
 
         let summary = quantified.summary.clone();
         let report = pages::scan_report(loaded.name, &loaded.scan, &quantified);
         let folder = if listing.is_single { String::new() } else { format!("scans/{}/", loaded.name) };
-        let entry = if listing.is_single { None } else { CohortEntry::of(&report, &format!("{folder}{REPORT}")) };
-        let files = write_scan(&outputs, Path::new(&folder), &loaded, quantified, &report, read_options)?;
-        Ok((summary, WrittenScan { files, entry }))
-    };
-    let (mut results, scans) = listing.process(model.as_mut(), listener, compute, write)?;
+        let for_cohort = if listing.is_single { None } else { CohortEntry::of(&report, &format!("{folder}{REPORT}")) };
+        let files =
+            write_scan(outputs, Path::new(&folder), &loaded, quantified, &report, &listing.cohort.read_options)?;
+        Ok(ScanOutputs { summary, for_cohort, files })
+    }
 
-    let mut files = Vec::new();
-    let mut overview = CohortReport::default();
-    for scan in scans {
-        files.extend(scan.files);
-        overview.scans.extend(scan.entry);
-    }
-    if let Results::Cohort(cohort) = &mut results {
+    fn write_cohort(
+        &self,
+        outputs: &Outputs,
+        cohort: &mut CohortResults<QuantifySummary>,
+        entries: Vec<Option<CohortEntry>>,
+    ) -> Result<Vec<PathBuf>> {
         let acquisitions: Vec<&Acquisition> = cohort.scans.iter().map(|scan| &scan.result.acquisition).collect();
-        overview.warnings.extend(Acquisition::differences(&acquisitions));
-        cohort.warnings.extend(overview.warnings.clone());
-        files.splice(..0, write_cohort(&outputs, subjects, cohort, &overview)?);
+        let warnings = Vec::from_iter(Acquisition::differences(&acquisitions));
+        cohort.warnings.extend(warnings.clone());
+        let overview = CohortReport { scans: entries.into_iter().flatten().collect(), warnings };
+
+        let table =
+            table::regions_csv(cohort.scans.iter().map(|scan| (scan.name.as_str(), &scan.result)), &cohort.failed);
+        let failed: Vec<_> =
+            cohort.failed.iter().map(|failure| (failure.name.clone(), failure.error.clone())).collect();
+        let mut provenance = vec![("cohort".into(), shown_name(&self.subjects.input))];
+        provenance.extend(self.subjects.model.as_deref().map(|run| ("model".into(), shown_name(run))));
+        let page = overview.page(&failed, provenance).html();
+        write_figures(outputs, Path::new(""), cohort, &table, &page)
     }
-    outputs.commit()?;
-    Ok(Outcome { results, files })
 }
 
 fn write_scan(
@@ -107,20 +121,6 @@ fn write_scan(
     let mut files = write_figures(outputs, folder, &summary, &table, &page)?;
     files.extend(map_files?);
     Ok(files)
-}
-
-fn write_cohort(
-    outputs: &Outputs,
-    subjects: &Subjects,
-    cohort: &CohortResults<QuantifySummary>,
-    overview: &CohortReport,
-) -> Result<Vec<PathBuf>> {
-    let table = table::regions_csv(cohort.scans.iter().map(|scan| (scan.name.as_str(), &scan.result)), &cohort.failed);
-    let failed: Vec<_> = cohort.failed.iter().map(|failure| (failure.name.clone(), failure.error.clone())).collect();
-    let mut provenance = vec![("cohort".into(), shown_name(&subjects.input))];
-    provenance.extend(subjects.model.as_deref().map(|run| ("model".into(), shown_name(run))));
-    let page = overview.page(&failed, provenance).html();
-    write_figures(outputs, Path::new(""), cohort, &table, &page)
 }
 
 /// Writes the report, the summary and the table, and gives their paths in that order.

@@ -7,18 +7,19 @@ use lungaug_lung::{
 };
 use lungaug_models::Predictor;
 use lungaug_report::NOTICE;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::workflow::cohort::FORMAT;
 use crate::workflow::predict::report_slices;
 use crate::{Listener, Result};
 
 /// What `summary.json` holds for one scan.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QuantifySummary {
     /// The version of this layout.
     pub format: u32,
     /// That this is a research tool.
+    #[serde(skip_deserializing, default = "notice")]
     pub notice: &'static str,
     /// The volume of the whole lung, where it is known.
     pub lung_ml: Option<f64>,
@@ -44,9 +45,10 @@ pub struct QuantifySummary {
 }
 
 /// What figures were made from. A file is given by its own name, or by its path within a cohort's folder.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Provenance {
     /// The version of lungaug.
+    #[serde(skip_deserializing, default = "version")]
     pub version: &'static str,
     /// The image. A scan in memory has no files.
     pub image: Option<String>,
@@ -62,6 +64,14 @@ pub struct Provenance {
     pub shape_zyx: [usize; 3],
     /// Their spacing, where it is known.
     pub spacing_zyx_mm: Option<[f64; 3]>,
+}
+
+fn notice() -> &'static str {
+    NOTICE
+}
+
+fn version() -> &'static str {
+    env!("CARGO_PKG_VERSION")
 }
 
 /// The figures and the maps of one scan.
@@ -128,7 +138,7 @@ pub fn quantify_scan(
             ..found.acquisition
         },
         provenance: Provenance {
-            version: env!("CARGO_PKG_VERSION"),
+            version: version(),
             shape_zyx: frame.shape,
             spacing_zyx_mm: frame.spacing,
             ..Provenance::default()
