@@ -51,7 +51,7 @@ fn the_preset_sweeps_what_the_scans_allow() {
     assert_eq!(variables(&scores), json!(["kernel sharpness", "dose in %"]));
     assert_eq!(warning_codes(&scores), ["sweep_needs_volume"]);
 
-    let lines = ["slice_thickness", "crop(size=16)", "mixup", "scanner"];
+    let lines = ["slice_thickness", "crop(size=16)", "mixup"];
     let failures = lines.map(|pipeline| scratch.failure(&format!("evaluate run index.csv --under {pipeline}")));
     insta::assert_snapshot!(failures.join("\n"));
 }
@@ -60,9 +60,10 @@ fn the_preset_sweeps_what_the_scans_allow() {
 fn a_study_finds_a_planted_difference_and_no_null_one() {
     let scratch = Scratch::with_cohort();
     // Only the last arm has seen such a shift. The second differs from the first by noise that is too faint to matter.
-    let shift = "brightness(shift=0.5)";
-    let arms = "-a identity -a gaussian_noise(std=0.001) -a brightness(shift=0.5,p=0.8)";
-    let line = format!("compare index.csv {arms} --seeds 5 --score accuracy {SMALL} --set steps=150 -o study");
+    let shift = "brightness(shift=0.6)";
+    let arms = "-a identity -a gaussian_noise(std=0.001) -a brightness(shift=0.6,p=0.5)";
+    let lungs = "--map 2=1 --set steps=100 --set learning_rate=0.02 --set balance=0";
+    let line = format!("compare index.csv {arms} --seeds 5 {SMALL} {lungs} -o study");
     let clean = scratch.json(&line);
     let compared = scratch.json(&format!("{line} --under identity --under {shift} --select worst --force"));
     assert_eq!((&clean["trained"], &compared["trained"]), (&json!(15), &json!(0)));
@@ -74,8 +75,8 @@ fn a_study_finds_a_planted_difference_and_no_null_one() {
         assert_eq!((&identity[arm]["values"], &identity[arm]["change"]["mean"]), (&none[arm]["values"], &json!(0.0)));
     }
     assert_eq!([1, 2].map(|arm| &shifted[arm]["versus_baseline"]["verdict"]), ["cannot_tell", "higher"]);
-    assert_eq!(results["best"]["name"], "brightness(shift=0.5,p=0.8)");
-    assert!(scratch.text("study/results.csv").ends_with(",higher,brightness(shift=0.5)\n"));
+    assert_eq!(results["best"]["name"], "brightness(shift=0.6,p=0.5)");
+    assert!(scratch.text("study/results.csv").ends_with(",higher,brightness(shift=0.6)\n"));
     assert_eq!(scratch.json("compare study/study.toml --merge -o study")["results"], *results);
 }
 
@@ -97,7 +98,8 @@ fn a_study_compares_its_predictions_on_two_reconstructions() {
     let same = &scratch.json(&format!("{line} twin.nii.gz"))["results"]["agreement"][0];
     assert_eq!([&same["dice"]["mean"], &same["absolute_volume_difference_percent"]["mean"]], [1.0, 0.0]);
 
-    scratch.json("augment images/4.nii.gz -a kernel(sharpness=5) --seed 0 -o twin.nii.gz --force");
+    scratch.json("augment images/4.nii.gz -a kernel(sharpness=5) -o sharp");
+    std::fs::copy(scratch.path("sharp/4_1.nii.gz"), scratch.path("twin.nii.gz")).unwrap();
     let compared = scratch.json(&format!("{line} twin.nii.gz --force"));
     let in_study = &compared["results"]["agreement"][0];
     assert!(compared["trained"] == 0 && in_study["dice"]["mean"].as_f64().unwrap() < 1.0);

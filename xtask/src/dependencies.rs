@@ -6,8 +6,9 @@ use xshell::{Shell, cmd};
 use crate::workspace::{FACADE, Workspace, XTASK};
 
 const ARCHITECTURE_PAGE: &str = "docs/architecture.md";
-/// The crates that may depend on an augmentation crate: the facade links them all, and the recipes name some steps.
-const AUGMENTATION_USERS: [&str; 2] = [FACADE, "lungaug-models"];
+/// The crates that may depend on an augmentation crate: the facade links them all, and the recipes and the preset of
+/// perturbations name some steps.
+const AUGMENTATION_USERS: [&str; 3] = [FACADE, "lungaug-models", "lungaug-study"];
 /// Name prefixes of the packages that no augmentation crate may depend on, directly or not.
 const HEAVY_PACKAGES: [&str; 11] = [
     "candle",
@@ -68,7 +69,7 @@ fn order_violations(workspace: &Workspace, layers: &[Vec<String>]) -> Vec<String
         for dependency in package.workspace_dependencies().map(|dependency| dependency.name.as_str()) {
             if !AUGMENTATION_USERS.contains(&name.as_str()) && augmentation_crates.contains(&dependency) {
                 violations.push(format!(
-                    "{name} names the augmentation crate {dependency}, which only the facade and models may"
+                    "{name} names the augmentation crate {dependency}, which only the facade, models and study may"
                 ));
             } else if layer_of(dependency).is_none_or(|layer| layer >= own_layer) {
                 violations.push(format!("{name} depends on {dependency}, which is in no row above its own"));

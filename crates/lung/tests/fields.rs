@@ -157,6 +157,26 @@ fn an_effusion_stays_out_even_behind_a_ragged_border() {
 }
 
 #[test]
+fn muscle_behind_a_layer_of_fat_stays_out_even_behind_a_ragged_border() {
+    // The effusion's place is given to chest wall that lies within the ribs.
+    let scan = patient_with_effusion(0, 0, Grid::covering(48, 128));
+    let is_wall = |at: [usize; 3]| scan.labels.at(at) == 1;
+    let hu = |at @ [z, y, x]: [usize; 3]| {
+        let borders_lung = || (1..=2).any(|rows| scan.lungs.at([z, y - rows, x]) != 0);
+        let is_streak = scan.lungs.at(at) != 0 && x % 3 == 0 && is_wall([z, (y + 3).min(127), x]);
+        match is_wall(at) {
+            true if borders_lung() => -100.0,
+            true => 55.0,
+            false if is_streak => 60.0,
+            false => scan.image.at(at),
+        }
+    };
+    let found = fields(&Voxels::from_fn([48, 128, 128], hu), &scan.geometry).mask;
+    let [wall, taken] = changed_in(&scan.labels.map(f32::from), &scan.labels.map(|_| 0.0), &found);
+    assert!(wall > 2000 && 100 * taken < 10 * wall, "{taken} of {wall}");
+}
+
+#[test]
 fn a_mass_on_the_diaphragm_or_the_heart_is_lung_and_they_are_not() {
     let scan = patient(0, 2, Grid::covering(60, 128));
     let plain = fields(&scan.image, &scan.geometry).mask;

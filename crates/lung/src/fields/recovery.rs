@@ -15,6 +15,9 @@ pub const PLEURA_MM: f64 = 4.0;
 const BORDER_MM: f64 = 8.0;
 /// A border is ragged if this fraction of that lung is airless streaks and nodules.
 const RAGGED_FRACTION: f64 = 0.07;
+/// Within this distance of the lung, at least this fraction of a consolidation is denser than fat.
+const CONTACT_MM: f64 = 6.0;
+const MIN_DENSE_AT_LUNG: f64 = 1.0 / 3.0;
 /// A region lies inside the lung if this fraction of it has lung both above and below. The diaphragm has none below.
 const MIN_BETWEEN_LUNG: f64 = 0.25;
 /// A large mass has lung around this fraction of its outline, which the heart has not.
@@ -137,6 +140,7 @@ impl Recovery {
     fn add_consolidation(&mut self, aerated: &Plane, tissues: &Tissues, rays: &Rays) {
         let margin = rays.between_lung_and_ribs().without(&self.lung);
         let lung = self.lung.clone();
+        let near_lung = lung.dilated(CONTACT_MM);
         let bronchograms = tissues.aerated.without(aerated);
         // A thick pocket is judged on its own too, since a strip of muscle beside it would smooth its border.
         for pocket in [PLEURA_MM, BORDER_MM].into_iter().flat_map(|radius| margin.opened(radius).components()) {
@@ -145,7 +149,10 @@ impl Recovery {
                 continue;
             }
             let pixels = aerated.raster.paint(pocket.runs());
-            if has_ragged_border(&pocket, &lung, tissues) || pocket.fraction_in(&bronchograms) > 0.005 {
+            // Muscle between two ribs can have a ragged border on a sharp kernel, but fat parts it from the lung.
+            let at_lung = pixels.and(&near_lung);
+            let meets_lung = at_lung.and(&tissues.dense).count() as f64 > MIN_DENSE_AT_LUNG * at_lung.count() as f64;
+            if meets_lung && has_ragged_border(&pocket, &lung, tissues) || pocket.fraction_in(&bronchograms) > 0.005 {
                 self.lung = self.lung.or(&pixels.dilated(BORDER_MM).and(&margin));
             } else if dense_fraction > 0.85 {
                 self.unexplained = self.unexplained.or(&pixels);

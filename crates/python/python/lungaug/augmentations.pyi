@@ -309,11 +309,11 @@ class Dose(Pipeline):
       share=0.25..1
           The simulated dose as a fraction of the scan's own, drawn uniformly.
           Takes a number or a range, from 0.001 to 1.
-      noise=15
-          The standard deviation of the scan's own noise.
+      noise=20
+          The standard deviation of the scan's own noise. Real scans had about 9 HU with a soft kernel, and 37 and 55 HU with a sharp one.
           Takes a number, from 0 to 1000 HU.
-      grain=0.6
-          The standard deviation of the narrower Gaussian. A soft kernel has a coarser grain.
+      grain=0.5
+          The standard deviation of the narrower Gaussian. A real soft kernel had a grain of 0.6 pixels, and a sharp one of 0.4 to 0.5.
           Takes a length in pixels or mm, from 0.2 to 20.
       p=1
           The probability that the step runs.
@@ -574,20 +574,22 @@ class Kernel(Pipeline):
     r"""Simulation of a softer or sharper reconstruction kernel.
 
     Within each slice, a softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one
-    multiplies it by 1 + (1 - G) + (1 - G)^2, which nearly inverts that Gaussian and amplifies fine detail and noise
-    at most threefold. The mean HU of a region are unchanged.
+    multiplies it by 1 + (1 - G) + (1 - G)^2, which nearly inverts that Gaussian. A sharpness above 1 multiplies the
+    detail that this adds, so fine detail and noise grow up to 1 + 2 * `sharpness` times. The mean HU of a region are
+    unchanged. In two real pairs of reconstructions, 3 to 5 turned the soft one into the sharp one, and -1 turned it
+    back.
 
-      sharpness=-1..1
-          Drawn uniformly. Below 0 is softer and above 0 is sharper. Its magnitude times `width` is the Gaussian's standard deviation.
-          Takes a number or a range, from -1 to 1.
-      width=1
-          The Gaussian's standard deviation at a sharpness of 1 or -1.
+      sharpness=-1..3
+          Drawn uniformly. Below 0 is softer and above 0 is sharper. Up to 1, its magnitude times `width` is the Gaussian's standard deviation.
+          Takes a number or a range, from -1 to 10.
+      width=0.8
+          The Gaussian's standard deviation at a sharpness of -1, and of 1 or more.
           Takes a length in pixels or mm, from 0 to 20.
       p=1
           The probability that the step runs.
           Takes a number, from 0 to 1.
 
-    Example: kernel(sharpness=1)
+    Example: kernel(sharpness=3)
     """
     def __init__(
         self,

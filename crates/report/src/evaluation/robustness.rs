@@ -5,7 +5,7 @@ use lungaug_study::PerturbedScores;
 use maud::{Html, html};
 
 use crate::perturbed::{self, Series};
-use crate::{Table, decimals, mean_with_interval};
+use crate::{Table, decimals, mean_with_interval, with_interval};
 
 /// The classes of the reference, other than the background.
 fn findings(scores: &Scores) -> impl Iterator<Item = &ClassResult> {
@@ -60,13 +60,17 @@ pub fn perturbation_plots(clean: &Scores, under: &[PerturbedScores]) -> Html {
 
 /// How far two sets of label maps agree in each class, if there is any.
 pub fn agreement_table(agreement: &[ClassAgreement]) -> Option<Table> {
+    // With few patients, a t interval reaches beyond the values that are possible.
+    let within = |estimate: Estimate, [least, most]: [f64; 2], digits| {
+        with_interval(estimate.mean, estimate.interval.map(|ends| ends.map(|end| end.clamp(least, most))), digits)
+    };
     let row = |class: &ClassAgreement| {
         vec![
             class.name.clone(),
             class.dice.count.to_string(),
-            mean_with_interval(Some(class.dice), 3),
-            mean_with_interval(Some(class.volume_difference_percent), 1),
-            mean_with_interval(Some(class.absolute_volume_difference_percent), 1),
+            within(class.dice, [0.0, 1.0], 3),
+            within(class.volume_difference_percent, [-200.0, 200.0], 1),
+            within(class.absolute_volume_difference_percent, [0.0, 200.0], 1),
         ]
     };
     let header = ["class", "patients", "mean Dice", "volume difference, %", "absolute difference, %"];
