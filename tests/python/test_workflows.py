@@ -1,7 +1,7 @@
 """`lungaug.train`, `evaluate` and `compare`, against the commands."""
 
-import html
 import csv
+import html
 import json
 import pickle
 import threading
@@ -69,18 +69,22 @@ def test_a_study_is_that_of_the_command(command, tmp_path):
     assert printed["trained"] == 0 and printed["results"] == study["results"]
 
 
-def test_perturbations_and_reconstructions_are_those_of_the_commands():
-    dose = lungaug.Pipeline("dose(share=0.1)")
+def test_perturbations_and_reconstructions_are_those_of_the_commands(command):
+    noise = lungaug.Pipeline("gaussian_noise(std=0.5)")
     lungaug.train("index.csv", output="run", steps=2, settings=SMALL)
-    scores = lungaug.evaluate("run", "index.csv", under=dose)
-    assert scores["under"] == command("evaluate", "run", "index.csv", "--under", str(dose))["under"]
+    scores = lungaug.evaluate("run", "index.csv", under=noise)
+    assert scores["under"] == command("evaluate", "run", "index.csv", "--under", str(noise))["under"]
     assert "Under perturbations" in scores.html
 
     with open("index.csv") as lines:
         scan = next(csv.DictReader(lines))["image"]
     keywords = {"output": "study", "steps": 2, "seeds": 2, "settings": SMALL, "score": "accuracy"}
-    study = lungaug.compare("index.csv", "flip", under=[dose], select="worst", reconstructions=[(scan, scan)], **keywords)
-    assert study["results"]["under"][1]["pipeline"] == "dose(share=0.1)" and study["results"]["select"] == "worst"
+    study = lungaug.compare(
+        "index.csv", "flip", under=[noise], select="worst", reconstructions=[(scan, scan)], **keywords
+    )
+    assert (
+        study["results"]["under"][1]["pipeline"] == "gaussian_noise(std=0.5)" and study["results"]["select"] == "worst"
+    )
     assert {row["dice"]["mean"] for row in study["results"]["agreement"] if row["dice"]} == {1}
     assert lungaug.compare("index.csv", "flip", dry_run=True, detect=0.1, **keywords)["power"]["pilot_seeds"] == 2
     with pytest.raises(ValueError, match="a list of pairs"):

@@ -10,9 +10,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-import lungaug
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+
+import lungaug
 
 PATCH_SIDE = 24
 PATCH_COUNT = 60

@@ -24,8 +24,8 @@ augmentation! {
         /// HU with a sharp one.
         #[param(default = "20", min = 0.0, max = 1000.0, unit = "HU")]
         noise: f64,
-        /// The standard deviation of the narrower Gaussian. A real soft kernel had a grain of 0.6 pixels, and a sharp
-        /// one of 0.4 to 0.5.
+        /// The standard deviation of the narrower Gaussian. A real soft kernel had a grain of 0.7 pixels, and a sharp
+        /// one of 0.4 to 0.45.
         #[param(default = "0.5", min = 0.2, max = 20.0)]
         grain: Length,
     }

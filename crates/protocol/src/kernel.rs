@@ -9,7 +9,7 @@ augmentation! {
     /// Within each slice, a softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one
     /// multiplies it by 1 + (1 - G) + (1 - G)^2, which nearly inverts that Gaussian. A sharpness above 1 multiplies the
     /// detail that this adds, so fine detail and noise grow up to 1 + 2 * `sharpness` times. The mean HU of a region are
-    /// unchanged. In two real pairs of reconstructions, 3 to 5 turned the soft one into the sharp one, and -1 turned it
+    /// unchanged. In two real pairs of reconstructions, 3 and 5.5 turned the soft one into the sharp one, and -1 turned it
     /// back.
     #[augmentation(name = "kernel", kind = Intensity, models_scanner = true, example = "kernel(sharpness=3)")]
     pub struct Kernel {

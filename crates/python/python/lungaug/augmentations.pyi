@@ -313,7 +313,7 @@ class Dose(Pipeline):
           The standard deviation of the scan's own noise. Real scans had about 9 HU with a soft kernel, and 37 and 55 HU with a sharp one.
           Takes a number, from 0 to 1000 HU.
       grain=0.5
-          The standard deviation of the narrower Gaussian. A real soft kernel had a grain of 0.6 pixels, and a sharp one of 0.4 to 0.5.
+          The standard deviation of the narrower Gaussian. A real soft kernel had a grain of 0.7 pixels, and a sharp one of 0.4 to 0.45.
           Takes a length in pixels or mm, from 0.2 to 20.
       p=1
           The probability that the step runs.
@@ -576,7 +576,7 @@ class Kernel(Pipeline):
     Within each slice, a softer kernel multiplies the image's frequency response by a Gaussian G. A sharper one
     multiplies it by 1 + (1 - G) + (1 - G)^2, which nearly inverts that Gaussian. A sharpness above 1 multiplies the
     detail that this adds, so fine detail and noise grow up to 1 + 2 * `sharpness` times. The mean HU of a region are
-    unchanged. In two real pairs of reconstructions, 3 to 5 turned the soft one into the sharp one, and -1 turned it
+    unchanged. In two real pairs of reconstructions, 3 and 5.5 turned the soft one into the sharp one, and -1 turned it
     back.
 
       sharpness=-1..3
