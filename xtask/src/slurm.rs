@@ -21,7 +21,7 @@ struct Case {
     line: &'static str,
     /// The tasks of its first submission.
     tasks: usize,
-    /// The first task is killed once this folder holds an entry that starts so, with this file in it.
+    /// The first task is killed once this folder holds an entry whose name starts so, with this file in it.
     midway: [&'static str; 3],
     /// The files that must equal those of an uninterrupted command.
     results: &'static [&'static str],
@@ -46,7 +46,7 @@ const CASES: [Case; 3] = [
         name: "cohort",
         line: "quantify scans/images",
         tasks: 10,
-        midway: [".lungaug-quantify", "phantom001", ".record.json"],
+        midway: [".lungaug-quantify", "phantom01", ".record.json"],
         results: &["summary.json", "regions.csv", "report.html"],
     },
 ];

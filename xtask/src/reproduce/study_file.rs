@@ -1,7 +1,7 @@
 //! The study files in `xtask/reproduce`, and how they are adapted to a profile and a data set.
 //!
-//! Each file is a study with one more table, `profile`. The keys of `profile.NAME` override the study's, and those of
-//! `profile.NAME.crops` do too where the images are small crops. `without_arms` lists arms to leave out.
+//! Each has a file in `profiles`, with a table for each profile. Its keys override the study's, and those of its own
+//! table `crops` do too where the images are small crops. `without_arms` lists arms to leave out.
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -52,23 +52,30 @@ impl StudyFile {
         }
     }
 
-    fn text(self) -> &'static str {
+    /// The TOML of the study, and that of its profiles.
+    fn texts(self) -> [&'static str; 2] {
         match self {
-            Self::Kayal => include_str!("../../reproduce/kayal.toml"),
-            Self::Bae => include_str!("../../reproduce/bae.toml"),
-            Self::Scanners => include_str!("../../reproduce/scanners.toml"),
-            Self::Auto => include_str!("../../reproduce/auto.toml"),
+            Self::Kayal => {
+                [include_str!("../../reproduce/kayal.toml"), include_str!("../../reproduce/profiles/kayal.toml")]
+            }
+            Self::Bae => [include_str!("../../reproduce/bae.toml"), include_str!("../../reproduce/profiles/bae.toml")],
+            Self::Scanners => {
+                [include_str!("../../reproduce/scanners.toml"), include_str!("../../reproduce/profiles/scanners.toml")]
+            }
+            Self::Auto => {
+                [include_str!("../../reproduce/auto.toml"), include_str!("../../reproduce/profiles/auto.toml")]
+            }
         }
     }
 
     /// The study for a profile and a data set. `data_note` leads its report.
     pub fn adapted(self, profile: Profile, inspection: &Inspection, data_note: Option<&str>) -> Result<Table> {
+        let [study, profiles] = self.texts();
         // Elastic displacements are in pixels of a whole slice. On a crop they shrink, which keeps the strain.
         let scale = inspection.crop_side().map_or(1.0, |side| side as f64 / SLICE_SIDE);
-        let mut study: Table =
-            self.text().replace("shift=1..20", &format!("shift={scale}..{}", 20.0 * scale)).parse()?;
+        let mut study: Table = study.replace("shift=1..20", &format!("shift={scale}..{}", 20.0 * scale)).parse()?;
 
-        let mut profiles = take_table(&mut study, "profile").unwrap_or_default();
+        let mut profiles: Table = profiles.parse()?;
         let mut overrides = take_table(&mut profiles, profile.name())
             .with_context(|| format!("`{}` follows no paper; use the profile cpu", self.name()))?;
         let for_crops = take_table(&mut overrides, "crops").filter(|_| inspection.crop_side().is_some());

@@ -18,7 +18,7 @@ impl StudyResults {
                 let mut cells = vec![name.clone(), row.result.arm.clone()];
                 cells.extend(shows_validation.then(|| three_decimals(row.result.validation)));
                 cells.push(with_interval(row.result.test, |score| format!("{score:.3}")));
-                cells.push(with_interval(row.change, |change| format!("{change:+.3}")));
+                cells.push(row.change.map_or(String::new(), |change| format!("{:+.3}", change.mean)));
                 cells.push(row.volume_percent.map_or(String::new(), |percent| format!("{:.1}", percent.mean)));
                 cells.extend(difference_cells(row.result.versus_baseline, if index == 0 { "baseline" } else { "" }));
                 rows.push(cells);
