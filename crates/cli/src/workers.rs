@@ -117,7 +117,7 @@ pub fn remaining_text(Remaining { total, pending, slurm }: &Remaining, units: &s
         Some(Jobs { array, tasks, merge, .. }) => {
             format!("submitted job {array} with {}, and job {merge} to merge the results", counted(*tasks, "tasks"))
         }
-        None if *pending == 0 => "the results have already been written".into(),
+        None if *pending == 0 => format!("nothing is left to do of {}", counted(*total, units)),
         None => format!("{} of {total} not finished", counted(*pending, units)),
     }
 }
