@@ -20,7 +20,8 @@ impl StudyResults {
     /// Compares the arms of a finished study. `scores` has one entry for each run of `grid`, in the same order.
     pub fn new(study: &Study, grid: &RunGrid, scores: &[RunScores]) -> Result<Self> {
         let analysis = Analysis::new(study, grid, scores);
-        let comparisons = analysis.comparisons(&class_names(scores));
+        let classes = scores.iter().flat_map(|run| &run.test.classes);
+        let comparisons = analysis.comparisons(&distinct_names(classes.map(|(name, _)| name)));
         let is_applied = |perturbation: &Perturbation| {
             let mut runs = grid.runs.iter().zip(scores).filter(|(spec, _)| spec.size == analysis.largest_size());
             runs.all(|(_, run)| run.test.perturbed(Some(&perturbation.key())).is_some())
@@ -70,10 +71,10 @@ impl StudyResults {
     }
 }
 
-/// The classes of the test sets, in the order of their first appearance.
-fn class_names(scores: &[RunScores]) -> Vec<&str> {
+/// The distinct names among `all`, in the order of their first appearance.
+pub(super) fn distinct_names<'a>(all: impl Iterator<Item = &'a String>) -> Vec<&'a str> {
     let mut names = Vec::new();
-    for (name, _) in scores.iter().flat_map(|run| &run.test.classes) {
+    for name in all {
         if !names.contains(&name.as_str()) {
             names.push(name.as_str());
         }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::analysis::{Analysis, Outcome, ScoreByUnit, apply_holm_correction, estimate, means, paired_difference};
+use super::analysis::{
+    Analysis, Outcome, ScoreByUnit, apply_holm_correction, distinct_names, estimate, means, paired_difference,
+};
 use super::{AgreementResult, ArmResult, PerturbedResult, Robustness};
 use crate::{AgreementScores, Perturbation, RunScores};
 
@@ -41,12 +43,8 @@ impl Analysis<'_> {
         if self.study.reconstructions.is_empty() {
             return Vec::new();
         }
-        let mut names: Vec<&String> = Vec::new();
-        for class in self.runs.values().flatten().flat_map(|(_, run)| agreement_of(run)) {
-            if !names.contains(&&class.name) {
-                names.push(&class.name);
-            }
-        }
+        let classes = self.runs.values().flatten().flat_map(|(_, run)| agreement_of(run));
+        let names = distinct_names(classes.map(|class| &class.name));
         let mut rows: Vec<_> = names.into_iter().flat_map(|name| self.agreement_in(name)).collect();
         apply_holm_correction(rows.iter_mut().filter_map(|row| row.versus_baseline.as_mut()));
         rows

@@ -1,5 +1,7 @@
 //! Scores a model on perturbed copies of the cases.
 
+use std::collections::BTreeMap;
+
 use lungaug_core::{Error, HasRemedy, Message, Warning};
 use lungaug_metrics::{Bootstrap, Measured};
 use lungaug_models::Predictor;
@@ -13,14 +15,14 @@ use crate::error::in_file;
 pub struct PerturbedScorer<'a> {
     scorer: &'a Scorer,
     /// The perturbations that apply to all cases so far, each with those cases under their indices.
-    entries: Vec<(&'a Perturbation, Vec<(usize, Measured)>)>,
+    entries: Vec<(&'a Perturbation, BTreeMap<usize, Measured>)>,
     /// One for each sweep of the preset that was left out.
     warnings: Vec<Warning>,
 }
 
 impl<'a> PerturbedScorer<'a> {
     pub fn new(scorer: &'a Scorer, perturbations: &'a [Perturbation]) -> Self {
-        let entries = perturbations.iter().map(|perturbation| (perturbation, Vec::new())).collect();
+        let entries = perturbations.iter().map(|perturbation| (perturbation, BTreeMap::new())).collect();
         Self { scorer, entries, warnings: Vec::new() }
     }
 
@@ -34,7 +36,7 @@ impl<'a> PerturbedScorer<'a> {
         for (perturbation, mut measured) in std::mem::take(&mut self.entries) {
             match perturb(case, perturbation)? {
                 Perturbed::Case(case) => {
-                    measured.push((index, self.scorer.predict_and_measure_unchecked(predictor, &case)?.1));
+                    measured.insert(index, self.scorer.predict_and_measure_unchecked(predictor, &case)?.1);
                     self.entries.push((perturbation, measured));
                 }
                 Perturbed::Skipped(warning) => {
@@ -49,9 +51,8 @@ impl<'a> PerturbedScorer<'a> {
     /// The scores under the perturbations that applied to every case, and warnings about the others.
     pub fn finish(self, bootstrap: Bootstrap) -> Result<(Vec<PerturbedScores>, Vec<Warning>)> {
         let mut all = Vec::new();
-        for (perturbation, mut measured) in self.entries {
-            measured.sort_by_key(|(index, _)| *index);
-            let measured: Vec<Measured> = measured.into_iter().map(|(_, case)| case).collect();
+        for (perturbation, measured) in self.entries {
+            let measured: Vec<Measured> = measured.into_values().collect();
             let scores = self.scorer.scores(&measured, bootstrap)?;
             all.push(PerturbedScores { perturbation: perturbation.clone(), scores });
         }

@@ -1,5 +1,6 @@
 //! Collects measured cases into an [`Evaluation`], and writes its HTML, JSON and CSV files.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use lungaug_core::{Voxels, counted};
@@ -23,8 +24,8 @@ pub struct Report<'a> {
     scorer: &'a Scorer,
     options: &'a EvaluateOptions,
     outputs: Option<Outputs>,
-    /// Each case with its index. They are scored in any order.
-    measured: Vec<(usize, Measured)>,
+    /// Each case under its index. They are scored in any order.
+    measured: BTreeMap<usize, Measured>,
     worst: WorstCases,
     pub under: Vec<PerturbedScores>,
     pub warnings: Vec<Warning>,
@@ -50,7 +51,7 @@ impl<'a> Report<'a> {
             scorer,
             options,
             outputs,
-            measured: Vec::new(),
+            measured: BTreeMap::new(),
             worst: WorstCases::default(),
             under: Vec::new(),
             warnings: Vec::new(),
@@ -62,14 +63,13 @@ impl<'a> Report<'a> {
         if self.outputs.is_some() {
             self.worst.consider(&self.scorer.rules, &case, predicted, &measured);
         }
-        self.measured.push((index, measured));
+        self.measured.insert(index, measured);
         self.warnings.extend(case.warnings);
     }
 
     /// Summarises the cases that were added.
     pub fn scores(&mut self) -> Result<Scores> {
-        self.measured.sort_by_key(|(index, _)| *index);
-        let measured: Vec<Measured> = self.measured.drain(..).map(|(_, case)| case).collect();
+        let measured: Vec<Measured> = std::mem::take(&mut self.measured).into_values().collect();
         let scores = self.scorer.scores(&measured, self.options.bootstrap)?;
         if scores.cases_without_spacing > 0 {
             let images = counted(scores.cases_without_spacing, "images");
